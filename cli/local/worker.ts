@@ -1,0 +1,47 @@
+import { readdirSync } from "node:fs";
+import path from "node:path";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+
+const BUNDLE = path.resolve(import.meta.dirname, "../../dist/worker");
+const MODULE_TYPES = { ".js": "ESModule", ".wasm": "CompiledWasm", ".bin": "Data" } as const;
+
+export interface WorkerOptions {
+  /** 0 takes any free port. */
+  port: number;
+  /** Where the Durable Objects keep their data. */
+  storage: string;
+  bindings: Record<string, string>;
+  /** Another folder with an `index.js` to serve in place of the built Worker. */
+  bundle?: string;
+}
+
+/** Serves the bundle that `wrangler deploy` would upload, in workerd on loopback. */
+export async function serveWorker(options: WorkerOptions): Promise<Miniflare> {
+  const bundle = options.bundle ?? BUNDLE;
+  // The first module is the entry.
+  const modules = [...new Set(["index.js", ...readdirSync(bundle)])].flatMap((file) => {
+    const type = MODULE_TYPES[path.extname(file) as keyof typeof MODULE_TYPES];
+    return type ? { type, path: path.join(bundle, file) } : [];
+  });
+  const worker = new Miniflare(
+    convertV4MiniflareOptions({
+      name: "baton",
+      host: "127.0.0.1",
+      port: options.port,
+      cf: false,
+      modulesRoot: bundle,
+      modules,
+      compatibilityDate: "2026-12-01",
+      compatibilityFlags: ["nodejs_compat", "enable_request_signal"],
+      bindings: options.bindings,
+      durableObjects: {
+        SESSION: { className: "Session", useSQLite: true },
+        TENANT: { className: "Tenant", useSQLite: true },
+        DIRECTORY: { className: "Directory", useSQLite: true },
+      },
+      resourcePersistencePath: options.storage,
+    }),
+  );
+  await worker.ready;
+  return worker;
+}

@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { agentFields } from "./agent-fields.ts";
+import { ConductorConfig } from "./conductors.ts";
+import { LIMITS } from "./limits.ts";
+import { ServerName } from "./names.ts";
+
+const ApprovalPattern = z
+  .string()
+  .max(512)
+  .regex(/^\*$|^[^/]+\/./, 'write "server/tool", with * for any text');
+
+export const ToolAgentConfig = z.strictObject({
+  kind: z.literal("tools"),
+  ...agentFields,
+  servers: z.array(ServerName).max(LIMITS.serversPerTenant).optional(),
+  loading: z.enum(["tools", "servers", "eager"]).default("tools"),
+  calling: z.enum(["code", "json"]).default("code"),
+  approve: z.array(ApprovalPattern).max(1000).default([]),
+  max_turns: z.int().min(1).max(1000).default(20),
+});
+export type ToolAgentConfig = z.infer<typeof ToolAgentConfig>;
+
+export const AgentConfig = z.discriminatedUnion("kind", [ToolAgentConfig, ConductorConfig]);
+export type AgentConfig = z.infer<typeof AgentConfig>;
+
+/** An agent as it is stored, with its prompt version settled. */
+export type Agent = AgentConfig & { name: string; prompt_version: number };
+
+/** Prompt versions count from 1, and every one stays available. */
+export const NEWEST_PROMPT_VERSION = { tools: 1, conductor: 1 } as const;
+
+/** The endpoints and agents that an agent names. */
+export function namesUsedBy(agent: AgentConfig): { endpoints: string[]; agents: string[] } {
+  const workers = agent.kind === "conductor" ? agent.workers : [];
+  return {
+    endpoints: [
+      agent.model,
+      ...workers.flatMap((worker) => ("model" in worker ? worker.model : [])),
+    ],
+    agents: workers.flatMap((worker) => ("agent" in worker ? worker.agent : [])),
+  };
+}

@@ -1,0 +1,23 @@
+import { z } from "zod";
+import { JsonObject } from "./json.ts";
+import { HttpUrl } from "./names.ts";
+
+/** A Chat Completions endpoint. */
+export const EndpointConfig = z.strictObject({
+  base_url: HttpUrl,
+  model: z.string().min(1).max(256),
+  api_key: z.string().max(8192).optional(),
+  description: z.string().max(2000).optional(),
+  context_tokens: z.int().min(256).default(32_768),
+  /** The cap on one reply. By default a quarter of the context, up to 4,096. */
+  max_output_tokens: z.int().min(1).optional(),
+  /** Dollars per million tokens. */
+  price: z.strictObject({ input: z.number().min(0), output: z.number().min(0) }).optional(),
+  /** More fields for every request's body, such as `temperature`. */
+  parameters: JsonObject.optional(),
+  /** How long the endpoint may stay silent before an attempt is given up. */
+  timeout_seconds: z.number().positive().max(900).default(120),
+  /** The dialect in which the endpoint takes a grammar for its reply, if it takes one. */
+  constrained_decoding: z.enum(["llama.cpp", "vllm"]).optional(),
+});
+export type EndpointConfig = z.infer<typeof EndpointConfig>;

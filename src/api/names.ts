@@ -1,0 +1,14 @@
+import { z } from "zod";
+
+/** The name of a tenant, endpoint, agent, hook or session. */
+export const Name = z
+  .string()
+  .regex(/^[A-Za-z0-9_.:-]{1,128}$/, "use 1 to 128 of the characters A-Z a-z 0-9 _ . : -");
+
+export const ServerName = z
+  .string()
+  .regex(/^[^/\p{Cc}\p{Cs}]{1,128}$/u, "use 1 to 128 printable characters other than /");
+
+export const HttpUrl = z
+  .url({ protocol: /^https?$/, error: "give a full http:// or https:// URL" })
+  .max(2048);

@@ -1,0 +1,14 @@
+/** Shortens text to at most `limit` characters by cutting its middle, and says so there. */
+export function clipMiddle(text: string, limit: number, fullLength = text.length): string {
+  if (fullLength <= limit) return text;
+  const note = `\n[... clipped: ${fullLength} characters in all ...]\n`;
+  const kept = Math.max(0, limit - note.length);
+  const head = text.slice(0, Math.ceil(kept / 2));
+  const tail = text.slice(text.length - Math.floor(kept / 2));
+  return `${head}${note}${tail}`.toWellFormed();
+}
+
+/** Shortens text to at most `limit` characters by cutting its end. */
+export function clipEnd(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).toWellFormed()}…`;
+}

@@ -1,0 +1,25 @@
+import type { Directory } from "./directory.ts";
+import type { Session } from "./session.ts";
+import type { Tenant } from "./tenant.ts";
+
+export interface Env {
+  SESSION: DurableObjectNamespace<Session>;
+  TENANT: DurableObjectNamespace<Tenant>;
+  DIRECTORY: DurableObjectNamespace<Directory>;
+  BATON_ADMIN_KEY: string;
+  /** The root of the keys that encrypt secrets and sign API keys. */
+  BATON_SECRET_KEY: string;
+  /** "true" under `npm start`, where models, servers and callbacks may be on loopback. */
+  BATON_LOCAL?: string;
+  /** The origins that browsers may call from, separated by commas, or `*`. */
+  BATON_CORS_ORIGINS?: string;
+}
+
+/** `tenant` is always a tenant's internal id, so a tenant made again inherits nothing. */
+export function tenantObject(env: Env, tenant: string): DurableObjectStub<Tenant> {
+  return env.TENANT.getByName(tenant);
+}
+
+export function sessionObject(env: Env, tenant: string, name: string): DurableObjectStub<Session> {
+  return env.SESSION.getByName(`${tenant}/${name}`);
+}

@@ -1,0 +1,80 @@
+import type { Json, JsonObject } from "../api/json.ts";
+
+/** What a cell asks of its host. Python can forge these, so their shape is checked on the way. */
+export type HostRequest =
+  | { action: "search_tools"; query: string }
+  | { action: "load_server"; server: string; page: number }
+  /** No tools means all of them. */
+  | { action: "load_tools"; server: string; tools: string[] }
+  /** `tool` and the keywords are as the cell spelled them. */
+  | { action: "call"; server: string; tool: string; positional: Json[]; keywords: JsonObject };
+
+export type HostReply =
+  /** For `load_server` and `load_tools` the value is `{server, alias}`, which the cell binds. */
+  | { value: Json }
+  /** Raised in the cell as a `ToolError`. */
+  | { error: string };
+
+export interface Delivery {
+  id: number;
+  reply: HostReply;
+  /** When the reply was recorded. The cell's clock moves to this. */
+  at: number;
+}
+
+/**
+ * A cell's whole world. Given the same deliveries in the same order, a cell makes the same
+ * requests, which is what lets it resume by replay.
+ */
+export interface CellHost {
+  /** Takes the requests that the cell made since it last waited. It may throw to stop the cell. */
+  start(requests: { id: number; request: HostRequest }[]): void;
+  /**
+   * One reply to a started request, or null if `deadline` comes first, in which case the cell's
+   * clock moves to the deadline. It may reject to stop the cell.
+   */
+  next(deadline: number | null): Promise<Delivery | null>;
+}
+
+/** A name that the cell can use, or import, without defining it: a server, or one tool of it. */
+export interface Binding {
+  server: string;
+  tool?: string;
+}
+
+export interface Cell {
+  code: string;
+  /** What an earlier cell saved. */
+  variables: Uint8Array | null;
+  bindings: Record<string, Binding>;
+  /** The cell's clock when it starts, in milliseconds. */
+  now: number;
+  /** 64 hex digits, from which all of the cell's random bytes follow. */
+  seed: string;
+  host: CellHost;
+}
+
+export interface VariableSummary {
+  name: string;
+  type: string;
+  preview: string;
+}
+
+export type CellResult =
+  | {
+      /** The code ran to its end, to `final_answer`, or to an ordinary exception. */
+      status: "finished";
+      /** What it printed, its last value and any error or notice, clipped for the model. */
+      output: string;
+      failed: boolean;
+      /** The name behind a `NameError` or `ModuleNotFoundError`, which may be a tool's. */
+      unknownName: string | null;
+      /** What was passed to `final_answer`. */
+      answer: { value: Json } | null;
+      /** Null if nothing changed. */
+      saved: { variables: Uint8Array; summaries: VariableSummary[] } | null;
+    }
+  /** Out of fuel or memory, or a crash. The variables stay as they were; `output` says why. */
+  | { status: "stopped"; output: string }
+  /** It lost its memory to other cells while it waited, and has to be replayed. */
+  | { status: "evicted" };

@@ -1,0 +1,28 @@
+import type { ToolDefinition, ToolMatch } from "../api/servers.ts";
+
+/** The servers that an agent may use; null is all of its tenant's. */
+export type Scope = string[] | null;
+
+export interface ServerSummary {
+  name: string;
+  /** Its name in Python. */
+  alias: string;
+  description: string;
+  toolCount: number;
+}
+
+export interface CatalogTool extends ToolDefinition {
+  server: string;
+  alias: string;
+}
+
+/** A tenant's catalog, as a session reads it. Each call crosses to another object. */
+export interface Catalog {
+  /** Every server in scope, in the order of their names. */
+  servers(scope: Scope): Promise<ServerSummary[]>;
+  /** The names of the servers that bear on a task, best first. */
+  rankServers(scope: Scope, task: string, limit: number): Promise<string[]>;
+  search(scope: Scope, query: string, limit: number): Promise<(ToolMatch & { alias: string })[]>;
+  toolNames(server: string): Promise<{ name: string; alias: string }[]>;
+  tools(server: string, names: string[]): Promise<CatalogTool[]>;
+}

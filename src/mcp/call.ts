@@ -1,0 +1,63 @@
+import type { Json, JsonObject } from "../api/json.ts";
+import type { SkippedTool, ToolDefinition } from "../api/servers.ts";
+
+/** All that is needed to reach a server. */
+export interface ServerAccess {
+  name: string;
+  url: string;
+  headers: Record<string, string>;
+  timeout_seconds: number;
+  /** What listing its tools found out about its transport and revision, to spare a probe. */
+  protocol?: JsonObject;
+}
+
+export interface ConnectionOptions {
+  fetch: typeof fetch;
+  /** The bearer token of a server that uses OAuth. `rejected` is one that just got a 401. */
+  token?: (rejected?: string) => Promise<string>;
+  /** The server said, or showed, that its list of tools changed. */
+  onToolsChanged?: () => void;
+}
+
+export interface Listing {
+  tools: ToolDefinition[];
+  skipped: SkippedTool[];
+  /** Faults of the list as a whole, such as pages that never end. */
+  warnings: string[];
+  /** What the server says of itself. */
+  description: string;
+  protocol: JsonObject;
+  /** How long the server says that the list holds. */
+  ttlMs?: number;
+}
+
+/** A question that a server puts to the user in the middle of a call. */
+export interface Elicitation {
+  message: string;
+  schema?: JsonObject;
+  url?: string;
+}
+
+export interface ElicitationAnswer {
+  action: "accept" | "decline" | "cancel";
+  content?: JsonObject;
+}
+
+export interface CallOptions {
+  signal: AbortSignal;
+  /** Answers a question that holds the call open, as in the 2025 revisions. */
+  elicit: (question: Elicitation) => Promise<ElicitationAnswer>;
+  /** Goes on with a call whose outcome was `input_required`. */
+  resume?: { state: Json; answers: Record<string, ElicitationAnswer> };
+}
+
+export type CallOutcome =
+  | { kind: "value"; value: Json }
+  /** The server answered with a failure, or with more than the limit. */
+  | { kind: "error"; message: string }
+  /** The call was not delivered. */
+  | { kind: "unavailable"; message: string }
+  /** The call was sent and no answer came: it may have taken effect. */
+  | { kind: "unknown"; message: string }
+  /** The 2026 revision's elicitation, which holds nothing open. */
+  | { kind: "input_required"; state: Json; questions: Record<string, Elicitation> };

@@ -1,0 +1,84 @@
+import type { Agent } from "../api/agents.ts";
+import type { EndpointConfig } from "../api/endpoints.ts";
+import type { JsonObject } from "../api/json.ts";
+import type { Usage } from "../api/usage.ts";
+
+/** Text encrypted by the vault. */
+export type Sealed = string & { readonly sealed: unique symbol };
+
+export type SealedEndpoint = Omit<EndpointConfig, "api_key"> & { name: string; api_key?: Sealed };
+
+export interface SealedServer {
+  name: string;
+  /** JSON of `{url, headers}`. A URL often holds a key too. */
+  secrets: Sealed;
+  timeout_seconds: number;
+  protocol: JsonObject;
+  oauth: boolean;
+}
+
+export interface AdmissionRequest {
+  session: string;
+  run: string;
+  agent: string;
+  /** A worker's run: its session is not listed, and it does not count toward the rate. */
+  child: boolean;
+  /** A run that must queue takes no lease, which the run before it might be waiting for. */
+  startsNow: boolean;
+}
+
+/** The configuration that a run keeps to its end. Sessions store it: it is a stored format. */
+export interface RunConfig {
+  agent: Agent;
+  /** Every endpoint that the agent names. */
+  endpoints: Record<string, SealedEndpoint>;
+  /** What each agent among its workers says of itself. */
+  agentDescriptions: Record<string, string>;
+}
+
+export interface Admission {
+  config: RunConfig;
+  lease: Lease | null;
+  /** Changes whenever a server or its tools do. */
+  catalogVersion: number;
+}
+
+/** How much a run may have spent in all before it asks again. Null is no limit. */
+export interface Lease {
+  tokens: number | null;
+  cost: number | null;
+  expiresAt: number;
+}
+
+/**
+ * What a run itself has spent so far, without its child sessions, which report for themselves.
+ * The figures are totals, so a report that comes twice or late does no harm.
+ */
+export interface UsageReport {
+  session: string;
+  run: string;
+  agent: string;
+  endpoints: Record<string, Usage>;
+  toolCalls: number;
+  /** The run's last report. */
+  ended: boolean;
+}
+
+/** What a session needs from its tenant, apart from the catalog. */
+export interface TenantAccount {
+  /** Throws `not_found`, `rate_limited` or `budget_exceeded`. */
+  admit(request: AdmissionRequest): Promise<Admission>;
+  /**
+   * Throws `budget_exceeded` once the budget is spent. While the rest is only leased to other
+   * runs it returns null: ask again shortly.
+   */
+  renew(report: UsageReport): Promise<Lease | null>;
+  /** Records the report and frees the run's lease. */
+  settle(report: UsageReport): Promise<void>;
+  /** Null if the tenant has no such server. */
+  serverAccess(name: string): Promise<SealedServer | null>;
+  /** A current access token. `rejected` is one that the server just refused. */
+  serverToken(name: string, rejected?: string): Promise<string>;
+  /** Lists a server's tools again, and returns the catalog's version after that. */
+  refreshServer(name: string): Promise<number>;
+}
