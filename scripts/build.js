@@ -1,0 +1,51 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { ROOT, run } from "./children.js";
+import { scriptOf } from "./toolchain.js";
+
+const INPUTS = ["src", "wrangler.toml", "package-lock.json", "tsconfig.base.json"];
+const BUNDLE = path.join(ROOT, "dist/worker");
+const STAMP = path.join(BUNDLE, "inputs.sha256");
+
+/** @param {string} node */
+export function buildInterpreter(node) {
+  return run(node, ["scripts/interpreter/build.ts"]);
+}
+
+/**
+ * Writes to dist/worker what `wrangler deploy` would upload, unless it is there already.
+ * @param {string} node
+ */
+export async function buildWorker(node) {
+  await buildInterpreter(node);
+  const digest = digestOf(INPUTS.map((input) => path.join(ROOT, input)));
+  if (existsSync(STAMP) && readFileSync(STAMP, "utf8") === digest) return;
+
+  console.error("Building the Worker.");
+  // Wrangler names assets by their content, so old ones would pile up and be served.
+  rmSync(BUNDLE, { recursive: true, force: true });
+  await run(node, [scriptOf("wrangler"), "deploy", "--dry-run", "--outdir", BUNDLE], {
+    env: { ...process.env, WRANGLER_SEND_METRICS: "false", WRANGLER_HIDE_BANNER: "true" },
+    stdio: ["ignore", "ignore", "inherit"],
+  });
+  writeFileSync(STAMP, digest);
+}
+
+/** @param {string[]} inputs Files and folders. */
+export function digestOf(inputs) {
+  const hash = createHash("sha256");
+  for (const file of inputs.flatMap(filesUnder).sort()) {
+    const content = readFileSync(file);
+    hash.update(`${path.relative(ROOT, file)}\0${content.length}\0`).update(content);
+  }
+  return hash.digest("hex");
+}
+
+/** @param {string} input */
+function filesUnder(input) {
+  if (statSync(input).isFile()) return [input];
+  return readdirSync(input, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => path.join(entry.parentPath, entry.name));
+}
