@@ -1,0 +1,116 @@
+import { createParser } from "eventsource-parser";
+import { isBatonError } from "../api/errors.ts";
+import type { ChatOptions, Endpoint } from "./chat.ts";
+import { type Draft, REPLY_CHARACTERS, tooLarge } from "./draft.ts";
+import { Failure, httpFailure, streamFailure } from "./failures.ts";
+import { addressOf } from "./request.ts";
+
+const ERROR_CHARACTERS = 64_000;
+/** Room for a reply at its limit, escaped as JSON. */
+const EVENT_CHARACTERS = 4 * REPLY_CHARACTERS;
+/** An endpoint that sends keep-alives for ever is given up after this long. */
+const ATTEMPT_MS = 60 * 60_000;
+/** Once a reply has finished, how long its usage may take to follow. */
+const USAGE_MS = 5000;
+/** A stream read to its end leaves its connection open for the next request. */
+const END_MS = 50;
+
+/** Sends one request and reads its reply into the draft. Throws a Failure, unless aborted. */
+export async function attempt(
+  endpoint: Endpoint,
+  body: string,
+  draft: Draft,
+  { fetch, signal }: ChatOptions,
+): Promise<void> {
+  const { url, headers } = addressOf(endpoint);
+  const watch = new SilenceWatch(endpoint.timeout_seconds * 1000);
+  try {
+    const either = AbortSignal.any([signal, watch.signal]);
+    const response = await fetch(url, { method: "POST", headers, body, signal: either });
+    if (!response.ok) throw httpFailure(response, await readText(response, ERROR_CHARACTERS));
+    await readReply(response, draft, watch);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof Failure) throw error;
+    if (isBatonError(error)) throw new Failure("endpoint_rejected", error.message);
+    if (draft.finished || watch.done) return;
+    const silence = `it was silent for ${endpoint.timeout_seconds} s (its timeout_seconds)`;
+    throw new Failure("endpoint_unavailable", watch.signal.aborted ? silence : causeOf(error));
+  } finally {
+    watch.stop();
+  }
+}
+
+async function readReply(response: Response, draft: Draft, watch: SilenceWatch): Promise<void> {
+  const parser = createParser({
+    maxBufferSize: EVENT_CHARACTERS,
+    onError(error) {
+      if (error.type === "max-buffer-size-exceeded") throw tooLarge();
+    },
+    onEvent({ event, data }) {
+      if (event === "error") throw streamFailure(data);
+      if (data.trim() === "[DONE]") watch.done = true;
+      else if (data && event !== "ping") draft.add(data);
+    },
+  });
+  // The content type is often wrong, so the first character tells a stream from a plain reply.
+  let plain: boolean | undefined;
+  let whole = "";
+  for await (const text of textOf(response)) {
+    if (text.trim()) plain ??= /^\s*[{[<]/.test(text);
+    if (plain) whole += text;
+    else parser.feed(text);
+    if (whole.length > EVENT_CHARACTERS) throw tooLarge();
+    watch.heard(draft.finished);
+  }
+  if (plain) return draft.add(whole);
+  if (!draft.finished && !watch.done) {
+    throw new Failure("endpoint_unavailable", "its stream ended before the reply did");
+  }
+}
+
+async function* textOf(response: Response): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  for await (const bytes of response.body ?? []) yield decoder.decode(bytes, { stream: true });
+}
+
+async function readText(response: Response, limit: number): Promise<string> {
+  let whole = "";
+  for await (const text of textOf(response)) {
+    whole += text;
+    if (whole.length > limit) break;
+  }
+  return whole;
+}
+
+function causeOf(error: unknown): string {
+  const { message, cause } = error as Error & { cause?: Error };
+  return `the connection failed (${cause?.message || message}); check that it runs at its base_url`;
+}
+
+/** Aborts when nothing has been heard for too long. */
+class SilenceWatch {
+  readonly #controller = new AbortController();
+  readonly #giveUpAt = Date.now() + ATTEMPT_MS;
+  readonly #limitMs: number;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  readonly signal = this.#controller.signal;
+  /** The stream has said that nothing more will come. */
+  done = false;
+
+  constructor(limitMs: number) {
+    this.#limitMs = limitMs;
+    this.heard(false);
+  }
+
+  heard(finished: boolean): void {
+    if (Date.now() > this.#giveUpAt) throw new Failure("endpoint_rejected", "its reply never ends");
+    const wait = this.done ? END_MS : Math.min(this.#limitMs, finished ? USAGE_MS : Infinity);
+    this.stop();
+    this.#timer = setTimeout(() => this.#controller.abort(), wait);
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+}

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { Json } from "../api/json.ts";
+
+/** Endpoints put null, or worse, where they have nothing to say. */
+const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.nullish().catch(undefined);
+const Text = lenient(z.string());
+const Count = lenient(z.int().min(0));
+
+const CallDelta = z.object({
+  index: Count,
+  id: Text,
+  function: lenient(z.object({ name: Text, arguments: Json.optional() })),
+  extra_content: Json.optional(),
+});
+export type CallDelta = z.infer<typeof CallDelta>;
+
+const ContentPart = z.object({
+  text: Text,
+  thinking: lenient(z.union([z.string(), z.array(z.object({ text: Text }))])),
+});
+
+const MessageDelta = z.object({
+  content: lenient(z.union([z.string(), z.array(ContentPart)])),
+  refusal: Text,
+  reasoning: Text,
+  reasoning_content: Text,
+  reasoning_text: Text,
+  reasoning_details: lenient(z.array(z.record(z.string(), Json))),
+  extra_content: Json.optional(),
+  tool_calls: lenient(z.array(CallDelta)),
+});
+export type MessageDelta = z.infer<typeof MessageDelta>;
+
+const Choice = z.object({
+  index: Count,
+  delta: lenient(MessageDelta),
+  message: lenient(MessageDelta),
+  finish_reason: Text,
+  error: Json.optional(),
+});
+
+/** One event of a streamed reply, or the whole of a plain one. */
+export const Chunk = z.object({
+  choices: lenient(z.array(Choice)),
+  usage: lenient(z.object({ prompt_tokens: Count, completion_tokens: Count, total_tokens: Count })),
+  error: Json.optional(),
+});
+export type Chunk = z.infer<typeof Chunk>;

@@ -1,0 +1,146 @@
+import type { ChatRequest, Endpoint, Reply } from "./chat.ts";
+import { Chunk, type MessageDelta } from "./chunk.ts";
+import { EchoCollector } from "./echo.ts";
+import { Failure, streamFailure } from "./failures.ts";
+import { type Piece, ReasoningSplitter, splitReasoning } from "./reasoning.ts";
+import { replyCap } from "./request.ts";
+import { estimateTokens } from "./tokens.ts";
+import { ToolCallJoiner } from "./tool-calls.ts";
+
+/** Text, reasoning, tool calls and opaque fields together. */
+export const REPLY_CHARACTERS = 2_000_000;
+
+const CUT = new Set(["length", "max_tokens", "model_length", "MAX_TOKENS"]);
+const BROKEN = new Set(["error", "abort", "insufficient_system_resource"]);
+
+export function tooLarge(): Failure {
+  const cause = `its reply is over ${REPLY_CHARACTERS} characters (lower its max_output_tokens)`;
+  return new Failure("endpoint_rejected", cause);
+}
+
+/** A reply as far as it has arrived. */
+export class Draft {
+  readonly #show: (piece: Piece) => void;
+  readonly #splitter = new ReasoningSplitter();
+  readonly #calls = new ToolCallJoiner();
+  readonly #echo = new EchoCollector();
+  #content = "";
+  #reasoning = "";
+  #otherCharacters = 0;
+  #usage: Chunk["usage"];
+  #finishReason: string | undefined;
+  #begun = false;
+
+  constructor(show: (piece: Piece) => void) {
+    this.#show = show;
+  }
+
+  /** Whether the endpoint has said why the reply ends. */
+  get finished(): boolean {
+    return this.#finishReason !== undefined;
+  }
+
+  /** Takes the JSON of one event, or of a whole reply. */
+  add(data: string): void {
+    const chunk = parseChunk(data);
+    const choice = chunk.choices?.find(({ index }) => !index);
+    const broken = BROKEN.has(choice?.finish_reason ?? "");
+    if (chunk.error || choice?.error || broken) throw streamFailure(data);
+    this.#usage = chunk.usage ?? this.#usage;
+    if (!choice) return;
+    this.#begun = true;
+    this.#finishReason = choice.finish_reason || this.#finishReason;
+    const delta = choice.delta ?? choice.message;
+    if (delta) this.#addDelta(delta);
+    const size = this.#content.length + this.#reasoning.length + this.#otherCharacters;
+    if (size > REPLY_CHARACTERS) throw tooLarge();
+  }
+
+  #addDelta(delta: MessageDelta): void {
+    const details = delta.reasoning_details?.map((one) => one.text ?? one.summary ?? "").join("");
+    // Endpoints that use several spellings say the same thing in each.
+    this.#addReasoning(
+      delta.reasoning || delta.reasoning_content || delta.reasoning_text || details,
+    );
+    for (const { text, thinking } of Array.isArray(delta.content) ? delta.content : []) {
+      this.#addReasoning(
+        Array.isArray(thinking) ? thinking.map((one) => one.text).join("") : thinking,
+      );
+      this.#addContent(text);
+    }
+    this.#addContent((typeof delta.content === "string" && delta.content) || delta.refusal);
+    for (const call of delta.tool_calls ?? []) {
+      const { arguments: piece } = call.function ?? {};
+      const continues = typeof piece === "string" && !call.id && !call.function?.name;
+      this.#otherCharacters += (continues ? piece : JSON.stringify(call)).length;
+      this.#calls.add(call);
+    }
+    for (const { data, signature } of delta.reasoning_details ?? []) {
+      this.#otherCharacters += `${data ?? signature ?? " "}`.length;
+    }
+    this.#echo.add(delta);
+  }
+
+  #addReasoning(text: string | null | undefined): void {
+    if (!text) return;
+    this.#reasoning += text;
+    this.#show({ kind: "reasoning", text });
+  }
+
+  #addContent(text: string | null | undefined): void {
+    if (!text) return;
+    this.#content += text;
+    for (const piece of this.#splitter.push(text)) this.#show(piece);
+  }
+
+  finish(endpoint: Endpoint, request: ChatRequest): Omit<Reply, "attempt"> {
+    if (!this.#begun) throw new Failure("endpoint_unavailable", "its reply had no choices");
+    if (this.#finishReason === "content_filter") {
+      throw new Failure("endpoint_rejected", "its content filter stopped the reply");
+    }
+    for (const piece of this.#splitter.end()) this.#show(piece);
+    const whole = this.#calls.finish();
+    const atCap = this.#usage?.completion_tokens === replyCap(endpoint, request);
+    const cut = !whole || atCap || CUT.has(this.#finishReason ?? "");
+    // A cut reply runs none of its calls: the rest of what the model meant to do is missing.
+    const signed = cut ? [] : whole;
+    const calls = signed.map(({ extra_content: _, ...call }) => call);
+    const echo = this.#echo.finish(endpoint, signed);
+    const { text, reasoning } = splitReasoning(this.#content);
+    return {
+      message: {
+        role: "assistant",
+        content: this.#content,
+        ...(calls.length > 0 && { tool_calls: calls }),
+        ...(echo && { echo }),
+      },
+      text,
+      reasoning: this.#reasoning + reasoning,
+      finish: cut ? "length" : calls.length > 0 ? "tool_calls" : "stop",
+      usage: this.#countTokens(request),
+    };
+  }
+
+  #countTokens({ messages, functions }: ChatRequest): Reply["usage"] {
+    const { prompt_tokens, completion_tokens, total_tokens } = this.#usage ?? {};
+    // Gemini counts its reasoning in the total alone, and charges for it as output.
+    const rest = prompt_tokens && total_tokens ? total_tokens - prompt_tokens : 0;
+    return {
+      input_tokens:
+        prompt_tokens ||
+        estimateTokens(messages) + estimateTokens(functions ? JSON.stringify(functions) : ""),
+      output_tokens:
+        Math.max(completion_tokens ?? 0, rest) ||
+        estimateTokens(this.#reasoning + this.#content) + Math.ceil(this.#otherCharacters / 3),
+    };
+  }
+}
+
+function parseChunk(data: string): Chunk {
+  try {
+    return Chunk.parse(JSON.parse(data));
+  } catch {
+    const cause = `it sent something other than Chat Completions (check its base_url): ${data}`;
+    throw new Failure("endpoint_unavailable", cause);
+  }
+}

@@ -1,0 +1,105 @@
+import { BatonError } from "../api/errors.ts";
+import { clipEnd } from "../api/text.ts";
+import type { Endpoint } from "./chat.ts";
+import { addressOf } from "./request.ts";
+
+type FailureCode = "endpoint_unavailable" | "endpoint_rejected" | "context_overflow";
+
+const CAUSE_CHARACTERS = 600;
+const OVERFLOW =
+  /maximum (context|prompt|model) length|context[ _](length|size|window)|prompt is too long|input is too long|input token count|too many (input )?tokens|token limit|reduce the length|`inputs` tokens/i;
+const OUT_OF_CREDIT = /insufficient_quota/;
+
+/** One attempt's failure. Only `endpoint_unavailable` is tried again. */
+export class Failure extends Error {
+  readonly code: FailureCode;
+  readonly status: number | undefined;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: FailureCode, cause: string, status?: number, retryAfterMs?: number) {
+    super(cause);
+    this.code = code;
+    this.status = status;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+export function httpFailure({ status, headers }: Response, body: string): Failure {
+  const cause = `HTTP ${status}: ${messageIn(body) || "no reason given"}${hintFor(status)}`;
+  return new Failure(classify(status, body), cause, status, retryAfterMs(headers));
+}
+
+/** An error that came after a status of 200. */
+export function streamFailure(data: string): Failure {
+  const status = Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(data)?.[1] ?? 500);
+  return new Failure(classify(status, data), `an error in its reply: ${messageIn(data)}`, status);
+}
+
+function classify(status: number, body: string): FailureCode {
+  if (OUT_OF_CREDIT.test(body)) return "endpoint_rejected";
+  // A rate limit also speaks of too many tokens, and shrinking the history would not help it.
+  if (status === 429) return "endpoint_unavailable";
+  if (status === 413 || OVERFLOW.test(body)) return "context_overflow";
+  const passing = status === 408 || status === 409 || status >= 500;
+  return passing ? "endpoint_unavailable" : "endpoint_rejected";
+}
+
+function hintFor(status: number): string {
+  if (status === 401 || status === 403) return " (check its api_key)";
+  return status === 404 || status === 405
+    ? " (check its model, and base_url, which often ends in /v1)"
+    : "";
+}
+
+function messageIn(body: string): string {
+  try {
+    const [parsed] = [JSON.parse(body)].flat();
+    const error = parsed.error ?? parsed.errors?.[0] ?? parsed.choices?.[0]?.error ?? parsed;
+    const message = error.message ?? error.detail ?? error;
+    return typeof message === "string" ? message : JSON.stringify(message);
+  } catch {
+    return body.trim();
+  }
+}
+
+function retryAfterMs(headers: Headers): number | undefined {
+  const after = headers.get("retry-after") ?? "";
+  const waits = [
+    Number.parseFloat(headers.get("retry-after-ms") ?? ""),
+    after ? Number(after) * 1000 : Number.NaN,
+    Date.parse(after) - Date.now(),
+  ];
+  return waits.find(Number.isFinite);
+}
+
+const VERBS: Record<FailureCode, string> = {
+  endpoint_unavailable: "is unavailable",
+  endpoint_rejected: "refused the request",
+  context_overflow: "cannot fit the conversation in its context",
+};
+
+/** What the caller is told. Secrets go before the text is cut, so that no half of one stays. */
+export function finalError(endpoint: Endpoint, failure: Failure, attempts: number): BatonError {
+  const cause = secretsOf(endpoint).reduce(
+    (text, secret) => text.replaceAll(secret, "[redacted]"),
+    failure.message,
+  );
+  const tries = attempts > 1 ? ` after ${attempts} attempts` : "";
+  const what = `Endpoint "${endpoint.name}" ${VERBS[failure.code]}${tries}`;
+  return new BatonError(failure.code, `${what}: ${clipEnd(cause, CAUSE_CHARACTERS)}`);
+}
+
+function secretsOf(endpoint: Endpoint): string[] {
+  const { username, password, searchParams } = new URL(endpoint.base_url);
+  const credential = addressOf(endpoint).headers.authorization?.replace(/^\w+ /, "") ?? "";
+  const inQuery = [...searchParams.values()].filter((value) => value.length >= 8);
+  return [credential, password || username, ...inQuery]
+    .filter(Boolean)
+    .flatMap((secret) => [
+      secret,
+      unescape(secret),
+      escape(secret),
+      JSON.stringify(secret).slice(1, -1),
+    ])
+    .sort((a, b) => b.length - a.length);
+}

@@ -1,0 +1,43 @@
+import type { EndpointConfig } from "../api/endpoints.ts";
+import type { Message, Reply } from "./chat.ts";
+
+const DEFAULT_OUTPUT_CAP = 4096;
+/** What a chat template puts around each message. */
+const TOKENS_PER_MESSAGE = 5;
+
+/** Errs on the high side, since an underestimate overflows the context. */
+export function estimateTokens(input: string | readonly Message[]): number {
+  if (typeof input !== "string") return input.reduce((sum, one) => sum + messageTokens(one), 0);
+  let tokens = 0;
+  for (let at = 0; at < input.length; at++) tokens += weight(input.charCodeAt(at));
+  return Math.ceil(tokens);
+}
+
+/** Tokens for one UTF-16 unit. Small models' tokenizers take digits one at a time. */
+function weight(code: number): number {
+  if (code >= 0x800) return 1.25;
+  if (code >= 0x80) return 0.75;
+  if (code === 32 || (code >= 97 && code <= 122)) return 0.25;
+  return code >= 48 && code <= 57 ? 1 : 0.7;
+}
+
+function messageTokens(message: Message): number {
+  const calls = message.role === "assistant" && message.tool_calls;
+  return (
+    TOKENS_PER_MESSAGE + estimateTokens(message.content + (calls ? JSON.stringify(calls) : ""))
+  );
+}
+
+/** The most tokens that one reply may have. */
+export function outputCap(endpoint: EndpointConfig): number {
+  const { max_output_tokens, parameters, context_tokens } = endpoint;
+  const set = max_output_tokens ?? parameters?.max_completion_tokens ?? parameters?.max_tokens;
+  if (typeof set === "number" && set > 0) return set;
+  return Math.min(DEFAULT_OUTPUT_CAP, Math.floor(context_tokens / 4));
+}
+
+/** In dollars. */
+export function costOf({ price }: Pick<EndpointConfig, "price">, usage: Reply["usage"]): number {
+  if (!price) return 0;
+  return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1_000_000;
+}
