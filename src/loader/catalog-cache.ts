@@ -1,0 +1,73 @@
+import type { Catalog, CatalogTool, Scope, ServerSummary } from "./catalog.ts";
+import { Directory, type Named } from "./directory.ts";
+import { Parameters } from "./parameters.ts";
+
+/** Tools in one read. At their largest, this many still fit in one message between objects. */
+const BATCH = 50;
+
+export interface ReadTool {
+  tool: CatalogTool;
+  parameters: Parameters;
+}
+
+/** What a session has read of one version of its catalog. Each thing is read once. */
+export class CatalogCache {
+  readonly #catalog: Catalog;
+  readonly #scope: Scope;
+  readonly #servers = new Map<"all", Promise<Directory<ServerSummary>>>();
+  readonly #names = new Map<string, Promise<Directory<Named>>>();
+  /** By `server/tool`: a server's name holds no slash. */
+  readonly #tools = new Map<string, Promise<ReadTool | undefined>>();
+
+  constructor(catalog: Catalog, scope: Scope) {
+    this.#catalog = catalog;
+    this.#scope = scope;
+  }
+
+  servers(): Promise<Directory<ServerSummary>> {
+    return once(
+      this.#servers,
+      "all",
+      async () => new Directory(await this.#catalog.servers(this.#scope)),
+    );
+  }
+
+  /** Takes a summary, not a name: only `servers` gives one, and only within the scope. */
+  toolNames({ name }: ServerSummary): Promise<Directory<Named>> {
+    return once(this.#names, name, async () => new Directory(await this.#catalog.toolNames(name)));
+  }
+
+  /** Leaves out any tool that has gone since its name was read. */
+  async tools(server: ServerSummary, names: string[]): Promise<ReadTool[]> {
+    const key = (name: string) => `${server.name}/${name}`;
+    const unread = [...new Set(names)].filter((name) => !this.#tools.has(key(name)));
+    for (let start = 0; start < unread.length; start += BATCH) {
+      const batch = unread.slice(start, start + BATCH);
+      const reading = this.#read(server.name, batch);
+      for (const name of batch) once(this.#tools, key(name), async () => (await reading).get(name));
+    }
+    const tools = await Promise.all(names.map((name) => this.#tools.get(key(name))));
+    return tools.filter((tool) => tool !== undefined);
+  }
+
+  async #read(server: string, names: string[]): Promise<Map<string, ReadTool>> {
+    const tools = await this.#catalog.tools(server, names);
+    return new Map(
+      tools.map((tool) => [tool.name, { tool, parameters: new Parameters(tool.inputSchema) }]),
+    );
+  }
+}
+
+/** Callers share a read in progress, and one that fails is forgotten. */
+function once<Key, Value>(
+  cache: Map<Key, Promise<Value>>,
+  key: Key,
+  read: () => Promise<Value>,
+): Promise<Value> {
+  const known = cache.get(key);
+  if (known) return known;
+  const reading = read();
+  cache.set(key, reading);
+  reading.catch(() => cache.delete(key));
+  return reading;
+}

@@ -1,0 +1,91 @@
+import { unescape as percentDecode } from "node:querystring";
+import type { OutputUnit } from "@cfworker/json-schema";
+import type { Json, JsonObject } from "../api/json.ts";
+import { clipEnd } from "../api/text.ts";
+import { Directory } from "./directory.ts";
+import type { Parameters } from "./parameters.ts";
+import { pythonType } from "./python-types.ts";
+import { echo, oneLine, pythonLiteral, quote } from "./quoting.ts";
+import { fieldsOf, isObject, listOf } from "./schema.ts";
+
+/** These only say that something inside them failed. */
+const WRAPPERS = new Set(
+  "properties additionalProperties items prefixItems $ref allOf anyOf if".split(" "),
+);
+
+interface Place {
+  path: string;
+  value: Json;
+  schema: Json | undefined;
+}
+
+/** The most specific of the validator's faults, in words that a model can act on. */
+export function explainFaults(
+  parameters: Parameters,
+  values: JsonObject,
+  faults: OutputUnit[],
+  spelling: "name" | "alias",
+): string {
+  const depth = (fault: OutputUnit) => fault.instanceLocation.split("/").length;
+  const [fault] = faults
+    .filter(({ keyword }) => !WRAPPERS.has(keyword))
+    .sort(
+      (a, b) => depth(b) - depth(a) || Number(a.keyword === "type") - Number(b.keyword === "type"),
+    );
+  if (!fault) return "The arguments do not fit the signature.";
+  const { path, value, schema } = locate(parameters, values, fault.instanceLocation, spelling);
+  const detail = oneLine(fault.error.replace(/^Instance /, "It "), 200);
+  if (path === "") return `The arguments do not fit together. ${detail}`;
+  if (fault.keyword === "false") return `${path} is not allowed.`;
+  const got = clipEnd(pythonLiteral(value), 80);
+  const views = parameters.document.alternatives(schema);
+  if (["type", "enum", "const"].includes(fault.keyword)) {
+    const type = pythonType(parameters.document, schema);
+    return `${path} must be ${type}, not ${got}.${nearestChoice(views, value)}`;
+  }
+  const pattern = views.find((view) => view.pattern)?.pattern;
+  if (fault.keyword === "pattern" && typeof pattern === "string") {
+    return `${path} must match the pattern ${oneLine(pattern, 200)}, and ${got} does not.`;
+  }
+  return `${path} cannot be ${got}. ${detail}`;
+}
+
+function nearestChoice(views: JsonObject[], value: Json): string {
+  if (typeof value !== "string") return "";
+  const choices = views.flatMap((view) => listOf(view.enum)).filter((c) => typeof c === "string");
+  const nearest = new Directory(choices.map((name) => ({ name, alias: name }))).nearest(value);
+  return nearest ? ` Did you mean ${echo(nearest.name)}?` : "";
+}
+
+function locate(
+  parameters: Parameters,
+  values: JsonObject,
+  pointer: string,
+  spelling: "name" | "alias",
+): Place {
+  const [name, ...keys] = pointer
+    .split("/")
+    .slice(1)
+    .map((step) => percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~"));
+  if (name === undefined) return { path: "", value: values, schema: undefined };
+  const parameter = parameters.exact(name);
+  const path = oneLine(parameter?.[spelling] ?? name, 80);
+  const schema = parameter?.schema ?? parameters.document.root.additionalProperties;
+  let place: Place = { path, value: values[name] ?? null, schema };
+  for (const key of keys) place = descend(parameters, place, key);
+  return { ...place, path: clipEnd(place.path, 200) };
+}
+
+function descend({ document }: Parameters, { path, value, schema }: Place, key: string): Place {
+  const inList = Array.isArray(value);
+  const schemas = document.alternatives(schema).flatMap((view) => {
+    if (inList) return listOf(view.prefixItems ?? view.items)[Number(key)] ?? view.items ?? [];
+    const field = fieldsOf(view.properties).find(([name]) => name === key)?.[1];
+    return field ?? (isObject(view.additionalProperties) ? view.additionalProperties : []);
+  });
+  return {
+    path: `${path}[${inList ? key : quote(key)}]`,
+    value: (value as JsonObject | null)?.[key] ?? null,
+    schema: { anyOf: schemas },
+  };
+}

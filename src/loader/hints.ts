@@ -1,0 +1,96 @@
+import type { ServerSummary } from "./catalog.ts";
+import { fold, type Named } from "./directory.ts";
+import { echo, joinWithin, quote } from "./quoting.ts";
+import type { Reader } from "./reader.ts";
+
+const ANY_QUERY = "what you need";
+/** A name that Python does not know is most often the model's own variable, so guess sparingly. */
+const CLOSE_LIKENESS = 0.7;
+
+export async function unknownServer(reader: Reader, name: string): Promise<string> {
+  const { wording } = reader;
+  const cause = `There is no server ${echo(name)}.`;
+  const elsewhere = await toolNamed(reader, name);
+  if (elsewhere) return `${cause} ${elsewhere}`;
+  const nearest = (await reader.cache.servers()).nearest(name);
+  if (nearest)
+    return `${cause} Did you mean ${quote(nearest.name)}? Call ${wording.loadServer(nearest.name)}`;
+  return `${cause} To find a tool, call ${wording.search(ANY_QUERY)}`;
+}
+
+export async function unknownTool(
+  reader: Reader,
+  server: ServerSummary,
+  name: string,
+): Promise<string> {
+  const names = await reader.cache.toolNames(server);
+  const lines = [`The server ${quote(server.name)} has no tool ${echo(name)}.`];
+  const nearest = names.nearest(name);
+  const elsewhere = await toolNamed(reader, name, server.name);
+  if (nearest) lines.push(`Did you mean this one?\n${await reader.signatureLine(server, nearest)}`);
+  if (elsewhere) lines.push(elsewhere);
+  if (!nearest && !elsewhere) {
+    const aliases = names.entries.map(({ alias }) => alias);
+    lines.push(`Its tools: ${joinWithin(aliases, ", ", 400) || "none"}`);
+    lines.push(`To look on every server, call ${reader.wording.search(ANY_QUERY)}`);
+  }
+  return lines.join("\n");
+}
+
+/** For a bare name that means nothing: the server or tool that was probably meant. */
+export async function meantByName(
+  reader: Reader,
+  name: string,
+  loaded: string[],
+): Promise<string | null> {
+  const servers = await reader.cache.servers();
+  const opened = await Promise.all(
+    loaded
+      .flatMap((server) => servers.exact(server) ?? [])
+      .map(async (server) => ({ server, tools: await reader.cache.toolNames(server) })),
+  );
+  for (const { server, tools } of opened) {
+    const tool = tools.find(name) ?? tools.find(withoutPrefix(name, server.alias));
+    if (tool) return callInstead(reader, server, tool);
+  }
+  const named = servers.find(name);
+  if (named) return useServer(reader, named);
+  const elsewhere = await toolNamed(reader, name);
+  if (elsewhere) return elsewhere;
+  for (const { server, tools } of opened) {
+    const tool = tools.nearest(name, CLOSE_LIKENESS);
+    if (tool) return callInstead(reader, server, tool);
+  }
+  // `weather-api.get(...)` is a subtraction to Python, which then misses the name `weather`.
+  const begun = opened.find(({ server }) => server.alias.startsWith(`${name}_`))?.server;
+  const server = begun ?? servers.nearest(name, CLOSE_LIKENESS);
+  return server ? useServer(reader, server) : null;
+}
+
+function withoutPrefix(name: string, alias: string): string {
+  return name.startsWith(alias) ? name.slice(alias.length) : name;
+}
+
+async function callInstead(reader: Reader, server: ServerSummary, tool: Named): Promise<string> {
+  return `${tool.alias} is a tool of the server ${quote(server.name)}. Call it like this:\n${await reader.usage(server, tool)}`;
+}
+
+function useServer({ wording }: Reader, { name, alias }: ServerSummary): string {
+  return `The server ${quote(name)} is called ${alias} in Python. To see its tools, call ${wording.loadServer(name)}`;
+}
+
+/** Says where a tool of just this name is, if there is one in scope. */
+async function toolNamed(reader: Reader, name: string, notOn?: string): Promise<string | null> {
+  const servers = await reader.cache.servers();
+  const matches = (await reader.search(name.slice(0, 300), 5)).filter(
+    ({ server, tool, alias }) =>
+      server !== notOn && [tool, alias].some((spelt) => fold(spelt) === fold(name)),
+  );
+  const [match, ...others] = matches;
+  const server = match && servers.exact(match.server);
+  if (!match || !server) return null;
+  const also =
+    others.length > 0 ? ` (also on ${others.map((other) => quote(other.server)).join(", ")})` : "";
+  const usage = await reader.usage(server, { name: match.tool, alias: match.alias });
+  return `The tool ${match.alias} is on the server ${quote(server.name)}${also}. Call it like this:\n${usage}`;
+}

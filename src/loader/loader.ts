@@ -1,0 +1,214 @@
+import type { JsonObject } from "../api/json.ts";
+import type { ToolMatch } from "../api/servers.ts";
+import { clipEnd } from "../api/text.ts";
+import type { Binding } from "../interpreter/cell.ts";
+import type { FunctionDefinition } from "../models/chat.ts";
+import { bindArguments, type WrittenArguments } from "./arguments.ts";
+import type { Catalog, CatalogTool, Scope } from "./catalog.ts";
+import { serverFunctionParts, splitFunctionName, toolFunctionParts } from "./function-names.ts";
+import { meantByName, unknownServer, unknownTool } from "./hints.ts";
+import { allSignatures, chosenSignatures, namesPage, type Shown, signaturesPage } from "./pages.ts";
+import { echo, oneLine, quote } from "./quoting.ts";
+import { Reader } from "./reader.ts";
+import { type ServerIndex, serverIndex } from "./server-index.ts";
+import type { Style } from "./wording.ts";
+
+/** A mistake that the model can mend, in words for it. */
+export type Mistake = { error: string };
+export type Loaded = Shown & { server: string; alias: string };
+export interface ToolName {
+  server: string;
+  tool: string;
+}
+
+const SEARCH_RESULTS = 8;
+const RANKED_SERVERS = 100;
+const QUERY_CHARACTERS = 8_000;
+const EXPLAINED_NAMES = 3;
+/** OpenAI's limit on a function's description. */
+const FUNCTION_DESCRIPTION_CHARACTERS = 1_024;
+
+/**
+ * Answers a model's requests for servers and tools. It caches what it reads, so it serves one
+ * version of a catalog, and it keeps no record of what the model has loaded.
+ */
+export class Loader {
+  readonly #reader: Reader;
+
+  constructor(catalog: Catalog, scope: Scope, style: Style = "code") {
+    this.#reader = new Reader(catalog, scope, style);
+  }
+
+  /** The servers to show for a task. `except` names those that an earlier task showed. */
+  async index(task: string, options: { bytes: number; except?: string[] }): Promise<ServerIndex> {
+    const { entries } = await this.#reader.cache.servers();
+    const rank = () => this.#reader.rankServers(task.slice(0, QUERY_CHARACTERS), RANKED_SERVERS);
+    return serverIndex(entries, options, rank);
+  }
+
+  async search(query: string): Promise<{ text: string; matches: ToolMatch[] }> {
+    const found = await this.#reader.search(query.slice(0, QUERY_CHARACTERS), SEARCH_RESULTS);
+    const [best] = found;
+    if (!best)
+      return {
+        text: `No tool matches ${echo(query)}. Search again with other words.`,
+        matches: [],
+      };
+    const lines = found.map(({ server, alias, description }) => {
+      const summary = oneLine(description, 140);
+      return `- ${alias} (server ${quote(server)})${summary && `: ${summary}`}`;
+    });
+    const next = `Next, load the one you need, as in ${this.#reader.wording.loadTools(best.server, [best.alias])}`;
+    return {
+      text: [...lines, next].join("\n"),
+      matches: found.map(({ server, tool, description }) => ({ server, tool, description })),
+    };
+  }
+
+  /** Pages count from 1; anything lower is the first. */
+  async openServer(
+    name: string,
+    { page = 1, signatures = false }: { page?: number; signatures?: boolean } = {},
+  ): Promise<Loaded | Mistake> {
+    const server = await this.#server(name);
+    if ("error" in server) return server;
+    const show = signatures ? signaturesPage : namesPage;
+    const shown = await show(this.#reader, server, page >= 1 ? Math.floor(page) : 1);
+    return "error" in shown ? shown : { server: server.name, alias: server.alias, ...shown };
+  }
+
+  /** No names means all. It is a mistake only if none of the names is right. */
+  async loadTools(serverName: string, names: string[]): Promise<Loaded | Mistake> {
+    const server = await this.#server(serverName);
+    if ("error" in server) return server;
+    const known = await this.#reader.cache.toolNames(server);
+    const find = (name: string) =>
+      known.find(name) ?? known.find(splitFunctionName(name)?.[1] ?? name);
+    const qualifies = (name: string) =>
+      name.startsWith(`${server.alias}.`) || name.startsWith(`${server.alias}__`);
+    const lookUp = (name: string) => (qualifies(name) ? find(name) : known.find(name));
+    const chosen =
+      names.length > 0 ? [...new Set(names.flatMap((name) => lookUp(name) ?? []))] : known.entries;
+    const wrong = [...new Set(names)].filter((name) => !lookUp(name));
+    const notes = await Promise.all(
+      wrong.slice(0, EXPLAINED_NAMES).map((name) => unknownTool(this.#reader, server, name)),
+    );
+    if (wrong.length > EXPLAINED_NAMES)
+      notes.push(`${wrong.length - EXPLAINED_NAMES} more of the names are wrong too.`);
+    if (chosen.length === 0 && wrong.length > 0) return { error: notes.join("\n\n") };
+    const { text, tools } = await chosenSignatures(this.#reader, server, chosen);
+    return { server: server.name, alias: server.alias, text: [text, ...notes].join("\n\n"), tools };
+  }
+
+  /** Every signature in scope, however many. */
+  async everything(): Promise<{ text: string; servers: { server: string; tools: string[] }[] }> {
+    const { entries } = await this.#reader.cache.servers();
+    const sections = await Promise.all(
+      entries.map(async (server) => ({ server, ...(await allSignatures(this.#reader, server)) })),
+    );
+    const texts = sections.map(
+      ({ server, text }) =>
+        `# Server ${quote(server.name)}. ${oneLine(server.description, 240)}`.trim() +
+        (this.#reader.style === "code" ? `\n${text}` : ""),
+    );
+    return {
+      text: texts.join("\n\n"),
+      servers: sections.map(({ server, tools }) => ({ server: server.name, tools })),
+    };
+  }
+
+  /** Finds the tool and checks the arguments, which come back under the server's own names. */
+  async prepareCall(
+    call: ToolName & WrittenArguments,
+  ): Promise<{ tool: CatalogTool; arguments: JsonObject } | Mistake> {
+    const server = await this.#server(call.server);
+    if ("error" in server) return server;
+    const named = (await this.#reader.cache.toolNames(server)).find(call.tool);
+    if (!named) return { error: await unknownTool(this.#reader, server, call.tool) };
+    const [read] = await this.#reader.cache.tools(server, [named.name]);
+    if (!read)
+      return { error: `The server ${quote(server.name)} no longer has the tool ${named.alias}.` };
+    const bound = bindArguments(read.parameters, call, this.#reader.wording.spelling);
+    if ("arguments" in bound) return { tool: read.tool, arguments: bound.arguments };
+    return {
+      error: `${bound.error} Call it like this:\n${await this.#reader.usage(server, named)}`,
+    };
+  }
+
+  /** The servers whose aliases the code mentions. */
+  async bindings(code: string): Promise<Record<string, Binding>> {
+    const servers = await this.#reader.cache.servers();
+    const words = new Set(code.normalize("NFKC").match(/\p{XID_Continue}+/gu));
+    return Object.fromEntries(
+      [...words].flatMap((word) => {
+        const server = servers.exact(word);
+        return server?.alias === word ? [[word, { server: server.name }]] : [];
+      }),
+    );
+  }
+
+  /** For a name that Python does not know: the tool or server that was probably meant. */
+  hintForName(name: string, loadedServers: string[]): Promise<string | null> {
+    return meantByName(this.#reader, name, loadedServers);
+  }
+
+  /** Native definitions, in the order asked, of those tools that still exist. */
+  async functions(tools: ToolName[]): Promise<(ToolName & { definition: FunctionDefinition })[]> {
+    const servers = await this.#reader.cache.servers();
+    const groups = [...Map.groupBy(tools, ({ server }) => servers.exact(server))];
+    await Promise.all(
+      groups.map(
+        ([server, group]) =>
+          server &&
+          this.#reader.cache.tools(
+            server,
+            group.map(({ tool }) => tool),
+          ),
+      ),
+    );
+    const unique = new Map(tools.map((name) => [`${name.server}/${name.tool}`, name]));
+    const functions = [...unique.values()].map(async ({ server: serverName, tool }) => {
+      const server = servers.exact(serverName);
+      const [read] = server ? await this.#reader.cache.tools(server, [tool]) : [];
+      if (!server || !read) return [];
+      const definition = {
+        name: await this.#reader.functionName(server, tool),
+        description: clipEnd(
+          oneLine(read.tool.description, FUNCTION_DESCRIPTION_CHARACTERS),
+          FUNCTION_DESCRIPTION_CHARACTERS,
+        ),
+        parameters: { type: "object", properties: {}, ...read.tool.inputSchema },
+      };
+      return [{ definition, server: server.name, tool }];
+    });
+    return (await Promise.all(functions)).flat();
+  }
+
+  /** The tool behind a native function's name, loaded or not. */
+  async resolveFunction(name: string): Promise<ToolName | Mistake> {
+    const servers = await this.#reader.cache.servers();
+    const [serverName, toolName] = splitFunctionName(name) ?? [];
+    const parts = serverFunctionParts(servers);
+    const part =
+      serverName === undefined
+        ? undefined
+        : (parts.find(serverName) ?? parts.exact(servers.find(serverName)?.name ?? ""));
+    const server = part && servers.exact(part.name);
+    if (!part || !server || toolName === undefined) {
+      const hint = await meantByName(this.#reader, toolName ?? name, []);
+      return {
+        error: `There is no function ${echo(name)}. ${hint ?? `To find one, call ${this.#reader.wording.search("what you need")}`}`,
+      };
+    }
+    const names = await this.#reader.cache.toolNames(server);
+    const tool = toolFunctionParts(names, part.alias).find(toolName) ?? names.find(toolName);
+    return tool
+      ? { server: server.name, tool: tool.name }
+      : { error: await unknownTool(this.#reader, server, toolName) };
+  }
+
+  async #server(name: string) {
+    const server = (await this.#reader.cache.servers()).find(name);
+    return server ?? { error: await unknownServer(this.#reader, name) };
+  }
+}

@@ -1,0 +1,54 @@
+import { Buffer } from "node:buffer";
+import type { ServerSummary } from "./catalog.ts";
+import { count, leading, oneLine, quote } from "./quoting.ts";
+
+/** The longest descriptions with which every server fits are the ones shown. */
+const DESCRIPTION_CHARACTERS = [240, 140, 80];
+const RANKED_DESCRIPTION_CHARACTERS = 100;
+
+export interface ServerIndex {
+  text: string;
+  shown: string[];
+  /** Whether the model has now seen every server. */
+  complete: boolean;
+}
+
+export async function serverIndex(
+  servers: ServerSummary[],
+  { bytes, except }: { bytes: number; except?: string[] },
+  rank: () => Promise<string[]>,
+): Promise<ServerIndex> {
+  const seen = new Set(except);
+  const unseen = servers.filter(({ name }) => !seen.has(name));
+  if (unseen.length === 0) {
+    return { text: except ? "" : "There are no servers.", shown: [], complete: true };
+  }
+  for (const characters of DESCRIPTION_CHARACTERS) {
+    const describe = (server: ServerSummary) => line(server, characters);
+    if (leading(servers, bytes, describe).length < servers.length) continue;
+    return { text: unseen.map(describe).join("\n"), shown: namesOf(unseen), complete: true };
+  }
+  const byName = new Map(unseen.map((server) => [server.name, server]));
+  const relevant = (await rank()).flatMap((name) => byName.get(name) ?? []);
+  const candidates = except ? relevant : [...new Set([...relevant, ...unseen])];
+  const describe = (server: ServerSummary) => line(server, RANKED_DESCRIPTION_CHARACTERS);
+  const shown = leading(candidates, bytes - Buffer.byteLength(more(unseen.length)), describe);
+  const hidden = unseen.length - shown.length;
+  const lines = shown.map(describe);
+  if (hidden > 0 && (!except || shown.length > 0)) lines.push(more(hidden));
+  return { text: lines.join("\n"), shown: namesOf(shown), complete: hidden === 0 };
+}
+
+function line({ name, description, toolCount }: ServerSummary, characters: number): string {
+  const summary = oneLine(description, characters);
+  const label = /^[\p{L}\p{N}_.-]+$/u.test(name) ? name : quote(name);
+  return `- ${label} (${count(toolCount, "tool")})${summary && `: ${summary}`}`;
+}
+
+function more(hidden: number): string {
+  return `${count(hidden, "more server")} not shown. search_tools finds tools on every server.`;
+}
+
+function namesOf(servers: ServerSummary[]): string[] {
+  return servers.map(({ name }) => name);
+}

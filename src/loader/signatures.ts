@@ -1,0 +1,110 @@
+import type { Json, JsonObject } from "../api/json.ts";
+import { exampleArguments } from "./examples.ts";
+import type { Parameter, Parameters } from "./parameters.ts";
+import { pythonType } from "./python-types.ts";
+import { joinWithin, leading, oneLine, pythonLiteral } from "./quoting.ts";
+import { fieldsOf, isObject, SchemaDocument } from "./schema.ts";
+
+const DESCRIPTION_CHARACTERS = 600;
+const NOTE_CHARACTERS = 200;
+const NOTES_BYTES = 1_500;
+const PARAMETERS_BYTES = 2_500;
+const DEFAULT_CHARACTERS = 60;
+const EXAMPLE_CHARACTERS = 1_500;
+const NOTED_KEYWORDS = ["format", "pattern", "minimum", "maximum", "minItems", "maxItems"];
+
+export interface Callable {
+  /** What the model writes before the parentheses. */
+  callee: string;
+  description: string;
+  parameters: Parameters;
+  outputSchema?: JsonObject;
+}
+
+/** The line `server.tool(city: str, days: int = 1)`. */
+export function signatureLine(
+  { callee, parameters }: Callable,
+  spelling: "name" | "alias",
+): string {
+  const listed = parameters.entries.map((parameter) => {
+    const type = pythonType(parameters.document, parameter.schema);
+    const name = spelling === "alias" ? parameter.alias : oneLine(parameter.name, NOTE_CHARACTERS);
+    return `${name}: ${type}${parameter.required ? "" : ` = ${defaultOf(parameters, parameter)}`}`;
+  });
+  if (parameters.open && listed.length === 0) listed.push("**arguments");
+  return `${callee}(${joinWithin(listed, ", ", PARAMETERS_BYTES)})`;
+}
+
+/** All that a model needs to call a tool. Third-party prose only ever follows a `#`. */
+export function signature(callable: Callable): string {
+  const { description, parameters, outputSchema } = callable;
+  const returned = outputSchema && pythonType(new SchemaDocument(outputSchema), outputSchema);
+  const notes = parameters.entries.flatMap(({ alias, schema }) =>
+    notesOn(parameters.document, schema, alias),
+  );
+  // A parameter's own note matters more than those on its keys.
+  const ranked = notes.toSorted((left, right) => left.depth - right.depth);
+  const kept = new Set(leading(ranked, NOTES_BYTES, (note) => note.text));
+  const comments = [
+    oneLine(description, DESCRIPTION_CHARACTERS),
+    ...notes.filter((note) => kept.has(note)).map((note) => note.text),
+  ];
+  const example = exampleCall(callable);
+  return [
+    signatureLine(callable, "alias") + (returned ? ` -> ${returned}` : ""),
+    ...comments.filter(Boolean).map((comment) => `  # ${comment}`),
+    ...(example ? [`  Example: ${example}`] : []),
+  ].join("\n");
+}
+
+export function exampleCall({ callee, parameters }: Callable): string | null {
+  const example = exampleArguments(parameters);
+  if (!example) return null;
+  const keywords: string[] = [];
+  for (const [name, value] of Object.entries(example)) {
+    const parameter = parameters.exact(name);
+    if (!parameter) return null;
+    keywords.push(`${parameter.alias}=${pythonLiteral(value)}`);
+  }
+  const call = `${callee}(${keywords.join(", ")})`;
+  return call.length <= EXAMPLE_CHARACTERS ? call : null;
+}
+
+function defaultOf({ document }: Parameters, { schema }: Parameter): string {
+  const literal = pythonLiteral(document.view(schema).default ?? null);
+  return literal.length <= DEFAULT_CHARACTERS ? literal : "None";
+}
+
+function notesOn(document: SchemaDocument, schema: Json, path: string) {
+  const keys = document
+    .alternatives(schema)
+    .flatMap((view) =>
+      fieldsOf((isObject(view.items) ? document.view(view.items) : view).properties),
+    )
+    .slice(0, 20);
+  return [
+    { depth: 0, text: note(document, schema, path) },
+    ...keys.map(([key, field]) => ({
+      depth: 1,
+      text: note(document, field, `${path} key ${oneLine(key, 60)}`),
+    })),
+  ].filter(({ text }) => text !== "");
+}
+
+function note(document: SchemaDocument, schema: Json, path: string): string {
+  const view = { ...document.alternatives(schema)[0], ...document.view(schema) };
+  const bounds = NOTED_KEYWORDS.filter((keyword) => isWorthNoting(view[keyword])).map(
+    (keyword) => `${keyword} ${view[keyword]}`,
+  );
+  const prose = typeof view.description === "string" ? view.description : "";
+  const parts = [oneLine(prose, NOTE_CHARACTERS)];
+  if (bounds.length > 0) parts.push(`(${oneLine(bounds.join(", "), NOTE_CHARACTERS / 2)})`);
+  const text = parts.join(" ").trim();
+  return text && `${path}: ${text}`;
+}
+
+/** Zod bounds every integer by the largest safe one, which tells a reader nothing. */
+function isWorthNoting(value: Json | undefined): boolean {
+  if (typeof value === "number") return Math.abs(value) < Number.MAX_SAFE_INTEGER;
+  return typeof value === "string";
+}
