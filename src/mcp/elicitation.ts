@@ -1,0 +1,53 @@
+import type { Json, JsonObject } from "../api/json.ts";
+import type { CallOptions, CallOutcome, Elicitation } from "./call.ts";
+import { Fault } from "./fault.ts";
+import type { Style } from "./link.ts";
+import { isObject, objectOf } from "./transport.ts";
+
+export type InputRequired = Extract<CallOutcome, { kind: "input_required" }>;
+
+/** The 2025-11-25 error for a call that cannot start until the user has visited a page. */
+const URL_ELICITATION_REQUIRED = -32042;
+
+export function questionIn({ message, requestedSchema, url }: JsonObject): Elicitation {
+  return {
+    message: typeof message === "string" ? message : "",
+    ...(isObject(requestedSchema) && { schema: requestedSchema }),
+    ...(typeof url === "string" && { url }),
+  };
+}
+
+export function inputRequiredByResult(result: JsonObject): InputRequired | undefined {
+  if (result.resultType !== "input_required") return undefined;
+  const questions = Object.entries(objectOf(result.inputRequests)).map(([key, request]) => {
+    const { method, params } = objectOf(request);
+    if (method === "elicitation/create") return [key, questionIn(objectOf(params))];
+    throw new Fault("error", `it asked for ${JSON.stringify(method)}, which Baton does not offer`);
+  });
+  const state = { request_state: result.requestState ?? null };
+  return { kind: "input_required", state, questions: Object.fromEntries(questions) };
+}
+
+export function inputRequiredByError(error: Json): InputRequired | undefined {
+  const { code, data } = objectOf(error);
+  const { elicitations } = objectOf(data);
+  if (code !== URL_ELICITATION_REQUIRED || !Array.isArray(elicitations)) return undefined;
+  const questions = elicitations.map((params, at) => [`url_${at}`, questionIn(objectOf(params))]);
+  return { kind: "input_required", state: null, questions: Object.fromEntries(questions) };
+}
+
+/** What a call must carry to go on from where it required input. */
+export function resumeParams(resume: CallOptions["resume"], style: Style): JsonObject {
+  if (!resume) return {};
+  const { state, answers } = resume;
+  if (!isObject(state)) {
+    if (Object.values(answers).every(({ action }) => action === "accept")) return {};
+    throw new Fault("error", "it needs the user to visit a page, and the user did not agree");
+  }
+  // Sent without its state, the call would start over.
+  if (style !== "stateless") throw new Fault("error", "it changed its revision in mid-call");
+  return {
+    ...(Object.keys(answers).length > 0 && { inputResponses: answers as unknown as JsonObject }),
+    ...(state.request_state !== null && { requestState: state.request_state as Json }),
+  };
+}

@@ -1,0 +1,25 @@
+/** Why a request got no answer. The kinds are those of a call's outcome. */
+export class Fault extends Error {
+  readonly kind: "unavailable" | "unknown" | "error";
+
+  constructor(kind: Fault["kind"], cause: string) {
+    super(cause);
+    this.kind = kind;
+  }
+}
+
+/**
+ * The server turned the request away unread, for a dead session or a revision or transport that it
+ * does not speak. This is the one fault after which a call may be sent again.
+ */
+export class Stale extends Fault {
+  constructor(cause: string) {
+    super("unavailable", cause);
+  }
+}
+
+export class TooLarge extends Fault {
+  constructor() {
+    super("error", "its answer is too large");
+  }
+}

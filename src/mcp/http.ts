@@ -1,0 +1,123 @@
+import { isBatonError } from "../api/errors.ts";
+import type { ConnectionOptions, ServerAccess } from "./call.ts";
+import { unlessAborted } from "./deadline.ts";
+import { Fault, Stale } from "./fault.ts";
+
+/** Shorter header values, such as `1` or `eu`, are no secrets and would blot out the message. */
+const SECRET_CHARACTERS = 4;
+const PATH_SECRET_CHARACTERS = 16;
+/** How Node and workerd say that no connection was made. Any other failure may have come later. */
+const NEVER_CONNECTED =
+  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|CONNECT_TIMEOUT|CERT|certificate|bad port|DNS lookup failed|connection refused/i;
+/** Cloudflare's own answers for an origin that it could not connect to. */
+const ORIGIN_UNREACHED = new Set([521, 523, 525, 526, 530]);
+
+export interface HttpRequest {
+  method: "GET" | "POST" | "DELETE";
+  url?: string;
+  headers: Record<string, string>;
+  body?: string;
+  signal: AbortSignal;
+}
+
+/** Requests to one server, with its credentials, which it also keeps out of messages. */
+export class Http {
+  readonly #server: ServerAccess;
+  readonly #options: ConnectionOptions;
+  readonly #basic: string | undefined;
+  readonly #secrets = new Set<string>();
+  /** The server's URL without its credentials, which `fetch` would refuse. */
+  readonly url: string;
+
+  constructor(server: ServerAccess, options: ConnectionOptions) {
+    const url = new URL(server.url);
+    const { username, password } = url;
+    this.#server = server;
+    this.#options = options;
+    this.#basic = username || password ? btoa(unescape(`${username}:${password}`)) : undefined;
+    this.url = url.origin + url.pathname + url.search;
+    const inPath = url.pathname.split("/").filter((part) => part.length >= PATH_SECRET_CHARACTERS);
+    const inQuery = url.search.split("&").map((pair) => pair.slice(pair.indexOf("=") + 1));
+    const inHeaders = Object.values(server.headers).flatMap((value) => [
+      value.trim(),
+      value.trim().replace(/^\w+ +/, ""),
+      ...[...value.matchAll(/=([^;]+)/g)].map((cookie) => cookie[1]),
+    ]);
+    for (const secret of [this.#basic, password || username, ...inPath, ...inQuery, ...inHeaders]) {
+      this.#hide(secret);
+    }
+  }
+
+  #hide(secret = ""): void {
+    if (secret.length < SECRET_CHARACTERS) return;
+    this.#secrets.add(secret).add(unescape(secret)).add(JSON.stringify(secret).slice(1, -1));
+  }
+
+  redact(text: string): string {
+    return [...this.#secrets]
+      .sort((a, b) => b.length - a.length)
+      .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+  }
+
+  /** Throws a Fault if no response comes. A 401 is tried once more, with a fresh token. */
+  async send(request: HttpRequest): Promise<Response> {
+    const token = await this.#token(request.signal);
+    const response = await this.#fetch(request, token);
+    if (response.status !== 401 || token === undefined) return response;
+    await response.body?.cancel();
+    return this.#fetch(request, await this.#token(request.signal, token));
+  }
+
+  async #token(signal: AbortSignal, rejected?: string): Promise<string | undefined> {
+    if (!this.#options.token) return undefined;
+    try {
+      const token = await unlessAborted(this.#options.token(rejected), signal);
+      this.#hide(token);
+      return token;
+    } catch (error) {
+      throw new Fault("unavailable", `no access token could be had: ${causeOf(error)}`);
+    }
+  }
+
+  async #fetch({ url = this.url, ...request }: HttpRequest, token?: string): Promise<Response> {
+    const { fetch } = this.#options;
+    const headers = this.#headers(request.headers, token);
+    try {
+      return await fetch(url, { ...request, headers });
+    } catch (error) {
+      if (isBatonError(error)) throw new Fault("unavailable", error.message);
+      const cause = causeOf(error);
+      const kind = NEVER_CONNECTED.test(cause) ? "unavailable" : "unknown";
+      throw new Fault(kind, `the connection failed (${cause})`);
+    }
+  }
+
+  #headers(own: Record<string, string>, token: string | undefined): Headers {
+    const headers = new Headers(this.#basic ? { authorization: `Basic ${this.#basic}` } : {});
+    const bearer = token ? { authorization: `Bearer ${token}` } : {};
+    for (const [name, value] of [this.#server.headers, bearer, own].flatMap(Object.entries)) {
+      try {
+        headers.set(name, value);
+      } catch {
+        throw new Fault("unavailable", `its header ${JSON.stringify(name)} is not valid in HTTP`);
+      }
+    }
+    return headers;
+  }
+}
+
+export function causeOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const cause = error.cause as { code?: string; message?: string } | undefined;
+  return cause?.code ?? cause?.message ?? error.message;
+}
+
+/** What a status other than 2xx says about whether the request was acted on. */
+export function statusFault(status: number, detail: string): Fault {
+  const hint = status === 401 || status === 403 ? " (check its headers or authorization)" : "";
+  const cause = `HTTP ${status}${hint}${detail && `: ${detail}`}`;
+  if (status === 400 || status === 404 || status === 405) return new Stale(cause);
+  // A gateway answers 502, 503 or 504 also when the server behind it fell over in mid-call.
+  const refused = status < 500 || ORIGIN_UNREACHED.has(status);
+  return new Fault(refused ? "unavailable" : "unknown", cause);
+}

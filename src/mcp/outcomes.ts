@@ -1,0 +1,47 @@
+import { LIMITS } from "../api/limits.ts";
+import { clipEnd, clipMiddle } from "../api/text.ts";
+import type { CallOutcome, ServerAccess } from "./call.ts";
+import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
+import { type Fault, TooLarge } from "./fault.ts";
+import type { Http } from "./http.ts";
+import { failureIn, resultIn, valueIn } from "./results.ts";
+import { errorText, type Incoming, objectOf } from "./transport.ts";
+
+export const CAUSE_CHARACTERS = 500;
+const TOOL_ERROR_CHARACTERS = 16_000;
+/** The 2026 error for headers that do not match the tool's schema as it now is. */
+const HEADER_MISMATCH = -32020;
+const UNKNOWN_TOOL =
+  /\bunknown tool|no such tool|\btool( \S+)? (was |is )?(not found|disabled|does not exist)/i;
+
+export function outcomeOfAnswer(answer: Incoming, http: Http): CallOutcome {
+  const failed = (text: string): CallOutcome => ({
+    kind: "error",
+    message: clipMiddle(http.redact(text), TOOL_ERROR_CHARACTERS),
+  });
+  if (answer.error) return inputRequiredByError(answer.error) ?? failed(errorText(answer));
+  const result = resultIn(answer);
+  if (result.isError === true) return failed(failureIn(result));
+  return (
+    inputRequiredByResult(result) ?? { kind: "value", value: valueIn(result, answer.text.length) }
+  );
+}
+
+export function showsChangedTools(answer: Incoming, outcome: CallOutcome): boolean {
+  if (outcome.kind !== "error") return false;
+  const { code } = objectOf(answer.error);
+  return code === HEADER_MISMATCH || UNKNOWN_TOOL.test(outcome.message.slice(0, CAUSE_CHARACTERS));
+}
+
+export function outcomeOfFault(fault: Fault, server: ServerAccess, http: Http): CallOutcome {
+  const cause =
+    fault instanceof TooLarge
+      ? `its result is over the limit of ${LIMITS.toolResultBytes / 1024 / 1024} MB; ask for less at a time`
+      : clipEnd(http.redact(fault.message), CAUSE_CHARACTERS);
+  const messages = {
+    error: `The call to server "${server.name}" failed: ${cause}`,
+    unavailable: `Server "${server.name}" is unavailable, so the call was not made: ${cause}`,
+    unknown: `The outcome of the call to server "${server.name}" is unknown, and it may have taken effect: ${cause}`,
+  };
+  return { kind: fault.kind, message: messages[fault.kind] };
+}

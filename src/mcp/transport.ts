@@ -1,0 +1,76 @@
+import type { Json, JsonObject } from "../api/json.ts";
+
+export interface RpcRequest {
+  id: number;
+  method: string;
+  params: JsonObject;
+}
+
+/** A JSON-RPC message from a server, none of whose fields can be relied on. */
+export interface Incoming {
+  id?: Json;
+  method?: Json;
+  params?: Json;
+  result?: Json;
+  error?: Json;
+  /** The JSON text that it came in. */
+  text: string;
+}
+
+/** Takes a server's notification or request, and the id of ours on whose stream it came, if any. */
+export type Receiver = (message: Incoming, during?: number) => void;
+
+export interface Transport {
+  /** The revision, once it is agreed. */
+  version: string | undefined;
+  /** Gives the server's answer, or throws a Fault. */
+  request(
+    request: RpcRequest,
+    signal: AbortSignal,
+    headers?: Record<string, string>,
+  ): Promise<Incoming>;
+  /** Sends a notification or an answer. */
+  post(message: JsonObject, signal: AbortSignal): Promise<void>;
+  /** Opens the stream on which a server speaks outside any request, if it needs opening. */
+  listen(): Promise<unknown> | undefined;
+  /** Closes that stream. */
+  release(): void;
+  /** Ends the session. */
+  close(signal: AbortSignal): Promise<void>;
+}
+
+export function isObject(value: Json | undefined): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function objectOf(value: Json | undefined): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+export function encode(message: RpcRequest | JsonObject): string {
+  return JSON.stringify({ jsonrpc: "2.0", ...message });
+}
+
+/** The messages in a body or an event: one, a batch as in 2025-03-26, or none if it is not JSON. */
+export function decode(text: string): Incoming[] {
+  try {
+    return [JSON.parse(text) as Json]
+      .flat()
+      .filter(isObject)
+      .map((message) => ({ ...message, text }));
+  } catch {
+    return [];
+  }
+}
+
+/** An error with a null id answers a request that the server could not read. */
+export function answers(message: Incoming, { id }: RpcRequest): boolean {
+  if (message.method !== undefined) return false;
+  return message.id === id || message.id === String(id) || (message.id === null && !!message.error);
+}
+
+export function errorText({ error }: Incoming): string {
+  const { message } = objectOf(error);
+  if (typeof message === "string") return message;
+  return typeof error === "string" ? error : "an error with no message";
+}
