@@ -2,11 +2,26 @@ import { z } from "zod";
 import { JsonObject } from "./json.ts";
 import { HttpUrl } from "./names.ts";
 
+const SECRET_PARAMETER = /key|token|secret|password|auth|^sig|^code$/i;
+
+/** An endpoint's URL is stored and shown as it is, so it may hold no secret. */
+function holdsNoSecret(text: string): boolean {
+  const url = URL.parse(text);
+  if (!url) return true;
+  const names = [...url.searchParams.keys()];
+  return !url.username && !url.password && !names.some((name) => SECRET_PARAMETER.test(name));
+}
+
 /** A Chat Completions endpoint. */
 export const EndpointConfig = z.strictObject({
-  base_url: HttpUrl,
+  base_url: HttpUrl.refine(holdsNoSecret, "take the credentials out, and give the key as api_key"),
   model: z.string().min(1).max(256),
-  api_key: z.string().max(8192).optional(),
+  api_key: z
+    .string()
+    .trim()
+    .max(8192)
+    .regex(/^[ -~]*$/, "use printable ASCII on one line")
+    .optional(),
   description: z.string().max(2000).optional(),
   context_tokens: z.int().min(256).default(32_768),
   /** The cap on one reply. By default a quarter of the context, up to 4,096. */

@@ -2,10 +2,17 @@ import { z } from "zod";
 import type { JsonObject } from "./json.ts";
 import { HttpUrl } from "./names.ts";
 
+const HeaderName = z.string().regex(/^[\w!#$%&'*+.^`|~-]{1,256}$/, "this is not a header's name");
+const HeaderValue = z
+  .string()
+  .trim()
+  .max(16_384)
+  .regex(/^[\t -~]*$/, "use printable ASCII on one line");
+
 /** An MCP server. */
 export const ServerConfig = z.strictObject({
   url: HttpUrl,
-  headers: z.record(z.string(), z.string()).optional(),
+  headers: z.record(HeaderName, HeaderValue).optional(),
   description: z.string().max(4000).optional(),
   /** How long one call may take. */
   timeout_seconds: z.number().positive().max(900).default(60),

@@ -23,3 +23,11 @@ export function tenantObject(env: Env, tenant: string): DurableObjectStub<Tenant
 export function sessionObject(env: Env, tenant: string, name: string): DurableObjectStub<Session> {
   return env.SESSION.getByName(`${tenant}/${name}`);
 }
+
+export function directoryObject(env: Env): DurableObjectStub<Directory> {
+  return env.DIRECTORY.getByName("directory");
+}
+
+export function isLocal(env: Env): boolean {
+  return env.BATON_LOCAL === "true";
+}

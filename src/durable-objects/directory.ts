@@ -1,0 +1,87 @@
+import { DurableObject } from "cloudflare:workers";
+import { BatonError } from "../api/errors.ts";
+import type { Page } from "../api/json.ts";
+import type { PageQuery, TenantChange, TenantSettings } from "../api/tenants.ts";
+import type { Database } from "../storage/database.ts";
+import { migrate } from "../storage/formats.ts";
+import { DIRECTORY_FORMAT } from "../tenants/format.ts";
+import { pageOf } from "../tenants/pages.ts";
+import { databaseOf } from "./database.ts";
+import { type Env, tenantObject } from "./env.ts";
+
+export interface DirectoryEntry {
+  /** The name that the operator gave. */
+  id: string;
+  created_at: string;
+}
+
+/** Maps tenants' names to their internal ids. Only the operator's requests come here. */
+export class Directory extends DurableObject<Env> {
+  readonly #database: Database;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    this.#database = databaseOf(ctx.storage);
+    migrate(this.#database, DIRECTORY_FORMAT);
+  }
+
+  /** The name is taken first, so that no tenant ever exists which the operator cannot delete. */
+  async create(
+    name: string,
+    tenant: string,
+    keyHash: string,
+    change: TenantChange,
+  ): Promise<DirectoryEntry & TenantSettings> {
+    const created_at = new Date().toISOString();
+    const added = this.#database.query(
+      "INSERT OR IGNORE INTO tenants VALUES (?, ?, ?) RETURNING name",
+      name,
+      tenant,
+      created_at,
+    );
+    if (added.length === 0) {
+      throw new BatonError(
+        "conflict",
+        `There is already a tenant "${name}". POST /v1/tenants/${name}/keys issues it a new key.`,
+      );
+    }
+    try {
+      return {
+        id: name,
+        created_at,
+        ...(await tenantObject(this.env, tenant).create(tenant, keyHash, change)),
+      };
+    } catch (error) {
+      await this.delete(name);
+      throw error;
+    }
+  }
+
+  find(name: string): DirectoryEntry & { tenant: string } {
+    const [entry] = this.#database.query<DirectoryEntry & { tenant: string }>(
+      "SELECT name AS id, created_at, internal_id AS tenant FROM tenants WHERE name = ?",
+      name,
+    );
+    if (!entry)
+      throw new BatonError(
+        "not_found",
+        `There is no tenant "${name}". GET /v1/tenants lists them.`,
+      );
+    return entry;
+  }
+
+  list({ after, limit }: PageQuery): Page<DirectoryEntry> {
+    const rows = this.#database.query<DirectoryEntry>(
+      "SELECT name AS id, created_at FROM tenants WHERE name > ? ORDER BY name LIMIT ?",
+      after,
+      limit + 1,
+    );
+    return pageOf(rows, limit, (row) => row.id);
+  }
+
+  async delete(name: string): Promise<void> {
+    const { tenant } = this.find(name);
+    await tenantObject(this.env, tenant).erase();
+    this.#database.query("DELETE FROM tenants WHERE name = ? AND internal_id = ?", name, tenant);
+  }
+}

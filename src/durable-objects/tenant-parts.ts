@@ -1,0 +1,68 @@
+import type { ToolDefinition } from "../api/servers.ts";
+import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog-store.ts";
+import { listTools } from "../mcp/listing.ts";
+import type { Database } from "../storage/database.ts";
+import { migrate } from "../storage/formats.ts";
+import type { Account } from "../tenants/account.ts";
+import { Budget } from "../tenants/budget.ts";
+import { ConfigStore } from "../tenants/config-store.ts";
+import { TENANT_FORMAT } from "../tenants/format.ts";
+import { Keys } from "../tenants/keys.ts";
+import { Ledger } from "../tenants/ledger.ts";
+import { guardedFetch } from "../tenants/outbound.ts";
+import { Servers } from "../tenants/servers.ts";
+import { SessionList } from "../tenants/session-list.ts";
+import { SHARED, SharedCopy, SharedSource } from "../tenants/sharing.ts";
+import { readState } from "../tenants/state.ts";
+import { Vault } from "../tenants/vault.ts";
+import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
+
+/** The plain modules that a Tenant object hands its work to. */
+export interface TenantParts extends Account {
+  vault: Vault;
+  keys: Keys;
+  catalog: CatalogStore;
+  servers: Servers;
+  /** The one object that holds the shared configuration has a source, and every other a copy. */
+  source?: SharedSource;
+  copy?: SharedCopy;
+}
+
+/** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
+export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
+  migrate(database, TENANT_FORMAT, CATALOG_FORMAT);
+  const vault = new Vault(env.BATON_SECRET_KEY);
+  const store = new ConfigStore(database);
+  const catalog = new CatalogStore(database);
+  const ledger = new Ledger(database);
+  const fetch = guardedFetch({ local: isLocal(env) });
+  const configuration = { database, store, index: catalog };
+  const changesAfter = (revision: number) => tenantObject(env, SHARED).sharedChanges(revision);
+  return {
+    database,
+    vault,
+    store,
+    catalog,
+    ledger,
+    keys: new Keys(database),
+    budget: new Budget(database, ledger),
+    sessions: new SessionList(database, (name) =>
+      sessionObject(env, readState(database, "id"), name),
+    ),
+    servers: new Servers({
+      ...configuration,
+      vault,
+      list: (server) => listTools(server, { fetch }),
+    }),
+    ...(holdsShared
+      ? { source: new SharedSource(store, (server) => definitions(catalog, server)) }
+      : { copy: new SharedCopy({ ...configuration, changesAfter }) }),
+  };
+}
+
+function definitions(catalog: CatalogStore, server: string): ToolDefinition[] {
+  const names = catalog.toolNames(server).map((tool) => tool.name);
+  return catalog
+    .tools(server, names)
+    .map(({ server: _server, alias: _alias, ...definition }) => definition);
+}

@@ -1,0 +1,34 @@
+import { Hono } from "hono";
+import { BatonError } from "../api/errors.ts";
+import { clipEnd } from "../api/text.ts";
+import { accountRoutes } from "./account.ts";
+import { authenticate } from "./authentication.ts";
+import { configurationRoutes } from "./configuration.ts";
+import type { AppEnv } from "./context.ts";
+import { authorize } from "./permissions.ts";
+import { allowOrigins, logRequest, replyWithError, requireSecrets } from "./requests.ts";
+import { sessionListRoutes } from "./session-list.ts";
+import { sessionRoutes } from "./sessions.ts";
+import { tenantRoutes } from "./tenants.ts";
+
+export const app = new Hono<AppEnv>();
+
+app.use(logRequest, allowOrigins, requireSecrets);
+app.get("/health", (context) => context.json({ status: "ok" }));
+
+app.use("/v1/*", authenticate, authorize);
+app.route("/v1/tenants", tenantRoutes);
+app.route("/v1/shared", configurationRoutes);
+app.route("/v1", configurationRoutes);
+app.route("/v1", accountRoutes);
+app.route("/v1/sessions", sessionListRoutes);
+app.route("/v1/sessions", sessionRoutes);
+
+app.onError(replyWithError);
+app.notFound((context) => {
+  const route = `${context.req.method} ${clipEnd(context.req.path, 200)}`;
+  return replyWithError(
+    new BatonError("not_found", `There is no route ${route}. Check the method and the path.`),
+    context,
+  );
+});

@@ -1,0 +1,77 @@
+import type { MiddlewareHandler } from "hono";
+import { BatonError } from "../api/errors.ts";
+import type { KeyRole } from "../api/tenants.ts";
+import { type Env, tenantObject } from "../durable-objects/env.ts";
+import { Credentials, type KeyClaims, sameSecret } from "../tenants/credentials.ts";
+import { SHARED } from "../tenants/sharing.ts";
+import type { AppContext, AppEnv, Caller } from "./context.ts";
+
+/** So a revoked key stops working everywhere within 30 seconds. */
+export const KEY_CACHE_MS = 20_000;
+const KEYS_CACHED = 10_000;
+
+/** Values only: a promise would belong to the request that made it. */
+const knownKeys = new Map<string, { tenant: string; role: KeyRole; until: number }>();
+const credentials = new Map<string, Credentials>();
+
+export function credentialsOf(env: Env): Credentials {
+  const known = credentials.get(env.BATON_SECRET_KEY) ?? new Credentials(env.BATON_SECRET_KEY);
+  credentials.set(env.BATON_SECRET_KEY, known);
+  return known;
+}
+
+/** Puts a change of keys in force at once in this isolate. */
+export function forgetKeys(tenant: string): void {
+  for (const [hash, known] of knownKeys) if (known.tenant === tenant) knownKeys.delete(hash);
+}
+
+export const authenticate: MiddlewareHandler<AppEnv> = async (context, next) => {
+  context.set("caller", await identify(context));
+  await next();
+};
+
+async function identify({ env, req }: AppContext): Promise<Caller> {
+  const bearer = /^Bearer +(\S.*)$/i.exec(req.header("authorization") ?? "")?.[1];
+  if (bearer === undefined) {
+    // EventSource can set no header. Only a token may be in a URL, since URLs get logged.
+    const token = req.method === "GET" ? req.query("token") : undefined;
+    if (token) return tokenHolder(env, token, "?token= takes a session token, never a key.");
+    throw new BatonError("unauthorized", 'Send a key in the header "Authorization: Bearer <key>".');
+  }
+  const key = credentialsOf(env).readKey(bearer);
+  if (key) return { ...key, role: await roleOf(env, key) };
+  if (sameSecret(bearer, env.BATON_ADMIN_KEY.trim()))
+    return { tenant: SHARED, role: "operator", keyHash: "" };
+  return tokenHolder(
+    env,
+    bearer,
+    "This key is not one of this deployment's. Check that it was copied whole.",
+  );
+}
+
+async function tokenHolder(env: Env, token: string, ifUnknown: string): Promise<Caller> {
+  const claims = credentialsOf(env).readToken(token);
+  if (!claims) throw new BatonError("unauthorized", ifUnknown);
+  const { expiresAt, ...holder } = claims;
+  if (expiresAt <= Date.now()) {
+    throw new BatonError("unauthorized", "This session token has expired. Get a new one.");
+  }
+  await roleOf(env, holder);
+  return { ...holder, role: "session" };
+}
+
+async function roleOf(env: Env, { tenant, keyHash }: KeyClaims): Promise<KeyRole> {
+  const now = Date.now();
+  const known = knownKeys.get(keyHash);
+  if (known && known.until > now) return known.role;
+  const role = await tenantObject(env, tenant).keyRole(keyHash);
+  if (!role) {
+    throw new BatonError(
+      "unauthorized",
+      "This key, or the key that made this token, was revoked or rotated. Get a new one.",
+    );
+  }
+  if (knownKeys.size >= KEYS_CACHED) knownKeys.clear();
+  knownKeys.set(keyHash, { tenant, role, until: now + KEY_CACHE_MS });
+  return role;
+}

@@ -1,0 +1,54 @@
+import { Buffer, isUtf8 } from "node:buffer";
+import type { z } from "zod";
+import { BatonError } from "../api/errors.ts";
+import { nestsDeeperThan } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
+import type { AppContext } from "./context.ts";
+import { validate } from "./validation.ts";
+
+/** The request's JSON, whatever content type it claims. An empty body is `{}`. */
+export async function readBody<Schema extends z.ZodType>(
+  context: AppContext,
+  schema: Schema,
+): Promise<z.output<Schema>> {
+  return validate(schema, parseJson(await readBytes(context.req.raw)), "The body");
+}
+
+/** Stops reading as soon as the limit is passed. */
+export async function readBytes(request: Request): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of request.body ?? []) {
+    size += chunk.length;
+    if (size > LIMITS.requestBytes) {
+      throw new BatonError(
+        "too_large",
+        `The body is larger than ${LIMITS.requestBytes / 2 ** 20} MB. Send less, and let a tool fetch large data.`,
+      );
+    }
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export function parseJson(bytes: Uint8Array): unknown {
+  if (!isUtf8(bytes)) throw invalid("is not UTF-8. Save it as UTF-8 and send it again.");
+  const text = new TextDecoder().decode(bytes);
+  if (text.trim() === "") return {};
+  if (nestsDeeperThan(text, LIMITS.jsonDepth)) {
+    throw invalid(`nests more than ${LIMITS.jsonDepth} levels deep. Flatten it.`);
+  }
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // The parser's own message quotes the text, which may hold a secret.
+    const place = /line \d+ column \d+/.exec((error as Error).message);
+    throw invalid(
+      `is not JSON${place ? ` (at ${place[0]})` : ""}. Check its quotes, commas and brackets.`,
+    );
+  }
+}
+
+function invalid(fault: string): BatonError {
+  return new BatonError("invalid_request", `The body ${fault}`);
+}

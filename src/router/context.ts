@@ -1,0 +1,27 @@
+import type { Context } from "hono";
+import type { KeyRole } from "../api/tenants.ts";
+import { type Env, tenantObject } from "../durable-objects/env.ts";
+import type { Tenant } from "../durable-objects/tenant.ts";
+
+export interface Caller {
+  /** The tenant's internal id. For the operator, that of the shared configuration. */
+  tenant: string;
+  role: KeyRole | "operator" | "session";
+  /** The hash of the key that was given, or of the one that made the token. */
+  keyHash: string;
+  /** The one session that a token is good for. */
+  session?: string;
+  /** The one agent that a token may run. */
+  agent?: string;
+}
+
+export interface AppEnv {
+  Bindings: Env;
+  Variables: { caller: Caller; requestId: string };
+}
+
+export type AppContext = Context<AppEnv>;
+
+export function callersTenant(context: AppContext): DurableObjectStub<Tenant> {
+  return tenantObject(context.env, context.var.caller.tenant);
+}

@@ -1,0 +1,34 @@
+import { unescape as percentDecode } from "node:querystring";
+import type { MiddlewareHandler } from "hono";
+import { BatonError } from "../api/errors.ts";
+import type { AppEnv, Caller } from "./context.ts";
+
+const OPERATOR_PATHS = /^\/v1\/(?:tenants|shared)(?:\/|$)/;
+const RUN_PATHS = /^\/(?:mcp|v1\/(?:sessions|tools|models|chat))(?:\/|$)/;
+const TOKEN_PATHS = /^\/v1\/sessions\/([^/]+)\/(?:runs|events|variables)(?:\/|$)/;
+
+/** A path that is not named here needs a key that may configure. */
+export const authorize: MiddlewareHandler<AppEnv> = async (context, next) => {
+  const refusal = refuse(context.var.caller, context.req.path);
+  if (refusal) throw new BatonError("forbidden", refusal);
+  await next();
+};
+
+function refuse(caller: Caller, path: string): string | false {
+  if (OPERATOR_PATHS.test(path)) return caller.role !== "operator" && "This needs the admin key.";
+  switch (caller.role) {
+    case "operator":
+      return "The admin key serves /v1/tenants and /v1/shared only. Use a tenant's key, which POST /v1/tenants gives.";
+    case "configure":
+      return false;
+    case "run":
+      return (
+        !RUN_PATHS.test(path) && 'This key may only run agents. Use one whose role is "configure".'
+      );
+    case "session":
+      return (
+        percentDecode(TOKEN_PATHS.exec(path)?.[1] ?? "") !== caller.session &&
+        `This token is good only for the runs, events and variables of the session "${caller.session}".`
+      );
+  }
+}

@@ -1,0 +1,33 @@
+import type { Database } from "../storage/database.ts";
+import type { Admission, AdmissionRequest } from "./admission.ts";
+import { resolveAgent } from "./agents.ts";
+import type { Budget } from "./budget.ts";
+import type { ConfigStore } from "./config-store.ts";
+import { type Ledger, runKey } from "./ledger.ts";
+import { countRun } from "./rate.ts";
+import type { SessionList } from "./session-list.ts";
+
+export interface Account {
+  database: Database;
+  store: ConfigStore;
+  ledger: Ledger;
+  budget: Budget;
+  sessions: SessionList;
+}
+
+/** A run that is refused leaves nothing stored, and does not count toward the rate. */
+export function admitRun(account: Account, request: AdmissionRequest, now: number): Admission {
+  const { database, store, ledger, budget, sessions } = account;
+  const { config, sharedEndpoints } = resolveAgent(store, request.agent);
+  budget.remaining(now);
+  return database.transaction(() => {
+    if (!request.child) {
+      countRun(database, now);
+      sessions.noteRun(request.session, request.agent, now);
+    }
+    const run = runKey(request);
+    ledger.open(run, sharedEndpoints, now);
+    const lease = request.startsNow ? budget.lease(run, now) : null;
+    return { config, lease, catalogVersion: store.catalogVersion() };
+  });
+}

@@ -1,0 +1,203 @@
+import { Buffer } from "node:buffer";
+import type { Agent } from "../api/agents.ts";
+import { BatonError } from "../api/errors.ts";
+import { LIMITS } from "../api/limits.ts";
+import type { SkippedTool } from "../api/servers.ts";
+import type { Database } from "../storage/database.ts";
+import type { SealedEndpoint, SealedServer } from "./admission.ts";
+import { readState, writeState } from "./state.ts";
+
+export interface StoredServer extends SealedServer {
+  /** The URL with its secret parts masked. */
+  shown_url: string;
+  header_names: string[];
+  /** The owner's description, which comes before the server's own. */
+  description?: string;
+  listing: {
+    description: string;
+    /** Tells whether a new listing differs. */
+    digest: string;
+    tool_count: number;
+    skipped: SkippedTool[];
+    warnings: string[];
+  };
+}
+
+/** What is stored for each kind: a stored format. */
+export interface Stored {
+  endpoint: SealedEndpoint;
+  server: StoredServer;
+  agent: Agent;
+}
+export type Kind = keyof Stored;
+
+export interface Entry<K extends Kind> {
+  value: Stored[K];
+  /** A copy of the operator's. */
+  shared: boolean;
+  revision: number;
+}
+
+/** A row as it passes from the shared configuration to a tenant. A null body is a deletion. */
+export interface Revision {
+  kind: Kind;
+  name: string;
+  revision: number;
+  body: string | null;
+}
+
+export const MAX_ENTRY_BYTES = 512 * 1024;
+export const MAX_ENTRIES = { endpoint: 1_000, agent: 1_000, server: LIMITS.serversPerTenant };
+
+/**
+ * A tenant's endpoints, servers and agents, beside its copies of the shared ones. Each change takes
+ * the next revision, and a deletion leaves its name behind, so that copies can follow.
+ */
+export class ConfigStore {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  own<K extends Kind>(kind: K, name: string): Entry<K> | null {
+    return this.#read(kind, name, false);
+  }
+
+  shared<K extends Kind>(kind: K, name: string): Entry<K> | null {
+    return this.#read(kind, name, true);
+  }
+
+  find<K extends Kind>(kind: K, name: string): Entry<K> | null {
+    return this.own(kind, name) ?? this.shared(kind, name);
+  }
+
+  get<K extends Kind>(kind: K, name: string): Entry<K> {
+    const entry = this.find(kind, name);
+    if (!entry) throw unknownName(kind, name);
+    return entry;
+  }
+
+  /** For what only the owner may do. */
+  getOwn<K extends Kind>(kind: K, name: string): Entry<K> {
+    const entry = this.get(kind, name);
+    if (!entry.shared) return entry;
+    throw new BatonError(
+      "forbidden",
+      `The ${kind} "${name}" is shared: only the operator can change it.`,
+    );
+  }
+
+  names(kind: Kind, after = "", limit = -1): string[] {
+    return this.#database
+      .query<{ name: string }>(
+        `SELECT DISTINCT name FROM config WHERE kind = ? AND name > ? AND body IS NOT NULL
+         ORDER BY name LIMIT ?`,
+        kind,
+        after,
+        limit,
+      )
+      .map((row) => row.name);
+  }
+
+  put<K extends Kind>(kind: K, value: Stored[K]): void {
+    const body = JSON.stringify(value);
+    if (Buffer.byteLength(body) > MAX_ENTRY_BYTES) {
+      throw new BatonError(
+        "too_large",
+        `The ${kind} "${value.name}" is larger than ${MAX_ENTRY_BYTES / 1024} KB. Shorten its texts.`,
+      );
+    }
+    if (!this.own(kind, value.name) && this.#count(kind) >= MAX_ENTRIES[kind]) {
+      throw new BatonError(
+        "too_large",
+        `A tenant may have ${MAX_ENTRIES[kind]} ${kind}s. Delete one first.`,
+      );
+    }
+    this.#write({ kind, name: value.name, revision: this.revision() + 1, body }, false);
+  }
+
+  delete(kind: Kind, name: string): void {
+    this.#write({ kind, name, revision: this.revision() + 1, body: null }, false);
+  }
+
+  putCopy(revision: Revision): void {
+    this.#write(revision, true);
+  }
+
+  /** The revision of the tenant's own latest change. */
+  revision(): number {
+    const [row] = this.#database.query<{ revision: number | null }>(
+      "SELECT max(revision) AS revision FROM config WHERE shared = 0",
+    );
+    return row?.revision ?? 0;
+  }
+
+  catalogVersion(): number {
+    return readState(this.#database, "catalogVersion");
+  }
+
+  changeAfter(revision: number): Revision | undefined {
+    return this.#database.query<Revision>(
+      `SELECT kind, name, revision, body FROM config WHERE shared = 0 AND revision > ?
+       ORDER BY revision LIMIT 1`,
+      revision,
+    )[0];
+  }
+
+  setStaleAt(server: string, time: number): void {
+    this.#database.query(
+      "UPDATE config SET stale_at = ? WHERE kind = 'server' AND name = ? AND shared = 0",
+      time,
+      server,
+    );
+  }
+
+  /** The tenant's own servers whose listing is out of date, the oldest first. */
+  staleServers(now: number, limit: number): string[] {
+    return this.#database
+      .query<{ name: string }>(
+        "SELECT name FROM config WHERE stale_at <= ? ORDER BY stale_at LIMIT ?",
+        now,
+        limit,
+      )
+      .map((row) => row.name);
+  }
+
+  #read<K extends Kind>(kind: K, name: string, shared: boolean): Entry<K> | null {
+    const [row] = this.#database.query<Revision>(
+      "SELECT body, revision FROM config WHERE kind = ? AND name = ? AND shared = ?",
+      kind,
+      name,
+      Number(shared),
+    );
+    return row?.body ? { value: JSON.parse(row.body), shared, revision: row.revision } : null;
+  }
+
+  #write({ kind, name, revision, body }: Revision, shared: boolean): void {
+    this.#database.query(
+      "INSERT OR REPLACE INTO config VALUES (?, ?, ?, ?, NULL, ?)",
+      kind,
+      name,
+      Number(shared),
+      revision,
+      body,
+    );
+    if (kind === "server") writeState(this.#database, "catalogVersion", this.catalogVersion() + 1);
+  }
+
+  #count(kind: Kind): number {
+    const [row] = this.#database.query<{ count: number }>(
+      "SELECT count(*) AS count FROM config WHERE kind = ? AND shared = 0 AND body IS NOT NULL",
+      kind,
+    );
+    return row?.count ?? 0;
+  }
+}
+
+export function unknownName(kind: Kind, name: string): BatonError {
+  return new BatonError(
+    "not_found",
+    `There is no ${kind} named "${name}". GET /v1/${kind}s lists them, and PUT /v1/${kind}s/{name} adds one.`,
+  );
+}

@@ -1,0 +1,65 @@
+import { randomBytes } from "node:crypto";
+import { BatonError } from "../api/errors.ts";
+import type { KeyRole, KeySummary, NewKey } from "../api/tenants.ts";
+import type { Database } from "../storage/database.ts";
+
+export const MAX_KEYS = 100;
+const SUMMARY = "SELECT id, role, description, created_at FROM keys";
+
+/** A tenant's keys. Only their hashes ever come here. */
+export class Keys {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  roleOf(hash: string): KeyRole | null {
+    const [row] = this.#database.query<{ role: KeyRole }>(
+      "SELECT role FROM keys WHERE hash = ?",
+      hash,
+    );
+    return row?.role ?? null;
+  }
+
+  list(): KeySummary[] {
+    return this.#database.query(`${SUMMARY} ORDER BY created_at, id`);
+  }
+
+  add(hash: string, { role, description }: NewKey): KeySummary {
+    if (this.list().length >= MAX_KEYS) {
+      throw new BatonError("too_large", `A tenant may have ${MAX_KEYS} keys. Revoke one first.`);
+    }
+    const id = `key_${randomBytes(8).toString("hex")}`;
+    const now = new Date().toISOString();
+    this.#database.query(
+      "INSERT INTO keys VALUES (?, ?, ?, ?, ?)",
+      id,
+      hash,
+      role,
+      description,
+      now,
+    );
+    return this.#get(id);
+  }
+
+  rotate(id: string, hash: string): KeySummary {
+    this.#database.query("UPDATE keys SET hash = ? WHERE id = ?", hash, id);
+    return this.#get(id);
+  }
+
+  revoke(id: string): void {
+    this.#get(id);
+    this.#database.query("DELETE FROM keys WHERE id = ?", id);
+  }
+
+  #get(id: string): KeySummary {
+    const [key] = this.#database.query<KeySummary>(`${SUMMARY} WHERE id = ?`, id);
+    if (!key)
+      throw new BatonError(
+        "not_found",
+        `There is no key with the id "${id}". List the keys to see their ids.`,
+      );
+    return key;
+  }
+}

@@ -1,0 +1,164 @@
+import { BatonError } from "../api/errors.ts";
+import type { JsonObject } from "../api/json.ts";
+import type { ServerConfig, SkippedTool, ToolDefinition } from "../api/servers.ts";
+import { clipEnd } from "../api/text.ts";
+import type { Database } from "../storage/database.ts";
+import type { SealedServer } from "./admission.ts";
+import { deleteUnused } from "./agents.ts";
+import type { ConfigStore, StoredServer } from "./config-store.ts";
+import { digest } from "./credentials.ts";
+import { maskUrl, type ServerSecrets, secretsOf } from "./server-secrets.ts";
+import type { Vault } from "./vault.ts";
+
+const MINUTE = 60_000;
+/** How long a listing holds: what its server says, within these bounds. */
+export const LISTING_MS = { least: 5 * MINUTE, most: 60 * MINUTE };
+const REFRESHED_AT_ONCE = 3;
+const FAULTS_KEPT = 100;
+
+export interface ServerListing {
+  tools: ToolDefinition[];
+  skipped: SkippedTool[];
+  warnings: string[];
+  description: string;
+  protocol: JsonObject;
+  ttlMs?: number;
+}
+
+/** The tenant's search index. It holds, for each name, the server that the name stands for. */
+export interface ToolIndex {
+  putServer(
+    name: string,
+    description: string,
+    tools: ToolDefinition[],
+  ): { toolCount: number; skipped: SkippedTool[] };
+  deleteServer(name: string): void;
+}
+
+export interface ServersOptions {
+  database: Database;
+  store: ConfigStore;
+  index: ToolIndex;
+  vault: Vault;
+  list(server: ServerSecrets & { name: string; timeout_seconds: number }): Promise<ServerListing>;
+}
+
+type Unlisted = Omit<StoredServer, "listing" | "protocol">;
+
+/** A tenant's own MCP servers, and the listing of their tools. */
+export class Servers {
+  readonly #options: ServersOptions;
+  readonly #refreshing = new Map<string, Promise<void>>();
+
+  constructor(options: ServersOptions) {
+    this.#options = options;
+  }
+
+  /** Nothing changes unless the server can be listed. */
+  async put(name: string, config: ServerConfig): Promise<void> {
+    const { description, timeout_seconds } = config;
+    const secrets = secretsOf(config);
+    const listing = await this.#options.list({ name, timeout_seconds, ...secrets });
+    const server = {
+      name,
+      description,
+      timeout_seconds,
+      secrets: await this.#options.vault.seal(JSON.stringify(secrets)),
+      shown_url: maskUrl(secrets.url),
+      header_names: Object.keys(secrets.headers),
+      oauth: false,
+    };
+    this.#save(server, listing);
+  }
+
+  delete(name: string): void {
+    const { database, store, index } = this.#options;
+    database.transaction(() => {
+      deleteUnused(store, "server", name);
+      index.deleteServer(name);
+    });
+  }
+
+  access(name: string): SealedServer | null {
+    const server = this.#options.store.find("server", name)?.value;
+    if (!server) return null;
+    const { secrets, timeout_seconds, protocol, oauth } = server;
+    return { name, secrets, timeout_seconds, protocol, oauth };
+  }
+
+  /** A listing under way may have begun before the change, so callers share the one after it. */
+  async refresh(name: string): Promise<void> {
+    await Promise.allSettled([this.#refreshing.get(name)]);
+    const refreshing =
+      this.#refreshing.get(name) ??
+      this.#listAgain(name).finally(() => this.#refreshing.delete(name));
+    this.#refreshing.set(name, refreshing);
+    await refreshing;
+  }
+
+  /** Lists a few stale servers again. One that is down keeps its tools, and is tried later. */
+  async refreshStale(now: number): Promise<void> {
+    if (this.#refreshing.size >= REFRESHED_AT_ONCE) return;
+    const { store } = this.#options;
+    const names = store.staleServers(now, REFRESHED_AT_ONCE - this.#refreshing.size);
+    for (const name of names) store.setStaleAt(name, now + LISTING_MS.least);
+    await Promise.allSettled(names.map((name) => this.refresh(name)));
+  }
+
+  async #listAgain(name: string): Promise<void> {
+    const { store, vault, list } = this.#options;
+    const server = store.getOwn("server", name).value;
+    const secrets: ServerSecrets = JSON.parse(await vault.open(server.secrets));
+    const listing = await list({ name, timeout_seconds: server.timeout_seconds, ...secrets });
+    // It was replaced or deleted meanwhile.
+    if (store.own("server", name)?.value.secrets !== server.secrets) return;
+    if (digestOf(listing) === server.listing.digest) store.setStaleAt(name, staleAt(listing));
+    else this.#save(server, listing);
+  }
+
+  #save(server: Unlisted, listing: ServerListing): void {
+    const { database, store, index } = this.#options;
+    const description = clipEnd(listing.description, 4000);
+    database.transaction(() => {
+      const indexed = index.putServer(
+        server.name,
+        server.description ?? description,
+        listing.tools,
+      );
+      const skipped = [...listing.skipped, ...indexed.skipped].slice(0, FAULTS_KEPT);
+      store.put("server", {
+        ...server,
+        protocol: listing.protocol,
+        listing: {
+          description,
+          digest: digestOf(listing),
+          tool_count: indexed.toolCount,
+          skipped: skipped.map(({ tool, reason }) => ({
+            tool: clipEnd(tool, 200),
+            reason: clipEnd(reason, 300),
+          })),
+          warnings: listing.warnings.slice(0, FAULTS_KEPT).map((warning) => clipEnd(warning, 300)),
+        },
+      });
+      store.setStaleAt(server.name, staleAt(listing));
+    });
+  }
+}
+
+export function noOAuthCredential(name: string): BatonError {
+  return new BatonError("server_unavailable", `The server "${name}" has no OAuth credential.`);
+}
+
+/** Some servers list their tools in a new order each time. */
+function digestOf({ ttlMs: _, tools, ...rest }: ServerListing): string {
+  return digest(
+    [rest, ...tools]
+      .map((part) => digest(JSON.stringify(part)))
+      .sort()
+      .join(),
+  );
+}
+
+function staleAt({ ttlMs = LISTING_MS.most }: ServerListing): number {
+  return Date.now() + Math.min(LISTING_MS.most, Math.max(LISTING_MS.least, ttlMs));
+}

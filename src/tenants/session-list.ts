@@ -1,0 +1,134 @@
+import { BatonError } from "../api/errors.ts";
+import type { Page } from "../api/json.ts";
+import type { SessionSummary } from "../api/tenants.ts";
+import type { Database } from "../storage/database.ts";
+import { pageOf } from "./pages.ts";
+import { readState } from "./state.ts";
+
+const DAY = 86_400_000;
+const HOUR = 3_600_000;
+const ERASED_AT_ONCE = 20;
+/** Keeps one alarm within the 10,000 requests that an invocation may make. */
+export const ERASED_PER_SWEEP = 2_000;
+const RETRY_MS = 30_000;
+
+export interface Erasable {
+  erase(): Promise<void>;
+  eraseIfIdleSince(time: number): Promise<boolean>;
+}
+
+interface Row {
+  position: number;
+  name: string;
+  agent: string;
+  runs: number;
+  created_at: number;
+  last_run_at: number;
+}
+
+/** A tenant's sessions. One leaves the list only after it was erased, so none is left behind. */
+export class SessionList {
+  readonly #database: Database;
+  readonly #session: (name: string) => Erasable;
+  /** Where a sweep that was cut short goes on. */
+  #sweptTo = 0;
+
+  constructor(database: Database, session: (name: string) => Erasable) {
+    this.#database = database;
+    this.#session = session;
+  }
+
+  noteRun(name: string, agent: string, now: number): void {
+    this.#database.query(
+      `INSERT INTO sessions VALUES (NULL, ?, ?, 1, ?, ?) ON CONFLICT (name)
+       DO UPDATE SET agent = excluded.agent, runs = runs + 1, last_run_at = excluded.last_run_at`,
+      ...[name, agent, now, now],
+    );
+  }
+
+  /** The newest first. */
+  page(after: number | undefined, limit: number): Page<SessionSummary> {
+    const rows = this.#database.query<Row>(
+      "SELECT * FROM sessions WHERE position < ? ORDER BY position DESC LIMIT ?",
+      after ?? Number.MAX_SAFE_INTEGER,
+      limit + 1,
+    );
+    const { data, next } = pageOf(rows, limit, (row) => row.position);
+    return { data: data.map(summaryOf), next };
+  }
+
+  async delete(name: string): Promise<void> {
+    const [row] = this.#database.query<Row>("SELECT * FROM sessions WHERE name = ?", name);
+    if (!row)
+      throw new BatonError(
+        "not_found",
+        `There is no session named "${name}". GET /v1/sessions lists them.`,
+      );
+    await this.#session(name).erase();
+    this.#unlist(row);
+  }
+
+  /** Erases some of a deleted tenant's sessions. Returns when to go on, or null if none is left. */
+  async eraseAll(now: number): Promise<number | null> {
+    const finished = await this.#sweep(Number.MAX_SAFE_INTEGER, (session) =>
+      session.erase().then(() => true),
+    );
+    if (!finished) return now;
+    return this.page(undefined, 1).data.length > 0 ? now + RETRY_MS : null;
+  }
+
+  /** Erases the sessions that are past retention. Returns when to look again, or null. */
+  async eraseExpired(now: number): Promise<number | null> {
+    const retention = this.retentionMs();
+    if (retention === null) return null;
+    const since = now - retention;
+    if (!(await this.#sweep(since, (session) => session.eraseIfIdleSince(since)))) return now;
+    const [row] = this.#database.query<{ oldest: number | null }>(
+      "SELECT min(last_run_at) AS oldest FROM sessions",
+    );
+    // A sweep reads the whole list, since an index would cost each run a write. So they are spaced.
+    const soonest = now + Math.min(HOUR, retention / 10);
+    return row?.oldest ? Math.ceil(Math.max(row.oldest + retention, soonest)) : null;
+  }
+
+  retentionMs(): number | null {
+    const days = readState(this.#database, "settings").retention_days;
+    return days && Math.ceil(days * DAY);
+  }
+
+  /** Whether it reached the end of the list. A session that fails stays for the next sweep. */
+  async #sweep(
+    lastRunBy: number,
+    erase: (session: Erasable) => Promise<boolean>,
+  ): Promise<boolean> {
+    for (let asked = 0; asked < ERASED_PER_SWEEP; asked += ERASED_AT_ONCE) {
+      const rows = this.#database.query<Row>(
+        "SELECT * FROM sessions WHERE position > ? AND last_run_at <= ? ORDER BY position LIMIT ?",
+        ...[this.#sweptTo, lastRunBy, ERASED_AT_ONCE],
+      );
+      this.#sweptTo = rows.at(-1)?.position ?? 0;
+      if (rows.length === 0) return true;
+      await Promise.allSettled(
+        rows.map(async (row) => {
+          if (await erase(this.#session(row.name))) this.#unlist(row);
+        }),
+      );
+    }
+    return false;
+  }
+
+  /** A run that was admitted meanwhile made the session again, and keeps it listed. */
+  #unlist({ name, runs }: Row): void {
+    this.#database.query("DELETE FROM sessions WHERE name = ? AND runs = ?", name, runs);
+  }
+}
+
+function summaryOf({ name, agent, runs, created_at, last_run_at }: Row): SessionSummary {
+  return {
+    name,
+    agent,
+    runs,
+    created_at: new Date(created_at).toISOString(),
+    last_run_at: new Date(last_run_at).toISOString(),
+  };
+}

@@ -1,0 +1,51 @@
+import type { TenantChange, TenantSettings } from "../api/tenants.ts";
+import type { Database } from "../storage/database.ts";
+
+/** A tenant's single values, one row each. */
+interface State {
+  /** The internal id. */
+  id: string;
+  settings: TenantSettings;
+  deleting: boolean;
+  /** Counts changes to servers: to their tools, and to how they are reached. */
+  catalogVersion: number;
+  /** The last revision of the shared configuration that was copied here. */
+  mirrored: number;
+  /** The admissions of the last minute, a second to an entry. */
+  admissions: { at: number; count: number }[];
+  /** The day on which old reports were last forgotten. */
+  pruned: string;
+}
+
+const INITIAL: State = {
+  id: "",
+  settings: {
+    limits: { tokens_per_month: null, cost_per_month: null, runs_per_minute: null },
+    retention_days: null,
+  },
+  deleting: false,
+  catalogVersion: 0,
+  mirrored: 0,
+  admissions: [],
+  pruned: "",
+};
+
+export function readState<Name extends keyof State>(database: Database, name: Name): State[Name] {
+  const [row] = database.query<{ value: string }>("SELECT value FROM state WHERE name = ?", name);
+  return row ? JSON.parse(row.value) : structuredClone(INITIAL[name]);
+}
+
+export function writeState<Name extends keyof State>(
+  database: Database,
+  name: Name,
+  value: State[Name],
+): void {
+  database.query("INSERT OR REPLACE INTO state VALUES (?, ?)", name, JSON.stringify(value));
+}
+
+export function changeSettings(database: Database, change: TenantChange): TenantSettings {
+  const before = readState(database, "settings");
+  const settings = { ...before, ...change, limits: { ...before.limits, ...change.limits } };
+  writeState(database, "settings", settings);
+  return settings;
+}

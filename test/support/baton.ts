@@ -1,0 +1,83 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { serveWorker } from "../../cli/local/worker.ts";
+
+const BINDINGS = {
+  BATON_ADMIN_KEY: "an-admin-key-that-only-tests-ever-use",
+  BATON_SECRET_KEY: "a-secret-key-that-only-tests-ever-use",
+  BATON_LOCAL: "true",
+};
+
+/** A string or bytes are sent as they are, and anything else as JSON. A JSON reply is parsed. */
+export function clientFor(url, key) {
+  async function request(method, route, body?, headers?) {
+    const raw = body === undefined || typeof body === "string" || body instanceof Uint8Array;
+    const response = await fetch(url + route, {
+      method,
+      headers: { ...(key && { authorization: `Bearer ${key}` }), ...headers },
+      body: raw ? body : JSON.stringify(body),
+    });
+    const isJson = response.headers.get("content-type")?.includes("application/json");
+    const reply = await (isJson ? response.json() : response.text());
+    return { status: response.status, body: reply, headers: response.headers };
+  }
+  const verb = (method) => (route, body?, headers?) => request(method, route, body, headers);
+  return {
+    key,
+    request,
+    get: verb("GET"),
+    put: verb("PUT"),
+    post: verb("POST"),
+    patch: verb("PATCH"),
+    delete: verb("DELETE"),
+  };
+}
+
+/**
+ * Serves the built Worker in workerd. A binding given as `undefined` is left out.
+ */
+export async function startBaton(options = {}) {
+  const storage = options.storage ?? mkdtempSync(path.join(tmpdir(), "baton-"));
+  const serve = (port, changed = {}) => {
+    const bindings = Object.entries({ ...BINDINGS, ...options.bindings, ...changed.bindings });
+    return serveWorker({
+      port,
+      storage,
+      bundle: changed.bundle ?? options.bundle,
+      bindings: Object.fromEntries(bindings.filter(([, value]) => value !== undefined)),
+    });
+  };
+  let worker = await serve(0);
+  const { origin: url, port } = await worker.ready;
+  const admin = clientFor(url, options.bindings?.BATON_ADMIN_KEY ?? BINDINGS.BATON_ADMIN_KEY);
+
+  return {
+    url,
+    storage,
+    admin,
+    /** A client with any key, token or none. */
+    client: (key?) => clientFor(url, key),
+
+    /** `settings` is the body of POST /v1/tenants, where `id` may be left out. */
+    async createTenant(settings = {}) {
+      const { status, body } = await admin.post("/v1/tenants", {
+        id: crypto.randomUUID(),
+        ...settings,
+      });
+      if (status !== 201) throw new Error(`No tenant was created: ${JSON.stringify(body)}`);
+      return { id: body.id, ...clientFor(url, body.key) };
+    },
+
+    /** Kills workerd and starts it again on the same port, with any other `bindings` or `bundle`. */
+    async restart(changed?) {
+      await worker.dispose();
+      worker = await serve(Number(port), changed);
+    },
+
+    async close() {
+      await worker.dispose();
+      if (!options.storage) rmSync(storage, { recursive: true, force: true });
+    },
+  };
+}
