@@ -1,34 +1,92 @@
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { CliError } from "../errors.ts";
 import { isFree } from "../loopback.ts";
+import { refusalOf } from "./api.ts";
+import { type FirstTenant, type Services, setUpFirstTenant } from "./first-tenant.ts";
 import { leaveNoOrphans } from "./orphans.ts";
+import { FIRST_RUN } from "./sample-agents.ts";
+import { type ServiceOptions, startServices } from "./services.ts";
 import { StateFolder } from "./state.ts";
 import { serveWorker } from "./worker.ts";
 
-export interface StartOptions {
+export interface StartOptions extends ServiceOptions {
   port: number;
   state: string;
   bare?: boolean;
 }
 
+/** There is no orderly way down: a signal ends everything at once, and a restart recovers. */
 export async function start(options: StartOptions): Promise<void> {
   leaveNoOrphans();
   const state = await StateFolder.open(path.resolve(options.state));
-  if (!(await isFree(options.port))) {
-    throw new CliError(
-      `Port ${options.port} is in use. Stop what is using it, or choose another with --port.`,
-    );
+  await requireFree(options.port);
+  const services = options.bare ? undefined : await startServices(options, state);
+  const adminKey = process.env.BATON_ADMIN_KEY || state.key("admin");
+
+  if (services && !existsSync(state.path("objects"))) {
+    // The first time, this happens on another port, so that /health means that the agent exists.
+    const { worker, origin } = await serve(0, state, adminKey);
+    await setUpFirstTenant(origin, adminKey, state, services);
+    await worker.dispose();
   }
-  const { BATON_ADMIN_KEY, BATON_SECRET_KEY, BATON_CORS_ORIGINS } = process.env;
+  const { origin } = await serve(options.port, state, adminKey);
+  const tenant = services && (await setUpFirstTenant(origin, adminKey, state, services));
+
+  for (const { name, reason } of tenant?.faults ?? []) {
+    console.error(`Cannot use the server "${name}": ${reason}`);
+  }
+  const admin = process.env.BATON_ADMIN_KEY ? "BATON_ADMIN_KEY" : state.path("admin.key");
+  const lines = [`\nBaton is ready at ${origin}\n`, `  Admin key   in ${admin}`];
+  if (services && tenant) lines.push(...welcome(origin, state, services, tenant));
+  console.log(`${lines.join("\n")}\n`);
+}
+
+async function requireFree(port: number): Promise<void> {
+  if (await isFree(port)) return;
+  throw new CliError(
+    `Port ${port} is in use. Stop what is using it, or choose another with --port.`,
+  );
+}
+
+async function serve(port: number, state: StateFolder, adminKey: string) {
+  const { BATON_SECRET_KEY, BATON_CORS_ORIGINS } = process.env;
+  // A download may have taken minutes since the first look.
+  await requireFree(port);
   const worker = await serveWorker({
-    port: options.port,
+    port,
     storage: state.path("objects"),
     bindings: {
-      BATON_ADMIN_KEY: BATON_ADMIN_KEY || state.key("admin"),
+      BATON_ADMIN_KEY: adminKey,
       BATON_SECRET_KEY: BATON_SECRET_KEY || state.key("secret"),
       BATON_LOCAL: "true",
       ...(BATON_CORS_ORIGINS && { BATON_CORS_ORIGINS }),
     },
   });
-  console.log(`Baton is ready at ${(await worker.ready).origin}`);
+  const { origin } = await worker.ready;
+  const health = await fetch(`${origin}/health`);
+  if (!health.ok) throw await refusalOf(health);
+  return { worker, origin };
+}
+
+function welcome(origin: string, state: StateFolder, services: Services, tenant: FirstTenant) {
+  const servers = tenant.servers.map(({ name, tools }) => `${name} (${tools} tools)`);
+  const keyFile = state.path("tenant.key");
+  return [
+    `  Tenant key  in ${keyFile}`,
+    `  Model       ${services.endpoint.model}`,
+    `  Servers     ${servers.join(", ") || "none"}`,
+    "\nTry it:\n",
+    [
+      `  curl -N ${origin}/v1/sessions/first/runs`,
+      // The key is read from its file, since this output often ends up in a log.
+      `-H "Authorization: Bearer $(cat ${quoted(keyFile)})"`,
+      "-H 'Content-Type: application/json' -H 'Accept: text/event-stream'",
+      `-d ${quoted(JSON.stringify(FIRST_RUN))}`,
+    ].join(" "),
+  ];
+}
+
+function quoted(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,0 +1,39 @@
+import { readFileSync } from "node:fs";
+import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { CliError, reasonOf } from "./errors.ts";
+
+export function readText(file: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ENOENT") throw new CliError(`There is no file ${file}`);
+    if (code !== "ERR_ENCODING_INVALID_ENCODED_DATA") {
+      throw new CliError(`Cannot read ${file}: ${reasonOf(error)}`);
+    }
+    throw new CliError(`${file} is in another encoding; save it as UTF-8`);
+  }
+}
+
+/** JSON as editors save it, with comments and trailing commas. An empty file is `undefined`. */
+export function readJsonc(file: string): unknown {
+  const text = readText(file);
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [first] = errors;
+  if (!first) return tree && getNodeValue(tree);
+
+  const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
+  const place = `${file}, line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
+  const fault = printParseErrorCode(first.error)
+    .replace(/\B[A-Z]/g, " $&")
+    .toLowerCase();
+  throw new CliError(`${place}: ${fault}${hintFor(fault, text.charAt(first.offset))}`);
+}
+
+function hintFor(fault: string, character: string): string {
+  if (/escape|unicode/.test(fault)) return "; write each \\ in a path as \\\\ or /";
+  if (/['‘’“”]/.test(character)) return '; use straight double quotes (")';
+  if (/[^\0-~]/.test(character)) return "; retype the character there, which is not plain ASCII";
+  return "";
+}

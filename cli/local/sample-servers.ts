@@ -1,0 +1,40 @@
+import { cpSync, existsSync, renameSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import type { StdioServer } from "../mcp/config.ts";
+import type { StateFolder } from "./state.ts";
+
+const SAMPLE = path.resolve(import.meta.dirname, "../../sample");
+
+/** The official filesystem and memory servers. They work on a copy, which an agent may change. */
+export function sampleServers(state: StateFolder): StdioServer[] {
+  const folder = state.path("sample");
+  if (!existsSync(folder)) {
+    cpSync(SAMPLE, `${folder}.new`, { recursive: true });
+    renameSync(`${folder}.new`, folder);
+  }
+  const official = (name: string, ...args: string[]) => ({
+    kind: "stdio" as const,
+    name,
+    command: process.execPath,
+    args: [
+      fileURLToPath(import.meta.resolve(`@modelcontextprotocol/server-${name}/dist/index.js`)),
+      ...args,
+    ],
+    cwd: folder,
+  });
+  return [
+    {
+      ...official("filesystem", folder),
+      description:
+        'Read, write and list the files of a tea shop. Paths are relative, such as "orders.csv"; the folder is ".".',
+      env: {},
+    },
+    {
+      ...official("memory"),
+      description:
+        "Remember facts and recall them later, as entities with observations and relations.",
+      env: { MEMORY_FILE_PATH: state.path("memory.jsonl") },
+    },
+  ];
+}

@@ -1,0 +1,95 @@
+import { randomUUID } from "node:crypto";
+import { type Context, Hono } from "hono";
+import { bearerAuth } from "hono/bearer-auth";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import { streamSSE } from "hono/streaming";
+import { reasonOf } from "../errors.ts";
+import type { Engine, Job, Outcome } from "./engine.ts";
+import { ChatRequest, Refusal } from "./request.ts";
+
+const MAX_BODY_BYTES = 8_000_000;
+const KEEP_ALIVE_MS = 5000;
+
+/** `POST /v1/chat/completions` and `GET /v1/models`, in the dialect of llama.cpp's server. */
+export function completionsApp(engine: Engine, model: string, key: string): Hono {
+  const tooLarge = () => {
+    throw new Refusal("exceed_context_size_error", "request exceeds the available context size");
+  };
+  return new Hono()
+    .use(bearerAuth({ token: key }), bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }))
+    .get("/v1/models", (c) => c.json({ object: "list", data: [{ id: model, object: "model" }] }))
+    .post("/v1/chat/completions", async (c) => {
+      const job = await engine.prepare(await readRequest(c));
+      const head = {
+        id: `chatcmpl-${randomUUID()}`,
+        created: Math.floor(Date.now() / 1000),
+        model,
+      };
+      return job.request.stream ? streamed(c, engine, job, head) : whole(c, engine, job, head);
+    })
+    .onError((error, c) => {
+      if (error instanceof HTTPException) return error.getResponse();
+      return c.json(errorBody(error), error instanceof Refusal ? 400 : 500);
+    });
+}
+
+async function readRequest(c: Context): Promise<ChatRequest> {
+  const parsed = ChatRequest.safeParse(await c.req.json().catch(() => undefined));
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new Refusal(
+    "invalid_request_error",
+    `${issue?.path.join(".") || "body"}: ${issue?.message}`,
+  );
+}
+
+async function whole(c: Context, engine: Engine, job: Job, head: object): Promise<Response> {
+  let content = "";
+  const outcome = await engine.run(job, c.req.raw.signal, (text) => {
+    content += text;
+  });
+  return c.json({
+    ...head,
+    object: "chat.completion",
+    choices: [{ index: 0, message: { role: "assistant", content }, finish_reason: outcome.finish }],
+    usage: usageOf(outcome),
+  });
+}
+
+function streamed(c: Context, engine: Engine, job: Job, head: object): Response {
+  return streamSSE(c, async (stream) => {
+    const send = (data: object) => stream.write(`data: ${JSON.stringify(data)}\n\n`);
+    const chunk = (fields: object) => send({ ...head, object: "chat.completion.chunk", ...fields });
+    const delta = (delta: object, finish: string | null = null) =>
+      chunk({ choices: [{ index: 0, delta, finish_reason: finish }] });
+    // On a CPU the queue and the prompt can take longer than a client puts up with silence.
+    const keepAlive = setInterval(() => stream.write(":\n\n"), KEEP_ALIVE_MS);
+    try {
+      await delta({ role: "assistant" });
+      const outcome = await engine.run(job, c.req.raw.signal, (content) => delta({ content }));
+      await delta({}, outcome.finish);
+      await chunk({ choices: [], usage: usageOf(outcome) });
+      await stream.write("data: [DONE]\n\n");
+    } catch (error) {
+      await send(errorBody(error));
+    } finally {
+      clearInterval(keepAlive);
+    }
+  });
+}
+
+function usageOf({ promptTokens, cachedTokens, replyTokens }: Outcome): object {
+  return {
+    prompt_tokens: promptTokens,
+    completion_tokens: replyTokens,
+    total_tokens: promptTokens + replyTokens,
+    prompt_tokens_details: { cached_tokens: cachedTokens },
+  };
+}
+
+function errorBody(error: unknown): object {
+  return error instanceof Refusal
+    ? { error: { code: 400, type: error.type, message: error.message, ...error.details } }
+    : { error: { code: 500, type: "server_error", message: reasonOf(error) } };
+}

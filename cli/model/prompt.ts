@@ -1,0 +1,41 @@
+import { randomUUID } from "node:crypto";
+import { Template } from "@huggingface/jinja";
+import type { LlamaModel, Token } from "node-llama-cpp";
+import { CliError } from "../errors.ts";
+import type { Message } from "./request.ts";
+
+/** Returns what turns messages into the tokens of a prompt, by the model's own chat template. */
+export function promptWriter(model: LlamaModel): (messages: Message[]) => Token[] {
+  const source = model.fileInfo.metadata.tokenizer.chat_template;
+  if (!source) throw new CliError("it has no chat template; choose an instruct model");
+  const template = new Template(source);
+  const control = controlTokenPattern(model);
+  const { bos, bosString, eosString, shouldPrependBosToken } = model.tokens;
+
+  return (messages) => {
+    // A message that spells out a control token must stay text, or a tool's result could end its
+    // turn and speak as the system. Such spellings are fenced off, and tokenized apart.
+    const fence = randomUUID();
+    const text = template.render({
+      messages: messages.map(({ role, content }) => ({
+        role,
+        content: content.replace(control, `${fence}$&${fence}`),
+      })),
+      add_generation_prompt: true,
+      // On a CPU, a reply that thinks first takes minutes.
+      enable_thinking: false,
+      bos_token: bosString ?? "",
+      eos_token: eosString ?? "",
+    });
+    const tokens = text.split(fence).flatMap((piece, i) => model.tokenize(piece, i % 2 === 0));
+    return shouldPrependBosToken && bos !== null && tokens[0] !== bos ? [bos, ...tokens] : tokens;
+  };
+}
+
+function controlTokenPattern(model: LlamaModel): RegExp {
+  const spellings = [...model.iterateAllTokens()]
+    .filter((token) => model.getTokenAttributes(token).control)
+    .map((token) => model.detokenize([token], true).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
+    .filter(Boolean);
+  return new RegExp(spellings.join("|") || "(?!)", "g");
+}
