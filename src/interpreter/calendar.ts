@@ -1,0 +1,49 @@
+import type { Memory } from "./memory.ts";
+
+const DAY_MS = 86_400_000;
+
+/** The C library's time functions, over a clock that is the same on a replay. Local time is UTC. */
+export function calendarCalls(machine: { memory: Memory; process: { now: number } }) {
+  function writeNanoseconds(address: number, milliseconds: number): number {
+    machine.memory.view.setBigUint64(address, BigInt(Math.floor(milliseconds)) * 1_000_000n, true);
+    return 0;
+  }
+
+  /** Fills a `struct tm`. */
+  function writeFields(seconds: bigint, address: number): number {
+    const date = new Date(Number(seconds) * 1000);
+    if (Number.isNaN(date.getTime())) return 1;
+    const year = date.getUTCFullYear();
+    const time = [date.getUTCSeconds(), date.getUTCMinutes(), date.getUTCHours()];
+    const day = [date.getUTCDate(), date.getUTCMonth(), year - 1900, date.getUTCDay()];
+    const dayOfYear = Math.floor((date.getTime() - new Date(0).setUTCFullYear(year)) / DAY_MS);
+    for (const [index, value] of [...time, ...day, dayOfYear, 0, 0].entries()) {
+      machine.memory.view.setInt32(address + 4 * index, value, true);
+    }
+    return 0;
+  }
+
+  /** Reads a `struct tm` and normalises it. */
+  function readFields(address: number): bigint {
+    const field = (index: number) => machine.memory.view.getInt32(address + 4 * index, true);
+    const date = new Date(0);
+    date.setUTCFullYear(field(5) + 1900, field(4), field(3));
+    const time = date.setUTCHours(field(2), field(1), field(0));
+    if (Number.isNaN(time)) return -1n;
+    writeFields(BigInt(time / 1000), address);
+    return BigInt(time / 1000);
+  }
+
+  return {
+    clock_time_get: (_clock: number, _precision: bigint, address: number) =>
+      writeNanoseconds(address, machine.process.now),
+    clock_res_get: (_clock: number, address: number) => writeNanoseconds(address, 1),
+    emscripten_date_now: () => machine.process.now,
+    emscripten_get_now: () => machine.process.now,
+    _localtime_js: writeFields,
+    _gmtime_js: writeFields,
+    _mktime_js: readFields,
+    _timegm_js: readFields,
+    _tzset_js() {},
+  };
+}

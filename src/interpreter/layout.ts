@@ -1,0 +1,11 @@
+/** Addresses in the memory image, as its build found them. */
+export interface Layout {
+  size: number;
+  /** The Python statement that runs a cell, as a C string. */
+  entry: number;
+  stackLow: number;
+  stackHigh: number;
+  stackPointer: number;
+  /** Where in the function table CPython expects its call trampoline. */
+  trampolineSlot: number;
+}

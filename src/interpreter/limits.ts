@@ -1,0 +1,16 @@
+const MB = 1024 * 1024;
+
+/** The limits that only the interpreter enforces. docs/interpreter.md states them. */
+export const CELL_LIMITS = {
+  /** About one unit for each C function call or turn of a C loop. */
+  fuel: 150_000_000,
+  /** Python's whole memory, the image included. */
+  memoryBytes: 56 * MB,
+  /** All the cells of an isolate that wait while another one runs. */
+  parkedBytes: 16 * MB,
+  parkedMs: 60_000,
+  /** What Python writes to its host between two waits. */
+  messageBytes: 8 * MB,
+  sleepMs: 60_000,
+  timers: 1_000,
+} as const;

@@ -1,0 +1,59 @@
+import { Buffer } from "node:buffer";
+import { z } from "zod";
+import { Json, JsonObject, nestsDeeperThan } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
+
+const Name = z.string().max(1_000);
+
+const Request = z.discriminatedUnion("action", [
+  z.object({ action: z.literal("search_tools"), query: z.string().max(10_000) }),
+  z.object({ action: z.literal("load_server"), server: Name, page: z.int().min(1) }),
+  z.object({ action: z.literal("load_tools"), server: Name, tools: z.array(Name).max(1_000) }),
+  z.object({
+    action: z.literal("call"),
+    server: Name,
+    tool: Name,
+    positional: z.array(Json),
+    keywords: JsonObject,
+  }),
+]);
+
+/** Python has nothing more to do until a reply comes, or until `timeout` milliseconds pass. */
+export const Wait = z.object({
+  requests: z.array(z.object({ id: z.int(), request: Request })),
+  timeout: z.int().min(0).nullable(),
+});
+export type Wait = z.infer<typeof Wait>;
+
+/** How the cell ended. */
+export const Report = z.object({
+  error: z.string().nullable(),
+  notices: z.array(z.string()).max(10),
+  unknownName: Name.nullable(),
+  answer: z.object({ value: Json }).nullable(),
+  summaries: z.array(z.object({ name: Name, type: Name, preview: Name })).max(1_000),
+});
+export type Report = z.infer<typeof Report>;
+
+/** Null for anything that the driver would not have written. */
+export function decode<Message>(shape: z.ZodType<Message>, bytes: Buffer): Message | null {
+  const text = bytes.toString();
+  if (nestsDeeperThan(text, LIMITS.jsonDepth)) return null;
+  try {
+    return shape.parse(JSON.parse(text));
+  } catch {
+    return null;
+  }
+}
+
+/** JSON after its length in bytes. */
+export function encode(message: object): Buffer {
+  // One emoji would make Python hold the whole text at four bytes a character while it parses.
+  const text = JSON.stringify(message).replace(
+    /[\ud800-\udfff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16)}`,
+  );
+  const bytes = Buffer.alloc(4 + Buffer.byteLength(text));
+  bytes.writeUInt32LE(bytes.write(text, 4));
+  return bytes;
+}

@@ -1,0 +1,1 @@
+"""The driver that runs a cell inside the sealed interpreter."""

@@ -1,0 +1,101 @@
+"""What to try next, for the mistakes that small models make most."""
+
+import ast
+import builtins
+import difflib
+import errno
+import itertools
+import json
+import types
+from collections.abc import Iterable
+from typing import Any
+
+from . import culprit, library
+from .cells import is_from_cell, main
+from .shapes import clip, keys_of, shape
+from .tools import Server, Tool
+
+USE_TOOLS = (
+    "This Python has no files, network, shell or keyboard. Files and the network are reached "
+    'only through tools: find one with search_tools("what you need").'
+)
+OUTSIDE_MODULES = {
+    "aiohttp", "ftplib", "http", "httpx", "imaplib", "multiprocessing", "requests", "smtplib",
+    "socket", "ssl", "subprocess", "tempfile", "urllib", "urllib3", "webbrowser",
+}  # fmt: skip
+
+
+def hint_for(error: BaseException, entries: list[types.TracebackType]) -> str | None:
+    if _reached_outside(error, entries):
+        return USE_TOOLS
+    match error:
+        case ModuleNotFoundError():
+            return "Only the standard library is here, and nothing can be installed."
+        case NameError(name=str(name)):
+            if library.has_module(name):
+                return f"Add `import {name}`."
+            return _nearest(name, [*vars(main), *vars(builtins)]) or None
+        case AttributeError(name=str(name)):
+            return _attribute_hint(name, error.obj, _subject(entries[-1]))
+        case json.JSONDecodeError():
+            return f"The text is not JSON. It begins {clip(error.doc, 150)!r}"
+        case TypeError() if "JSON object must be str" in str(error):
+            return "The value is already parsed, as tool results are: use it without json.loads."
+        case LookupError() | TypeError() if is_from_cell(entries[-1].tb_frame.f_code):
+            return _subscript_hint(error, entries[-1])
+    return None
+
+
+def _reached_outside(error: BaseException, entries: list[types.TracebackType]) -> bool:
+    if isinstance(error, ModuleNotFoundError):
+        return (error.name or "").partition(".")[0].lstrip("_") in OUTSIDE_MODULES
+    if isinstance(error, OSError) and error.errno in (errno.ENOSYS, errno.EBADF):
+        return True
+    modules = {entry.tb_frame.f_globals.get("__name__", "") for entry in entries} - {"urllib.parse"}
+    return any(module.partition(".")[0] in OUTSIDE_MODULES for module in modules)
+
+
+def _nearest(wanted: object, names: Iterable[object]) -> str:
+    """A question that names the most similar one, or nothing."""
+    if not isinstance(wanted, str):
+        return ""
+    known = {
+        name.lower(): name
+        for name in itertools.islice(names, 2_000)
+        if isinstance(name, str) and len(name) <= 100 and not name.startswith("__")
+    }
+    word = wanted[:100].lower()
+    longer = [name for name in known if len(word) > 2 and name.startswith(word)]
+    matches = difflib.get_close_matches(word, known, 1, 0.7) or longer
+    return f"Did you mean {known[matches[0]]!r}?" if matches else ""
+
+
+def _subject(entry: types.TracebackType) -> str:
+    node = culprit.failed_node(entry) if is_from_cell(entry.tb_frame.f_code) else None
+    if isinstance(node, ast.Subscript | ast.Attribute):
+        return f"`{clip(ast.unparse(node.value), 60)}`"
+    return "The value"
+
+
+def _attribute_hint(name: str, owner: Any, subject: str) -> str | None:
+    if isinstance(owner, dict) and name in owner:
+        return f"{subject} is a dict: write [{name!r}], not .{name}"
+    if isinstance(owner, Tool):
+        return f"{subject} is a tool. Call it, with (), and use its result."
+    if owner is None or isinstance(owner, dict | list | tuple | str):
+        keys = owner if isinstance(owner, dict) else ()
+        return f"{subject} is {shape(owner)}. {_nearest(name, [*keys, *dir(owner)])}".strip()
+    return _nearest(name, dir(owner)) or None
+
+
+def _subscript_hint(error: BaseException, entry: types.TracebackType) -> str | None:
+    node = culprit.failed_node(entry)
+    if not isinstance(node, ast.Subscript):
+        return None
+    value = culprit.value_of(node.value)
+    if isinstance(value, Server | Tool):
+        return f"{_subject(entry)} is {value!r}. Call a tool, with (), and use its result."
+    if isinstance(error, KeyError) and isinstance(value, dict) and value:
+        keys = f"The keys of {_subject(entry)} are {keys_of(value)}."
+        return f"{_nearest(error.args[0], value)} {keys}".strip()
+    return f"{_subject(entry)} is {shape(value)}."

@@ -1,0 +1,107 @@
+"""Runs once, when the image is built: cuts Pyodide's ties to JavaScript and sets up the cell."""
+
+import builtins
+import errno
+import gc
+import importlib
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from . import awaitless, cells, channel, culprit, driver, library, pending, tools
+
+# Memory is reset before every cell, so any other module is loaded again on each use.
+PRELOADED = """
+    _strptime base64 bisect calendar collections copy csv dataclasses datetime decimal enum
+    encodings.ascii encodings.latin_1 encodings.unicode_escape fractions functools glob hashlib
+    heapq html itertools operator pathlib pprint random statistics string textwrap traceback
+    typing unicodedata urllib.parse uuid
+"""
+# Without files these would answer "nothing there", which a model would believe.
+SILENT_PROBES = {
+    "os": ("walk", "system"),
+    "os.path": ("exists", "isfile", "isdir"),
+    "glob": ("glob", "iglob"),
+    "pathlib:Path": ("exists", "is_file", "is_dir", "glob", "rglob", "walk"),
+}
+
+
+def seal() -> None:
+    _use_library()
+    for name in PRELOADED.split():
+        importlib.import_module(name)
+    library.install_time_zones()
+    library.descriptor = channel.LIBRARY
+    _forget_javascript()
+    _refuse_probes()
+    awaitless.install()
+    _define_builtins()
+    sys.modules["__main__"] = cells.main
+    library.in_image.update(sys.modules)
+    # One stream keeps the two in order. What is buffered when a cell is stopped is lost.
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stderr = sys.stdout
+    warnings.simplefilter("ignore")
+    culprit.watch()
+    gc.collect()
+    # The collector then leaves the image's objects, and so its pages, alone.
+    gc.freeze()
+
+
+def _use_library() -> None:
+    with open("index.json") as index:
+        library.index.update({file: tuple(place) for file, place in json.load(index).items()})
+    library.descriptor = os.open("library.bin", os.O_RDONLY)
+    finders: list[Any] = [library.Importer(), tools.ServerImporter()]
+    sys.meta_path[2:] = finders
+
+
+def _forget_javascript() -> None:
+    for name in list(sys.modules):
+        if name == "js" or name.lstrip("_").startswith("pyodide"):
+            del sys.modules[name]
+    os.environ.clear()
+    sys.path.clear()
+    sys.path_importer_cache.clear()
+
+
+def _unavailable(*_: object, **__: object) -> NoReturn:
+    raise OSError(errno.ENOSYS, "Not available here")
+
+
+def _refuse_probes() -> None:
+    def refusing(function: Callable[..., Any]) -> Callable[..., Any]:
+        def probe(*args: Any, **keywords: Any) -> Any:
+            if cells.is_from_cell(sys._getframe(1).f_code):
+                _unavailable()
+            return function(*args, **keywords)
+
+        probe.__module__, probe.__qualname__ = function.__module__, function.__qualname__
+        return probe
+
+    for path, names in SILENT_PROBES.items():
+        module, _, attribute = path.partition(":")
+        owner = getattr(sys.modules[module], attribute) if attribute else sys.modules[module]
+        for name in names:
+            probe = refusing(getattr(owner, name))
+            setattr(owner, name, probe)
+            awaitless.public_names[id(probe)] = module, name
+
+
+def _define_builtins() -> None:
+    public: dict[str, Any] = {
+        "search_tools": tools.search_tools,
+        "load_server": tools.load_server,
+        "load_tools": tools.load_tools,
+        "final_answer": driver.final_answer,
+        "ToolError": pending.ToolError,
+        "input": _unavailable,
+    }
+    for name, value in public.items():
+        awaitless.public_names[id(value)] = "builtins", name
+    modules = {name: sys.modules[name] for name in ("asyncio", "json", "math", "re")}
+    hooks = {**awaitless.HOOKS, "__show__": driver.show, "__run_cell__": driver.run_cell}
+    vars(builtins).update(public | modules | hooks)

@@ -1,0 +1,139 @@
+"""Servers, their tools, and the built-ins that find and load them."""
+
+import asyncio
+import builtins
+import importlib.machinery
+from typing import Any
+
+from . import pending
+from .awaitless import Awaitless
+from .cells import main
+from .to_json import to_json
+
+MAX_NAME = 1_000
+MAX_QUERY = 10_000
+
+bindings: dict[str, "Server | Tool"] = {}
+# A failed `tool()["key"]` leaves its result in no variable, and the hint needs it.
+last_result: list[Any] = [None]
+
+
+def _block(reply: asyncio.Future[Any]) -> Any:
+    """Waits without running other tasks, as a function that is not awaited should."""
+    while not reply.done():
+        pending.wait(None)
+    return reply.result()
+
+
+class Tool(Awaitless):
+    __slots__ = ("__name__", "server")
+
+    def __init__(self, server: str, name: str) -> None:
+        self.server = server
+        self.__name__ = name
+
+    def start(self, /, *args: Any, **keywords: Any) -> asyncio.Future[Any]:
+        names = {"server": self.server, "tool": self.__name__}
+        arguments = {"positional": to_json(args), "keywords": to_json(keywords)}
+        return pending.start({"action": "call", **names, **arguments})
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        last_result[0] = None
+        last_result[0] = _block(self.start(*args, **keywords))
+        return last_result[0]
+
+    def __repr__(self) -> str:
+        return f"<tool {self.__name__} of {self.server}>"
+
+
+class Server:
+    """Every attribute is a tool, so its own state has a name that no tool can have."""
+
+    __slots__ = ("__server__",)
+    __all__ = ()
+    __iter__ = None
+
+    def __init__(self, name: str) -> None:
+        self.__server__ = name
+
+    def __getattr__(self, name: str) -> Tool:
+        if name.startswith("__") and name.endswith("__"):
+            raise AttributeError(name)
+        return self[name]
+
+    def __getitem__(self, name: str) -> Tool:
+        return Tool(self.__server__, _name(name, "a tool's name"))
+
+    def __repr__(self) -> str:
+        return f"<server {self.__server__}>"
+
+
+class ServerImporter:
+    """Serves `import weather` and `from weather import get_forecast`."""
+
+    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        loader: Any = self
+        return importlib.machinery.ModuleSpec(name, loader) if name in bindings else None
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> object:
+        return bindings[spec.name]
+
+    def exec_module(self, _: object) -> None:
+        pass
+
+
+def bind(name: str, server: str, tool: str | None = None) -> "Server | Tool":
+    """Bindings sit among the built-ins, where a variable can shadow them and none is saved."""
+    if name in bindings or not hasattr(builtins, name):
+        bindings[name] = Server(server) if tool is None else Tool(server, tool)
+        setattr(builtins, name, bindings[name])
+    return bindings.get(name) or Server(server)
+
+
+def _name(value: object, what: str) -> str:
+    if isinstance(value, Server):
+        return value.__server__
+    if isinstance(value, Tool):
+        return value.__name__
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be a string, not {type(value).__name__}")
+    if len(value) > MAX_NAME:
+        raise ValueError(f"{what} may have at most {MAX_NAME} characters")
+    return value
+
+
+def _load(request: dict[str, Any]) -> object:
+    loaded = _block(pending.start(request))
+    server = bind(loaded["alias"], loaded["server"])
+    shadow = vars(main).get(loaded["alias"])
+    if not (isinstance(shadow, Server) and shadow.__server__ == loaded["server"]):
+        vars(main).pop(loaded["alias"], None)
+    return server
+
+
+def search_tools(query: str) -> Any:
+    """Shows the tools, on any server, that match the words of the query."""
+    text = " ".join(map(str, query)) if isinstance(query, list | tuple) else str(query)
+    return _block(pending.start({"action": "search_tools", "query": text[:MAX_QUERY]}))
+
+
+def load_server(name: "str | Server", page: int = 1) -> object:
+    """Shows the names of a server's tools, and returns the server."""
+    if type(page) is not int or not 1 <= page < 2**31:
+        raise ValueError("page must be a whole number, from 1")
+    return _load({"action": "load_server", "server": _name(name, "a server's name"), "page": page})
+
+
+def load_tools(server: "str | Server", *more: Any, names: Any = None) -> object:
+    """Shows the signatures of the named tools, or of all, and returns the server."""
+    groups = [group for group in (*more, names) if group is not None]
+    tools = [
+        _name(name, "a tool's name")
+        for group in groups
+        for name in (group if isinstance(group, list | tuple | set) else [group])
+    ]
+    if len(tools) > MAX_NAME:
+        raise ValueError(f"load_tools takes at most {MAX_NAME} names")
+    return _load(
+        {"action": "load_tools", "server": _name(server, "a server's name"), "tools": tools}
+    )

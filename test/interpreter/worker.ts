@@ -1,0 +1,100 @@
+// A Worker that runs cells against a scripted host, for the tests beside it.
+import { DurableObject } from "cloudflare:workers";
+import { Buffer } from "node:buffer";
+import { runCell } from "../../src/interpreter/run-cell.ts";
+
+const NOW = Date.UTC(2026, 2, 1, 12);
+const BINDINGS = { weather: { server: "weather" }, crm: { server: "crm" } };
+
+function scriptedReply(request) {
+  if (request.action === "search_tools") return { value: [`found ${request.query}`] };
+  if (request.action !== "call") {
+    if (request.server === "missing") return { error: "no such server" };
+    return { value: { server: request.server, alias: request.server.replaceAll("-", "_") } };
+  }
+  const { city, days = 1, query, page = 0, text, times, rows } = request.keywords;
+  if (city === "Atlantis") return { error: "unknown city: Atlantis" };
+  if (city) return { value: { city, temp: 10 + city.length, days } };
+  if (query) {
+    const items = [0, 1].map((item) => `${query}${2 * page + item}`);
+    return { value: { items, next: page < 2 ? page + 1 : null } };
+  }
+  if (text) return { value: text.repeat(times ?? 1) + (request.keywords.end ?? "") };
+  if (rows) return { value: Array.from({ length: rows }, (_, id) => row(id, request.keywords)) };
+  return { value: request.keywords };
+}
+
+const row = (id, { note = "" }) => ({
+  id,
+  name: `user ${id}${id % 1000 ? "" : note}`,
+  email: `user${id}@example.org`,
+  score: id / 4,
+  tags: ["a", "b"],
+});
+
+/** A call takes `ms` on the cell's clock and no real time, unless it has a `gate` to wait at. */
+function scriptedHost(log, now, passGate) {
+  const due = [];
+  return {
+    start(requests) {
+      log.push({ started: requests.map(({ request }) => request) });
+      for (const { id, request } of requests) {
+        if (request.tool === "refuse") throw new Error("refused by the host");
+        due.push({ id, request, at: now + (request.keywords?.ms ?? 0) });
+      }
+      due.sort((a, b) => a.at - b.at);
+    },
+    async next(deadline) {
+      if (deadline !== null && !(due[0]?.at <= deadline)) {
+        log.push({ timer: deadline - NOW });
+        now = deadline;
+        return null;
+      }
+      const { id, request, at } = due.shift();
+      if (request.tool === "reject") throw new Error("rejected by the host");
+      if (request.keywords?.gate) await passGate();
+      if (request.keywords?.pause) await scheduler.wait(request.keywords.pause);
+      log.push({ delivered: id });
+      now = at;
+      return { id, at, reply: scriptedReply(request) };
+    },
+  };
+}
+
+export class Session extends DurableObject {
+  arrival = Promise.withResolvers();
+  gate = Promise.withResolvers();
+
+  async run({ code, variables, bindings = BINDINGS, seed = "ab".repeat(32) }) {
+    const log = [];
+    const host = scriptedHost(log, NOW, () => {
+      this.arrival.resolve();
+      return this.gate.promise;
+    });
+    const bytes = variables ? Buffer.from(variables, "base64") : null;
+    try {
+      const result = await runCell({ code, variables: bytes, bindings, now: NOW, seed, host });
+      if (result.saved) result.saved.variables = result.saved.variables.toString("base64");
+      return { ...result, log };
+    } catch (error) {
+      return { rejected: error.message, log };
+    }
+  }
+
+  async fetch(request) {
+    const action = new URL(request.url).pathname.split("/")[2];
+    if (action === "run") return Response.json(await this.run(await request.json()));
+    if (action === "arrival") await this.arrival.promise;
+    if (action === "open") this.gate.resolve();
+    if (action === "abort") this.ctx.abort();
+    return Response.json(null);
+  }
+}
+
+export class Tenant extends DurableObject {}
+export class Directory extends DurableObject {}
+
+export default {
+  fetch: (request, env) =>
+    env.SESSION.getByName(new URL(request.url).pathname.split("/")[1]).fetch(request),
+};
