@@ -25,6 +25,8 @@ export type AgentConfig = z.infer<typeof AgentConfig>;
 
 /** An agent as it is stored, with its prompt version settled. */
 export type Agent = AgentConfig & { name: string; prompt_version: number };
+export type ToolAgent = Extract<Agent, { kind: "tools" }>;
+export type Conductor = Extract<Agent, { kind: "conductor" }>;
 
 /** Prompt versions count from 1, and every one stays available. */
 export const NEWEST_PROMPT_VERSION = { tools: 1, conductor: 1 } as const;

@@ -12,3 +12,8 @@ export function clipMiddle(text: string, limit: number, fullLength = text.length
 export function clipEnd(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).toWellFormed()}…`;
 }
+
+/** A value as a model reads it: text as it is, anything else as JSON. */
+export function textOf(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}

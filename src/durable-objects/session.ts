@@ -1,13 +1,186 @@
 import { DurableObject } from "cloudflare:workers";
+import { Buffer } from "node:buffer";
+import pLimit from "p-limit";
+import type { UndeliveredCallback } from "../api/callbacks.ts";
+import { BatonError } from "../api/errors.ts";
+import type { Event } from "../api/events.ts";
+import type { Page } from "../api/json.ts";
+import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
+import type { Usage } from "../api/usage.ts";
+import type { Answer } from "../api/waits.ts";
+import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
+import { exportSession } from "../runs/export.ts";
+import { SESSION_FORMAT } from "../runs/format.ts";
+import type { Parent } from "../runs/run-store.ts";
+import { OpenSession } from "../runs/session.ts";
+import { readBlob, writeBlob } from "../storage/blobs.ts";
+import { isInitialized, migrate } from "../storage/formats.ts";
+import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
+import { runPolicy } from "./policy.ts";
+import { type SessionAddress, worldOf } from "./session-world.ts";
 
+/** How a caller wants to hear of a run: at once, when it ends or waits, or event by event. */
+export type Delivery = { mode: "background" | "wait" } | { mode: "stream"; after?: number };
+export type RunReply = { run: Run; accepted: boolean } | { stream: ReadableStream<Uint8Array> };
+
+/** One conversation. It stores nothing until its tenant admits a first run. */
 export class Session extends DurableObject<Env> {
-  async erase(): Promise<void> {
-    await this.ctx.storage.deleteAll();
+  readonly #database = databaseOf(this.ctx.storage);
+  /** Admitting and erasing wait on other objects, and must not overlap or change places. */
+  readonly #inTurn = pLimit(1);
+  #session: OpenSession | null = null;
+
+  async startRun(
+    address: SessionAddress,
+    submission: Submission,
+    delivery: Delivery,
+  ): Promise<RunReply> {
+    const id = await this.#inTurn(() => this.#accept(address, submission));
+    return this.#reply(id, delivery, this.#existing.store.row(id).firstSeq - 1);
   }
 
-  async eraseIfIdleSince(_time: number): Promise<boolean> {
-    await this.erase();
-    return true;
+  resumeRun(run: string, wait: string, answer: Answer, delivery: Delivery): Promise<RunReply> {
+    const before = this.#existing.store.journal.lastSeq;
+    this.#existing.answer(run, wait, answer);
+    return this.#reply(run, delivery, before);
+  }
+
+  cancelRun(run: string): Run {
+    this.#existing.cancel(run);
+    return this.#existing.run(run);
+  }
+
+  getRun(run: string): Run {
+    return this.#existing.run(run);
+  }
+
+  listRuns(after: number, limit: number): Page<Run> {
+    return this.#existing.store.runPage(after, limit);
+  }
+
+  summary(): SessionState {
+    return this.#existing.store.summary;
+  }
+
+  listEvents(after: number, limit: number): Page<Event> {
+    return this.#existing.store.journal.page(after, limit);
+  }
+
+  followEvents(after: number): ReadableStream<Uint8Array> {
+    return this.#existing.stream(after);
+  }
+
+  listVariables(): Variable[] {
+    return this.#existing.store.variables.index.summaries;
+  }
+
+  listCallbacks(run: string): UndeliveredCallback[] {
+    return this.#existing.undeliveredCallbacks(run);
+  }
+
+  export(): ReadableStream<Uint8Array> {
+    return exportSession(this.#existing.store);
+  }
+
+  async runChild(
+    address: SessionAddress,
+    task: { agent: string; input: string; parent: Parent },
+  ): Promise<Run> {
+    const { parent, ...fields } = task;
+    const submission = {
+      id: `${parent.run}.${parent.child}`,
+      request: RunRequest.parse(fields),
+      parent,
+    };
+    const id = await this.#inTurn(() => this.#accept(address, submission));
+    return this.#existing.atRest(id);
+  }
+
+  async answerChild(run: string, wait: string, answer: Answer): Promise<void> {
+    this.#stored?.relayAnswer(run, wait, answer);
+  }
+
+  cancelChild(): Promise<void> {
+    return this.#inTurn(() => this.#stored?.cancelForParent());
+  }
+
+  chargeParent(parent: Parent, usage: Usage): Promise<void> {
+    return this.#existing.chargeForChild(parent, usage);
+  }
+
+  erase(): Promise<void> {
+    return this.#inTurn(() => this.#erase());
+  }
+
+  eraseIfIdleSince(time: number): Promise<boolean> {
+    return this.#inTurn(async () => {
+      const idle = this.#stored?.isIdleSince(time) ?? true;
+      if (idle) await this.#erase();
+      return idle;
+    });
+  }
+
+  override alarm(): void {
+    this.#stored?.alarm();
+  }
+
+  get #stored(): OpenSession | null {
+    if (!this.#session && isInitialized(this.#database)) {
+      migrate(this.#database, SESSION_FORMAT);
+      const address = JSON.parse(String(readBlob(this.#database, "address")));
+      const world = worldOf(address, this.env, this.ctx.storage);
+      this.#session = new OpenSession(this.#database, world, runPolicy);
+    }
+    return this.#session;
+  }
+
+  get #existing(): OpenSession {
+    const session = this.#stored;
+    if (session) return session;
+    throw new BatonError("not_found", "There is no such session. Its first run creates it.");
+  }
+
+  async #accept(address: SessionAddress, submission: Submission): Promise<string> {
+    const { request } = submission;
+    const store = this.#stored?.store;
+    const repeat = store && repeatOf(store, submission);
+    if (repeat) return repeat.id;
+    const open = store?.runs.open() ?? [];
+    checkRoom(open, request);
+    const world = worldOf(address, this.env, this.ctx.storage);
+    const admission = await admit(world, submission, open.length === 0);
+    if (!store) this.#create(address);
+    const { run, lease } = await prepare(world, submission, admission);
+    this.#existing.enqueue(run, request.input, lease, request.if_busy === "interrupt");
+    return run.id;
+  }
+
+  #create(address: SessionAddress): void {
+    this.#database.transaction(() => {
+      migrate(this.#database, SESSION_FORMAT);
+      writeBlob(this.#database, "address", Buffer.from(JSON.stringify(address)));
+    });
+  }
+
+  async #reply(id: string, delivery: Delivery, after: number): Promise<RunReply> {
+    const session = this.#existing;
+    const heldUp = session.store.row(id).status === "queued" && session.isAtRest(id);
+    if (delivery.mode === "background" || heldUp) return { run: session.run(id), accepted: true };
+    if (delivery.mode === "stream") return { stream: session.stream(delivery.after ?? after, id) };
+    const run = await session.atRest(id);
+    return { run, accepted: run.status === "queued" };
+  }
+
+  async #erase(): Promise<void> {
+    const session = this.#stored;
+    if (!session) return;
+    try {
+      await session.close();
+      await this.ctx.storage.deleteAlarm();
+      await this.ctx.storage.deleteAll();
+    } finally {
+      this.#session = null;
+    }
   }
 }

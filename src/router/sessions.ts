@@ -1,4 +1,140 @@
+import { createHash } from "node:crypto";
 import { Hono } from "hono";
-import type { AppEnv } from "./context.ts";
+import { z } from "zod";
+import { BatonError } from "../api/errors.ts";
+import { RunRequest } from "../api/runs.ts";
+import { answerOf, ResumeRequest } from "../api/waits.ts";
+import { isLocal, sessionObject } from "../durable-objects/env.ts";
+import { withRetries } from "../durable-objects/retries.ts";
+import type { Delivery, RunReply, Session } from "../durable-objects/session.ts";
+import { newRunId } from "../runs/admit.ts";
+import { checkUrl } from "../tenants/outbound.ts";
+import { readBody } from "./body.ts";
+import type { AppContext, AppEnv } from "./context.ts";
+import { readParam, readQuery, validate } from "./validation.ts";
 
-export const sessionRoutes = new Hono<AppEnv>();
+const Seq = z.coerce.number().int().min(0);
+const SeqPage = z.object({
+  after: Seq.default(0),
+  limit: z.coerce.number().int().min(1).max(1000).default(1000),
+});
+const IdempotencyKey = z.string().min(1).max(255).optional();
+
+export const sessionRoutes = new Hono<AppEnv>()
+  .post("/:session/runs", async (context) => {
+    const request = await readBody(context, RunRequest);
+    checkCallerMay(context, request);
+    const address = { tenant: context.var.caller.tenant, session: readParam(context, "session") };
+    const submission = { id: newRunId(), request, idempotency: idempotencyOf(context, request) };
+    const delivery = deliveryOf(context, request.background);
+    return runReply(
+      await ask(context, (session) => session.startRun(address, submission, delivery)),
+    );
+  })
+  .post("/:session/runs/:run/resume", async (context) => {
+    const request = await readBody(context, ResumeRequest);
+    const run = readParam(context, "run");
+    const delivery = deliveryOf(context, request.background);
+    const resume = (session: Session) =>
+      session.resumeRun(run, request.id, answerOf(request), delivery);
+    return runReply(await ask(context, resume));
+  })
+  .post("/:session/runs/:run/cancel", async (context) => {
+    const run = readParam(context, "run");
+    return json(await ask(context, (session) => session.cancelRun(run)));
+  })
+  .get("/:session/runs/:run/callbacks", async (context) => {
+    const run = readParam(context, "run");
+    return json({ data: await ask(context, (session) => session.listCallbacks(run)), next: null });
+  })
+  .get("/:session/runs/:run", async (context) => {
+    const run = readParam(context, "run");
+    return json(await ask(context, (session) => session.getRun(run)));
+  })
+  .get("/:session/runs", async (context) => {
+    const { after, limit } = readQuery(context, SeqPage);
+    return json(await ask(context, (session) => session.listRuns(after, limit)));
+  })
+  .get("/:session/events", async (context) => {
+    const { after, limit } = readQuery(context, SeqPage);
+    if (!wantsEvents(context))
+      return json(await ask(context, (session) => session.listEvents(after, limit)));
+    const from = lastEventId(context) ?? after;
+    return eventStream(await ask(context, (session) => session.followEvents(from)));
+  })
+  .get("/:session/variables", async (context) =>
+    json({ data: await ask(context, (session) => session.listVariables()), next: null }),
+  )
+  .get("/:session/export", async (context) => {
+    const lines = await ask(context, (session) => session.export());
+    return new Response(lines, { headers: { "content-type": "application/x-ndjson" } });
+  })
+  .get("/:session", async (context) => json(await ask(context, (session) => session.summary())));
+
+/** Every method of a session is harmless to repeat, so a deploy need not fail a request. */
+function ask<Result>(
+  context: AppContext,
+  call: (session: Session) => Result,
+): Promise<Awaited<Result>> {
+  const name = readParam(context, "session");
+  return withRetries(() =>
+    call(sessionObject(context.env, context.var.caller.tenant, name) as unknown as Session),
+  );
+}
+
+function checkCallerMay(context: AppContext, request: RunRequest): void {
+  const { role, agent } = context.var.caller;
+  if (agent !== undefined && request.agent !== agent) {
+    throw new BatonError("forbidden", `This token may run only the agent "${agent}".`);
+  }
+  if (role === "session" && (request.policy || request.callback)) {
+    throw new BatonError(
+      "forbidden",
+      "A session token may set neither policy nor callback. Use a key.",
+    );
+  }
+  if (request.callback) checkUrl(request.callback.url, { local: isLocal(context.env) });
+}
+
+function idempotencyOf(context: AppContext, request: RunRequest) {
+  const key = validate(IdempotencyKey, context.req.header("idempotency-key"), "Idempotency-Key");
+  if (key === undefined) return undefined;
+  return { key, fingerprint: createHash("sha256").update(JSON.stringify(request)).digest("hex") };
+}
+
+function wantsEvents(context: AppContext): boolean {
+  return /text\/event-stream/i.test(context.req.header("accept") ?? "");
+}
+
+function lastEventId(context: AppContext): number | undefined {
+  return validate(
+    Seq.optional(),
+    context.req.header("last-event-id") || undefined,
+    "Last-Event-ID",
+  );
+}
+
+function deliveryOf(context: AppContext, background: boolean): Delivery {
+  if (background) return { mode: "background" };
+  return wantsEvents(context) ? { mode: "stream", after: lastEventId(context) } : { mode: "wait" };
+}
+
+function runReply(reply: RunReply): Response {
+  return "stream" in reply
+    ? eventStream(reply.stream)
+    : json(reply.run, reply.accepted ? 202 : 200);
+}
+
+function json(body: object, status = 200): Response {
+  return Response.json(body, { status });
+}
+
+function eventStream(stream: ReadableStream<Uint8Array>): Response {
+  const headers = {
+    "content-type": "text/event-stream; charset=utf-8",
+    "cache-control": "no-cache, no-transform",
+    // Compression would hold events back until it had a block's worth.
+    "content-encoding": "identity",
+  };
+  return new Response(stream, { headers });
+}

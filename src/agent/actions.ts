@@ -1,0 +1,99 @@
+import type { Json } from "../api/json.ts";
+import type { HostRequest } from "../interpreter/cell.ts";
+import type { Loaded, Mistake } from "../loader/loader.ts";
+import { type Call, type CallResult, rejection } from "../runs/call.ts";
+import type { Entry } from "../runs/journal.ts";
+import { needsApproval } from "./approvals.ts";
+import type { AgentContext } from "./context.ts";
+
+/** What an action records under its key. `shown` is text for the model, beside any value. */
+export type ActionResult = CallResult | { value: Json; shown: string };
+
+type Request<Action> = Extract<HostRequest, { action: Action }>;
+
+/** Does one thing that the model asked for, from Python or as a native call, unless it is done. */
+export async function act(context: AgentContext, key: string, request: HostRequest): Promise<void> {
+  const { effects } = context;
+  switch (request.action) {
+    case "search_tools":
+      return void (await effects.once(key, () => search(context, request.query)));
+    case "load_server":
+      return void (await effects.once(key, () => loadServer(context, request)));
+    case "load_tools":
+      return void (await effects.once(key, () => loadTools(context, request)));
+    case "call":
+      return effects.call(key, () => prepareCall(context, request));
+  }
+}
+
+async function search(context: AgentContext, query: string): Promise<Entry<ActionResult>> {
+  const { text, matches } = await (await context.loader()).search(query);
+  return {
+    event: {
+      type: "tools.searched",
+      query,
+      matches: matches.map(({ server, tool }) => ({ server, tool })),
+    },
+    detail: { value: matches, shown: text },
+  };
+}
+
+async function loadServer(
+  context: AgentContext,
+  request: Request<"load_server">,
+): Promise<Entry<ActionResult>> {
+  const signatures = context.agent.loading !== "tools";
+  const loader = await context.loader();
+  const loaded = await loader.openServer(request.server, { page: request.page, signatures });
+  if ("error" in loaded) return refused(loaded, request.server);
+  const event = { type: "server.loaded" as const, server: loaded.server };
+  if (!signatures) return { event, detail: resultOf(loaded) };
+  context.effects.attempt.append(null, { event });
+  return toolsLoaded(loaded);
+}
+
+async function loadTools(
+  context: AgentContext,
+  request: Request<"load_tools">,
+): Promise<Entry<ActionResult>> {
+  const loaded = await (await context.loader()).loadTools(request.server, request.tools);
+  if ("error" in loaded) return refused(loaded, request.server);
+  loadOnUse(context, loaded.server);
+  return toolsLoaded(loaded);
+}
+
+async function prepareCall(
+  context: AgentContext,
+  request: Request<"call">,
+): Promise<Call | Entry<CallResult>> {
+  const prepared = await (await context.loader()).prepareCall(request);
+  if ("error" in prepared) return refused(prepared, request.server, request.tool);
+  const { server, name, alias } = prepared.tool;
+  loadOnUse(context, server, name);
+  const spellings = [`${server}/${name}`, `${server}/${alias}`];
+  return { ...prepared, needsApproval: needsApproval(context.agent.approve, spellings) };
+}
+
+function loadOnUse({ effects, agent }: AgentContext, server: string, tool?: string): void {
+  if (agent.loading === "eager") return;
+  const { attempt, conversation } = effects;
+  if (!conversation.loaded.has(server)) {
+    attempt.append(null, { event: { type: "server.loaded", server, on_use: true } });
+  }
+  if (tool !== undefined && !conversation.loaded.get(server)?.has(tool)) {
+    attempt.append(null, { event: { type: "tools.loaded", server, tools: [tool], on_use: true } });
+  }
+}
+
+function toolsLoaded(loaded: Loaded): Entry<ActionResult> {
+  const { server, tools } = loaded;
+  return { event: { type: "tools.loaded", server, tools }, detail: resultOf(loaded) };
+}
+
+function resultOf({ server, alias, text }: Loaded): ActionResult {
+  return { value: { server, alias }, shown: text };
+}
+
+function refused({ error }: Mistake, server: string, tool?: string): Entry<CallResult> {
+  return rejection("invalid_call", error, { server, tool });
+}

@@ -1,0 +1,126 @@
+import { randomBytes } from "node:crypto";
+import type { Json } from "../api/json.ts";
+import { clipEnd, clipMiddle } from "../api/text.ts";
+import type { Binding, CellResult } from "../interpreter/cell.ts";
+import { runCell } from "../interpreter/run-cell.ts";
+import type { Call } from "../runs/call.ts";
+import type { Mark } from "../runs/journal.ts";
+import { withdrawWaits } from "../runs/wait.ts";
+import { CellActions, Diverged, JournalHost, TooManyActions } from "./cell-actions.ts";
+import { type AgentContext, withTurnsLeft } from "./context.ts";
+
+/** What a replay needs besides the code, the variables and the results. */
+interface CellSetup {
+  seed: string;
+  bindings: Record<string, Binding>;
+}
+
+type Answer = { value: Json } | null;
+type Ended = Exclude<CellResult, { status: "evicted" }>;
+
+/** Searches and loads have room of their own, so that they push out nothing that was printed. */
+const SHOWN_CHARACTERS = 12_000;
+const LISTED_CALLS = 8;
+
+/** Runs a turn's cell and tells the model what came of it. Returns what `final_answer` was given. */
+export async function runCellTurn(
+  context: AgentContext,
+  turn: number,
+  code: string,
+): Promise<Answer> {
+  const { effects, prompts } = context;
+  const { attempt, variables } = effects;
+  const key = `turn ${turn} cell`;
+  const finished = attempt.recorded<{ answer: Answer }>(`${key} finished`);
+  if (finished) return finished.answer;
+
+  const setup = await effects.once<CellSetup>(key, async () => {
+    const mentioned = await (await context.loader()).bindings(code);
+    const bindings = { ...variables.index.bindings, ...mentioned };
+    const seed = randomBytes(32).toString("hex");
+    return { event: { type: "cell.started", turn, code }, detail: { seed, bindings } };
+  });
+  const started = attempt.record.find(key) as Mark;
+  const actions = new CellActions(context, key, started);
+  const { result, shown } = await execute(actions, code, setup, started.at);
+  await actions.finish();
+  withdrawWaits(attempt, key);
+
+  const failed = result.status === "stopped" || result.failed;
+  const parts = [
+    clipMiddle([...new Set(shown)].join("\n\n"), SHOWN_CHARACTERS),
+    result.output,
+    await hintFor(context, result),
+    failed && callsMade(actions),
+  ];
+  const output = parts.filter(Boolean).join("\n");
+  const observation = withTurnsLeft(context, turn, prompts.observation(output));
+  const { answer = null, saved = null } = result.status === "finished" ? result : {};
+  attempt.record.journal.atomically(() => {
+    if (saved)
+      variables.save(saved.variables, { summaries: saved.summaries, bindings: setup.bindings });
+    attempt.append(`${key} finished`, {
+      event: { type: "cell.finished", turn, output, failed },
+      detail: { answer },
+      conversation: answer ? undefined : { add: [{ role: "user", content: observation }] },
+    });
+  });
+  return answer;
+}
+
+/** A cell that lost its memory while it waited is replayed. Each replay gets further. */
+async function execute(actions: CellActions, code: string, setup: CellSetup, now: number) {
+  const { effects, prompts } = actions.context;
+  for (;;) {
+    const host = new JournalHost(actions);
+    const ended = (result: Ended) => ({ result, shown: host.shown });
+    try {
+      const result = await runCell({
+        code,
+        ...setup,
+        now,
+        host,
+        variables: effects.variables.bytes,
+      });
+      if (result.status === "evicted") continue;
+      if (result.status === "finished") host.launchRest();
+      return ended(result);
+    } catch (error) {
+      if (error instanceof Diverged) return ended({ status: "stopped", output: prompts.diverged });
+      if (error instanceof TooManyActions)
+        return ended({ status: "stopped", output: prompts.tooManyActions });
+      throw error;
+    }
+  }
+}
+
+async function hintFor({ effects, loader }: AgentContext, result: Ended): Promise<string | null> {
+  const name = result.status === "finished" && result.unknownName;
+  if (!name) return null;
+  const loaded = [...effects.conversation.loaded.keys()];
+  return effects.attempt.work(async () => (await loader()).hintForName(name, loaded));
+}
+
+/** The calls that a second try must not repeat blindly. Those that only read are left out. */
+function callsMade(actions: CellActions): string {
+  const { effects, prompts } = actions.context;
+  const { record } = effects.attempt;
+  const made: string[] = [];
+  const unknown: string[] = [];
+  for (const mark of record.marks.slice(actions.firstMark)) {
+    if (mark.type !== "tool.called" || record.journal.detail<Call>(mark.seq).tool.repeatable)
+      continue;
+    const { server, tool, preview } = record.journal.body<"tool.called">(mark.seq);
+    const end = record.find(actions.actionOf(mark) ?? "");
+    const error = end && record.journal.body<"tool.returned">(end.seq).error;
+    const call = `${server}/${tool} ${clipEnd(preview, 80)}`;
+    if (!end || error?.code === "outcome_unknown") unknown.push(call);
+    else if (!error) made.push(call);
+  }
+  return prompts.callsMade(abridged(made), abridged(unknown));
+}
+
+function abridged(calls: string[]): string[] {
+  const more = calls.length - LISTED_CALLS;
+  return more > 0 ? [...calls.slice(0, LISTED_CALLS), `and ${more} more`] : calls;
+}

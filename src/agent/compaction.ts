@@ -1,0 +1,107 @@
+import { clipMiddle, textOf } from "../api/text.ts";
+import type { ChatRequest, Message } from "../models/chat.ts";
+import { estimateTokens, outputCap } from "../models/tokens.ts";
+import type { Exchange } from "../runs/effects.ts";
+import { type AgentContext, policyEndpoint } from "./context.ts";
+import { offeredFunctions } from "./functions.ts";
+
+/** Of the room for messages, what a compaction keeps, so that the next is some turns away. */
+const KEPT_TURNS_SHARE = 0.45;
+const DIGEST_SHARE = 0.15;
+const DIGEST_RUNS = 20;
+const DIGEST_TEXT_CHARACTERS = 600;
+const LISTED_VARIABLES = 40;
+
+/**
+ * The turn's request, after a compaction if it would not leave room for the reply. `tokens` is
+ * the estimate for the two together.
+ */
+export async function fitRequest(
+  context: AgentContext,
+  turn: number,
+): Promise<{ request: ChatRequest; tokens: number }> {
+  const { effects, agent, provenWindow } = context;
+  const endpoint = policyEndpoint(context);
+  const maxTokens = Math.min(outputCap(endpoint), Math.ceil(provenWindow / 4));
+  const build = async () => {
+    const functions = await offeredFunctions(context);
+    const functionTokens = functions ? estimateTokens(JSON.stringify(functions)) : 0;
+    const request = { messages: effects.conversation.prompt, functions, maxTokens };
+    return {
+      request,
+      functionTokens,
+      tokens: effects.conversation.tokens + functionTokens + maxTokens,
+    };
+  };
+  const whole = await build();
+  const window = Math.min(endpoint.context_tokens, provenWindow);
+  if (whole.tokens <= window || effects.settings.policy === "external") return whole;
+  const lasting = agent.loading === "eager" ? whole.functionTokens : 0;
+  compact(context, turn, window - maxTokens - lasting);
+  return build();
+}
+
+/**
+ * Keeps the task and its latest turns, and puts a short note in place of all else. No model is
+ * asked: that would cost a call which could itself overflow, and the data is in the variables.
+ */
+function compact({ effects, prompts }: AgentContext, turn: number, tokens: number): void {
+  const { conversation, input } = effects;
+  const fixed = estimateTokens(conversation.system?.text ?? "") + estimateTokens(input);
+  const room = tokens - fixed;
+  // The estimate errs on the high side, so the endpoint may yet take what nothing here can shrink.
+  if (room <= 0) return;
+
+  const variables = effects.variables.index.summaries.slice(-LISTED_VARIABLES);
+  const note = prompts.compacted(
+    digest(effects.history(DIGEST_RUNS), room * DIGEST_SHARE),
+    variables,
+  );
+  const turns = latestTurns(conversation.messages, turn - 1, room * KEPT_TURNS_SHARE);
+  const add: Message[] = [{ role: "user", content: `${note}\n\n${input}` }, ...turns];
+  const before = conversation.tokens;
+  const after = before - estimateTokens(conversation.messages) + estimateTokens(add);
+  if (after >= before) return;
+  effects.attempt.append(null, {
+    event: { type: "context.compacted", tokens_before: before, tokens_after: after },
+    // All that a later reader needs is here, since it starts from this event.
+    conversation: { system: conversation.system ?? undefined, add },
+  });
+}
+
+/** Whole turns from the end, as many as fit. The very last is clipped to fit, not dropped. */
+function latestTurns(messages: Message[], count: number, tokens: number): Message[] {
+  const starts = messages.flatMap((message, at) => (message.role === "assistant" ? at : []));
+  let from = messages.length;
+  let spent = 0;
+  for (const start of starts.reverse().slice(0, count)) {
+    const turn = messages.slice(start, from);
+    const cost = estimateTokens(turn);
+    if (spent + cost > tokens) {
+      if (spent > 0) break;
+      return turn.map((message) => clipped(message, Math.max(0, tokens) / cost));
+    }
+    spent += cost;
+    from = start;
+  }
+  return messages.slice(from);
+}
+
+function clipped(message: Message, share: number): Message {
+  const limit = Math.max(200, Math.floor(message.content.length * share));
+  return { ...message, content: clipMiddle(message.content, limit) };
+}
+
+/** Earlier tasks and their answers, the latest first to get a place. */
+function digest(history: Exchange[], tokens: number) {
+  const kept: { input: string; output: string }[] = [];
+  let spent = 0;
+  for (const exchange of history.reverse()) {
+    const input = clipMiddle(exchange.input, DIGEST_TEXT_CHARACTERS);
+    const output = clipMiddle(textOf(exchange.output), DIGEST_TEXT_CHARACTERS);
+    spent += estimateTokens(input + output) + 10;
+    if (spent > tokens) break;
+    kept.unshift({ input, output });
+  }
+  return kept;
+}

@@ -1,0 +1,110 @@
+import { z } from "zod";
+import { JsonObject, nestsDeeperThan } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
+import { clipMiddle, textOf } from "../api/text.ts";
+import type { HostRequest } from "../interpreter/cell.ts";
+import type { Mistake } from "../loader/loader.ts";
+import type { FunctionDefinition, Message, ToolCall } from "../models/chat.ts";
+import { rejection } from "../runs/call.ts";
+import { type ActionResult, act } from "./actions.ts";
+import { type AgentContext, policyEndpoint, withTurnsLeft } from "./context.ts";
+import type { LoadingFunction } from "./prompts.ts";
+
+// The baseline without Python: every action is a native tool call, and every result a message.
+
+const LOADING_ARGUMENTS = {
+  search_tools: z.object({ query: z.string() }),
+  load_server: z.object({ server: z.string(), page: z.int().default(1) }),
+  load_tools: z.object({ server: z.string(), tools: z.array(z.string()).default([]) }),
+};
+
+const OFFERED: Record<AgentContext["agent"]["loading"], LoadingFunction[]> = {
+  tools: ["search_tools", "load_server", "load_tools"],
+  servers: ["search_tools", "load_server"],
+  eager: [],
+};
+
+export async function offeredFunctions(
+  context: AgentContext,
+): Promise<FunctionDefinition[] | undefined> {
+  const { agent, effects, prompts } = context;
+  if (agent.calling === "code") return undefined;
+  const loader = await context.loader();
+  const loaded =
+    agent.loading === "eager"
+      ? (await loader.everything()).servers
+      : [...effects.conversation.loaded].map(([server, tools]) => ({ server, tools: [...tools] }));
+  const tools = await loader.functions(
+    loaded.flatMap(({ server, tools }) => tools.map((tool) => ({ server, tool }))),
+  );
+  const loading = OFFERED[agent.loading].map((name) => ({ name, ...prompts.functions[name] }));
+  return [...loading, ...tools.map((tool) => tool.definition)];
+}
+
+/** Runs a reply's calls at once, and adds their results to the conversation. */
+export async function runFunctionCalls(
+  context: AgentContext,
+  turn: number,
+  calls: ToolCall[],
+): Promise<void> {
+  const { effects } = context;
+  const key = `turn ${turn} results`;
+  if (effects.attempt.record.find(key)) return;
+  // Here results cannot stay in variables, so together they may fill about a third of the context.
+  const characters = Math.max(
+    LIMITS.cellOutputCharacters,
+    policyEndpoint(context).context_tokens / calls.length,
+  );
+  const results = calls.map(async (call, index): Promise<Message> => {
+    const result = await runFunctionCall(context, `turn ${turn} call ${index}`, call);
+    const text =
+      "error" in result
+        ? `Error: ${result.error}`
+        : "shown" in result
+          ? result.shown
+          : textOf(result.value);
+    const content = clipMiddle(text, Math.floor(characters));
+    const last = index === calls.length - 1;
+    return {
+      role: "tool",
+      tool_call_id: call.id,
+      content: last ? withTurnsLeft(context, turn, content) : content,
+    };
+  });
+  const add = await Promise.all(results);
+  effects.attempt.append(key, {
+    event: { type: "prompt.extended", turn: turn + 1 },
+    conversation: { add },
+  });
+}
+
+async function runFunctionCall(
+  context: AgentContext,
+  key: string,
+  call: ToolCall,
+): Promise<ActionResult> {
+  const { attempt } = context.effects;
+  if (!attempt.record.find(key)) {
+    const request = await attempt.work(() => requestOf(context, call));
+    // A call that was begun goes on as it was decided then, whatever the catalog says now.
+    if ("error" in request)
+      await context.effects.call(key, async () => rejection("invalid_call", request.error));
+    else await act(context, key, request);
+  }
+  return attempt.recorded(key) as ActionResult;
+}
+
+async function requestOf(
+  context: AgentContext,
+  { name, arguments: text }: ToolCall,
+): Promise<HostRequest | Mistake> {
+  const parsed = nestsDeeperThan(text, LIMITS.jsonDepth) ? null : JSON.parse(text || "{}");
+  const keywords = JsonObject.safeParse(parsed).data;
+  if (!keywords) return { error: `The arguments of ${name} must be one JSON object.` };
+  if (Object.hasOwn(LOADING_ARGUMENTS, name)) {
+    const { data, error } = LOADING_ARGUMENTS[name as LoadingFunction].safeParse(keywords);
+    return error ? { error: z.prettifyError(error) } : ({ action: name, ...data } as HostRequest);
+  }
+  const tool = await (await context.loader()).resolveFunction(name);
+  return "error" in tool ? tool : { action: "call", ...tool, positional: [], keywords };
+}

@@ -1,0 +1,103 @@
+import type { ToolAgent } from "../api/agents.ts";
+import type { JsonObject } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
+import type { Variable } from "../api/runs.ts";
+
+const FENCE = "```";
+const block = (code: string) => `${FENCE}python\n${code}\n${FENCE}`;
+
+const CODE_LOADING = {
+  tools: `1. Open a server from the list below, to see its tool names:
+${block('load_server("weather")')}
+2. Load the tools that you need, to see how to call them:
+${block('load_tools("weather", ["get_forecast"])')}
+3. Call them, and print what you need to see:`,
+  servers: `1. Open a server from the list below, to see how to call its tools:
+${block('load_server("weather")')}
+2. Call them, and print what you need to see:`,
+  eager: "Call the tools listed below, and print what you need to see:",
+};
+
+const code = (
+  agent: ToolAgent,
+) => `You do tasks by writing Python that calls tools. Reply with one ${FENCE}python block, then stop: its output comes back in the next message.
+
+${CODE_LOADING[agent.loading]}
+${block('day = weather.get_forecast(city="Oslo")\nprint(day)')}
+
+When you know the answer, reply with it in plain text and no code, or call final_answer(value).
+
+- Variables last from one block to the next. Keep large results in variables, and print only a part.
+- Files, the network and all data are reached only through tools. Never make up a result.
+- search_tools("a few words") finds tools on any server.
+- A tool that fails raises ToolError.`;
+
+const JSON_LOADING = {
+  tools:
+    " Call load_server to see the names of a server's tools, and load_tools to make some of them callable. search_tools finds tools on any server.",
+  servers:
+    " Call load_server to make a server's tools callable. search_tools finds tools on any server.",
+  eager: "",
+};
+
+const json = (agent: ToolAgent) =>
+  `You do tasks by calling tools.${JSON_LOADING[agent.loading]} Never make up a result. When you know the answer, reply with it in plain text.`;
+
+const text = { type: "string" };
+const takes = (properties: JsonObject, ...required: string[]) => ({
+  type: "object",
+  properties,
+  required,
+});
+
+const functions = {
+  search_tools: {
+    description: "Finds tools on any server.",
+    parameters: takes({ query: text }, "query"),
+  },
+  load_server: {
+    description: "Opens a server, and shows its tools.",
+    parameters: takes({ server: text, page: { type: "integer" } }, "server"),
+  },
+  load_tools: {
+    description: "Makes some of a server's tools callable.",
+    parameters: takes({ server: text, tools: { type: "array", items: text } }, "server", "tools"),
+  },
+};
+
+export const PROMPTS_1 = {
+  // What differs most often comes last, so that an endpoint's prefix cache holds the rest.
+  system: (agent: ToolAgent, index: string) =>
+    [(agent.calling === "code" ? code : json)(agent), agent.instructions, `Servers:\n${index}`]
+      .filter(Boolean)
+      .join("\n\n"),
+  taskWithServers: (task: string, index: string) =>
+    `${task}\n\nMore servers that may help:\n${index}`,
+  functions,
+  observation: (output: string) => output || "(The code ran, and printed nothing.)",
+  cutReply: "Your reply was cut off at the length limit, so nothing was run. Write a shorter one.",
+  emptyReply: "Your reply was empty. Take the next step, or give the answer.",
+  lastTurn: "You have one reply left. Give your final answer now.",
+  unfinished: "(I was stopped before I finished that task.)",
+  interruptedCall: "The run was stopped. This call may or may not have taken effect.",
+  diverged:
+    "This code was interrupted and could not be resumed, since it did something else the second time. Its variables were not kept.",
+  tooManyActions: `This code was stopped: one block may make ${LIMITS.callsPerCell} tool calls. Its variables were not kept.`,
+  callsMade: (calls: string[], unknown: string[]) =>
+    [
+      calls.length > 0 && `These calls had already taken effect: ${calls.join(", ")}.`,
+      unknown.length > 0 && `These calls may have taken effect: ${unknown.join(", ")}.`,
+    ]
+      .filter(Boolean)
+      .join("\n"),
+  compacted: (earlier: { input: string; output: string }[], variables: Variable[]) =>
+    [
+      "Earlier messages were removed to make room.",
+      ...earlier.map(({ input, output }) => `Earlier task: ${input}\nYour answer: ${output}`),
+      variables.length > 0 &&
+        `These variables are still there: ${variables.map(({ name, type }) => `${name} (${type})`).join(", ")}.`,
+      "The task now:",
+    ]
+      .filter(Boolean)
+      .join("\n"),
+};

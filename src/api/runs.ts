@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { RunLimits } from "./agent-fields.ts";
+import { CallbackConfig } from "./callbacks.ts";
+import { ErrorBody } from "./errors.ts";
+import { Json } from "./json.ts";
+import { Name } from "./names.ts";
+import { Usage } from "./usage.ts";
+import { Wait } from "./waits.ts";
+
+export const RunRequest = z.strictObject({
+  agent: Name,
+  input: z.string(),
+  background: z.boolean().default(false),
+  if_busy: z.enum(["queue", "reject", "interrupt"]).default("queue"),
+  callback: CallbackConfig.optional(),
+  policy: z.literal("external").optional(),
+  /** Narrows a conductor's pool, by position in the agent's list. */
+  workers: z.array(z.int().min(0)).min(1).max(64).optional(),
+  /** Lowers the agent's own caps. */
+  limits: RunLimits.optional(),
+});
+export type RunRequest = z.infer<typeof RunRequest>;
+
+export const RunStatus = z.enum([
+  "queued",
+  "running",
+  "waiting",
+  "completed",
+  "failed",
+  "cancelled",
+]);
+export type RunStatus = z.infer<typeof RunStatus>;
+
+export const Run = z.object({
+  id: z.string(),
+  session: z.string(),
+  agent: z.string(),
+  status: RunStatus,
+  output: Json,
+  error: ErrorBody.nullable(),
+  waiting_for: z.array(Wait),
+  usage: Usage,
+  reward: z.null(),
+});
+export type Run = z.infer<typeof Run>;
+
+export function hasEnded(status: RunStatus): boolean {
+  return status === "completed" || status === "failed" || status === "cancelled";
+}
+
+export const Variable = z.object({ name: z.string(), type: z.string(), preview: z.string() });
+export type Variable = z.infer<typeof Variable>;
+
+export const SessionState = z.object({
+  name: z.string(),
+  /** Of the run whose turn it is. */
+  status: z.enum(["idle", "running", "waiting"]),
+  last_seq: z.int(),
+  updated_at: z.string(),
+});
+export type SessionState = z.infer<typeof SessionState>;

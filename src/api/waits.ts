@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { JsonObject } from "./json.ts";
+
+const common = {
+  id: z.string(),
+  expires_at: z.string().optional(),
+  /** The agent that asks, when it is a worker of the run's own agent. */
+  worker: z.string().optional(),
+};
+
+/** Something that a run needs from its caller. */
+export const Wait = z.discriminatedUnion("kind", [
+  z.object({
+    ...common,
+    kind: z.literal("approval"),
+    server: z.string(),
+    tool: z.string(),
+    arguments: JsonObject,
+  }),
+  z.object({
+    ...common,
+    kind: z.literal("elicitation"),
+    server: z.string(),
+    tool: z.string(),
+    message: z.string(),
+    schema: JsonObject.optional(),
+    url: z.string().optional(),
+  }),
+  z.object({
+    ...common,
+    kind: z.literal("reply"),
+    messages: z.array(z.object({ role: z.string(), content: z.string() })),
+  }),
+]);
+export type Wait = z.infer<typeof Wait>;
+
+/** How a wait ended. */
+export const Answer = z.discriminatedUnion("outcome", [
+  z.object({ outcome: z.literal("approved"), content: JsonObject.optional() }),
+  z.object({ outcome: z.literal("denied"), reason: z.string().optional() }),
+  z.object({ outcome: z.literal("replied"), reply: z.string(), finish_reason: z.string() }),
+  z.object({ outcome: z.literal("expired") }),
+  /** Whatever asked has ended. */
+  z.object({ outcome: z.literal("withdrawn") }),
+]);
+export type Answer = z.infer<typeof Answer>;
+
+export const ResumeRequest = z
+  .strictObject({
+    id: z.string().max(128),
+    approve: z.boolean().optional(),
+    /** Why not, for the model to read. */
+    reason: z.string().max(2000).optional(),
+    /** The filled form of an elicitation. */
+    content: JsonObject.optional(),
+    reply: z.string().optional(),
+    finish_reason: z.enum(["stop", "length"]).optional(),
+    background: z.boolean().default(false),
+  })
+  .refine((request) => (request.approve === undefined) !== (request.reply === undefined), {
+    error: "give either approve or reply",
+  });
+export type ResumeRequest = z.infer<typeof ResumeRequest>;
+
+export function answerOf(request: ResumeRequest): Answer {
+  const { approve, reason, content, reply, finish_reason = "stop" } = request;
+  if (reply !== undefined) return { outcome: "replied", reply, finish_reason };
+  if (approve) return { outcome: "approved", ...(content && { content }) };
+  return { outcome: "denied", ...(reason && { reason }) };
+}

@@ -1,0 +1,45 @@
+import type { Relative, World } from "../runs/world.ts";
+import { guardedFetch } from "../tenants/outbound.ts";
+import { Vault } from "../tenants/vault.ts";
+import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
+import { withRetries } from "./retries.ts";
+import type { Session } from "./session.ts";
+
+/** Which session an object is. An alarm comes with no caller to say, so this is stored. */
+export interface SessionAddress {
+  /** The internal id. */
+  tenant: string;
+  session: string;
+}
+
+export function worldOf(address: SessionAddress, env: Env, storage: DurableObjectStorage): World {
+  return {
+    session: address.session,
+    tenant: remote(() => tenantObject(env, address.tenant)),
+    relative(session): Relative {
+      const object = remote<Session>(() => sessionObject(env, address.tenant, session));
+      return {
+        runChild: (task) => object.runChild({ ...address, session }, task),
+        answerChild: object.answerChild,
+        cancelChild: object.cancelChild,
+        chargeParent: object.chargeParent,
+        erase: object.erase,
+      };
+    },
+    vault: new Vault(env.BATON_SECRET_KEY),
+    fetch: guardedFetch({ local: isLocal(env) }),
+    setAlarm: (time) => void (time === null ? storage.deleteAlarm() : storage.setAlarm(time)),
+  };
+}
+
+type Methods = Record<string | symbol, (...values: unknown[]) => unknown>;
+
+/** Another object's methods, each called on a new stub and again if that object is reset. */
+function remote<Target extends object>(stub: () => unknown): Target {
+  return new Proxy({} as Target, {
+    get:
+      (_, method) =>
+      (...values: unknown[]) =>
+        withRetries(() => (stub() as Methods)[method]?.(...values)),
+  });
+}

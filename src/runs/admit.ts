@@ -1,0 +1,98 @@
+import { BatonError } from "../api/errors.ts";
+import { LIMITS } from "../api/limits.ts";
+import type { RunRequest } from "../api/runs.ts";
+import type { Admission, Lease } from "../tenants/admission.ts";
+import type { NewRun, Parent, RunRow } from "./run-store.ts";
+import type { SessionStore } from "./session-store.ts";
+import type { World } from "./world.ts";
+
+/** A request for a run. Sending the same one again starts nothing new. */
+export interface Submission {
+  id: string;
+  request: RunRequest;
+  idempotency?: NewRun["idempotency"];
+  parent?: Parent;
+}
+
+export function newRunId(): string {
+  return `run_${crypto.randomUUID().replaceAll("-", "")}`;
+}
+
+/** The run that an earlier copy of this submission started. */
+export function repeatOf(store: SessionStore, { id, idempotency }: Submission): RunRow | undefined {
+  const earlier = idempotency && store.runs.withIdempotencyKey(idempotency.key);
+  if (earlier && earlier.fingerprint !== idempotency.fingerprint) {
+    throw new BatonError(
+      "conflict",
+      `This Idempotency-Key started ${earlier.id} with another body. Send that body, or a new key.`,
+    );
+  }
+  return earlier ?? store.runs.get(id);
+}
+
+/** Refuses a run that the session has no room for, before its tenant counts it. */
+export function checkRoom(open: RunRow[], { if_busy }: RunRequest): void {
+  if (open[0] && if_busy === "reject") {
+    const fix = 'Wait for it, cancel it, or set if_busy to "queue"';
+    throw new BatonError("conflict", `The session is busy with ${open[0].id}. ${fix}.`);
+  }
+  const queued = open.filter((run) => run.status === "queued").length;
+  if (if_busy === "queue" && queued >= LIMITS.queuedRuns) {
+    const message = `The session has ${queued} runs queued, which is the limit. Wait for some to end, or use another session.`;
+    throw new BatonError("rate_limited", message, 1);
+  }
+}
+
+/** Asks the tenant for the run's configuration, which also lists the session there. */
+export function admit(
+  world: World,
+  submission: Submission,
+  startsNow: boolean,
+): Promise<Admission> {
+  const { id, request, parent } = submission;
+  const child = parent !== undefined;
+  return world.tenant.admit({
+    session: world.session,
+    run: id,
+    agent: request.agent,
+    child,
+    startsNow,
+  });
+}
+
+/** Settles what the run will keep to its end, or refuses options that its agent does not have. */
+export async function prepare(
+  world: World,
+  { id, request, idempotency, parent }: Submission,
+  { config, catalogVersion, lease }: Admission,
+): Promise<{ run: NewRun; lease: Lease | null }> {
+  const fault = mismatch(request, config.agent);
+  if (fault) {
+    const report = { session: world.session, run: id, agent: request.agent, ended: true };
+    await world.tenant.settle({ ...report, endpoints: {}, toolCalls: 0 });
+    throw new BatonError("invalid_request", fault);
+  }
+  const { policy, workers, limits } = request;
+  const callback = request.callback && (await world.vault.seal(JSON.stringify(request.callback)));
+  const settings = { config, catalogVersion, policy, workers, limits, callback, parent };
+  return { run: { id, settings, idempotency }, lease };
+}
+
+function mismatch(
+  { policy, workers }: RunRequest,
+  agent: Admission["config"]["agent"],
+): string | null {
+  if (agent.kind === "tools") {
+    if (workers) return `workers: "${agent.name}" is a tool agent, which has none. Leave it out.`;
+    if (policy && agent.calling !== "code") {
+      return `policy: an external policy needs an agent whose calling is "code".`;
+    }
+    return null;
+  }
+  const unknown = workers?.find((position) => position >= agent.workers.length);
+  if (unknown !== undefined) {
+    return `workers: "${agent.name}" has no worker ${unknown}. Give positions from 0 to ${agent.workers.length - 1}.`;
+  }
+  if (workers && new Set(workers).size < workers.length) return "workers: give each position once.";
+  return null;
+}

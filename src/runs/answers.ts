@@ -1,0 +1,53 @@
+import { isDeepStrictEqual } from "node:util";
+import { Validator } from "@cfworker/json-schema";
+import { BatonError } from "../api/errors.ts";
+import type { JsonObject } from "../api/json.ts";
+import type { Answer, Wait } from "../api/waits.ts";
+import type { RunRecord } from "./run-record.ts";
+import { answerKey } from "./wait.ts";
+
+/** Whether a caller's answer is news. The same answer again is not; a wrong one throws. */
+export function isNewAnswer(
+  record: RunRecord,
+  ended: boolean,
+  id: string,
+  answer: Answer,
+): boolean {
+  const given = record.find(answerKey(id));
+  if (given) {
+    const earlier = record.journal.body<"wait.ended">(given.seq).answer;
+    if (isDeepStrictEqual(earlier, answer)) return false;
+    throw new BatonError("conflict", `The wait "${id}" is over: it was ${earlier.outcome}.`);
+  }
+  const open = record.openWaits.get(id);
+  if (!open) {
+    const fix = "Take an id from its waiting_for";
+    throw new BatonError("not_found", `The run has no wait "${id}". ${fix}.`);
+  }
+  if (ended) throw new BatonError("conflict", "The run has ended, so it waits for nothing.");
+  const fault = misfit(open.wait, answer);
+  if (fault) throw new BatonError("invalid_request", fault);
+  return true;
+}
+
+function misfit(wait: Wait, answer: Answer): string | null {
+  if ((wait.kind === "reply") !== (answer.outcome === "replied")) {
+    const field = wait.kind === "reply" ? "reply" : "approve";
+    return `The wait "${wait.id}" is of the kind "${wait.kind}": answer it with ${field}.`;
+  }
+  if (answer.outcome !== "approved") return null;
+  if (wait.kind === "elicitation" && wait.schema)
+    return formFault(wait.schema, answer.content ?? {});
+  return answer.content ? "content: this wait has no form. Leave it out." : null;
+}
+
+/** A form is flat and has no patterns, so nothing else in a server's schema is followed. */
+function formFault(schema: JsonObject, content: JsonObject): string | null {
+  const plain = JSON.parse(JSON.stringify(schema), (key, value) =>
+    ["pattern", "$ref"].includes(key) && typeof value === "string" ? undefined : value,
+  );
+  const fault = new Validator(plain, "2020-12").validate(content).errors.at(-1);
+  return fault
+    ? `content${fault.instanceLocation.slice(1).replaceAll("/", ".")}: ${fault.error}`
+    : null;
+}

@@ -1,0 +1,113 @@
+import { BatonError } from "../api/errors.ts";
+import type { Place } from "../api/event-type.ts";
+import { NO_USAGE, type Usage } from "../api/usage.ts";
+import type { ChatRequest, Delta, Message, Reply } from "../models/chat.ts";
+import { complete, MAX_ATTEMPTS } from "../models/complete.ts";
+import { splitReasoning } from "../models/reasoning.ts";
+import { costOf } from "../models/tokens.ts";
+import type { EffectScope } from "./effect-scope.ts";
+import { endpointOf } from "./run-store.ts";
+import { wait } from "./wait.ts";
+
+export interface Asking<Decision> {
+  /** The name of an endpoint, or "policy" for the agent's own model, which may be the caller. */
+  model: { endpoint: string } | "policy";
+  place: Place;
+  /** Not called on a replay. */
+  request(): ChatRequest;
+  /** What the reply means, and what it adds to the conversation. Not called on a replay. */
+  interpret(reply: Reply): { decision: Decision; add?: Message[] };
+}
+
+/** Asks a model. A failure throws and is not recorded, so the same key may be asked again. */
+export async function ask<Decision>(
+  scope: EffectScope,
+  key: string,
+  asking: Asking<Decision>,
+): Promise<Decision> {
+  const { attempt, meter } = scope;
+  const { record } = attempt;
+  const recorded = record.find(key);
+  if (recorded) return record.journal.detail(recorded.seq);
+
+  const keep = (reply: Reply, spent: { usage: Usage; endpoint?: string }) => {
+    const { decision, add } = asking.interpret(reply);
+    attempt.append(key, {
+      event: {
+        type: "model.replied",
+        ...asking.place,
+        text: reply.text,
+        reasoning: reply.reasoning || undefined,
+        finish_reason: reply.finish,
+        attempt: attemptNumber(scope, reply.attempt),
+        ...spent,
+      },
+      detail: decision,
+      conversation: add && { add },
+    });
+    return decision;
+  };
+
+  if (asking.model === "policy" && record.settings.policy === "external") {
+    return keep(await askCaller(scope, key, asking.request), { usage: NO_USAGE });
+  }
+  const name =
+    asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
+  return attempt.work(() =>
+    meter.spend(attempt.signal, async () => {
+      const { reply, usage } = await askEndpoint(scope, name, asking.request(), asking.place);
+      return keep(reply, { usage, endpoint: name });
+    }),
+  );
+}
+
+/** Text that streamed before a crash is replaced too, so the count goes on across crashes. */
+function attemptNumber(scope: EffectScope, attempt: number): number {
+  return scope.attempt.recoveries * MAX_ATTEMPTS + attempt;
+}
+
+async function askEndpoint(scope: EffectScope, name: string, request: ChatRequest, place: Place) {
+  const { attempt, world } = scope;
+  const sealed = endpointOf(attempt.record.settings, name);
+  const endpoint = {
+    ...sealed,
+    api_key: sealed.api_key && (await world.vault.open(sealed.api_key)),
+  };
+  const onDelta = (delta: Delta) =>
+    scope.publish({
+      type: "model.delta",
+      run: attempt.record.id,
+      at: new Date().toISOString(),
+      ...place,
+      ...(delta.kind === "text" ? { text: delta.text } : { text: "", reasoning: delta.text }),
+      attempt: attemptNumber(scope, delta.attempt),
+    });
+  const reply = await complete(endpoint, request, {
+    fetch: world.fetch,
+    signal: attempt.signal,
+    onDelta,
+  });
+  const cost = costOf(endpoint, reply.usage);
+  return { reply, usage: { ...NO_USAGE, ...reply.usage, model_calls: 1, cost } };
+}
+
+async function askCaller(
+  scope: EffectScope,
+  key: string,
+  request: () => ChatRequest,
+): Promise<Reply> {
+  const answer = await wait(scope.attempt, `${key} wait`, () => ({
+    kind: "reply",
+    messages: request().messages.map(({ role, content }) => ({ role, content })),
+  }));
+  if (answer.outcome !== "replied") {
+    throw new BatonError("wait_expired", "No reply came in time. Raise wait_seconds on the agent.");
+  }
+  return {
+    message: { role: "assistant", content: answer.reply },
+    ...splitReasoning(answer.reply),
+    finish: answer.finish_reason === "length" ? "length" : "stop",
+    usage: { input_tokens: 0, output_tokens: 0 },
+    attempt: 1,
+  };
+}

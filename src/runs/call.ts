@@ -1,0 +1,168 @@
+import { isBatonError } from "../api/errors.ts";
+import type { Json, JsonObject } from "../api/json.ts";
+import { clipEnd } from "../api/text.ts";
+import type { Answer } from "../api/waits.ts";
+import type { CatalogTool } from "../loader/catalog.ts";
+import type { CallOptions, CallOutcome } from "../mcp/call.ts";
+import type { EffectScope } from "./effect-scope.ts";
+import { answerAll, holdingElicit } from "./elicit.ts";
+import type { Entry } from "./journal.ts";
+import { wait, withdrawWaits } from "./wait.ts";
+
+export interface Call {
+  tool: CatalogTool;
+  arguments: JsonObject;
+  needsApproval: boolean;
+}
+
+/** The detail of the entry that ends a call. */
+export type CallResult = { value: Json } | { error: string };
+
+type Names = { server: string; tool: string };
+type FinalOutcome = Exclude<CallOutcome, { kind: "input_required" }>;
+
+const PREVIEW_CHARACTERS = 500;
+const MAX_QUESTION_ROUNDS = 10;
+
+const ERROR_CODES = {
+  error: "tool_error",
+  unavailable: "server_unavailable",
+  unknown: "outcome_unknown",
+} as const;
+
+/** The entry for a load or call that is refused before anything is sent. */
+export function rejection(
+  code: string,
+  message: string,
+  names?: Partial<Names>,
+): Entry<CallResult> {
+  return {
+    event: { type: "tool.rejected", ...names, error: { code, message } },
+    detail: { error: message },
+  };
+}
+
+/**
+ * Calls a tool and records the result under `key`. `decide` says what to call, or refuses; once
+ * anything of the call is recorded, it is not asked again.
+ */
+export async function call(
+  scope: EffectScope,
+  key: string,
+  decide: () => Promise<Call | Entry<CallResult>>,
+): Promise<void> {
+  const { attempt } = scope;
+  if (attempt.record.find(key)) return;
+  const begun =
+    attempt.recorded<Call>(`${key} approval`) ?? attempt.recorded<Call>(`${key} sent 0`);
+  const request = begun ?? (await attempt.work(decide));
+  if ("event" in request) return void attempt.append(key, request);
+
+  const names = { server: request.tool.server, tool: request.tool.name };
+  if (request.needsApproval) {
+    const question = () => ({ kind: "approval" as const, ...names, arguments: request.arguments });
+    const answer = await wait(attempt, `${key} approval`, question, { detail: request });
+    if (answer.outcome !== "approved") return void attempt.append(key, refusal(answer, names));
+  }
+
+  const outcome = await converse(scope, key, request, names);
+  withdrawWaits(attempt, key);
+  const event = { type: "tool.returned" as const, call_id: callId(scope, key), ...names };
+  if (outcome.kind === "value") {
+    const { value } = outcome;
+    attempt.append(key, { event: { ...event, preview: preview(value) }, detail: { value } });
+  } else {
+    const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
+    attempt.append(key, { event: { ...event, error }, detail: { error: outcome.message } });
+  }
+}
+
+/** Sends the call, and again with the answers for as long as the server has questions. */
+async function converse(scope: EffectScope, key: string, request: Call, names: Names) {
+  const { attempt } = scope;
+  let resume: CallOptions["resume"];
+  for (let round = 0; round <= MAX_QUESTION_ROUNDS; round++) {
+    const pausedKey = `${key} paused ${round}`;
+    const paused = attempt.recorded<CallOutcome>(pausedKey);
+    const outcome = paused ?? (await scope.limit(() => send(scope, key, round, request, resume)));
+    if (outcome.kind !== "input_required") return outcome;
+    if (!paused) {
+      const event = { type: "tool.paused" as const, call_id: callId(scope, key), ...names };
+      attempt.append(pausedKey, { event, detail: outcome });
+    }
+    const answers = await answerAll(attempt, pausedKey, names, outcome.questions);
+    resume = { state: outcome.state, answers };
+  }
+  const message = `The server asked more than ${MAX_QUESTION_ROUNDS} rounds of questions.`;
+  return { kind: "error", message } satisfies FinalOutcome;
+}
+
+/** Stores the intent, then sends. An intent found without its result is what a crash leaves. */
+async function send(
+  scope: EffectScope,
+  key: string,
+  round: number,
+  request: Call,
+  resume: CallOptions["resume"],
+): Promise<CallOutcome> {
+  const { attempt, servers } = scope;
+  const { tool } = request;
+  const names = { server: tool.server, tool: tool.name };
+  const intentKey = `${key} sent ${round}`;
+  const interrupted = attempt.record.find(intentKey) !== undefined;
+  if (interrupted && !tool.repeatable) {
+    const message = `The outcome of this call to ${tool.server}/${tool.name} is unknown: Baton restarted after sending it. It may have taken effect, so check before calling it again.`;
+    return { kind: "unknown", message };
+  }
+  // Questions from an interrupted sending have nobody left to take their answers.
+  if (interrupted) withdrawWaits(attempt, intentKey);
+  else {
+    attempt.append(intentKey, (seq) => ({
+      event:
+        round === 0
+          ? {
+              type: "tool.called",
+              call_id: `call_${seq}`,
+              ...names,
+              preview: preview(request.arguments),
+            }
+          : { type: "tool.resumed", call_id: callId(scope, key), ...names },
+      detail: round === 0 ? request : undefined,
+    }));
+  }
+  return attempt.work(async () => {
+    try {
+      const connection = await servers.connection(tool.server);
+      const elicit = holdingElicit(
+        attempt,
+        `${intentKey} try ${attempt.record.journal.lastSeq}`,
+        names,
+      );
+      return await connection.call(tool, request.arguments, {
+        signal: attempt.signal,
+        elicit,
+        resume,
+      });
+    } catch (error) {
+      if (!isBatonError(error)) throw error;
+      return { kind: "unavailable", message: error.message };
+    }
+  });
+}
+
+function callId({ attempt }: EffectScope, key: string): string {
+  return `call_${attempt.record.find(`${key} sent 0`)?.seq}`;
+}
+
+function refusal(answer: Answer, names: Names): Entry<CallResult> {
+  const what = `The call to ${names.server}/${names.tool} was not made`;
+  if (answer.outcome !== "denied") {
+    return rejection("approval_expired", `${what}: its approval expired.`, names);
+  }
+  const reason = answer.reason ? ` The reason: ${answer.reason}` : "";
+  return rejection("approval_denied", `${what}: the user denied it.${reason}`, names);
+}
+
+function preview(value: Json): string {
+  return clipEnd(JSON.stringify(value), PREVIEW_CHARACTERS);
+}

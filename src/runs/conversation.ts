@@ -1,0 +1,78 @@
+import type { EventBody } from "../api/events.ts";
+import type { Message } from "../models/chat.ts";
+import { estimateTokens } from "../models/tokens.ts";
+import type { Journal } from "./journal.ts";
+
+/** What an event does to the conversation. */
+export interface ConversationChange {
+  system?: SystemPrompt;
+  /** Servers whose index entry the added messages show. */
+  shown?: string[];
+  add?: Message[];
+}
+
+export interface SystemPrompt {
+  text: string;
+  /** Of what it was rendered from. While that is the same, the text stays. */
+  fingerprint: string;
+  /** The servers in its index. */
+  shown: string[];
+  /** Whether its index lists every server. */
+  complete: boolean;
+}
+
+/**
+ * What the policy has seen: a view of the journal since the last compaction, which starts it
+ * afresh. So reading it costs no more in a long session than in a short one.
+ */
+export class Conversation {
+  system: SystemPrompt | null = null;
+  messages: Message[] = [];
+  /** An estimate for the whole prompt. */
+  tokens = 0;
+  shown = new Set<string>();
+  /** The loaded tools, by server. */
+  readonly loaded = new Map<string, Set<string>>();
+
+  constructor(journal: Journal) {
+    const seqs = journal.seqsOf(
+      [
+        "context.compacted",
+        "prompt.extended",
+        "model.replied",
+        "cell.finished",
+        "server.loaded",
+        "tools.loaded",
+      ],
+      journal.lastSeqOf("context.compacted"),
+    );
+    for (const seq of seqs) this.#apply(journal.body(seq), journal.conversationChange(seq));
+    journal.listen((event, entry) => this.#apply(event, entry.conversation));
+  }
+
+  get prompt(): Message[] {
+    const system: Message[] = this.system ? [{ role: "system", content: this.system.text }] : [];
+    return [...system, ...this.messages];
+  }
+
+  #apply(event: EventBody, change: ConversationChange = {}): void {
+    if (event.type === "context.compacted") {
+      this.tokens -= estimateTokens(this.messages);
+      this.messages = [];
+      this.loaded.clear();
+    }
+    if (event.type === "server.loaded" || event.type === "tools.loaded") {
+      const tools = this.loaded.get(event.server) ?? new Set();
+      if (event.type === "tools.loaded") for (const tool of event.tools) tools.add(tool);
+      this.loaded.set(event.server, tools);
+    }
+    if (change.system) {
+      this.tokens += estimateTokens(change.system.text) - estimateTokens(this.system?.text ?? "");
+      this.system = change.system;
+      this.shown = new Set(change.system.shown);
+    }
+    for (const server of change.shown ?? []) this.shown.add(server);
+    for (const message of change.add ?? []) this.messages.push(message);
+    this.tokens += estimateTokens(change.add ?? []);
+  }
+}

@@ -1,0 +1,102 @@
+import { BatonError, type ErrorBody, isBatonError } from "../api/errors.ts";
+import type { Place } from "../api/event-type.ts";
+import type { Json } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
+import type { Run } from "../api/runs.ts";
+import { NO_USAGE } from "../api/usage.ts";
+import type { Wait } from "../api/waits.ts";
+import type { EffectScope } from "./effect-scope.ts";
+import { wait, withdrawWaits } from "./wait.ts";
+
+export interface Delegation {
+  agent: string;
+  place: Place;
+  /** Not called on a replay. */
+  input(): string;
+}
+
+export type ChildOutcome = { output: Json } | { error: ErrorBody };
+
+/** No session that a caller names has a slash in its name. */
+export function childSession(parent: string, run: string, child: string): string {
+  return `${parent}/${run}/${child}`;
+}
+
+/**
+ * Has another agent do a task, in a child session. The parent asks for the child's outcome until
+ * it has it, so the parent's own recovery covers a crash of either.
+ */
+export async function delegate(
+  scope: EffectScope,
+  key: string,
+  delegation: Delegation,
+): Promise<ChildOutcome> {
+  const { attempt } = scope;
+  const { record } = attempt;
+  const finished = attempt.recorded<ChildOutcome>(key);
+  if (finished) return finished;
+
+  const started =
+    record.find(`${key} started`) ??
+    attempt.append(`${key} started`, (seq) => ({
+      event: {
+        type: "child.started",
+        ...delegation.place,
+        child: `child_${seq}`,
+        agent: delegation.agent,
+      },
+      detail: delegation.input(),
+    }));
+  const { child, agent } = record.journal.body<"child.started">(started.seq);
+  const input = record.journal.detail<string>(started.seq);
+
+  const { output, error, usage } = await follow(scope, key, child, agent, input).catch((error) => {
+    if (!isBatonError(error)) throw error;
+    const usage = record.children.get(child)?.usage ?? NO_USAGE;
+    return { output: null, error: { code: error.code, message: error.message }, usage };
+  });
+  withdrawWaits(attempt, key);
+  const detail = error ? { error } : { output };
+  attempt.append(key, {
+    event: { type: "child.finished", child, usage, error: error ?? undefined },
+    detail,
+  });
+  return detail;
+}
+
+/** Follows the child's run to its end, and meanwhile puts its questions to this run's caller. */
+async function follow(
+  scope: EffectScope,
+  key: string,
+  child: string,
+  agent: string,
+  input: string,
+): Promise<Run> {
+  const { attempt, world } = scope;
+  const { id, settings } = attempt.record;
+  const depth = (settings.parent?.depth ?? 1) + 1;
+  if (depth > LIMITS.agentDepth) {
+    throw new BatonError("max_depth", `Agents may nest ${LIMITS.agentDepth} deep at most.`);
+  }
+  const parent = { session: world.session, run: id, child, depth };
+  const session = world.relative(childSession(world.session, id, child));
+
+  await attempt.work(() => scope.meter.release());
+
+  const relay = async (run: Run, question: Wait) => {
+    const worker = question.worker ?? agent;
+    const answer = await wait(attempt, `${key} ${question.id}`, () => ({ ...question, worker }));
+    await attempt.work(() => session.answerChild(run.id, question.id, answer));
+  };
+  const relays = new Map<string, Promise<void>>();
+  for (;;) {
+    const run = await attempt.work(() => session.runChild({ agent, input, parent }));
+    if (run.status !== "waiting") return run;
+    const open = run.waiting_for.map((question) => {
+      const relayed = relays.get(question.id) ?? relay(run, question);
+      relays.set(question.id, relayed);
+      return relayed;
+    });
+    await Promise.race(open);
+  }
+}

@@ -1,0 +1,61 @@
+import type { Json } from "../api/json.ts";
+import { type Asking, ask } from "./ask.ts";
+import type { Attempt } from "./attempt.ts";
+import { type Call, type CallResult, call } from "./call.ts";
+import type { Conversation } from "./conversation.ts";
+import { type ChildOutcome, type Delegation, delegate } from "./delegate.ts";
+import type { EffectScope } from "./effect-scope.ts";
+import type { Entry } from "./journal.ts";
+import type { RunSettings } from "./run-store.ts";
+import type { Servers } from "./servers.ts";
+import type { Variables } from "./variables.ts";
+
+/** An earlier run of the session that completed. */
+export interface Exchange {
+  input: string;
+  output: Json;
+}
+
+/** What a policy may read of its session. */
+export interface SessionView {
+  conversation: Conversation;
+  variables: Variables;
+  /** At most `limit` of the latest, oldest first. */
+  history(limit: number): Exchange[];
+}
+
+/**
+ * All that a policy may do. A key names an effect by its place in the run, never by its order of
+ * arrival. After a crash or a wait the policy is called again from its start, and an effect that
+ * is recorded returns at once, so all that a policy decides must come out of an effect.
+ */
+export interface Effects extends SessionView {
+  input: string;
+  settings: RunSettings;
+  /** Records a decision: `decide` is called only if `key` has no entry yet. */
+  once<Detail>(key: string, decide: () => Promise<Entry<Detail>>): Promise<Detail>;
+  ask<Decision>(key: string, asking: Asking<Decision>): Promise<Decision>;
+  call(key: string, decide: () => Promise<Call | Entry<CallResult>>): Promise<void>;
+  delegate(key: string, delegation: Delegation): Promise<ChildOutcome>;
+  loader: Servers["loader"];
+  /** For an effect made of other effects, such as a cell, which reads their order. */
+  attempt: Attempt;
+}
+
+/** Takes a run's input to its output. A `BatonError` fails the run. */
+export type Policy = (effects: Effects) => Promise<Json>;
+
+export function effectsOf(scope: EffectScope, session: SessionView): Effects {
+  const { attempt, servers } = scope;
+  return {
+    ...session,
+    input: attempt.record.input,
+    settings: attempt.record.settings,
+    once: (key, decide) => attempt.once(key, decide),
+    ask: (key, asking) => ask(scope, key, asking),
+    call: (key, decide) => call(scope, key, decide),
+    delegate: (key, delegation) => delegate(scope, key, delegation),
+    loader: (names, style) => servers.loader(names, style),
+    attempt,
+  };
+}

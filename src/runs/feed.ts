@@ -1,0 +1,135 @@
+import type { Event, ModelDelta } from "../api/events.ts";
+import type { Journal } from "./journal.ts";
+
+/** A reader that falls further behind than this loses live text, and reads the journal instead. */
+const BUFFER_CHARACTERS = 256 * 1024;
+const KEEP_ALIVE_MS = 15_000;
+/** A disconnect may never be noticed, so a quiet stream ends, and a live client reconnects. */
+const QUIET_MS = 15 * 60_000;
+/** Past this, the oldest is ended. */
+const MAX_STREAMS = 200;
+const PAGE = 200;
+
+export interface Following {
+  after: number;
+  /** Only this run's events. */
+  run?: string;
+  /** Whether the stream should end, asked whenever it has sent all there is. */
+  done(): boolean;
+}
+
+/** Server-sent events: the journal from a `seq`, and live text in between. */
+export class Feed {
+  readonly #journal: Journal;
+  readonly #readers = new Set<Reader>();
+
+  constructor(journal: Journal) {
+    this.#journal = journal;
+    journal.listen((event) => this.publish(event));
+  }
+
+  publish(event: Event | ModelDelta): void {
+    if (this.#readers.size === 0) return;
+    const text = frame(event);
+    for (const reader of this.#readers) reader.offer(event, text);
+  }
+
+  open(following: Following): ReadableStream<Uint8Array> {
+    const reader = new Reader(this.#journal, following, () => this.#readers.delete(reader));
+    this.#readers.add(reader);
+    if (this.#readers.size > MAX_STREAMS) this.#readers.values().next().value?.end();
+    const encoder = new TextEncoder();
+    return new ReadableStream({
+      // Only a byte stream can cross from one object to another.
+      type: "bytes",
+      pull: async (controller) => {
+        const text = await reader.next();
+        if (text === null) controller.close();
+        else controller.enqueue(encoder.encode(text));
+      },
+      cancel: () => reader.end(),
+    });
+  }
+
+  close(): void {
+    for (const reader of this.#readers) reader.end();
+  }
+}
+
+function frame(event: Event | ModelDelta): string {
+  const id = "seq" in event ? `id: ${event.seq}\n` : "";
+  return `${id}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+}
+
+/** One stream. It holds a timer only while its client is asking for more. */
+class Reader {
+  readonly #journal: Journal;
+  readonly #following: Following;
+  readonly #onEnd: () => void;
+  /** The last event that is sent or in the buffer. */
+  #cursor: number;
+  /** Opens with a comment, so that the client has its headers before anything happens. */
+  #buffer = ":\n\n";
+  #behind = true;
+  #ended = false;
+  #lastSent = Date.now();
+  #wake = () => {};
+
+  constructor(journal: Journal, following: Following, onEnd: () => void) {
+    this.#journal = journal;
+    this.#following = following;
+    this.#onEnd = onEnd;
+    this.#cursor = following.after;
+    this.#catchUp();
+  }
+
+  offer(event: Event | ModelDelta, text: string): void {
+    const wanted = (this.#following.run ?? event.run) === event.run;
+    this.#behind ||= wanted && this.#buffer.length + text.length > BUFFER_CHARACTERS;
+    if (wanted && !this.#behind && !("seq" in event && event.seq <= this.#cursor)) {
+      this.#buffer += text;
+      if ("seq" in event) this.#cursor = event.seq;
+    }
+    this.#wake();
+  }
+
+  end(): void {
+    this.#ended = true;
+    this.#onEnd();
+    this.#wake();
+  }
+
+  /** The next text to send, or null at the end. */
+  async next(): Promise<string | null> {
+    const since = Date.now();
+    while (!this.#ended) {
+      if (this.#buffer === "" && this.#behind) this.#catchUp();
+      const text = this.#buffer;
+      this.#buffer = "";
+      if (text !== "") {
+        this.#lastSent = Date.now();
+        return text;
+      }
+      if (this.#following.done() || Date.now() - this.#lastSent > QUIET_MS) break;
+      if (Date.now() - since >= KEEP_ALIVE_MS) return ":\n\n";
+      await this.#change(since + KEEP_ALIVE_MS - Date.now());
+    }
+    this.end();
+    return null;
+  }
+
+  #catchUp(): void {
+    const { data, next } = this.#journal.page(this.#cursor, PAGE, this.#following.run);
+    this.#buffer += data.map(frame).join("");
+    this.#cursor = data.at(-1)?.seq ?? this.#cursor;
+    this.#behind = next !== null;
+  }
+
+  async #change(milliseconds: number): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const timer = setTimeout(resolve, milliseconds);
+    this.#wake = resolve;
+    await promise;
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,81 @@
+import type { ErrorBody } from "../api/errors.ts";
+import type { EventBody } from "../api/events.ts";
+import type { Json } from "../api/json.ts";
+import { childSession } from "./delegate.ts";
+import { usageReport } from "./meter.ts";
+import type { Outbox } from "./outbox.ts";
+import type { RunRecord } from "./run-record.ts";
+import type { NewRun } from "./run-store.ts";
+import type { SessionStore } from "./session-store.ts";
+
+export type Outcome =
+  { status: "completed"; output: Json } | { status: "failed" | "cancelled"; error: ErrorBody };
+
+/** A run's changes of status. Each is one transaction, with its event and all that it owes. */
+export class Lifecycle {
+  readonly #store: SessionStore;
+  readonly #outbox: Outbox;
+
+  constructor(store: SessionStore, outbox: Outbox) {
+    this.#store = store;
+    this.#outbox = outbox;
+  }
+
+  queue(run: NewRun, input: string): void {
+    const { journal, runs } = this.#store;
+    const agent = run.settings.config.agent.name;
+    journal.atomically(() => {
+      const { seq } = journal.append(run.id, null, { event: { type: "run.queued", agent, input } });
+      runs.insert(run, seq);
+    });
+  }
+
+  proceed(record: RunRecord, type: "run.started" | "run.resumed"): void {
+    this.#store.journal.atomically(() => {
+      record.append(null, { event: { type } });
+      this.#store.runs.setStatus(record.id, "running");
+    });
+  }
+
+  wait(record: RunRecord): void {
+    this.#store.journal.atomically(() => {
+      const { waits, usage } = record;
+      const mark = record.append(null, {
+        event: { type: "run.waiting", waiting_for: waits, usage },
+      });
+      this.#store.runs.setStatus(record.id, "waiting");
+      this.#outbox.add(record.id, {
+        kind: "settle",
+        report: usageReport(record, this.#store.name, false),
+      });
+      this.#callBack(record, mark);
+    });
+  }
+
+  end(record: RunRecord, outcome: Outcome): void {
+    const { journal, runs, name } = this.#store;
+    const { usage } = record;
+    const event: EventBody =
+      outcome.status === "completed"
+        ? { type: "run.completed", output: outcome.output, usage }
+        : { type: `run.${outcome.status}`, error: outcome.error, usage };
+    journal.atomically(() => {
+      const mark = record.append(null, { event });
+      runs.end(record.id, outcome.status, mark.seq);
+      this.#outbox.add(record.id, { kind: "settle", report: usageReport(record, name, true) });
+      for (const [child, { finished }] of record.children) {
+        const session = childSession(name, record.id, child);
+        if (!finished) this.#outbox.add(record.id, { kind: "cancel_child", session });
+      }
+      this.#callBack(record, mark);
+    });
+  }
+
+  #callBack(record: RunRecord, { type, at }: { type: string; at: number }): void {
+    const { callback } = record.settings;
+    if (!callback) return;
+    const data = this.#store.view(this.#store.row(record.id));
+    const body = JSON.stringify({ type, timestamp: new Date(at).toISOString(), data });
+    this.#outbox.add(record.id, { kind: "callback", callback, type, body });
+  }
+}

@@ -1,0 +1,100 @@
+import type { EventBody, EventType } from "../api/events.ts";
+import { addUsage, NO_USAGE, type Usage } from "../api/usage.ts";
+import type { Wait } from "../api/waits.ts";
+import type { Entry, Journal, Mark } from "./journal.ts";
+import type { RunRow, RunSettings } from "./run-store.ts";
+
+/** The events whose bodies `#apply` reads. */
+const TALLIED = new Set<EventType>([
+  "model.replied",
+  "wait.started",
+  "wait.ended",
+  "child.started",
+  "child.progressed",
+  "child.finished",
+]);
+
+/** One run's part of the journal, and the tallies that follow from it. */
+export class RunRecord {
+  readonly id: string;
+  readonly firstSeq: number;
+  readonly settings: RunSettings;
+  readonly journal: Journal;
+  /** In the journal's order. */
+  readonly marks: Mark[] = [];
+  /** By id, with the key of the effect that asked. */
+  readonly openWaits = new Map<string, { wait: Wait; key: string }>();
+  readonly children = new Map<string, { usage: Usage; finished: boolean }>();
+  readonly usageByEndpoint = new Map<string, Usage>();
+  toolCalls = 0;
+  readonly #byKey = new Map<string, Mark>();
+
+  constructor(journal: Journal, row: RunRow, settings: RunSettings) {
+    this.id = row.id;
+    this.firstSeq = row.firstSeq;
+    this.settings = settings;
+    this.journal = journal;
+    for (const mark of journal.marks(row.id, row.firstSeq, row.lastSeq ?? undefined)) {
+      this.#apply(mark, TALLIED.has(mark.type) ? journal.body(mark.seq) : null);
+    }
+  }
+
+  get input(): string {
+    return this.journal.body<"run.queued">(this.firstSeq).input;
+  }
+
+  get waits(): Wait[] {
+    return [...this.openWaits.values()].map((open) => open.wait);
+  }
+
+  /** What the run itself has spent, without its children. */
+  get ownUsage(): Usage {
+    const start = { ...NO_USAGE, tool_calls: this.toolCalls };
+    return [...this.usageByEndpoint.values()].reduce(addUsage, start);
+  }
+
+  get usage(): Usage {
+    return [...this.children.values()].map((child) => child.usage).reduce(addUsage, this.ownUsage);
+  }
+
+  find(key: string): Mark | undefined {
+    return this.#byKey.get(key);
+  }
+
+  append(key: string | null, entry: Entry): Mark {
+    if (key !== null && this.#byKey.has(key)) throw new Error(`"${key}" is already recorded.`);
+    const mark = this.journal.append(this.id, key, entry);
+    this.#apply(mark, entry.event);
+    return mark;
+  }
+
+  #apply(mark: Mark, event: EventBody | null): void {
+    this.marks.push(mark);
+    if (mark.key !== null) this.#byKey.set(mark.key, mark);
+    if (mark.type === "tool.called") this.toolCalls++;
+    switch (event?.type) {
+      case "model.replied":
+        if (event.endpoint !== undefined) {
+          const before = this.usageByEndpoint.get(event.endpoint) ?? NO_USAGE;
+          this.usageByEndpoint.set(event.endpoint, addUsage(before, event.usage));
+        }
+        break;
+      case "wait.started":
+        this.openWaits.set(event.wait.id, { wait: event.wait, key: mark.key ?? "" });
+        break;
+      case "wait.ended":
+        this.openWaits.delete(event.id);
+        break;
+      case "child.started":
+        this.children.set(event.child, { usage: NO_USAGE, finished: false });
+        break;
+      case "child.progressed":
+      case "child.finished":
+        this.children.set(event.child, {
+          usage: event.usage,
+          finished: event.type === "child.finished",
+        });
+        break;
+    }
+  }
+}

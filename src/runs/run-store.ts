@@ -1,0 +1,126 @@
+import type { RunLimits } from "../api/agent-fields.ts";
+import type { RunStatus } from "../api/runs.ts";
+import { packJson, unpackJson } from "../storage/blobs.ts";
+import type { Database } from "../storage/database.ts";
+import type { RunConfig, Sealed, SealedEndpoint } from "../tenants/admission.ts";
+
+/** The run that a child session's run is a step of. */
+export interface Parent {
+  session: string;
+  run: string;
+  child: string;
+  /** Of the child: a caller's own run has depth 1. */
+  depth: number;
+}
+
+/** All that is settled when a run is accepted, but for its input, which is in its first event. */
+export interface RunSettings {
+  config: RunConfig;
+  catalogVersion: number;
+  policy?: "external";
+  workers?: number[];
+  limits?: RunLimits;
+  /** JSON of `{url, secret}`. */
+  callback?: Sealed;
+  parent?: Parent;
+}
+
+export function endpointOf({ config }: RunSettings, name: string): SealedEndpoint {
+  const endpoint = config.endpoints[name];
+  if (!endpoint) throw new Error(`The run was admitted without the endpoint "${name}".`);
+  return endpoint;
+}
+
+export interface RunRow {
+  id: string;
+  agent: string;
+  status: RunStatus;
+  firstSeq: number;
+  /** Null until it has ended. */
+  lastSeq: number | null;
+  /** Of the request that came with its idempotency key. */
+  fingerprint: string | null;
+  /** How often it was picked up after a crash. */
+  recoveries: number;
+  /** How many of those, in a row, found nothing new in the journal. */
+  stalls: number;
+  progressSeq: number;
+}
+
+export interface NewRun {
+  id: string;
+  settings: RunSettings;
+  idempotency?: { key: string; fingerprint: string };
+}
+
+const SELECT = `SELECT id, agent, status, first_seq AS firstSeq, last_seq AS lastSeq, fingerprint,
+  recoveries, stalls, progress_seq AS progressSeq FROM runs`;
+
+/** The table of a session's runs: an index into the journal, written in step with it. */
+export class RunStore {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  insert({ id, settings, idempotency }: NewRun, firstSeq: number): void {
+    this.#database.query(
+      `INSERT INTO runs (first_seq, id, agent, status, settings, idempotency_key, fingerprint)
+       VALUES (?, ?, ?, 'queued', ?, ?, ?)`,
+      ...[firstSeq, id, settings.config.agent.name],
+      packJson(this.#database, `settings ${id}`, settings),
+      ...[idempotency?.key ?? null, idempotency?.fingerprint ?? null],
+    );
+  }
+
+  get(id: string): RunRow | undefined {
+    return this.#select("WHERE id = ?", id)[0];
+  }
+
+  withIdempotencyKey(key: string): RunRow | undefined {
+    return this.#select("WHERE idempotency_key = ?", key)[0];
+  }
+
+  /** The runs that have not ended, in order. Only the first can have started. */
+  open(limit = -1): RunRow[] {
+    return this.#select("WHERE last_seq IS NULL ORDER BY first_seq LIMIT ?", limit);
+  }
+
+  after(firstSeq: number, limit: number): RunRow[] {
+    return this.#select("WHERE first_seq > ? ORDER BY first_seq LIMIT ?", firstSeq, limit);
+  }
+
+  /** The latest completed runs before one, latest first. */
+  completedBefore(firstSeq: number, limit: number): RunRow[] {
+    const clause = "WHERE first_seq < ? AND status = 'completed' ORDER BY first_seq DESC LIMIT ?";
+    return this.#select(clause, firstSeq, limit);
+  }
+
+  settings(id: string): RunSettings {
+    const sql = "SELECT settings FROM runs WHERE id = ?";
+    const [row] = this.#database.query<{ settings: string }>(sql, id);
+    if (!row) throw new Error(`There is no run ${id}.`);
+    return unpackJson(this.#database, row.settings);
+  }
+
+  setStatus(id: string, status: "running" | "waiting"): void {
+    this.#database.query("UPDATE runs SET status = ? WHERE id = ?", status, id);
+  }
+
+  end(id: string, status: RunStatus, lastSeq: number): void {
+    const sql = "UPDATE runs SET status = ?, last_seq = ? WHERE id = ?";
+    this.#database.query(sql, status, lastSeq, id);
+  }
+
+  countRecovery(id: string, stalls: number, progressSeq: number): void {
+    this.#database.query(
+      "UPDATE runs SET recoveries = recoveries + 1, stalls = ?, progress_seq = ? WHERE id = ?",
+      ...[stalls, progressSeq, id],
+    );
+  }
+
+  #select(clause: string, ...parameters: (string | number)[]): RunRow[] {
+    return this.#database.query(`${SELECT} ${clause}`, ...parameters);
+  }
+}

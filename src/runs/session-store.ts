@@ -1,0 +1,112 @@
+import { BatonError } from "../api/errors.ts";
+import type { Page } from "../api/json.ts";
+import { hasEnded, type Run, type SessionState } from "../api/runs.ts";
+import { NO_USAGE } from "../api/usage.ts";
+import type { Database } from "../storage/database.ts";
+import { Conversation } from "./conversation.ts";
+import type { Exchange } from "./effects.ts";
+import { Journal } from "./journal.ts";
+import { RunRecord } from "./run-record.ts";
+import { type RunRow, RunStore } from "./run-store.ts";
+import { Variables } from "./variables.ts";
+
+const PAGE_CHARACTERS = 2 ** 20;
+
+/** All that a session has stored, and the views of it. */
+export class SessionStore {
+  readonly name: string;
+  readonly journal: Journal;
+  readonly runs: RunStore;
+  readonly variables: Variables;
+  #conversation: Conversation | undefined;
+  /** Of the one run that has started and not ended. */
+  #record: RunRecord | undefined;
+
+  constructor(database: Database, name: string) {
+    this.name = name;
+    this.journal = new Journal(database);
+    this.runs = new RunStore(database);
+    this.variables = new Variables(database);
+  }
+
+  get conversation(): Conversation {
+    this.#conversation ??= new Conversation(this.journal);
+    return this.#conversation;
+  }
+
+  /** The run whose turn it is. */
+  get head(): RunRow | undefined {
+    return this.runs.open(1)[0];
+  }
+
+  row(id: string): RunRow {
+    const row = this.runs.get(id);
+    if (row) return row;
+    throw new BatonError("not_found", `The session "${this.name}" has no run "${id}".`);
+  }
+
+  /** A run's record. The head has only one, so that its tallies miss nothing. */
+  record(row: RunRow): RunRecord {
+    if (this.#record?.id === row.id) return this.#record;
+    const record = new RunRecord(this.journal, row, this.runs.settings(row.id));
+    if (this.head?.id === row.id) this.#record = record;
+    return record;
+  }
+
+  /** A run as callers see it. */
+  view(row: RunRow): Run {
+    const run: Run = {
+      id: row.id,
+      session: this.name,
+      agent: row.agent,
+      status: row.status,
+      output: null,
+      error: null,
+      waiting_for: [],
+      usage: NO_USAGE,
+      reward: null,
+    };
+    if (row.status === "queued") return run;
+    if (!hasEnded(row.status) || row.lastSeq === null) {
+      const { waits, usage } = this.record(row);
+      return { ...run, waiting_for: waits, usage };
+    }
+    const last = this.journal.body<"run.completed" | "run.failed" | "run.cancelled">(row.lastSeq);
+    const outcome = last.type === "run.completed" ? { output: last.output } : { error: last.error };
+    return { ...run, ...outcome, usage: last.usage };
+  }
+
+  /** A page ends early if its outputs grow large. */
+  runPage(after: number, limit: number): Page<Run> {
+    const rows = this.runs.after(after, limit + 1);
+    const data: Run[] = [];
+    let characters = 0;
+    for (const row of rows.slice(0, limit)) {
+      data.push(this.view(row));
+      characters += JSON.stringify(data.at(-1)).length;
+      if (characters > PAGE_CHARACTERS) break;
+    }
+    const last = data.length < rows.length ? rows[data.length - 1] : undefined;
+    return { data, next: last?.firstSeq ?? null };
+  }
+
+  get summary(): SessionState {
+    const { head, journal } = this;
+    return {
+      name: this.name,
+      status: head ? (head.status === "waiting" ? "waiting" : "running") : "idle",
+      last_seq: journal.lastSeq,
+      updated_at: new Date(journal.lastAt).toISOString(),
+    };
+  }
+
+  history(before: number, limit: number): Exchange[] {
+    return this.runs
+      .completedBefore(before, limit)
+      .map((row) => ({
+        input: this.journal.body<"run.queued">(row.firstSeq).input,
+        output: this.view(row).output,
+      }))
+      .reverse();
+  }
+}

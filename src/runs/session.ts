@@ -1,0 +1,198 @@
+import type { UndeliveredCallback } from "../api/callbacks.ts";
+import { BatonError } from "../api/errors.ts";
+import { hasEnded, type Run } from "../api/runs.ts";
+import type { Usage } from "../api/usage.ts";
+import type { Answer } from "../api/waits.ts";
+import type { Database } from "../storage/database.ts";
+import type { Lease } from "../tenants/admission.ts";
+import { sendCallback } from "../webhooks/callback.ts";
+import { isNewAnswer } from "./answers.ts";
+import { childSession } from "./delegate.ts";
+import { Driver } from "./driver.ts";
+import type { Policy } from "./effects.ts";
+import { Feed } from "./feed.ts";
+import { Lifecycle } from "./lifecycle.ts";
+import { Meter } from "./meter.ts";
+import { Outbox, type OutboxMessage } from "./outbox.ts";
+import type { NewRun, Parent } from "./run-store.ts";
+import { SessionStore } from "./session-store.ts";
+import { Watchdog } from "./watchdog.ts";
+import type { World } from "./world.ts";
+
+/** A session that exists: its queue of runs, and what callers and the alarm can do to it. */
+export class OpenSession {
+  readonly store: SessionStore;
+  readonly #world: World;
+  readonly #feed: Feed;
+  readonly #outbox: Outbox;
+  readonly #lifecycle: Lifecycle;
+  readonly #driver: Driver;
+  readonly #watchdog: Watchdog;
+  #statusChange = Promise.withResolvers<void>();
+  #closed = false;
+
+  constructor(database: Database, world: World, policy: Policy) {
+    const store = new SessionStore(database, world.session);
+    this.store = store;
+    this.#world = world;
+    this.#feed = new Feed(store.journal);
+    this.#outbox = new Outbox(
+      database,
+      (id, message) => this.#deliver(id, message),
+      () => this.#watchdog.arm(),
+    );
+    this.#watchdog = new Watchdog(store, this.#outbox, world);
+    this.#lifecycle = new Lifecycle(store, this.#outbox);
+    this.#driver = new Driver({
+      store,
+      world,
+      policy,
+      lifecycle: this.#lifecycle,
+      publish: (delta) => this.#feed.publish(delta),
+      changed: () => this.#changed(),
+    });
+  }
+
+  enqueue(run: NewRun, input: string, lease: Lease | null, interrupt: boolean): void {
+    if (interrupt) this.#cancelAll(`It was interrupted by ${run.id}.`);
+    this.#lifecycle.queue(run, input);
+    this.#driver.drive(lease);
+  }
+
+  run(id: string): Run {
+    return this.store.view(this.store.row(id));
+  }
+
+  /** Resolves once the run has ended, waits, or is queued behind one that waits. */
+  async atRest(id: string): Promise<Run> {
+    this.#driver.drive();
+    while (!this.isAtRest(id)) await this.#statusChange.promise;
+    return this.run(id);
+  }
+
+  isAtRest(id: string): boolean {
+    return hasEnded(this.store.row(id).status) || this.store.head?.status === "waiting";
+  }
+
+  answer(runId: string, id: string, answer: Answer): void {
+    this.#expireWaits();
+    const row = this.store.row(runId);
+    if (isNewAnswer(this.store.record(row), hasEnded(row.status), id, answer)) {
+      this.#driver.answer(row, id, answer);
+    }
+  }
+
+  /** The parent has checked the answer, and a wait that has ended here meanwhile needs none. */
+  relayAnswer(runId: string, id: string, answer: Answer): void {
+    const { head } = this.store;
+    if (head?.id === runId && this.store.record(head).openWaits.has(id)) {
+      this.#driver.answer(head, id, answer);
+    }
+  }
+
+  cancel(id: string): void {
+    this.#cancel(id, "It was cancelled by its caller.");
+    this.#driver.drive();
+  }
+
+  cancelForParent(): void {
+    this.#cancelAll("The run that it worked for has ended.");
+    this.#driver.drive();
+  }
+
+  async chargeForChild({ run, child }: Parent, usage: Usage): Promise<void> {
+    const { head } = this.store;
+    if (head?.id !== run) throw new BatonError("conflict", "The run that it worked for has ended.");
+    const meter = this.#driver.meter ?? new Meter(this.store.record(head), this.#world, null);
+    await meter.chargeForChild(child, usage);
+  }
+
+  /** Without `run`, it follows the whole session for as long as the client stays. */
+  stream(after: number, run?: string): ReadableStream<Uint8Array> {
+    return this.#feed.open({ after, run, done: () => run !== undefined && this.isAtRest(run) });
+  }
+
+  undeliveredCallbacks(run: string): UndeliveredCallback[] {
+    return this.#outbox
+      .of(this.store.row(run).id)
+      .flatMap(({ id, message, attempts, error, dueAt }) => {
+        if (message.kind !== "callback") return [];
+        const next_attempt_at = dueAt === null ? null : new Date(dueAt).toISOString();
+        return { id, type: message.type, attempts, error, next_attempt_at };
+      });
+  }
+
+  /** It only starts things: a run inside the alarm would hold up every other timer. */
+  alarm(): void {
+    if (this.#closed) return;
+    this.#watchdog.rang();
+    this.#expireWaits();
+    const { meter } = this.#driver;
+    // If this fails, the run's next report says the same.
+    if (meter?.leaseExpired) meter.release().catch(() => {});
+    this.#driver.drive();
+  }
+
+  isIdleSince(time: number): boolean {
+    const owes = this.#outbox.sending || this.#outbox.dueAt !== null;
+    return !owes && !this.store.head && this.store.journal.lastAt < time;
+  }
+
+  /** Ends everything, erases the children and pays what is owed. Its storage can then go. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#cancelAll("Its session was deleted.");
+    this.#statusChange.resolve();
+    await this.#outbox.close();
+    const { journal, name } = this.store;
+    for (const seq of journal.seqsOf(["child.started"])) {
+      const [event] = journal.page(seq - 1, 1).data;
+      if (event?.type !== "child.started") continue;
+      await this.#world.relative(childSession(name, event.run, event.child)).erase();
+    }
+    this.#feed.close();
+  }
+
+  #cancel(id: string, message: string): void {
+    const row = this.store.row(id);
+    if (hasEnded(row.status)) return;
+    const error = { code: "cancelled", message };
+    this.#driver.end(this.store.record(row), { status: "cancelled", error });
+  }
+
+  #cancelAll(message: string): void {
+    for (const { id } of this.store.runs.open()) this.#cancel(id, message);
+  }
+
+  #expireWaits(): void {
+    const { head } = this.store;
+    if (!head) return;
+    for (const { id, expires_at } of this.store.record(head).waits) {
+      if (expires_at && Date.parse(expires_at) <= Date.now()) {
+        this.relayAnswer(head.id, id, { outcome: "expired" });
+      }
+    }
+  }
+
+  #changed(): void {
+    if (this.#closed) return;
+    this.#outbox.flush();
+    this.#watchdog.arm();
+    this.#statusChange.resolve();
+    this.#statusChange = Promise.withResolvers();
+  }
+
+  async #deliver(id: string, message: OutboxMessage): Promise<void> {
+    const world = this.#world;
+    switch (message.kind) {
+      case "settle":
+        return world.tenant.settle(message.report);
+      case "cancel_child":
+        return world.relative(message.session).cancelChild();
+      case "callback": {
+        const callback = JSON.parse(await world.vault.open(message.callback));
+        return sendCallback(callback, id, message.body, world.fetch);
+      }
+    }
+  }
+}

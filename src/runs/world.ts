@@ -1,0 +1,30 @@
+import type { Run } from "../api/runs.ts";
+import type { Usage } from "../api/usage.ts";
+import type { Answer } from "../api/waits.ts";
+import type { Catalog } from "../loader/catalog.ts";
+import type { TenantAccount } from "../tenants/admission.ts";
+import type { Vault } from "../tenants/vault.ts";
+import type { Parent } from "./run-store.ts";
+
+/** What one session may ask of another of its tenant. Every call is harmless to repeat. */
+export interface Relative {
+  /** Starts the child's one run unless it has begun, and resolves once it ends or waits. */
+  runChild(request: { agent: string; input: string; parent: Parent }): Promise<Run>;
+  answerChild(run: string, wait: string, answer: Answer): Promise<void>;
+  /** A run that arrives after this fails at its first `chargeParent`. */
+  cancelChild(): Promise<void>;
+  /** Tells a parent what its child has spent. Throws if the shared caps allow no more calls. */
+  chargeParent(parent: Parent, usage: Usage): Promise<void>;
+  erase(): Promise<void>;
+}
+
+/** Everything outside a session's own storage. */
+export interface World {
+  session: string;
+  tenant: TenantAccount & Catalog;
+  relative(session: string): Relative;
+  vault: Vault;
+  fetch: typeof fetch;
+  /** Replaces the session's one alarm. */
+  setAlarm(time: number | null): void;
+}
