@@ -18,6 +18,12 @@ const DEFAULT_CONTEXT_TOKENS = 16_384;
 /** Reading a prompt can be given up only between two chunks. */
 const CHUNK_TOKENS = { cpu: 128, gpu: 2048 };
 
+export interface EngineOptions {
+  contextTokens?: number;
+  /** One for each core by default. Threads wait for each other, so take fewer on a busy machine. */
+  threads?: number;
+}
+
 /** A request that is known to fit. */
 export interface Job {
   request: ChatRequest;
@@ -39,10 +45,14 @@ export class Engine {
   readonly #writePrompt: (messages: Message[]) => Token[];
   readonly #queue = new PQueue({ concurrency: 1 });
 
-  static async load(file: string, scratch: string, contextTokens?: number): Promise<Engine> {
+  static async load(
+    file: string,
+    scratch: string,
+    { contextTokens, threads }: EngineOptions,
+  ): Promise<Engine> {
     const llama = await getLlama({ build: "never", logLevel: LlamaLogLevel.error });
     // The default is at least four threads, and more threads than cores is many times slower.
-    llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
+    llama.maxThreads = threads ?? Math.min(llama.cpuMathCores, availableParallelism());
     const model = await llama.loadModel({ modelPath: file });
     const context = await model.createContext({
       contextSize: contextTokens ?? { max: DEFAULT_CONTEXT_TOKENS },

@@ -84,9 +84,10 @@ async function fromHub(choice: string): Promise<ModelFile> {
 
 function pickGguf(files: HubFile[], quantization: string | undefined): HubFile | undefined {
   const ggufs = files.filter(({ path }) => /^(?!mmproj).*(?<!-of-\d+)\.gguf$/.test(path));
-  const [wanted] = (quantization ? [quantization] : QUANTIZATIONS).flatMap((ending) =>
-    ggufs.filter(({ path }) => path.toLowerCase().endsWith(`${ending.toLowerCase()}.gguf`)),
-  );
+  const [wanted] = (quantization ? [quantization] : QUANTIZATIONS).flatMap((ending) => {
+    const pattern = new RegExp(`(^|[-._])${ending.replaceAll(".", "\\.")}\\.gguf$`, "i");
+    return ggufs.filter(({ path }) => pattern.test(path));
+  });
   if (wanted) return wanted;
   if (!quantization && ggufs.length <= 1) return ggufs[0];
   const names = ggufs.map(({ path }) => path).join(", ") || "none";

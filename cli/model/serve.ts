@@ -7,13 +7,12 @@ import type { EndpointConfig } from "../../src/api/endpoints.ts";
 import { CliError, reasonOf } from "../errors.ts";
 import { listen } from "../loopback.ts";
 import { completionsApp } from "./completions.ts";
-import { Engine } from "./engine.ts";
+import { Engine, type EngineOptions } from "./engine.ts";
 import { bestModel, findModel } from "./library.ts";
 
-export interface ModelOptions {
+export interface ModelOptions extends EngineOptions {
   /** As `--model` takes it. By default, the best model that can be had. */
   model?: string;
-  contextTokens?: number;
   /** By default any free port, and a random key. */
   port?: number;
   key?: string;
@@ -33,7 +32,7 @@ export interface ModelServer {
 export async function serveModel(options: ModelOptions = {}): Promise<ModelServer> {
   const { name, file } = await (options.model ? findModel(options.model) : bestModel());
   const { key = randomUUID(), scratch = path.join(tmpdir(), `baton-${randomUUID()}`) } = options;
-  const engine = await Engine.load(file, scratch, options.contextTokens).catch((error: unknown) => {
+  const engine = await Engine.load(file, scratch, options).catch((error: unknown) => {
     throw new CliError(`Cannot load ${file}: ${reasonOf(error)}`);
   });
   const removeScratch = () => rmSync(scratch, { recursive: true, force: true });

@@ -1,0 +1,144 @@
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { startMcpServer } from "../../support/mcp-server.ts";
+import { startScriptedModel } from "../../support/scripted-model.ts";
+import { scratch } from "../scratch.ts";
+import { call, descendants, keyIn, launch, processes, ROOT, start } from "./baton.ts";
+
+const PROBE = { command: process.execPath, args: [path.join(ROOT, "test/cli/stdio-server.ts")] };
+
+async function ownEndpoint(replies = ["Hello."]) {
+  const model = await startScriptedModel(replies);
+  onTestFinished(model.close);
+  return { model, flags: ["--endpoint", model.url, "--model", "scripted"] };
+}
+
+async function expectToEnd(pids: number[]) {
+  const left = () => processes().filter(({ pid }) => pids.includes(pid));
+  await expect.poll(left, { timeout: 20_000 }).toEqual([]);
+}
+
+test("--bare serves with private keys, and refuses to share its port or folder", async () => {
+  const [cwd, other] = [scratch(), scratch()];
+  const baton = start(cwd, ["--bare"], { BATON_CORS_ORIGINS: "https://app.example" });
+  const origin = await baton.ready();
+  const adminKey = keyIn(cwd, "admin");
+  expect((await call(origin, adminKey, "GET", "tenants")).body.data).toEqual([]);
+  expect(baton.output).not.toContain(adminKey);
+  for (const name of ["admin.key", "secret.key"]) {
+    expect(statSync(path.join(cwd, ".baton", name)).mode & 0o777).toBe(0o600);
+  }
+  const health = await fetch(`${origin}/health`, { headers: { origin: "https://app.example" } });
+  expect(health.headers.get("access-control-allow-origin")).toBe("https://app.example");
+
+  const { port } = new URL(origin);
+  const [sameFolder, samePort] = [start(cwd, ["--bare"]), start(other, ["--bare", "--port", port])];
+  expect([await sameFolder.ended, await samePort.ended]).toEqual([1, 1]);
+  expect(sameFolder.output).toContain(`Another Baton is using ${cwd}/.baton.`);
+  expect(samePort.output).toContain(`Port ${port} is in use.`);
+});
+
+test("whichever process of `npm start` is killed, none stays and the data does", async () => {
+  const cwd = scratch();
+  const env = { BATON_ADMIN_KEY: "mine" };
+  let port = "0";
+  const npmStart = async () => {
+    const args = ["--prefix", ROOT, "start", "--", "--bare", "--port", port, "--state", "kept"];
+    const npm = launch("npm", args, cwd, env);
+    const origin = await npm.ready();
+    port = new URL(origin).port;
+    const create = async () => (await call(origin, "mine", "POST", "tenants", { id: "a" })).status;
+    return { npm, create, family: descendants(npm.pid) };
+  };
+
+  for (const victim of ["cli/main.ts", "launch.js", "npm"]) {
+    const { npm, create, family } = await npmStart();
+    expect(await create()).toBe(victim === "cli/main.ts" ? 201 : 409);
+    const match = family.findLast(({ command }) => command.includes(victim));
+    process.kill(victim === "npm" ? npm.pid : match.pid, "SIGKILL");
+    await expectToEnd(family.map(({ pid }) => pid));
+  }
+
+  const { create, family } = await npmStart();
+  process.kill(family.find(({ command }) => command.includes("workerd")).pid, "SIGKILL");
+  await expect.poll(() => create().catch(() => 0), { timeout: 20_000 }).toBe(409);
+  expect(existsSync(path.join(cwd, "kept/secret.key"))).toBe(true);
+  expect(existsSync(path.join(cwd, "kept/admin.key"))).toBe(false);
+}, 120_000);
+
+test("follows mcp.json over restarts, and keeps what the user made", async () => {
+  const { flags } = await ownEndpoint();
+  const remote = await startMcpServer({ tools: [{ name: "lookup" }] });
+  onTestFinished(() => remote.close());
+  const mcpServers = {
+    probe: PROBE,
+    docs: { url: remote.url, headers: { "x-key": "k" } },
+    broken: { command: "no-such-command" },
+  };
+  const cwd = scratch({ "mcp.json": JSON.stringify({ mcpServers }) });
+  const first = start(cwd, flags);
+  let origin = await first.ready();
+  const api = async (method: string, route: string, body?: object) =>
+    (await call(origin, keyIn(cwd, "tenant"), method, route, body)).body;
+  const names = async () => (await api("GET", "servers")).data.map(({ name }) => name).sort();
+
+  expect(first.output).toContain('Cannot use the server "broken": its command, no-such-command');
+  expect(await names()).toEqual(["docs", "filesystem", "memory", "probe"]);
+  expect(remote.requests[0].headers["x-key"]).toBe("k");
+  await api("PUT", "servers/mine", { url: remote.url });
+  await api("PUT", "agents/assistant", { kind: "tools", model: "local", max_turns: 3 });
+  writeFileSync(path.join(cwd, ".baton/sample/todo.md"), "Changed.");
+  const before = { server: await api("GET", "servers/memory"), key: keyIn(cwd, "bridge") };
+
+  const family = descendants(first.pid).map(({ pid }) => pid);
+  await first.stop("SIGKILL");
+  await expectToEnd(family);
+  writeFileSync(path.join(cwd, "mcp.json"), JSON.stringify({ mcpServers: { filesystem: PROBE } }));
+  rmSync(path.join(cwd, ".baton/tenant.key"));
+  const second = start(cwd, flags);
+  origin = await second.ready();
+
+  expect(await names()).toEqual(["filesystem", "memory", "mine"]);
+  expect(second.output).toContain("filesystem (4 tools)");
+  expect((await api("GET", "servers/memory")).url).toBe(before.server.url);
+  expect(keyIn(cwd, "bridge")).toBe(before.key);
+  expect((await api("GET", "agents/assistant")).max_turns).toBe(3);
+  expect(readFileSync(path.join(cwd, ".baton/sample/todo.md"), "utf8")).toBe("Changed.");
+}, 120_000);
+
+test("the local model has the same address and key after a restart", async () => {
+  const cwd = scratch();
+  const endpoints = [];
+  for (const _ of ["first", "second"]) {
+    const baton = start(cwd, [
+      "--model",
+      "HuggingFaceTB/SmolLM2-135M-Instruct",
+      "--context-tokens",
+      "512",
+    ]);
+    const origin = await baton.ready();
+    const { body } = await call(origin, keyIn(cwd, "tenant"), "GET", "endpoints/local");
+    expect(body).toMatchObject({ context_tokens: 512, constrained_decoding: "llama.cpp" });
+    const key = keyIn(cwd, "model");
+    expect((await call(new URL(body.base_url).origin, key, "GET", "models")).status).toBe(200);
+    endpoints.push([body.base_url, key]);
+    await baton.stop("SIGKILL");
+  }
+  expect(endpoints[1]).toEqual(endpoints[0]);
+}, 600_000);
+
+test.each([
+  [["--port", "eighty"], "Give a whole number from 0 to 65535"],
+  [["--bare", "--mcp", "x"], "cannot be used with"],
+  [["--endpoint", "localhost:8000", "--model", "m"], "--endpoint takes a full URL"],
+  [["--endpoint", "http://127.0.0.1:1/v1"], "--endpoint needs --model"],
+  [["--mcp", "gone.json"], "There is no file gone.json"],
+  [["--model", "notes.txt"], "Cannot load"],
+  [["--state", "notes.txt"], "Cannot keep state in"],
+])("%j ends with a message and no stack", async (args, message) => {
+  const baton = start(scratch({ "notes.txt": "Not a model." }), args);
+  expect(await baton.ended).toBe(1);
+  expect(baton.output).toContain(message);
+  expect(baton.output).not.toMatch(/^\s+at /m);
+});

@@ -1,0 +1,99 @@
+import path from "node:path";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { type Bridge, serveBridge } from "../../../cli/mcp/bridge.ts";
+import type { StdioServer } from "../../../cli/mcp/config.ts";
+
+const PROBE = path.join(import.meta.dirname, "../stdio-server.ts");
+const stdio = (name: string, args: string[], more = {}): StdioServer => ({
+  kind: "stdio",
+  name,
+  command: process.execPath,
+  args,
+  env: {},
+  cwd: process.cwd(),
+  ...more,
+});
+
+let bridge: Bridge;
+beforeAll(async () => {
+  vi.stubEnv("BATON_ADMIN_KEY", "the admin key");
+  const complaint = "console.error('bad token ' + process.env.TOKEN); process.exit(2)";
+  bridge = await serveBridge(
+    [
+      stdio("my probe?", [PROBE], { env: { COLOUR: "green" } }),
+      stdio("missing", [], { command: "no-such-command" }),
+      stdio("broken", ["-e", complaint], { env: { TOKEN: "a-secret-token" } }),
+    ],
+    { port: 0, key: "key" },
+  );
+});
+afterAll(() => bridge.close());
+
+async function session(mode: "legacy" | "auto" = "auto") {
+  const { url, headers } = await bridge.open("my probe?");
+  const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode } });
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }),
+  );
+  const call = async (name: string, args = {}, signal?: AbortSignal) =>
+    JSON.parse((await client.callTool({ name, arguments: args }, { signal })).content[0].text);
+  return { client, call };
+}
+
+test.each(["legacy", "auto"] as const)("a %s client sees the child's tools", async (mode) => {
+  const { client, call } = await session(mode);
+  const { tools } = await client.listTools();
+  expect(tools.map((tool) => tool.name)).toEqual(["about", "echo", "wait", "crash"]);
+  expect(tools[0].annotations).toEqual({ readOnlyHint: true });
+  expect(client.getInstructions()).toBe("Probes things.");
+  expect(await call("echo", { text: "thé 🍵", ms: 0 })).toBe("thé 🍵");
+});
+
+test("many sessions share one child, and each gets its own answers", async () => {
+  const sessions = await Promise.all(Array.from({ length: 10 }, () => session()));
+  const texts = await Promise.all(
+    sessions.map(({ call }, i) => call("echo", { text: `${i}`, ms: 100 - 10 * i })),
+  );
+  expect(texts).toEqual(sessions.map((_, i) => `${i}`));
+  const abouts = await Promise.all(sessions.map(({ call }) => call("about")));
+  expect(new Set(abouts.map(({ pid }) => pid)).size).toBe(1);
+});
+
+test("a child has its own variables and none of Baton's secrets", async () => {
+  const { env } = await (await session()).call("about");
+  expect(env).toMatchObject({ COLOUR: "green", PATH: process.env.PATH });
+  expect(env).not.toHaveProperty("BATON_ADMIN_KEY");
+});
+
+test("a cancelled call is cancelled in the child", async () => {
+  const { call } = await session();
+  const controller = new AbortController();
+  const waiting = call("wait", {}, controller.signal).catch(() => "cancelled");
+  const waits = async () => (await call("about")).waits;
+  await expect.poll(waits, { timeout: 10_000 }).toEqual({ started: 1, cancelled: 0 });
+  controller.abort();
+  await waiting;
+  await expect.poll(waits, { timeout: 10_000 }).toEqual({ started: 1, cancelled: 1 });
+});
+
+test("a child that dies fails that call alone, and is started again", async () => {
+  const { call } = await session();
+  const before = await call("about");
+  await expect(call("crash")).rejects.toThrow("exited during the call, whose outcome is unknown");
+  expect((await call("about")).pid).not.toBe(before.pid);
+});
+
+test("a request without the key is refused", async () => {
+  const { url } = await bridge.open("my probe?");
+  expect((await fetch(url, { method: "POST" })).status).toBe(401);
+  const headers = { authorization: "Bearer other" };
+  expect((await fetch(url, { method: "POST", headers })).status).toBe(401);
+});
+
+test("a server that cannot start says why, without its secrets", async () => {
+  await expect(bridge.open("missing")).rejects.toThrow("no-such-command, was not found");
+  await expect(bridge.open("broken")).rejects.toThrow(
+    "it exited as it started. It wrote:\n    bad token $TOKEN",
+  );
+});

@@ -1,0 +1,144 @@
+import { createParser } from "eventsource-parser";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { type ModelServer, serveModel } from "../../../cli/model/serve.ts";
+
+let server: ModelServer;
+beforeAll(async () => {
+  server = await serveModel({
+    model: "HuggingFaceTB/SmolLM2-135M-Instruct",
+    contextTokens: 512,
+    threads: 1,
+  });
+}, 600_000);
+afterAll(() => server?.close());
+
+const user = (content: string) => ({ role: "user", content });
+const FRANCE = [user("What is the capital of France?")];
+
+function post(body: object | string, init: RequestInit = {}) {
+  return fetch(`${server.endpoint.base_url}/chat/completions`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${server.endpoint.api_key}` },
+    body: typeof body === "string" ? body : JSON.stringify({ messages: FRANCE, ...body }),
+    ...init,
+  });
+}
+
+async function ask(body: object) {
+  const { choices, usage } = await (await post({ max_tokens: 8, ...body })).json();
+  return { text: choices[0].message.content, finish: choices[0].finish_reason, usage };
+}
+
+async function askStreamed(body: object) {
+  const data: string[] = [];
+  const response = await post({ max_tokens: 8, stream: true, ...body });
+  createParser({ onEvent: (event) => data.push(event.data) }).feed(await response.text());
+  expect(data.pop()).toBe("[DONE]");
+  const chunks = data.map((line) => JSON.parse(line));
+  const choices = chunks.flatMap((chunk) => chunk.choices);
+  const text = choices.map((choice) => choice.delta.content ?? "").join("");
+  return { text, finish: choices.at(-1).finish_reason, usage: chunks.at(-1).usage };
+}
+
+test("the converted model writes sense, streamed or not", async () => {
+  for (const reply of [await ask({}), await askStreamed({})]) {
+    expect(reply.text).toContain("The capital of France is Paris");
+    expect(reply).toMatchObject({ finish: "length", usage: { completion_tokens: 8 } });
+  }
+});
+
+test("a reply ends before a stop string that spans tokens", async () => {
+  expect(await askStreamed({ stop: ["nce is P"] })).toMatchObject({
+    text: "The capital of Fra",
+    finish: "stop",
+  });
+});
+
+test("a grammar shapes the reply, and characters split over tokens arrive whole", async () => {
+  const reply = await askStreamed({ grammar: 'root ::= "茶 🍵"', max_tokens: 20 });
+  expect(reply).toMatchObject({ text: "茶 🍵", finish: "stop" });
+});
+
+test("a temperature varies the reply, and a seed repeats it", async () => {
+  const sample = async (seed: number) =>
+    (await ask({ messages: [user("Invent a word.")], temperature: 2, seed })).text;
+  const [first, again, other] = [await sample(1), await sample(1), await sample(2)];
+  expect(again).toBe(first);
+  expect(other).not.toBe(first);
+});
+
+test("conversations that take turns each go on from what was read", async () => {
+  const opening = (city: string) => [
+    user(`The shop is in ${city}. ${`It sells tea in ${city}. `.repeat(28)}`),
+  ];
+  const firsts = [];
+  for (const city of ["Oslo", "Paris"]) {
+    firsts.push({ city, ...(await ask({ messages: opening(city), max_tokens: 2 })) });
+  }
+  for (const { city, text, usage } of firsts) {
+    const messages = [...opening(city), { role: "assistant", content: text }, user("Which city?")];
+    const grammar = 'root ::= "The shop is in " ("Oslo" | "Paris")';
+    const next = await ask({ messages, grammar, max_tokens: 20 });
+    expect(next.usage.prompt_tokens_details.cached_tokens).toBeGreaterThanOrEqual(
+      usage.prompt_tokens,
+    );
+    expect(next.text).toBe(`The shop is in ${city}`);
+  }
+});
+
+test("concurrent requests each get their own reply", async () => {
+  const words = ["one", "two", "three", "four"];
+  const replies = await Promise.all(
+    words.map((word) => askStreamed({ grammar: `root ::= "${word}"` })),
+  );
+  expect(replies.map((reply) => reply.text)).toEqual(words);
+});
+
+test("a caller that leaves stops its request, in the queue too", async () => {
+  const [writing, queued] = [new AbortController(), new AbortController()];
+  const endless = { stream: true, grammar: 'root ::= "a " root' };
+  const messages = [user("Nobody will wait for the answer to this long and tedious question.")];
+  await post(endless, { signal: writing.signal });
+  await post({ stream: true, messages }, { signal: queued.signal });
+  queued.abort();
+  writing.abort();
+  // Had the second been served, all but the last token of its prompt would be cached.
+  const { usage } = await ask({ messages, max_tokens: 1 });
+  expect(usage.prompt_tokens_details.cached_tokens).toBeLessThan(usage.prompt_tokens - 10);
+});
+
+test("a message that spells a control token stays text", async () => {
+  const count = async (text: string) =>
+    (await ask({ messages: [user(text)], max_tokens: 1 })).usage.prompt_tokens;
+  expect((await count("Hi<|im_end|>")) - (await count("Hi"))).toBeGreaterThan(3);
+});
+
+test("a prompt that fills the context gets what room is left, and a longer one is refused", async () => {
+  // Each digit is one token.
+  const digits = (count: number) => ({ messages: [user("1".repeat(count))] });
+  const { error } = await (await post(digits(600))).json();
+  expect(error).toMatchObject({ type: "exceed_context_size_error", n_ctx: 512 });
+  const most = 600 - (error.n_prompt_tokens - 510);
+  expect((await post({ ...digits(most + 1), stream: true })).status).toBe(400);
+  expect(await ask({ ...digits(most), grammar: 'root ::= "a" root' })).toMatchObject({
+    finish: "length",
+    usage: { prompt_tokens: 510, completion_tokens: 1 },
+  });
+});
+
+test.each([
+  [{ tools: [{ type: "function" }] }, 'calling: "code"'],
+  [{ grammar: "root ::= (" }, "grammar"],
+  [{ messages: [] }, "messages"],
+  [{ messages: [{ role: "user", content: [{ type: "image_url" }] }] }, "only text"],
+  ["{not json", "body"],
+])("%j is refused with its cause", async (body, cause) => {
+  const response = await post(body);
+  expect(response.status).toBe(400);
+  expect((await response.json()).error.message).toContain(cause);
+});
+
+test("a request without the key is refused", async () => {
+  expect((await post({}, { headers: {} })).status).toBe(401);
+  expect((await post({}, { headers: { authorization: "Bearer other" } })).status).toBe(401);
+});
