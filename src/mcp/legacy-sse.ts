@@ -104,7 +104,6 @@ export class LegacySseTransport implements Transport {
     this.#stream.abort();
   }
 
-  async close(): Promise<void> {
-    this.release();
-  }
+  /** The session has ended with its stream. */
+  async close(): Promise<void> {}
 }

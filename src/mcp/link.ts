@@ -9,6 +9,7 @@ import { StreamableTransport } from "./streamable.ts";
 import {
   errorText,
   type Incoming,
+  isTooDeep,
   objectOf,
   type RpcRequest,
   type Transport,
@@ -46,6 +47,7 @@ export interface LinkOptions {
 export class Link {
   readonly #options: LinkOptions;
   readonly #transport: Transport;
+  #untilReleased = new AbortController();
   readonly style: Style;
   /** What the server said of itself in the handshake. */
   about: JsonObject = {};
@@ -109,21 +111,27 @@ export class Link {
   }
 
   release(): void {
+    this.#untilReleased.abort();
+    this.#untilReleased = new AbortController();
     this.#transport.release();
   }
 
   async close(): Promise<void> {
+    this.release();
     await within(COURTESY_MS, undefined, (signal) => this.#transport.close(signal)).catch(() => {});
   }
 
   async #receive(message: Incoming, during?: number): Promise<void> {
     if (message.method === "notifications/tools/list_changed") this.#options.onToolsChanged?.();
     if (message.id === undefined) return;
+    const { signal: released } = this.#untilReleased;
     const reply = { id: message.id, ...(await this.#replyTo(message, during)) };
-    await within(REPLY_MS, undefined, (signal) => this.#transport.post(reply, signal));
+    await within(REPLY_MS, released, (signal) => this.#transport.post(reply, signal));
   }
 
-  async #replyTo({ method, params }: Incoming, during?: number): Promise<JsonObject> {
+  async #replyTo(message: Incoming, during?: number): Promise<JsonObject> {
+    const { method, params } = message;
+    if (isTooDeep(message)) return { error: { code: -32602, message: "Nested too deeply" } };
     if (method === "ping") return { result: {} };
     if (method !== "elicitation/create")
       return { error: { code: -32601, message: "Method not found" } };

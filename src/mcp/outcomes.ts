@@ -2,10 +2,10 @@ import { LIMITS } from "../api/limits.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { CallOutcome, ServerAccess } from "./call.ts";
 import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
-import { type Fault, TooLarge } from "./fault.ts";
+import { Fault, TooLarge } from "./fault.ts";
 import type { Http } from "./http.ts";
 import { failureIn, resultIn, valueIn } from "./results.ts";
-import { errorText, type Incoming, objectOf } from "./transport.ts";
+import { errorText, type Incoming, isTooDeep, objectOf } from "./transport.ts";
 
 export const CAUSE_CHARACTERS = 500;
 const TOOL_ERROR_CHARACTERS = 16_000;
@@ -19,6 +19,8 @@ export function outcomeOfAnswer(answer: Incoming, http: Http): CallOutcome {
     kind: "error",
     message: clipMiddle(http.redact(text), TOOL_ERROR_CHARACTERS),
   });
+  if (isTooDeep(answer))
+    throw new Fault("error", `its answer nests deeper than ${LIMITS.jsonDepth} levels`);
   if (answer.error) return inputRequiredByError(answer.error) ?? failed(errorText(answer));
   const result = resultIn(answer);
   if (result.isError === true) return failed(failureIn(result));

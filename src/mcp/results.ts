@@ -6,18 +6,14 @@ import { type Incoming, isObject, objectOf } from "./transport.ts";
 
 /** A result may come twice, as text and as `structuredContent`, and inside an envelope. */
 export const ANSWER_BYTES = 2 * LIMITS.toolResultBytes + 64 * 1024;
-const ENVELOPE_DEPTH = 2;
 const INEXACT_NUMBER = /\d{16}|\d[eE]\+?\d{3}/;
 
 /** A call's result, with its numbers as the server wrote them. */
-export function resultIn({ result, text }: Incoming): JsonObject {
-  if (nestsDeeperThan(text, LIMITS.jsonDepth + ENVELOPE_DEPTH)) {
-    throw new Fault("error", `its answer nests deeper than ${LIMITS.jsonDepth} levels`);
-  }
+export function resultIn({ id, result, text }: Incoming): JsonObject {
   if (!isObject(result)) throw new Fault("error", "its answer has no result");
   if (result.structuredContent === undefined || !INEXACT_NUMBER.test(text)) return result;
-  const whole = parseExactly(text);
-  return isObject(whole) ? objectOf(whole.result) : result;
+  const messages = [parseExactly(text)].flat().map(objectOf);
+  return objectOf(messages.find((message) => message.id === id && message.result)?.result);
 }
 
 /** What Python gets: `structuredContent`, else the one block's value, else a list of them. */

@@ -18,6 +18,7 @@ import {
 /** A stream read to its end leaves its connection open for the next request. */
 const END_MS = 20;
 const RESUME_MS = 250;
+const SHORTEST_RESUME_MS = 50;
 /** Codes with which servers refuse a session or a revision, before any tool is looked at. */
 const REFUSAL_CODES: unknown[] = [-32000, -32001, -32022, -32600, -32601];
 
@@ -68,7 +69,7 @@ export class StreamableTransport implements Transport {
     signal: AbortSignal,
     answered: AbortController,
   ) {
-    for (let response = first; response.ok && isEventStream(response); ) {
+    for (let response = first; ; ) {
       let timer: ReturnType<typeof setTimeout> | undefined;
       const broke = await readEvents(response, this.#limitBytes, {
         onId: (id) => Object.assign(progress, { lastEventId: id }),
@@ -89,7 +90,7 @@ export class StreamableTransport implements Transport {
 
   async #resume({ lastEventId = "", retryMs }: Progress, signal: AbortSignal): Promise<Response> {
     try {
-      await sleep(retryMs, undefined, { signal });
+      await sleep(Math.max(retryMs, SHORTEST_RESUME_MS), undefined, { signal });
       const headers = { "last-event-id": lastEventId };
       const response = await this.#send({ method: "GET", headers, signal });
       if (response.ok && isEventStream(response)) return response;
@@ -117,8 +118,10 @@ export class StreamableTransport implements Transport {
     const message = decode(body).find(({ error }) => error);
     if (!message) throw statusFault(status, body);
     const { code } = objectOf(message.error);
-    const refused = status === 400 ? REFUSAL_CODES.includes(code) : status !== 500;
-    if (message.id === request.id && !refused) return message;
+    const expired = status === 404 && this.#session !== null;
+    const judged =
+      status === 500 || ((status === 400 || status === 404) && !REFUSAL_CODES.includes(code));
+    if (message.id === request.id && judged && !expired) return message;
     throw statusFault(status, errorText(message));
   }
 
@@ -151,7 +154,6 @@ export class StreamableTransport implements Transport {
   }
 
   async close(signal: AbortSignal): Promise<void> {
-    this.release();
     if (this.#session)
       await readRefusal(await this.#send({ method: "DELETE", headers: {}, signal }));
   }

@@ -1,4 +1,8 @@
-import type { Json, JsonObject } from "../api/json.ts";
+import { type Json, type JsonObject, nestsDeeperThan } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
+
+/** The message and its `result` or `params`. */
+const ENVELOPE_DEPTH = 2;
 
 export interface RpcRequest {
   id: number;
@@ -35,7 +39,7 @@ export interface Transport {
   listen(): Promise<unknown> | undefined;
   /** Closes that stream. */
   release(): void;
-  /** Ends the session. */
+  /** Ends the session, once released. */
   close(signal: AbortSignal): Promise<void>;
 }
 
@@ -67,6 +71,10 @@ export function decode(text: string): Incoming[] {
 export function answers(message: Incoming, { id }: RpcRequest): boolean {
   if (message.method !== undefined) return false;
   return message.id === id || message.id === String(id) || (message.id === null && !!message.error);
+}
+
+export function isTooDeep({ text }: Incoming): boolean {
+  return nestsDeeperThan(text, LIMITS.jsonDepth + ENVELOPE_DEPTH);
 }
 
 export function errorText({ error }: Incoming): string {

@@ -20,7 +20,8 @@ const ContentPart = z.object({
 });
 
 const MessageDelta = z.object({
-  content: lenient(z.union([z.string(), z.array(ContentPart)])),
+  // A gateway that parses each token may hand on digits as a number.
+  content: lenient(z.union([z.string(), z.array(ContentPart), z.number().transform(String)])),
   refusal: Text,
   reasoning: Text,
   reasoning_content: Text,

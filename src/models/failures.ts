@@ -6,8 +6,10 @@ import { addressOf } from "./request.ts";
 type FailureCode = "endpoint_unavailable" | "endpoint_rejected" | "context_overflow";
 
 const CAUSE_CHARACTERS = 600;
+/** A shorter key is a placeholder, and hiding it would blot out the message. */
+const SECRET_CHARACTERS = 4;
 const OVERFLOW =
-  /maximum (context|prompt|model) length|context[ _](length|size|window)|prompt is too long|input is too long|input token count|too many (input )?tokens|token limit|reduce the length|`inputs` tokens/i;
+  /maximum (context|prompt|model) length|context[ _](length|size|window)|prompt is too long|input is too long|input token count|too many input tokens|model token limit|reduce the length|`inputs` tokens/i;
 const OUT_OF_CREDIT = /insufficient_quota/;
 
 /** One attempt's failure. Only `endpoint_unavailable` is tried again. */
@@ -92,13 +94,12 @@ export function finalError(endpoint: Endpoint, failure: Failure, attempts: numbe
 function secretsOf(endpoint: Endpoint): string[] {
   const { username, password, searchParams } = new URL(endpoint.base_url);
   const credential = addressOf(endpoint).headers.authorization?.replace(/^\w+ /, "") ?? "";
-  const inQuery = [...searchParams.values()].filter((value) => value.length >= 8);
-  return [credential, password || username, ...inQuery]
-    .filter(Boolean)
+  return [credential, password || username, ...searchParams.values()]
+    .filter((secret) => secret.length >= SECRET_CHARACTERS)
     .flatMap((secret) => [
       secret,
       unescape(secret),
-      escape(secret),
+      encodeURIComponent(secret.toWellFormed()),
       JSON.stringify(secret).slice(1, -1),
     ])
     .sort((a, b) => b.length - a.length);

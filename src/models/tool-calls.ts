@@ -8,24 +8,27 @@ export type SignedCall = ToolCall & { extra_content?: Json };
 /** Joins the pieces of native tool calls, whose `index` may be absent or always 0. */
 export class ToolCallJoiner {
   readonly #calls: SignedCall[] = [];
-  readonly #latest = new Map<number | undefined, SignedCall>();
+  /** By index, the latest call there; by index and id, that very call. */
+  readonly #known = new Map<string, SignedCall>();
 
   add(delta: CallDelta): void {
-    const call = this.#callFor(delta);
-    const piece = delta.function?.arguments ?? "";
+    const given = delta.function?.arguments ?? "";
+    const piece = typeof given === "string" ? given : JSON.stringify(given);
+    const call = this.#callFor(delta, piece);
     call.id ||= delta.id ?? "";
     call.name ||= delta.function?.name ?? "";
-    call.arguments += typeof piece === "string" ? piece : JSON.stringify(piece);
+    call.arguments += piece;
     if (delta.extra_content) call.extra_content = delta.extra_content;
+    this.#known.set(`${delta.index}`, call).set(`${delta.index} ${call.id}`, call);
   }
 
-  #callFor(delta: CallDelta): SignedCall {
-    const index = delta.index ?? undefined;
-    const current = this.#latest.get(index);
-    if (current && !beginsAnother(current, delta)) return current;
+  #callFor(delta: CallDelta, piece: string): SignedCall {
+    const { index, id } = delta;
+    const latest = typeof index === "number" ? this.#known.get(`${index}`) : this.#calls.at(-1);
+    const current = (id && this.#known.get(`${index} ${id}`)) || latest;
+    if (current && !beginsAnother(current, delta, piece)) return current;
     const call = { id: "", name: "", arguments: "" };
     this.#calls.push(call);
-    this.#latest.set(index, call);
     return call;
   }
 
@@ -42,10 +45,12 @@ export class ToolCallJoiner {
   }
 }
 
-function beginsAnother(current: ToolCall, delta: CallDelta): boolean {
+function beginsAnother(current: ToolCall, delta: CallDelta, piece: string): boolean {
   if (delta.id && current.id) return delta.id !== current.id;
+  const name = delta.function?.name;
+  if (!name || !current.name) return false;
   // With no ids to go by: some endpoints repeat the name on every piece of one call.
-  return Boolean(delta.function?.name && current.name) && isJson(current.arguments);
+  return name !== current.name || (piece.startsWith("{") && isJson(current.arguments));
 }
 
 function isJson(text: string): boolean {
