@@ -10,7 +10,7 @@ import type {
 } from "./call.ts";
 import { Deadline } from "./deadline.ts";
 import { questionIn, resumeParams } from "./elicitation.ts";
-import { Fault, Stale } from "./fault.ts";
+import { Fault, NoConnection, Stale } from "./fault.ts";
 import { SharedLink } from "./handshake.ts";
 import { causeOf, Http } from "./http.ts";
 import type { Link } from "./link.ts";
@@ -107,8 +107,9 @@ export class McpConnection {
     const params = { name: tool.name, arguments: args, ...resumeParams(resume, link.style) };
     const request = { id: ++this.#lastId, method: "tools/call", params };
     const before = call.sent;
-    call.sent = { link, id: request.id };
     try {
+      if (link.inDoubt) await link.dispelDoubt(++this.#lastId, deadline.signal);
+      call.sent = { link, id: request.id };
       const answer = await link.request(request, deadline.signal, tool.inputSchema);
       const outcome = outcomeOfAnswer(answer, this.#http);
       if (showsChangedTools(answer, outcome)) this.#options.onToolsChanged?.();
@@ -118,6 +119,7 @@ export class McpConnection {
         call.sent = before;
         this.#link.forget(link);
       }
+      link.inDoubt ||= error instanceof NoConnection && !deadline.signal.aborted;
       // It may be waiting for the answer to a question that it put on a stream we had closed.
       link.speaksUnasked ||= deadline.expired;
       throw error;

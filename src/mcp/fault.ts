@@ -18,6 +18,9 @@ export class Stale extends Fault {
   }
 }
 
+/** `fetch` failed, so there was no response at all. */
+export class NoConnection extends Fault {}
+
 export class TooLarge extends Fault {
   constructor() {
     super("error", "its answer is too large");

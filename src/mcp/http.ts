@@ -1,14 +1,16 @@
 import { isBatonError } from "../api/errors.ts";
 import type { ConnectionOptions, ServerAccess } from "./call.ts";
 import { unlessAborted } from "./deadline.ts";
-import { Fault, Stale } from "./fault.ts";
+import { Fault, NoConnection, Stale } from "./fault.ts";
 
 /** Shorter header values, such as `1` or `eu`, are no secrets and would blot out the message. */
 const SECRET_CHARACTERS = 4;
 const PATH_SECRET_CHARACTERS = 16;
-/** How Node and workerd say that no connection was made. Any other failure may have come later. */
+/** Failures that come before anything is sent. Any other may have come after. */
 const NEVER_CONNECTED =
-  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|CONNECT_TIMEOUT|CERT|certificate|bad port|DNS lookup failed|connection refused/i;
+  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|CONNECT_TIMEOUT|CERT|certificate|bad port|DNS lookup failed/i;
+/** How servers turn away a session, revision or transport that is not theirs. */
+const NOT_UNDERSTOOD = new Set([400, 404, 405, 406, 415]);
 /** Cloudflare's own answers for an origin that it could not connect to. */
 const ORIGIN_UNREACHED = new Set([521, 523, 525, 526, 530]);
 
@@ -88,7 +90,7 @@ export class Http {
       if (isBatonError(error)) throw new Fault("unavailable", error.message);
       const cause = causeOf(error);
       const kind = NEVER_CONNECTED.test(cause) ? "unavailable" : "unknown";
-      throw new Fault(kind, `the connection failed (${cause})`);
+      throw new NoConnection(kind, `the connection failed (${cause})`);
     }
   }
 
@@ -116,7 +118,7 @@ export function causeOf(error: unknown): string {
 export function statusFault(status: number, detail: string): Fault {
   const hint = status === 401 || status === 403 ? " (check its headers or authorization)" : "";
   const cause = `HTTP ${status}${hint}${detail && `: ${detail}`}`;
-  if (status === 400 || status === 404 || status === 405) return new Stale(cause);
+  if (NOT_UNDERSTOOD.has(status)) return new Stale(cause);
   // A gateway answers 502, 503 or 504 also when the server behind it fell over in mid-call.
   const refused = status < 500 || ORIGIN_UNREACHED.has(status);
   return new Fault(refused ? "unavailable" : "unknown", cause);

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../api/json.ts";
 import { isEventStream, readEvents, readRefusal } from "./bodies.ts";
-import { unlessAborted } from "./deadline.ts";
+import { unlessAborted, within } from "./deadline.ts";
 import { Fault, Stale, TooLarge } from "./fault.ts";
 import { type Http, statusFault } from "./http.ts";
 import {
@@ -11,6 +11,9 @@ import {
   type RpcRequest,
   type Transport,
 } from "./transport.ts";
+
+/** A Streamable HTTP server may answer a GET with a stream too, and then say nothing. */
+const ENDPOINT_MS = 10_000;
 
 /** HTTP+SSE of 2024: one stream carries every answer, and the session lasts as long as it does. */
 export class LegacySseTransport implements Transport {
@@ -45,8 +48,12 @@ export class LegacySseTransport implements Transport {
   }
 
   async post(message: JsonObject, signal: AbortSignal): Promise<void> {
-    this.#endpoint ??= this.#open();
-    const url = await unlessAborted(this.#endpoint, signal);
+    this.#endpoint ??= within(ENDPOINT_MS, signal, (soon) =>
+      unlessAborted(this.#open(), soon).catch((error) => {
+        throw soon.aborted ? new Stale("its stream named no endpoint") : error;
+      }),
+    );
+    const url = await this.#endpoint;
     const headers = {
       "content-type": "application/json",
       ...(this.version && { "mcp-protocol-version": this.version }),

@@ -53,6 +53,8 @@ export class Link {
   about: JsonObject = {};
   /** The server has been seen to speak outside the stream of any request. */
   speaksUnasked = false;
+  /** A call was lost, so the server may be down. */
+  inDoubt = false;
 
   constructor(style: Style, options: LinkOptions) {
     const Kind = style === "sse" ? LegacySseTransport : StreamableTransport;
@@ -93,6 +95,16 @@ export class Link {
     if (this.style !== "stateless") return this.#transport.request(request, signal);
     const params = { ...request.params, _meta: ENVELOPE };
     return this.#transport.request({ ...request, params }, signal, routingHeaders(request, schema));
+  }
+
+  /**
+   * workerd words a refused connection as it does one that broke. Asking something harmless first
+   * lets later calls to a dead server be known as not delivered. Any answer will do.
+   */
+  async dispelDoubt(id: number, signal: AbortSignal): Promise<void> {
+    const method = this.style === "stateless" ? "server/discover" : "ping";
+    await this.request({ id, method, params: {} }, signal);
+    this.inDoubt = false;
   }
 
   /** In the 2026 revision, closing a request's stream has already cancelled it. */

@@ -67,7 +67,7 @@ describe.each(["session", "sse", "stateless"])("a %s server on the official SDK"
     connection.release();
     await expect(calling).rejects.toBe("cancelled");
     await eventually(() => activity.cancelled).toBe(1);
-    if (style !== "session") await eventually(() => counts.open).toBe(0);
+    await eventually(() => counts.open).toBe(0);
   });
 
   test.each(["session", "sse", "stateless"])(
