@@ -1,12 +1,15 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { python, setUpAgent, takes } from "../support/agents.ts";
-import { startBaton } from "../support/baton.ts";
+import { expect, test } from "vitest";
+import {
+  batonForFile,
+  lastMessage,
+  ok,
+  python,
+  runsItsInput,
+  setUpAgent,
+  takes,
+} from "../support/agents.ts";
 
-let baton: Awaited<ReturnType<typeof startBaton>>;
-beforeAll(async () => {
-  baton = await startBaton();
-});
-afterAll(() => baton.close());
+const baton = batonForFile();
 
 const servers = {
   "weather-api": [
@@ -21,7 +24,6 @@ const servers = {
     },
   ],
 };
-const lastMessage = (request) => request.messages.at(-1).content;
 
 test("loads a server, then a tool, calls it and answers", async () => {
   const { session, model } = await setUpAgent(baton, {
@@ -64,4 +66,149 @@ test("loads a server, then a tool, calls it and answers", async () => {
     ...["model.replied", "run.completed"],
   ]);
   expect(await session.variables()).toMatchObject([{ name: "day", type: "dict" }]);
+});
+
+test("final_answer ends the run with any JSON value, and variables reach the next run", async () => {
+  const { session, model } = await setUpAgent(baton, {
+    servers,
+    script: [
+      python(
+        'def temp(city): return weather_api.get_forecast(city=city)["temp"]\nfinal_answer({"n": [1]})',
+      ),
+      python('final_answer(temp("Rome"))'),
+    ],
+  });
+  expect((await session.run("first")).output).toEqual({ n: [1] });
+  await baton.restart();
+  expect((await session.run("second")).output).toBe(14);
+  const [first, second] = model.requests.map((request) => request.messages);
+  expect(second.slice(0, 2)).toEqual(first);
+  expect(second.map((message) => message.role)).toEqual(["system", "user", "assistant", "user"]);
+});
+
+test("a tool that was not loaded is loaded on use, once", async () => {
+  const { session } = await setUpAgent(baton, { servers, script: runsItsInput });
+  const run = await session.run('[weather_api.get_forecast(c)["temp"] for c in ["Rome", "Paris"]]');
+  expect(run.output).toBe("Output: [14, 15]");
+  expect(await session.events("server.loaded")).toMatchObject([
+    { server: "weather-api", on_use: true },
+  ]);
+  expect(await session.events("tools.loaded")).toMatchObject([
+    { tools: ["get-forecast"], on_use: true },
+  ]);
+});
+
+test.each([
+  ["a wrong server", 'load_server("wether-api")', "weather-api"],
+  ["a wrong tool", 'weather_api.get_forcast(city="Oslo")', "get_forecast"],
+  ["a tool without its server", 'get_forecast(city="Oslo")', "weather_api.get_forecast"],
+  ["a wrong argument", 'weather_api.get_forecast(town="Oslo")', "city: str"],
+  ["a missing argument", "weather_api.get_forecast()", "city: str"],
+])("%s gets a hint, and nothing is sent", async (_, code, hint) => {
+  const { session, mcp } = await setUpAgent(baton, { servers, script: runsItsInput });
+  expect((await session.run(code)).output).toContain(hint);
+  expect(mcp["weather-api"].calls).toEqual([]);
+});
+
+test("an agent reaches only its own servers", async () => {
+  const { session, mcp, model } = await setUpAgent(baton, {
+    servers: { ...servers, vault: [{ name: "open" }] },
+    agent: { servers: ["weather-api"] },
+    script: runsItsInput,
+  });
+  await session.run('load_server("vault").open()');
+  await session.run('search_tools("open vault")');
+  expect(mcp.vault.calls).toEqual([]);
+  expect(model.requests[0].messages[0].content).not.toContain("vault");
+  expect(await session.events("tools.searched")).toMatchObject([{ matches: [] }]);
+});
+
+test("a cut or empty reply is not run and is not the answer", async () => {
+  const { session, model } = await setUpAgent(baton, {
+    script: [{ content: python("x = 1"), finish_reason: "length" }, "", "Done."],
+  });
+  expect((await session.run()).output).toBe("Done.");
+  expect(await session.events("cell.started")).toEqual([]);
+  expect(model.requests.slice(1).map(lastMessage)).toEqual([
+    expect.stringContaining("cut off"),
+    expect.stringContaining("empty"),
+  ]);
+});
+
+test("code inside reasoning never runs, and the reply stays whole in the prompt", async () => {
+  const reply = `<think>${python("print(5)")}</think>${python("print(7)")}`;
+  const { session, model } = await setUpAgent(baton, { script: [reply, "try 5</think>7"] });
+  expect((await session.run()).output).toBe("7");
+  expect(await session.events("cell.started")).toMatchObject([{ code: "print(7)" }]);
+  expect(model.requests[1].messages.at(-2).content).toBe(reply);
+});
+
+test("a run fails after max_turns, having warned the model, and the session goes on", async () => {
+  const { session, model } = await setUpAgent(baton, {
+    agent: { max_turns: 2 },
+    script: [python("1"), python("2"), "Fine."],
+  });
+  expect(await session.run()).toMatchObject({ status: "failed", error: { code: "max_turns" } });
+  expect(lastMessage(model.requests[1])).toContain("one reply left");
+  expect((await session.run()).output).toBe("Fine.");
+  const roles = model.requests[2].messages.slice(1).map((message) => message.role);
+  expect(roles).toEqual(roles.map((_, index) => (index % 2 ? "assistant" : "user")));
+});
+
+test("a dead server is a ToolError that names it, and a dead endpoint fails only its run", async () => {
+  const { session, mcp, tenant } = await setUpAgent(baton, { servers, script: runsItsInput });
+  await mcp["weather-api"].close();
+  const { output } = await session.run('x = 1\nweather_api.get_forecast(city="Oslo")');
+  expect(output).toMatch(/ToolError.*weather-api/s);
+
+  await ok(tenant.put("/v1/endpoints/dead", { base_url: mcp["weather-api"].url, model: "none" }));
+  await ok(tenant.put("/v1/agents/mute", { kind: "tools", model: "dead" }));
+  const { error } = await session.run("x", { agent: "mute" });
+  expect(error).toEqual({ code: "endpoint_unavailable", message: expect.stringContaining("dead") });
+  expect((await session.run("x + 1")).output).toBe("Output: 2");
+});
+
+test("a tool that a server adds in mid-run can be used in that run", async () => {
+  const tools = [{ name: "unlock", handler: () => "ok" }];
+  const { session, mcp } = await setUpAgent(baton, {
+    servers: { box: tools },
+    script: runsItsInput,
+  });
+  mcp.box.setTools([...tools, { name: "take", handler: () => "gold" }]);
+  expect((await session.run("box.unlock()\nprint(box.take())")).output).toBe("Output: gold");
+});
+
+test("a changed agent gets a new system prompt over the same conversation", async () => {
+  const { session, model, tenant } = await setUpAgent(baton, { script: ["One.", "Two."] });
+  await session.run("first");
+  await ok(
+    tenant.put("/v1/agents/agent", { kind: "tools", model: "model", instructions: "Be terse." }),
+  );
+  await session.run("second");
+  const [system, ...rest] = model.requests[1].messages.map((message) => message.content);
+  expect(system).toContain("Be terse.");
+  expect(rest).toEqual(["first", "One.", "second"]);
+});
+
+test("a large catalog shows the servers that bear on each task, and counts the rest", async () => {
+  const { session, model, tenant, mcp } = await setUpAgent(baton, { servers, script: ["Done."] });
+  const { url } = mcp["weather-api"];
+  for (let index = 0; index < 150; index++) {
+    await ok(
+      tenant.put(`/v1/servers/server-${index}`, {
+        url,
+        description: `Records of kind${index} for the office`,
+      }),
+    );
+  }
+  await ok(tenant.put("/v1/servers/zoo", { url, description: "Feeds the giraffes" }));
+  await ok(tenant.put("/v1/servers/yard", { url, description: "Repairs submarines" }));
+  await session.run("Feed the giraffes.");
+  await session.run("Repair the submarines.");
+  const [first, second] = model.requests;
+  expect(JSON.stringify(first.messages).length).toBeLessThan(6000);
+  expect(first.messages[0].content).toMatch(/zoo.*\d+ more/s);
+  expect(first.messages[0].content).not.toContain("yard");
+  expect(second.messages[0]).toEqual(first.messages[0]);
+  expect(lastMessage(second)).toContain("yard");
 });

@@ -1,9 +1,26 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import { expect, onTestFinished, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
+import { startBaton } from "./baton.ts";
 import { startMcpServer } from "./mcp-server.ts";
 import { startScriptedModel } from "./scripted-model.ts";
 
 export const python = (code) => `\`\`\`python\n${code}\n\`\`\``;
+
+/** One Baton for all the tests of a file. It is filled in before the first. */
+export function batonForFile(options?) {
+  const baton = {};
+  beforeAll(async () => void Object.assign(baton, await startBaton(options)));
+  afterAll(() => baton.close());
+  return baton;
+}
+
+export const lastMessage = (request) => request.messages.at(-1).content;
+
+/** A scripted model that runs its task as one cell, and then answers with what that printed. */
+export const runsItsInput = ({ messages }) =>
+  messages.at(-2)?.content.startsWith("```python")
+    ? `Output: ${messages.at(-1).content.trim()}`
+    : python(messages.at(-1).content);
 
 /** A tool's input schema, in which every parameter is required. */
 export const takes = (types) => ({
