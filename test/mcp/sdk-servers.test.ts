@@ -132,6 +132,16 @@ test("a server that has asked on its own stream is listened to in later runs", a
   expect(await ask()).toEqual({ kind: "value", value: ANSWER });
 });
 
+test("a question lost on a released stream times out once, and is heard the next time", async () => {
+  const { add, call, connection, counts } = await connected("session", { timeout_seconds: 1 });
+  const ask = () => call("ask_aside", {}, { elicit: async () => ANSWER });
+  await add();
+  connection.release();
+  await eventually(() => counts.open).toBe(0);
+  expect(await ask()).toMatchObject({ kind: "unknown" });
+  expect(await ask()).toEqual({ kind: "value", value: ANSWER });
+});
+
 test("a stream that the server closes on purpose is resumed", async () => {
   const { call } = await connected("resumable");
   expect(await call("poll")).toEqual({ kind: "value", value: "resumed" });
