@@ -4,22 +4,21 @@ import { explainFaults } from "./faults.ts";
 import type { Parameter, Parameters } from "./parameters.ts";
 import { count, echo, joinWithin, oneLine } from "./quoting.ts";
 import { fieldsOf, isObject, typesOf } from "./schema.ts";
+import type { Mistake, Spelling } from "./wording.ts";
 
 export interface WrittenArguments {
   positional: Json[];
   keywords: JsonObject;
 }
 
-type Spelling = "name" | "alias";
-
 /** Turns arguments as a model wrote them into what the server expects, or says what is wrong. */
 export function bindArguments(
   parameters: Parameters,
   written: WrittenArguments,
   spelling: Spelling,
-): { arguments: JsonObject } | { error: string } {
+): { arguments: JsonObject } | Mistake {
   const { validator } = parameters;
-  validator.restart();
+  validator.restart([written.positional, written.keywords]);
   const given = nameArguments(parameters, unwrapDict(parameters, written), spelling);
   if (typeof given === "string") return { error: given };
   const missing = parameters.entries.filter(({ name, required }) => required && !given.has(name));
@@ -36,7 +35,7 @@ export function bindArguments(
       return [[name, coerce(parameters, value, parameter?.schema)]];
     }),
   );
-  validator.restart();
+  validator.restart(values);
   const faults = validator.faults(values);
   if (faults.length > 0) return { error: explainFaults(parameters, values, faults, spelling) };
   return { arguments: values };

@@ -1,15 +1,20 @@
-import { createHash } from "node:crypto";
 import { BatonError } from "../api/errors.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { SkippedTool, ToolDefinition, ToolMatch } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
-import type { Database } from "../storage/database.ts";
+import type { Database, SqlValue } from "../storage/database.ts";
 import type { Format } from "../storage/formats.ts";
 import { serverAliases, toolAliases } from "./aliases.ts";
 import type { CatalogTool, Scope, ServerSummary } from "./catalog.ts";
 import { fold, type Named } from "./directory.ts";
-import { screenListing, type UsableTool } from "./listing.ts";
-import { indexTools, rankTools, SEARCH_TABLE } from "./search-index.ts";
+import { digestOf, screenListing, type UsableTool } from "./listing.ts";
+import {
+  indexServer,
+  rankServers,
+  rankTools,
+  SEARCH_TABLES,
+  unindexServer,
+} from "./search-index.ts";
 
 export const CATALOG_FORMAT: Format = {
   name: "catalog",
@@ -17,14 +22,14 @@ export const CATALOG_FORMAT: Format = {
     `CREATE TABLE catalog_totals (version INTEGER, servers INTEGER, tools INTEGER);
     INSERT INTO catalog_totals VALUES (0, 0, 0);
     CREATE TABLE catalog_servers (
-      name TEXT PRIMARY KEY, description TEXT, tool_count INTEGER, digest TEXT
-    ) WITHOUT ROWID;
+      id INTEGER PRIMARY KEY, name TEXT UNIQUE, description TEXT, tool_count INTEGER, digest TEXT
+    );
     CREATE TABLE catalog_tools (
       id INTEGER PRIMARY KEY, server TEXT, name TEXT, alias TEXT, folded TEXT, definition TEXT,
       UNIQUE (server, name)
     );
     CREATE INDEX catalog_tools_by_folded ON catalog_tools (folded);
-    ${SEARCH_TABLE}`,
+    ${SEARCH_TABLES}`,
   ],
 };
 
@@ -32,7 +37,6 @@ export const CATALOG_FORMAT: Format = {
 const SUMMARY_CHARACTERS = 300;
 const MATCH_CHARACTERS = 1_000;
 const SEARCH_RESULTS = 100;
-const TOOLS_BEHIND_SERVER_RANKS = 300;
 
 /** A tenant's servers and tools, and their search index. */
 export class CatalogStore {
@@ -55,15 +59,15 @@ export class CatalogStore {
     if (stored?.digest !== digest) {
       this.#database.transaction(() => {
         this.#count(stored ? 0 : 1, usable.length - (stored?.tool_count ?? 0));
-        this.#deleteTools(name);
-        this.#database.query(
-          "INSERT OR REPLACE INTO catalog_servers VALUES (?, ?, ?, ?)",
+        this.#delete(name);
+        const id = this.#insert(
+          "catalog_servers",
           name,
           clipEnd(description, SUMMARY_CHARACTERS),
           usable.length,
           digest,
         );
-        indexTools(this.#database, { name, description }, this.#insertTools(name, usable));
+        indexServer(this.#database, { id, name, description }, this.#insertTools(name, usable));
       });
     }
     return { toolCount: usable.length, skipped };
@@ -74,8 +78,7 @@ export class CatalogStore {
     if (!stored) return;
     this.#database.transaction(() => {
       this.#count(-1, -stored.tool_count);
-      this.#deleteTools(name);
-      this.#database.query("DELETE FROM catalog_servers WHERE name = ?", name);
+      this.#delete(name);
     });
   }
 
@@ -99,10 +102,8 @@ export class CatalogStore {
     return this.#summaries.servers.filter(({ name }) => allowed?.has(name) ?? true);
   }
 
-  /** A server ranks where its best tool does. */
   rankServers(scope: Scope, task: string, limit: number): string[] {
-    const hits = rankTools(this.#database, scope, task, TOOLS_BEHIND_SERVER_RANKS);
-    return [...new Set(hits.map((hit) => hit.server))].slice(0, limit);
+    return rankServers(this.#database, scope, task, limit);
   }
 
   /** Tools named just as the query come first. `alias` is the tool's. */
@@ -115,8 +116,8 @@ export class CatalogStore {
       JSON.stringify(scope),
       most,
     );
-    const hits = [...named, ...rankTools(this.#database, scope, query, most)];
-    const ids = [...new Set(hits.map((hit) => hit.id))].slice(0, most);
+    const ranked = rankTools(this.#database, scope, query, most);
+    const ids = [...new Set([...named.map(({ id }) => id), ...ranked])].slice(0, most);
     return this.#database
       .query<ToolMatch & { alias: string }>(
         `SELECT server, name AS tool, alias, json_extract(definition, '$.description') AS description
@@ -176,26 +177,25 @@ export class CatalogStore {
 
   #insertTools(server: string, usable: UsableTool[]): (ToolDefinition & { id: number })[] {
     const aliases = toolAliases(usable.map(({ tool }) => tool.name));
-    return usable.flatMap(({ tool, json }) =>
-      this.#database
-        .query<{ id: number }>(
-          "INSERT INTO catalog_tools VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
-          server,
-          tool.name,
-          aliases.get(tool.name) ?? tool.name,
-          fold(tool.name),
-          json,
-        )
-        .map(({ id }) => ({ ...tool, id })),
-    );
+    return usable.map(({ tool, json }) => {
+      const alias = aliases.get(tool.name) ?? tool.name;
+      return {
+        ...tool,
+        id: this.#insert("catalog_tools", server, tool.name, alias, fold(tool.name), json),
+      };
+    });
   }
 
-  #deleteTools(server: string): void {
-    this.#database.query(
-      "DELETE FROM catalog_search WHERE rowid IN (SELECT id FROM catalog_tools WHERE server = ?)",
-      server,
-    );
-    this.#database.query("DELETE FROM catalog_tools WHERE server = ?", server);
+  /** Returns the new row's id. */
+  #insert(table: string, ...values: SqlValue[]): number {
+    const sql = `INSERT INTO ${table} VALUES (NULL${", ?".repeat(values.length)}) RETURNING id`;
+    return Number(this.#database.query<{ id: number }>(sql, ...values)[0]?.id);
+  }
+
+  #delete(name: string): void {
+    unindexServer(this.#database, name);
+    this.#database.query("DELETE FROM catalog_tools WHERE server = ?", name);
+    this.#database.query("DELETE FROM catalog_servers WHERE name = ?", name);
   }
 }
 
@@ -204,11 +204,4 @@ function full(limit: number, things: string): BatonError {
     "too_large",
     `A tenant may have at most ${limit} ${things}. Delete a server that is not in use, then try again.`,
   );
-}
-
-/** Blind to the order of the tools, which some servers change from one listing to the next. */
-function digestOf(description: string, usable: UsableTool[]): string {
-  const hash = createHash("sha256").update(JSON.stringify(description));
-  for (const json of usable.map((tool) => tool.json).sort()) hash.update(json);
-  return hash.digest("hex");
 }

@@ -64,12 +64,16 @@ function readingsOfText(text: string, view: JsonObject): Json[] {
   if (String(Number(text)) === text && Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER) {
     readings.push(Number(text));
   }
-  if (/^\s*[[{]/.test(text) && !nestsDeeperThan(text, LIMITS.jsonDepth)) {
-    try {
-      if (!/\d{16}/.test(text)) readings.push(JSON.parse(text));
-    } catch {
-      return readings;
-    }
+  return [...readings, ...readingsAsJson(text)];
+}
+
+/** A list or dict that the model wrote out as text, unless a number in it would be rounded. */
+function readingsAsJson(text: string): Json[] {
+  if (!/^\s*[[{]/.test(text) || /\d{16}|\de\+?\d{3}/i.test(text)) return [];
+  if (nestsDeeperThan(text, LIMITS.jsonDepth)) return [];
+  try {
+    return [JSON.parse(text)];
+  } catch {
+    return [];
   }
-  return readings;
 }

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../api/json.ts";
 import type { Parameters } from "./parameters.ts";
 import { sampleMatch } from "./patterns.ts";
-import { branchesOf, fieldsOf, isObject, listOf, requiredOf, typesOf } from "./schema.ts";
+import { branchesOf, fieldsOf, listOf, requiredOf, typesOf } from "./schema.ts";
 
 const FORMATS = new Map([
   ["date", "2025-01-31"],
@@ -70,7 +70,7 @@ export function exampleArguments({ document, validator }: Parameters): JsonObjec
 
   validator.restart();
   const found = object(document.view(document.root), 0);
-  return isObject(found) && validator.accepts(found) ? found : null;
+  return validator.accepts(found) ? found : null;
 }
 
 /** A small model copies a plausible value, so a free string is shown as an obvious gap. */
@@ -78,7 +78,7 @@ function strings({ format, pattern, minLength }: JsonObject): string[] {
   const gap = ".".repeat(Math.min(Math.max(Number(minLength) || 0, 3), LONGEST));
   const formatted = FORMATS.get(format as string);
   const matching = typeof pattern === "string" ? sampleMatch(pattern) : "";
-  const padded = matching && matching.padEnd(gap.length, matching.at(-1));
+  const padded = matching.padEnd(gap.length, matching.slice(-1));
   return [formatted, matching, padded, gap, "..", "."].filter((text): text is string => !!text);
 }
 

@@ -1,4 +1,3 @@
-import { unescape as percentDecode } from "node:querystring";
 import type { OutputUnit } from "@cfworker/json-schema";
 import type { Json, JsonObject } from "../api/json.ts";
 import { clipEnd } from "../api/text.ts";
@@ -6,7 +5,8 @@ import { Directory } from "./directory.ts";
 import type { Parameters } from "./parameters.ts";
 import { pythonType } from "./python-types.ts";
 import { echo, oneLine, pythonLiteral, quote } from "./quoting.ts";
-import { fieldsOf, isObject, listOf } from "./schema.ts";
+import { fieldsOf, isObject, listOf, pointerKey } from "./schema.ts";
+import type { Spelling } from "./wording.ts";
 
 /** These only say that something inside them failed. */
 const WRAPPERS = new Set(
@@ -24,7 +24,7 @@ export function explainFaults(
   parameters: Parameters,
   values: JsonObject,
   faults: OutputUnit[],
-  spelling: "name" | "alias",
+  spelling: Spelling,
 ): string {
   const depth = (fault: OutputUnit) => fault.instanceLocation.split("/").length;
   const [fault] = faults
@@ -61,12 +61,9 @@ function locate(
   parameters: Parameters,
   values: JsonObject,
   pointer: string,
-  spelling: "name" | "alias",
+  spelling: Spelling,
 ): Place {
-  const [name, ...keys] = pointer
-    .split("/")
-    .slice(1)
-    .map((step) => percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~"));
+  const [name, ...keys] = pointer.split("/").slice(1).map(pointerKey);
   if (name === undefined) return { path: "", value: values, schema: undefined };
   const parameter = parameters.exact(name);
   const path = oneLine(parameter?.[spelling] ?? name, 80);

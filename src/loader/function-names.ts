@@ -6,26 +6,42 @@ const NAME_LENGTH = 64;
 const SERVER_LENGTH = 26;
 const SEPARATOR = "__";
 
-/** Each entry's `alias` here is its part of a native function's name, `server__tool`. */
-type Parts = Directory<Named>;
+/** What servers, or one server's tools, are called within a native function's `server__tool`. */
+export class FunctionParts<Entry extends Named> {
+  readonly #entries: Directory<Entry>;
+  readonly #partByAlias: Map<string, string>;
+  readonly #byPart: Directory<Named & { entry: Entry }>;
 
-const serverParts = new WeakMap<Directory<Named>, Parts>();
-const toolParts = new WeakMap<Directory<Named>, Parts>();
+  constructor(entries: Directory<Entry>, partByAlias: Map<string, string>) {
+    this.#entries = entries;
+    this.#partByAlias = partByAlias;
+    this.#byPart = new Directory(
+      entries.entries.map((entry) => ({ name: this.of(entry), alias: this.of(entry), entry })),
+    );
+  }
 
-/** No server's part holds the separator or ends in half of it, so a name splits in one way only. */
-export function serverFunctionParts(servers: Directory<Named>): Parts {
-  const legalise = (alias: string) => {
-    const form = ascii(alias).replace(/_+/g, "_").replace(/_$/, "") || "server";
-    const cutsAtUnderscore = form.length > SERVER_LENGTH && form[SERVER_LENGTH - 6] === "_";
-    return cutsAtUnderscore
-      ? `${form.slice(0, SERVER_LENGTH - 6)}-${form.slice(SERVER_LENGTH - 5)}`
-      : form;
-  };
-  return partsOf(serverParts, servers, legalise, SERVER_LENGTH);
+  of({ alias }: Named): string {
+    return this.#partByAlias.get(alias) ?? alias;
+  }
+
+  find(part: string): Entry | undefined {
+    return this.#byPart.exact(part)?.entry ?? this.#entries.find(part);
+  }
 }
 
-export function toolFunctionParts(tools: Directory<Named>, serverPart: string): Parts {
-  return partsOf(toolParts, tools, ascii, NAME_LENGTH - serverPart.length - SEPARATOR.length);
+/** No server's part holds the separator or ends in half of it, so a name splits in one way only. */
+export function serverParts<Entry extends Named>(servers: Directory<Entry>): FunctionParts<Entry> {
+  const legalise = (alias: string) =>
+    ascii(alias).replace(/_+/g, "_").replace(/_$/, "") || "server";
+  const parts = distinctNames(aliasesOf(servers), legalise, SERVER_LENGTH);
+  // A long name may be cut at an underscore, and its hash begins with another.
+  for (const [alias, part] of parts) parts.set(alias, part.replace(SEPARATOR, "_-"));
+  return new FunctionParts(servers, parts);
+}
+
+export function toolParts(tools: Directory<Named>, serverPart: string): FunctionParts<Named> {
+  const length = NAME_LENGTH - serverPart.length - SEPARATOR.length;
+  return new FunctionParts(tools, distinctNames(aliasesOf(tools), ascii, length));
 }
 
 export function joinFunctionName(serverPart: string, toolPart: string): string {
@@ -38,27 +54,10 @@ export function splitFunctionName(name: string): [server: string, tool: string] 
   return match && [name.slice(0, match.index), name.slice(match.index + match[0].length)];
 }
 
-function ascii(alias: string): string {
-  return alias.replace(/[^\w]/gu, "_");
+function aliasesOf({ entries }: Directory<Named>): string[] {
+  return entries.map(({ alias }) => alias);
 }
 
-function partsOf(
-  known: WeakMap<Directory<Named>, Parts>,
-  directory: Directory<Named>,
-  legalise: (alias: string) => string,
-  maxLength: number,
-): Parts {
-  const cached = known.get(directory);
-  if (cached) return cached;
-  const { entries } = directory;
-  const forms = distinctNames(
-    entries.map(({ alias }) => alias),
-    legalise,
-    maxLength,
-  );
-  const parts = new Directory(
-    entries.map(({ name, alias }) => ({ name, alias: forms.get(alias) ?? alias })),
-  );
-  known.set(directory, parts);
-  return parts;
+function ascii(alias: string): string {
+  return alias.replace(/\W/gu, "_");
 }

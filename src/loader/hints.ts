@@ -2,8 +2,8 @@ import type { ServerSummary } from "./catalog.ts";
 import { fold, type Named } from "./directory.ts";
 import { echo, joinWithin, quote } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
+import { ANY_QUERY } from "./wording.ts";
 
-const ANY_QUERY = "what you need";
 /** A name that Python does not know is most often the model's own variable, so guess sparingly. */
 const CLOSE_LIKENESS = 0.7;
 
@@ -75,8 +75,9 @@ async function callInstead(reader: Reader, server: ServerSummary, tool: Named): 
   return `${tool.alias} is a tool of the server ${quote(server.name)}. Call it like this:\n${await reader.usage(server, tool)}`;
 }
 
-function useServer({ wording }: Reader, { name, alias }: ServerSummary): string {
-  return `The server ${quote(name)} is called ${alias} in Python. To see its tools, call ${wording.loadServer(name)}`;
+function useServer({ style, wording }: Reader, { name, alias }: ServerSummary): string {
+  const inPython = style === "code" ? `, called ${alias} in Python` : "";
+  return `There is a server ${quote(name)}${inPython}. To see its tools, call ${wording.loadServer(name)}`;
 }
 
 /** Says where a tool of just this name is, if there is one in scope. */

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
 import { nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { SkippedTool, ToolDefinition } from "../api/servers.ts";
@@ -44,4 +45,11 @@ function flaw({ name, inputSchema }: ToolDefinition, json: string): string | nul
   return dangling === undefined
     ? null
     : `Its input schema has a $ref to ${echo(dangling)}, which it does not define.`;
+}
+
+/** Blind to the order of the tools, which some servers change from one listing to the next. */
+export function digestOf(description: string, usable: UsableTool[]): string {
+  const hash = createHash("sha256").update(JSON.stringify(description));
+  for (const json of usable.map((tool) => tool.json).sort()) hash.update(json);
+  return hash.digest("hex");
 }

@@ -1,32 +1,38 @@
 import type { JsonObject } from "../api/json.ts";
 import type { ToolMatch } from "../api/servers.ts";
-import { clipEnd } from "../api/text.ts";
+
 import type { Binding } from "../interpreter/cell.ts";
-import type { FunctionDefinition } from "../models/chat.ts";
+
 import { bindArguments, type WrittenArguments } from "./arguments.ts";
-import type { Catalog, CatalogTool, Scope } from "./catalog.ts";
-import { serverFunctionParts, splitFunctionName, toolFunctionParts } from "./function-names.ts";
+import type { Catalog, CatalogTool, Scope, ServerSummary } from "./catalog.ts";
+import type { Named } from "./directory.ts";
+import {
+  type NativeFunction,
+  nativeFunctions,
+  resolveFunction,
+  type ToolName,
+} from "./functions.ts";
 import { meantByName, unknownServer, unknownTool } from "./hints.ts";
-import { allSignatures, chosenSignatures, namesPage, type Shown, signaturesPage } from "./pages.ts";
+import {
+  allSignatures,
+  chosenSignatures,
+  loadNext,
+  namesPage,
+  type Shown,
+  signaturesPage,
+} from "./pages.ts";
 import { echo, oneLine, quote } from "./quoting.ts";
 import { Reader } from "./reader.ts";
 import { type ServerIndex, serverIndex } from "./server-index.ts";
-import type { Style } from "./wording.ts";
+import type { Mistake, Style } from "./wording.ts";
 
-/** A mistake that the model can mend, in words for it. */
-export type Mistake = { error: string };
+export type { Mistake, NativeFunction, Style, ToolName };
 export type Loaded = Shown & { server: string; alias: string };
-export interface ToolName {
-  server: string;
-  tool: string;
-}
 
 const SEARCH_RESULTS = 8;
 const RANKED_SERVERS = 100;
 const QUERY_CHARACTERS = 8_000;
 const EXPLAINED_NAMES = 3;
-/** OpenAI's limit on a function's description. */
-const FUNCTION_DESCRIPTION_CHARACTERS = 1_024;
 
 /**
  * Answers a model's requests for servers and tools. It caches what it reads, so it serves one
@@ -58,9 +64,8 @@ export class Loader {
       const summary = oneLine(description, 140);
       return `- ${alias} (server ${quote(server)})${summary && `: ${summary}`}`;
     });
-    const next = `Next, load the one you need, as in ${this.#reader.wording.loadTools(best.server, [best.alias])}`;
     return {
-      text: [...lines, next].join("\n"),
+      text: [...lines, loadNext(this.#reader, best.server, best.alias)].join("\n"),
       matches: found.map(({ server, tool, description }) => ({ server, tool, description })),
     };
   }
@@ -81,15 +86,11 @@ export class Loader {
   async loadTools(serverName: string, names: string[]): Promise<Loaded | Mistake> {
     const server = await this.#server(serverName);
     if ("error" in server) return server;
-    const known = await this.#reader.cache.toolNames(server);
-    const find = (name: string) =>
-      known.find(name) ?? known.find(splitFunctionName(name)?.[1] ?? name);
-    const qualifies = (name: string) =>
-      name.startsWith(`${server.alias}.`) || name.startsWith(`${server.alias}__`);
-    const lookUp = (name: string) => (qualifies(name) ? find(name) : known.find(name));
-    const chosen =
-      names.length > 0 ? [...new Set(names.flatMap((name) => lookUp(name) ?? []))] : known.entries;
-    const wrong = [...new Set(names)].filter((name) => !lookUp(name));
+    const { entries } = await this.#reader.cache.toolNames(server);
+    const asked = [...new Set(names)];
+    const found = await Promise.all(asked.map((name) => this.#tool(server, name)));
+    const chosen = names.length > 0 ? [...new Set(found.filter((tool) => !!tool))] : entries;
+    const wrong = asked.filter((_, at) => !found[at]);
     const notes = await Promise.all(
       wrong.slice(0, EXPLAINED_NAMES).map((name) => unknownTool(this.#reader, server, name)),
     );
@@ -152,63 +153,25 @@ export class Loader {
     return meantByName(this.#reader, name, loadedServers);
   }
 
-  /** Native definitions, in the order asked, of those tools that still exist. */
-  async functions(tools: ToolName[]): Promise<(ToolName & { definition: FunctionDefinition })[]> {
-    const servers = await this.#reader.cache.servers();
-    const groups = [...Map.groupBy(tools, ({ server }) => servers.exact(server))];
-    await Promise.all(
-      groups.map(
-        ([server, group]) =>
-          server &&
-          this.#reader.cache.tools(
-            server,
-            group.map(({ tool }) => tool),
-          ),
-      ),
-    );
-    const unique = new Map(tools.map((name) => [`${name.server}/${name.tool}`, name]));
-    const functions = [...unique.values()].map(async ({ server: serverName, tool }) => {
-      const server = servers.exact(serverName);
-      const [read] = server ? await this.#reader.cache.tools(server, [tool]) : [];
-      if (!server || !read) return [];
-      const definition = {
-        name: await this.#reader.functionName(server, tool),
-        description: clipEnd(
-          oneLine(read.tool.description, FUNCTION_DESCRIPTION_CHARACTERS),
-          FUNCTION_DESCRIPTION_CHARACTERS,
-        ),
-        parameters: { type: "object", properties: {}, ...read.tool.inputSchema },
-      };
-      return [{ definition, server: server.name, tool }];
-    });
-    return (await Promise.all(functions)).flat();
+  /** Native definitions of those tools that still exist, by server in the order first asked. */
+  functions(tools: ToolName[]): Promise<NativeFunction[]> {
+    return nativeFunctions(this.#reader, tools);
   }
 
   /** The tool behind a native function's name, loaded or not. */
-  async resolveFunction(name: string): Promise<ToolName | Mistake> {
-    const servers = await this.#reader.cache.servers();
-    const [serverName, toolName] = splitFunctionName(name) ?? [];
-    const parts = serverFunctionParts(servers);
-    const part =
-      serverName === undefined
-        ? undefined
-        : (parts.find(serverName) ?? parts.exact(servers.find(serverName)?.name ?? ""));
-    const server = part && servers.exact(part.name);
-    if (!part || !server || toolName === undefined) {
-      const hint = await meantByName(this.#reader, toolName ?? name, []);
-      return {
-        error: `There is no function ${echo(name)}. ${hint ?? `To find one, call ${this.#reader.wording.search("what you need")}`}`,
-      };
-    }
-    const names = await this.#reader.cache.toolNames(server);
-    const tool = toolFunctionParts(names, part.alias).find(toolName) ?? names.find(toolName);
-    return tool
-      ? { server: server.name, tool: tool.name }
-      : { error: await unknownTool(this.#reader, server, toolName) };
+  resolveFunction(name: string): Promise<ToolName | Mistake> {
+    return resolveFunction(this.#reader, name);
   }
 
-  async #server(name: string) {
+  async #server(name: string): Promise<ServerSummary | Mistake> {
     const server = (await this.#reader.cache.servers()).find(name);
     return server ?? { error: await unknownServer(this.#reader, name) };
+  }
+
+  /** Models copy a tool's name with its server's before it, as they saw it in a signature. */
+  async #tool(server: ServerSummary, name: string): Promise<Named | undefined> {
+    const tool = (await this.#reader.cache.toolNames(server)).find(name);
+    const qualified = tool ? null : await this.#reader.findQualified(name);
+    return qualified?.server === server ? qualified.tool : tool;
   }
 }

@@ -2,6 +2,7 @@ import type { ServerSummary } from "./catalog.ts";
 import type { Named } from "./directory.ts";
 import { count, joinWithin, leading, quote } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
+import { ANY_QUERY, type Mistake } from "./wording.ts";
 
 const NAMES_BYTES = 2_600;
 const SIGNATURES_BYTES = 12_000;
@@ -18,7 +19,7 @@ export async function namesPage(
   reader: Reader,
   server: ServerSummary,
   page: number,
-): Promise<Shown | { error: string }> {
+): Promise<Shown | Mistake> {
   const { entries } = await reader.cache.toolNames(server);
   let start = 0;
   let tools: Named[] = [];
@@ -28,13 +29,12 @@ export async function namesPage(
     tools = leading(entries.slice(start), NAMES_BYTES, ({ alias }) => alias);
     if (tools.length === 0) tools = entries.slice(start, start + 1);
   }
-  const lines = [heading(server, start, tools.length), tools.map(({ alias }) => alias).join(", ")];
+  const lines = [
+    heading(reader, server, start, tools.length),
+    tools.map(({ alias }) => alias).join(", "),
+  ];
   if (start + tools.length < entries.length) lines.push(nextPage(reader, server, page));
-  if (tools.length > 0) {
-    lines.push(
-      `Next, load the ones you need: ${reader.wording.loadTools(server.name, ["tool_name"])}`,
-    );
-  }
+  if (tools[0]) lines.push(loadNext(reader, server.name, tools[0].alias));
   return { text: lines.join("\n").trim(), tools: tools.map(({ name }) => name) };
 }
 
@@ -43,7 +43,7 @@ export async function signaturesPage(
   reader: Reader,
   server: ServerSummary,
   page: number,
-): Promise<Shown | { error: string }> {
+): Promise<Shown | Mistake> {
   const names = (await reader.cache.toolNames(server)).entries.map(({ name }) => name);
   let start = 0;
   let shown: Shown = { text: "", tools: [] };
@@ -53,7 +53,7 @@ export async function signaturesPage(
       return pastEnd(reader, server, at - 1);
     shown = await leadingSignatures(reader, server, names.slice(start));
   }
-  const lines = [heading(server, start, shown.tools.length), shown.text];
+  const lines = [heading(reader, server, start, shown.tools.length), shown.text];
   if (start + shown.tools.length < names.length) lines.push(nextPage(reader, server, page));
   return { text: lines.join("\n").trim(), tools: shown.tools };
 }
@@ -64,7 +64,7 @@ export async function chosenSignatures(
   server: ServerSummary,
   chosen: Named[],
 ): Promise<Shown> {
-  if (chosen.length === 0) return { text: heading(server, 0, 0), tools: [] };
+  if (chosen.length === 0) return { text: heading(reader, server, 0, 0), tools: [] };
   const shown = await leadingSignatures(
     reader,
     server,
@@ -111,8 +111,14 @@ function joinDescribed({ style }: Reader, described: { name: string; text: strin
   };
 }
 
-function heading({ name, toolCount }: ServerSummary, start: number, length: number): string {
-  const total = `The server ${quote(name)} has ${count(toolCount, "tool")}`;
+export function loadNext({ wording }: Reader, server: string, tool: string): string {
+  return `Next, load the tools you need, as in ${wording.loadTools(server, [tool])}`;
+}
+
+function heading({ style }: Reader, server: ServerSummary, start: number, length: number): string {
+  const { name, alias, toolCount } = server;
+  const inPython = style === "code" && alias !== name ? ` (${alias} in Python)` : "";
+  const total = `The server ${quote(name)}${inPython} has ${count(toolCount, "tool")}`;
   if (toolCount === 0) return `${total}.`;
   return length === toolCount
     ? `${total}:`
@@ -120,10 +126,10 @@ function heading({ name, toolCount }: ServerSummary, start: number, length: numb
 }
 
 function nextPage({ wording }: Reader, { name }: ServerSummary, page: number): string {
-  return `For more, call ${wording.loadServer(name, page + 1)} or ${wording.search("what you need")}`;
+  return `For more, call ${wording.loadServer(name, page + 1)} or ${wording.search(ANY_QUERY)}`;
 }
 
-function pastEnd({ wording }: Reader, { name }: ServerSummary, pages: number): { error: string } {
+function pastEnd({ wording }: Reader, { name }: ServerSummary, pages: number): Mistake {
   return {
     error: `The server ${quote(name)} has only ${count(pages, "page")}. Call ${wording.loadServer(name, pages)}`,
   };

@@ -1,7 +1,13 @@
 import type { Catalog, Scope, ServerSummary } from "./catalog.ts";
 import { CatalogCache, type ReadTool } from "./catalog-cache.ts";
 import type { Named } from "./directory.ts";
-import { joinFunctionName, serverFunctionParts, toolFunctionParts } from "./function-names.ts";
+import {
+  type FunctionParts,
+  joinFunctionName,
+  serverParts,
+  splitFunctionName,
+  toolParts,
+} from "./function-names.ts";
 import { type Callable, exampleCall, signature, signatureLine } from "./signatures.ts";
 import { type Style, WORDING, type Wording } from "./wording.ts";
 
@@ -13,6 +19,8 @@ export class Reader {
   readonly #catalog: Catalog;
   readonly #scope: Scope;
   readonly #signatures = new WeakMap<ReadTool, string>();
+  #serverParts: FunctionParts<ServerSummary> | undefined;
+  readonly #toolParts = new Map<string, FunctionParts<Named>>();
 
   constructor(catalog: Catalog, scope: Scope, style: Style) {
     this.cache = new CatalogCache(catalog, scope);
@@ -30,21 +38,21 @@ export class Reader {
     return this.#catalog.rankServers(this.#scope, task, limit);
   }
 
-  async functionName(server: ServerSummary, tool: string): Promise<string> {
-    const [servers, tools] = await Promise.all([
-      this.cache.servers(),
-      this.cache.toolNames(server),
-    ]);
-    const serverPart = serverFunctionParts(servers).exact(server.name)?.alias ?? server.alias;
-    return joinFunctionName(
-      serverPart,
-      toolFunctionParts(tools, serverPart).exact(tool)?.alias ?? tool,
-    );
+  async functionName(server: ServerSummary, tool: Named): Promise<string> {
+    const serverPart = (await this.#partsOfServers()).of(server);
+    return joinFunctionName(serverPart, (await this.#partsOfTools(server)).of(tool));
+  }
+
+  /** Reads a name that holds both a server and a tool. Null if it names no server. */
+  async findQualified(name: string): Promise<{ server: ServerSummary; tool?: Named } | null> {
+    const halves = splitFunctionName(name);
+    const server = halves && (await this.#partsOfServers()).find(halves[0]);
+    return server ? { server, tool: (await this.#partsOfTools(server)).find(halves[1]) } : null;
   }
 
   /** What loading a tool shows. A native function's schema goes beside the prompt, not in it. */
   async describe(server: ServerSummary, read: ReadTool): Promise<string> {
-    if (this.style === "json") return this.functionName(server, read.tool.name);
+    if (this.style === "json") return this.functionName(server, read.tool);
     const text = this.#signatures.get(read) ?? signature(await this.#callable(server, read));
     this.#signatures.set(read, text);
     return text;
@@ -63,11 +71,25 @@ export class Reader {
     return example && example !== line ? `${line}\n  Example: ${example}` : line;
   }
 
+  async #partsOfServers(): Promise<FunctionParts<ServerSummary>> {
+    const servers = await this.cache.servers();
+    this.#serverParts ??= serverParts(servers);
+    return this.#serverParts;
+  }
+
+  async #partsOfTools(server: ServerSummary): Promise<FunctionParts<Named>> {
+    const serverPart = (await this.#partsOfServers()).of(server);
+    const names = await this.cache.toolNames(server);
+    const parts = this.#toolParts.get(server.name) ?? toolParts(names, serverPart);
+    this.#toolParts.set(server.name, parts);
+    return parts;
+  }
+
   async #callable(server: ServerSummary, { tool, parameters }: ReadTool): Promise<Callable> {
     const callee =
       this.style === "code"
         ? `${server.alias}.${tool.alias}`
-        : await this.functionName(server, tool.name);
+        : await this.functionName(server, tool);
     return { callee, parameters, description: tool.description, outputSchema: tool.outputSchema };
   }
 }

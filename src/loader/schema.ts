@@ -134,7 +134,8 @@ function findAnchors(root: JsonObject): Map<string, JsonObject> {
   return anchors;
 }
 
-function pointerKey(step: string): string {
+/** One step of a JSON Pointer in a URI's fragment. */
+export function pointerKey(step: string): string {
   return percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~");
 }
 

@@ -39,3 +39,22 @@ function characterPairs(run: string): string[] {
   if (characters.length === 1) return characters;
   return characters.slice(1).map((character, at) => characters[at] + character);
 }
+
+/** The everyday verbs and nouns for which a request and a tool's author pick different words. */
+const SYNONYMS = [
+  "create make generate add new",
+  "write save store",
+  "search find look query",
+  "get fetch retrieve show read",
+  "delete remove",
+  "update edit modify change",
+  "directory folder",
+  "image picture photo",
+].map((group) => group.split(" "));
+
+/** Other words for the terms, without the terms themselves. */
+export function synonymsOf(terms: string[]): string[] {
+  return SYNONYMS.filter((group) => group.some((word) => terms.includes(word)))
+    .flat()
+    .filter((word) => !terms.includes(word));
+}

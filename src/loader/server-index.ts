@@ -5,6 +5,8 @@ import { count, leading, oneLine, quote } from "./quoting.ts";
 /** The longest descriptions with which every server fits are the ones shown. */
 const DESCRIPTION_CHARACTERS = [240, 140, 80];
 const RANKED_DESCRIPTION_CHARACTERS = 100;
+/** Nearly every server shares some word with a task, so a follow-up adds only from its best. */
+const FOLLOW_UP_SERVERS = 8;
 
 export interface ServerIndex {
   text: string;
@@ -29,7 +31,8 @@ export async function serverIndex(
     return { text: unseen.map(describe).join("\n"), shown: namesOf(unseen), complete: true };
   }
   const byName = new Map(unseen.map((server) => [server.name, server]));
-  const relevant = (await rank()).flatMap((name) => byName.get(name) ?? []);
+  const ranked = (await rank()).slice(0, except ? FOLLOW_UP_SERVERS : undefined);
+  const relevant = ranked.flatMap((name) => byName.get(name) ?? []);
   const candidates = except ? relevant : [...new Set([...relevant, ...unseen])];
   const describe = (server: ServerSummary) => line(server, RANKED_DESCRIPTION_CHARACTERS);
   const shown = leading(candidates, bytes - Buffer.byteLength(more(unseen.length)), describe);

@@ -4,8 +4,9 @@ import type { Parameter, Parameters } from "./parameters.ts";
 import { pythonType } from "./python-types.ts";
 import { joinWithin, leading, oneLine, pythonLiteral } from "./quoting.ts";
 import { fieldsOf, isObject, SchemaDocument } from "./schema.ts";
+import type { Spelling } from "./wording.ts";
 
-const DESCRIPTION_CHARACTERS = 600;
+const DESCRIPTION_CHARACTERS = 1_000;
 const NOTE_CHARACTERS = 200;
 const NOTES_BYTES = 1_500;
 const PARAMETERS_BYTES = 2_500;
@@ -22,10 +23,7 @@ export interface Callable {
 }
 
 /** The line `server.tool(city: str, days: int = 1)`. */
-export function signatureLine(
-  { callee, parameters }: Callable,
-  spelling: "name" | "alias",
-): string {
+export function signatureLine({ callee, parameters }: Callable, spelling: Spelling): string {
   const listed = parameters.entries.map((parameter) => {
     const type = pythonType(parameters.document, parameter.schema);
     const name = spelling === "alias" ? parameter.alias : oneLine(parameter.name, NOTE_CHARACTERS);

@@ -7,8 +7,13 @@ import { branchesOf, fieldsOf, isObject, listOf, requiredOf } from "./schema.ts"
 const TYPES = new Set(["string", "number", "integer", "boolean", "null", "array", "object"]);
 const NUMERIC_KEYWORDS = `minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength
   maxLength minItems maxItems minProperties maxProperties`.split(/\s+/);
-/** Subschemas applied in one check. References can make that number exponential, or endless. */
+/** Plain subschemas applied in one check. References can make that exponential, or endless. */
 const STEPS = 200_000;
+const STEPS_PER_PATTERN = 50;
+const LISTED_CHARACTERS_PER_STEP = 200;
+/** A step may read a whole string, or list a dict's keys: this many characters cost one more. */
+const CHARACTERS_PER_STEP = 1_000;
+const CHARACTERS_PER_KEY = 50;
 
 /**
  * Checks values against a third party's schema in bounded time. It is never stricter than the
@@ -18,7 +23,7 @@ export class Validator {
   readonly #document: SchemaDocument;
   readonly #relaxed = new Map<JsonObject, Schema>();
   readonly #references: Record<string, Schema | boolean>;
-  #steps = 0;
+  #stepsLeft = STEPS;
 
   constructor(document: SchemaDocument) {
     this.#document = document;
@@ -42,9 +47,9 @@ export class Validator {
     return this.faults(value, schema).length === 0;
   }
 
-  /** Gives the checks that follow one budget to share. */
-  restart(): void {
-    this.#steps = 0;
+  /** Gives the checks that follow, of `value` or its parts, one budget to share. */
+  restart(value: Json = null): void {
+    this.#stepsLeft = STEPS / (1 + widest(value) / CHARACTERS_PER_STEP);
   }
 
   #relax(schema: Json | undefined): Schema | boolean {
@@ -52,10 +57,12 @@ export class Validator {
     const known = this.#relaxed.get(schema);
     if (known) return known;
     const relaxed: Schema = { ...valueKeywords(schema), ...this.#structureKeywords(schema) };
+    const steps = stepsToApply(relaxed);
     // The library reads `$ref` each time it applies a schema, which is where steps are counted.
     Object.defineProperty(relaxed, "$ref", {
       get: () => {
-        if (++this.#steps > STEPS) throw new RangeError("The schema is too costly to check.");
+        this.#stepsLeft -= steps;
+        if (this.#stepsLeft < 0) throw new RangeError("The schema is too costly to check.");
         return typeof schema.$ref === "string" ? schema.$ref : undefined;
       },
     });
@@ -102,4 +109,32 @@ function valueKeywords(schema: JsonObject): Schema {
     }
   }
   return kept;
+}
+
+function stepsToApply({
+  enum: choices,
+  const: only,
+  required,
+  properties,
+  ...rest
+}: Schema): number {
+  const listed = JSON.stringify([choices, only, required, Object.keys(properties ?? {})]);
+  const members = (rest.anyOf?.length ?? 0) + (rest.allOf?.length ?? 0);
+  return (
+    1 + members + listed.length / LISTED_CHARACTERS_PER_STEP + (rest.else ? STEPS_PER_PATTERN : 0)
+  );
+}
+
+/** The size of the longest string or the largest dict in a value. */
+function widest(value: Json): number {
+  let most = 0;
+  const pending = [value];
+  for (const next of pending) {
+    if (typeof next === "string") most = Math.max(most, next.length);
+    if (typeof next !== "object" || next === null) continue;
+    const members = Object.values(next);
+    if (isObject(next)) most = Math.max(most, members.length * CHARACTERS_PER_KEY);
+    for (const member of members) pending.push(member);
+  }
+  return most;
 }

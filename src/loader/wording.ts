@@ -1,11 +1,16 @@
 import { quote } from "./quoting.ts";
 
 export type Style = "code" | "json";
+/** Which of a parameter's names the model uses. */
+export type Spelling = "name" | "alias";
+/** A mistake that the model can mend, in words for it. */
+export type Mistake = { error: string };
+
+export const ANY_QUERY = "what you need";
 
 /** How the calls that a text recommends are written, for each way of calling. */
 export interface Wording {
-  /** Which of a parameter's names the model uses. */
-  spelling: "name" | "alias";
+  spelling: Spelling;
   search(query: string): string;
   loadServer(server: string, page?: number): string;
   loadTools(server: string, tools: string[]): string;

@@ -1,0 +1,70 @@
+import type { Json, JsonObject } from "../api/json.ts";
+import type { FunctionDefinition } from "../models/chat.ts";
+import type { ReadTool } from "./catalog-cache.ts";
+import { splitFunctionName } from "./function-names.ts";
+import { meantByName, unknownTool } from "./hints.ts";
+import { echo, oneLine } from "./quoting.ts";
+import type { Reader } from "./reader.ts";
+import { isObject } from "./schema.ts";
+import { ANY_QUERY, type Mistake } from "./wording.ts";
+
+/** OpenAI's limit on a function's description. */
+const DESCRIPTION_CHARACTERS = 1_024;
+
+export interface ToolName {
+  server: string;
+  tool: string;
+}
+
+export type NativeFunction = ToolName & { definition: FunctionDefinition };
+
+export async function nativeFunctions(
+  reader: Reader,
+  names: ToolName[],
+): Promise<NativeFunction[]> {
+  const servers = await reader.cache.servers();
+  const groups = [...Map.groupBy(names, ({ server }) => server)].map(async ([name, group]) => {
+    const server = servers.exact(name);
+    if (!server) return [];
+    const tools = await reader.cache.tools(server, [...new Set(group.map(({ tool }) => tool))]);
+    const functions = tools.map(async (read) => {
+      const definition = definitionOf(await reader.functionName(server, read.tool), read);
+      return { definition, server: server.name, tool: read.tool.name };
+    });
+    return Promise.all(functions);
+  });
+  return (await Promise.all(groups)).flat();
+}
+
+export async function resolveFunction(reader: Reader, name: string): Promise<ToolName | Mistake> {
+  const whole = await reader.findQualified(name);
+  if (whole?.tool) return { server: whole.server.name, tool: whole.tool.name };
+  const toolName = splitFunctionName(name)?.[1] ?? name;
+  if (whole) return { error: await unknownTool(reader, whole.server, toolName) };
+  const hint = await meantByName(reader, toolName, []);
+  const search = `To find one, call ${reader.wording.search(ANY_QUERY)}`;
+  return { error: `There is no function ${echo(name)}. ${hint ?? search}` };
+}
+
+function definitionOf(name: string, { tool, parameters }: ReadTool): FunctionDefinition {
+  // OpenAI wants a plain object at the top, so the parameters of any union are laid side by side.
+  const { $schema, $ref, allOf, anyOf, oneOf, not, ...plain } = tool.inputSchema;
+  const schema: JsonObject = {
+    ...plain,
+    type: "object",
+    properties: Object.fromEntries(parameters.entries.map(({ name, schema }) => [name, schema])),
+    required: parameters.entries.filter(({ required }) => required).map(({ name }) => name),
+  };
+  return {
+    name,
+    description: oneLine(tool.description, DESCRIPTION_CHARACTERS),
+    parameters: JSON.parse(JSON.stringify(schema, forProviders)),
+  };
+}
+
+/** One array without `items` makes OpenAI refuse the whole request. */
+function forProviders(key: string, value: Json): Json {
+  if (key === "description" && typeof value === "string")
+    return oneLine(value, DESCRIPTION_CHARACTERS);
+  return isObject(value) && value.type === "array" ? { items: {}, ...value } : value;
+}
