@@ -1,3 +1,4 @@
+import { boundQuery } from "../src/loader/search-terms.ts";
 import { realTasks, type Task } from "./catalogs.ts";
 
 type Found = { server: string; tool: string }[];
@@ -7,7 +8,8 @@ export type Search = (query: string, limit: number) => Found | Promise<Found>;
 export function searchOverHttp(baseUrl: string, key: string): Search {
   return async (query, limit) => {
     const url = new URL("/v1/tools", baseUrl);
-    url.search = String(new URLSearchParams({ query, limit: String(limit) }));
+    // One task is 18,686 characters, more than the 16 KB that Cloudflare allows a URL.
+    url.search = String(new URLSearchParams({ query: boundQuery(query), limit: String(limit) }));
     const response = await fetch(url, { headers: { authorization: `Bearer ${key}` } });
     if (!response.ok) throw new Error(`Search gave ${response.status}: ${await response.text()}`);
     return ((await response.json()) as { data: Found }).data;

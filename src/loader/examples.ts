@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../api/json.ts";
 import type { Parameters } from "./parameters.ts";
 import { sampleMatch } from "./patterns.ts";
-import { branchesOf, fieldsOf, listOf, requiredOf, typesOf } from "./schema.ts";
+import { branchesOf, fieldsOf, listOf, numberOf, requiredOf, typesOf } from "./schema.ts";
 
 const FORMATS = new Map([
   ["date", "2025-01-31"],
@@ -55,7 +55,8 @@ export function exampleArguments({ document, validator }: Parameters): JsonObjec
     const shapes = [document.view(branchesOf(view)[0]), view];
     const fields = new Map(shapes.flatMap((shape) => fieldsOf(shape.properties)));
     const names = new Set(shapes.flatMap(requiredOf));
-    for (const name of fields.keys()) if (names.size < Number(view.minProperties)) names.add(name);
+    for (const name of fields.keys())
+      if (names.size < (numberOf(view.minProperties) ?? 0)) names.add(name);
     return Object.fromEntries(
       [...names].map((name) => [name, example(fields.get(name), depth + 1)]),
     );
@@ -64,7 +65,7 @@ export function exampleArguments({ document, validator }: Parameters): JsonObjec
   function array(view: JsonObject, depth: number): Json[] {
     const tuple = listOf(view.prefixItems ?? view.items);
     if (tuple.length > 0) return tuple.map((item) => example(item, depth + 1));
-    const length = Math.min(Math.max(Number(view.minItems) || 1, 1), VALUES);
+    const length = Math.min(Math.max(numberOf(view.minItems) ?? 1, 1), VALUES);
     return Array.from({ length }, () => example(view.items, depth + 1));
   }
 
@@ -75,7 +76,7 @@ export function exampleArguments({ document, validator }: Parameters): JsonObjec
 
 /** A small model copies a plausible value, so a free string is shown as an obvious gap. */
 function strings({ format, pattern, minLength }: JsonObject): string[] {
-  const gap = ".".repeat(Math.min(Math.max(Number(minLength) || 0, 3), LONGEST));
+  const gap = ".".repeat(Math.min(Math.max(numberOf(minLength) ?? 0, 3), LONGEST));
   const formatted = FORMATS.get(format as string);
   const matching = typeof pattern === "string" ? sampleMatch(pattern) : "";
   const padded = matching.padEnd(gap.length, matching.slice(-1));
@@ -83,13 +84,11 @@ function strings({ format, pattern, minLength }: JsonObject): string[] {
 }
 
 function numbers(view: JsonObject): number[] {
-  const bound = (...values: (Json | undefined)[]) =>
-    values.find((value) => typeof value === "number");
-  const low = bound(view.minimum, view.exclusiveMinimum);
-  const high = bound(view.maximum, view.exclusiveMaximum);
-  const step = bound(view.multipleOf) || 1;
-  const above = Math.ceil((low ?? 0) / step) * step;
-  const below = Math.floor((high ?? 0) / step) * step;
-  const middle = ((low ?? 0) + (high ?? 0)) / 2;
+  const low = numberOf(view.minimum) ?? numberOf(view.exclusiveMinimum) ?? 0;
+  const high = numberOf(view.maximum) ?? numberOf(view.exclusiveMaximum) ?? 0;
+  const step = numberOf(view.multipleOf) || 1;
+  const above = Math.ceil(low / step) * step;
+  const below = Math.floor(high / step) * step;
+  const middle = (low + high) / 2;
   return [step, above, above + step, below, below - step, middle].filter(Number.isFinite);
 }

@@ -83,7 +83,7 @@ function useServer({ style, wording }: Reader, { name, alias }: ServerSummary): 
 /** Says where a tool of just this name is, if there is one in scope. */
 async function toolNamed(reader: Reader, name: string, notOn?: string): Promise<string | null> {
   const servers = await reader.cache.servers();
-  const matches = (await reader.search(name.slice(0, 300), 5)).filter(
+  const matches = (await reader.search(name, 5)).filter(
     ({ server, tool, alias }) =>
       server !== notOn && [tool, alias].some((spelt) => fold(spelt) === fold(name)),
   );

@@ -31,7 +31,6 @@ export type Loaded = Shown & { server: string; alias: string };
 
 const SEARCH_RESULTS = 8;
 const RANKED_SERVERS = 100;
-const QUERY_CHARACTERS = 8_000;
 const EXPLAINED_NAMES = 3;
 
 /**
@@ -48,12 +47,12 @@ export class Loader {
   /** The servers to show for a task. `except` names those that an earlier task showed. */
   async index(task: string, options: { bytes: number; except?: string[] }): Promise<ServerIndex> {
     const { entries } = await this.#reader.cache.servers();
-    const rank = () => this.#reader.rankServers(task.slice(0, QUERY_CHARACTERS), RANKED_SERVERS);
+    const rank = () => this.#reader.rankServers(task, RANKED_SERVERS);
     return serverIndex(entries, options, rank);
   }
 
   async search(query: string): Promise<{ text: string; matches: ToolMatch[] }> {
-    const found = await this.#reader.search(query.slice(0, QUERY_CHARACTERS), SEARCH_RESULTS);
+    const found = await this.#reader.search(query, SEARCH_RESULTS);
     const [best] = found;
     if (!best)
       return {

@@ -23,11 +23,14 @@ export function oneLine(text: string, limit: number): string {
 /** A string literal of both Python and JSON, as inert as `oneLine` but with nothing lost. */
 export function quote(text: string): string {
   return JSON.stringify(text)
-    .replace(/[`\u007f-\u009f\u2028\u2029]/g, escapeCharacter)
+    .replace(INVISIBLE, escapeCharacter)
+    .replace(/`/g, escapeCharacter)
     .replace(TAG_START, escapeCharacter);
 }
 
+/** Python and JSON escape characters past U+FFFF differently, so those are left as they are. */
 function escapeCharacter(character: string): string {
+  if (character.length > 1) return character;
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 

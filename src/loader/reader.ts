@@ -8,6 +8,7 @@ import {
   splitFunctionName,
   toolParts,
 } from "./function-names.ts";
+import { boundQuery } from "./search-terms.ts";
 import { type Callable, exampleCall, signature, signatureLine } from "./signatures.ts";
 import { type Style, WORDING, type Wording } from "./wording.ts";
 
@@ -31,11 +32,11 @@ export class Reader {
   }
 
   search(query: string, limit: number): ReturnType<Catalog["search"]> {
-    return this.#catalog.search(this.#scope, query, limit);
+    return this.#catalog.search(this.#scope, boundQuery(query), limit);
   }
 
   rankServers(task: string, limit: number): Promise<string[]> {
-    return this.#catalog.rankServers(this.#scope, task, limit);
+    return this.#catalog.rankServers(this.#scope, boundQuery(task), limit);
   }
 
   async functionName(server: ServerSummary, tool: Named): Promise<string> {

@@ -15,6 +15,10 @@ export function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
+export function numberOf(value: Json | undefined): number | undefined {
+  return typeof value === "number" ? value : undefined;
+}
+
 export function fieldsOf(value: Json | undefined): [string, Json][] {
   return isObject(value) ? Object.entries(value) : [];
 }
@@ -142,8 +146,9 @@ export function pointerKey(step: string): string {
 /** The first part's keywords win, except that properties add up. */
 function merge(parts: JsonObject[]): JsonObject {
   const merged = Object.fromEntries(parts.toReversed().flatMap((part) => Object.entries(part)));
-  const properties = parts.flatMap((part) => fieldsOf(part.properties));
-  if (properties.length > 0) merged.properties = Object.fromEntries(properties);
+  const maps = parts.map((part) => part.properties).filter(isObject);
+  // A single map is kept as it is, since a recursive type is recognised by its identity.
+  if (maps.length > 1) merged.properties = Object.fromEntries(maps.flatMap(fieldsOf));
   merged.required = parts.flatMap(requiredOf);
   return merged;
 }

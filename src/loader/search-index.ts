@@ -2,7 +2,7 @@ import type { ToolDefinition } from "../api/servers.ts";
 import type { Database } from "../storage/database.ts";
 import type { Scope } from "./catalog.ts";
 import { fieldsOf } from "./schema.ts";
-import { searchTerms, synonymsOf } from "./search-terms.ts";
+import { queryTerms, searchTerms, synonymsOf } from "./search-terms.ts";
 
 /**
  * A row's id is that of its tool or server. Servers have an index of their own because a word
@@ -18,8 +18,6 @@ export const SEARCH_TABLES = `
 
 const INDEXED_CHARACTERS = 2_000;
 const INDEXED_TOOL_NAME_CHARACTERS = 20_000;
-const QUERY_CHARACTERS = 4_000;
-const QUERY_TERMS = 64;
 const SYNONYM_WEIGHT = 0.3;
 /** The best servers offer even those of their tools that share no word with the query. */
 const WHOLE_SERVERS = 5;
@@ -123,7 +121,7 @@ function rank<Value>(
   query: string,
   limit: number,
 ): Value[] {
-  const terms = [...new Set(searchTerms(query.slice(0, QUERY_CHARACTERS)))].slice(0, QUERY_TERMS);
+  const terms = queryTerms(query);
   if (terms.length === 0) return [];
   const parameters = [anyOf(terms), anyOf(synonymsOf(terms)), JSON.stringify(scope), limit];
   return database

@@ -13,6 +13,8 @@ const LETTER = String.raw`\p{L}\p{N}\p{M}`;
 const RUN = new RegExp(`([[${LETTER}]&&[${UNSPACED}]]+)|[[${LETTER}]--[${UNSPACED}]]+`, "gv");
 const CAMEL_HUMP = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 const LONGEST_TERM = 40;
+const QUERY_CHARACTERS = 4_000;
+const QUERY_TERMS = 64;
 
 /**
  * The terms of a text, alike for what is indexed and what is asked. They hold only letters, marks
@@ -26,6 +28,17 @@ export function searchTerms(text: string): string[] {
     }
   }
   return terms;
+}
+
+/** What is asked comes before or after any pasted material, so a long text keeps its two ends. */
+export function boundQuery(query: string): string {
+  if (query.length <= QUERY_CHARACTERS) return query;
+  return `${query.slice(0, QUERY_CHARACTERS / 2)} ${query.slice(1 - QUERY_CHARACTERS / 2)}`;
+}
+
+export function queryTerms(query: string): string[] {
+  const terms = [...new Set(searchTerms(boundQuery(query)))];
+  return terms.toSpliced(QUERY_TERMS / 2, terms.length - QUERY_TERMS);
 }
 
 /** `GitHub` is also written `github`, so the whole is a term beside its parts. */
