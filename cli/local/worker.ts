@@ -32,7 +32,7 @@ export async function serveWorker(options: WorkerOptions): Promise<Miniflare> {
       modulesRoot: bundle,
       modules,
       compatibilityDate: "2026-12-01",
-      compatibilityFlags: ["nodejs_compat", "enable_request_signal"],
+      compatibilityFlags: ["nodejs_compat"],
       bindings: options.bindings,
       durableObjects: {
         SESSION: { className: "Session", useSQLite: true },

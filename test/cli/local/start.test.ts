@@ -8,7 +8,7 @@ import { call, descendants, keyIn, launch, processes, ROOT, start } from "./bato
 
 const PROBE = { command: process.execPath, args: [path.join(ROOT, "test/cli/stdio-server.ts")] };
 
-async function ownEndpoint(replies = ["Hello."]) {
+async function ownEndpoint(replies: Parameters<typeof startScriptedModel>[0] = ["Hello."]) {
   const model = await startScriptedModel(replies);
   onTestFinished(model.close);
   return { model, flags: ["--endpoint", model.url, "--model", "scripted"] };
@@ -65,6 +65,48 @@ test("whichever process of `npm start` is killed, none stays and the data does",
   await expect.poll(() => create().catch(() => 0), { timeout: 20_000 }).toBe(409);
   expect(existsSync(path.join(cwd, "kept/secret.key"))).toBe(true);
   expect(existsSync(path.join(cwd, "kept/admin.key"))).toBe(false);
+}, 120_000);
+
+test("the printed curl line runs the first agent on the sample servers", async () => {
+  const { model, flags } = await ownEndpoint([
+    [
+      "```python",
+      'load_server("filesystem"); load_server("memory")',
+      'shop = filesystem.read_text_file(path="shop.json")',
+      'memory.create_entities(entities=[{"name": "shop", "entityType": "x", "observations": []}])',
+      "final_answer(shop)",
+      "```",
+    ].join("\n"),
+  ]);
+  const cwd = scratch();
+  const baton = start(cwd, [...flags, "--context-tokens", "9000"], { BATON_ENDPOINT_KEY: "sk-1" });
+  await baton.ready();
+  const curl = launch("sh", ["-c", /curl .*/.exec(baton.output)[0]], scratch());
+  expect(await curl.ended).toBe(0);
+  expect(curl.output).toMatch(/event: run.completed[\s\S]*Galway/);
+  expect(model.headers[0].authorization).toBe("Bearer sk-1");
+  expect(readFileSync(path.join(cwd, ".baton/memory.jsonl"), "utf8")).toContain('"shop"');
+});
+
+test("a run that a SIGKILL interrupted reaches its servers after the restart", async () => {
+  const asked = Promise.withResolvers<void>();
+  const { flags } = await ownEndpoint((_, index) => {
+    if (index === 0) return void asked.resolve();
+    return '```python\nfinal_answer(load_server("filesystem").list_directory(path="."))\n```';
+  });
+  const cwd = scratch();
+  const first = start(cwd, flags);
+  const firstOrigin = await first.ready();
+  const key = keyIn(cwd, "tenant");
+  const request = { agent: "assistant", input: "List the files.", background: true };
+  const { body: run } = await call(firstOrigin, key, "POST", "sessions/s/runs", request);
+  await asked.promise;
+  await first.stop("SIGKILL");
+
+  const origin = await start(cwd, flags).ready();
+  const latest = async () => (await call(origin, key, "GET", `sessions/s/runs/${run.id}`)).body;
+  await expect.poll(latest, { timeout: 50_000 }).toMatchObject({ status: "completed" });
+  expect(JSON.stringify((await latest()).output)).toContain("orders.csv");
 }, 120_000);
 
 test("follows mcp.json over restarts, and keeps what the user made", async () => {
