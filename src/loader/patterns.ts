@@ -4,7 +4,7 @@ const PATTERN_CHARACTERS = 500;
 
 /** An escape, a class, a group's start, a quantifier or one character. No part can backtrack. */
 const TOKEN =
-  /\\[pPu]\{[^}]*\}|\\u\w{4}|\\x\w{2}|\\.|\[(?:\\.|[^\]\\])*\]|\((?:\?(?:<?[=!]|:|<\w+>))?|(?:[*+?]|\{\d+(?:,\d*)?\})\??|./gsu;
+  /\\[pPu]\{[^}]*\}|\\u\w{4}|\\x\w{2}|\\c\w|\\.|\[(?:\\.|[^\]\\])*\]|\((?:\?(?:<?[=!]|:|<\w+>))?|(?:[*+?]|\{\d+(?:,\d*)?\})\??|./gsu;
 const SAMPLE_CHARACTERS = [
   ..."a1A0_-. /:@bcdefghijklmnopqrstuvwxyzBCDEFGHIJKLMNOPQRSTUVWXYZ23456789",
 ];
@@ -37,7 +37,7 @@ export function safeLength(pattern: string): number | null {
   const tokens = tokenise(pattern);
   if (!tokens) return null;
   let choices = 1;
-  let degree = tokens[0] === "^" && !tokens.includes("|") ? 1 : 2;
+  let degree = isAnchored(tokens) ? 1 : 2;
   for (const [at, token] of tokens.entries()) {
     if (/^\\[1-9k]/.test(token)) return null;
     if (token === "|") choices *= 2;
@@ -48,6 +48,17 @@ export function safeLength(pattern: string): number | null {
     else choices *= range.most - range.least + 1;
   }
   return choices > STEPS ? null : Math.floor((STEPS / choices) ** (1 / degree));
+}
+
+/** Whether a match is tried at the string's start only. */
+function isAnchored(tokens: string[]): boolean {
+  let depth = 0;
+  for (const token of tokens) {
+    if (token[0] === "(") depth++;
+    else if (token === ")") depth--;
+    else if (token === "|" && depth === 0) return false;
+  }
+  return tokens[0] === "^";
 }
 
 /** A short string that probably matches: the first of each alternative, the least of each repeat. */

@@ -22,13 +22,17 @@ export function pythonType(document: SchemaDocument, schema: Json | undefined): 
 
   function union(member: Json | undefined, depth: number): string {
     if (budget-- <= 0) return "Any";
-    const types = document.alternatives(member).flatMap((view) => single(view, depth));
+    const types = document
+      .alternatives(member)
+      .slice(0, SCHEMAS_PER_TYPE)
+      .flatMap((view) => single(view, depth));
     return joinWithin([...new Set(types)], " | ", TYPE_BYTES) || "Any";
   }
 
   function single(view: JsonObject, depth: number): string[] {
     const choices = view.const === undefined ? listOf(view.enum) : [view.const];
-    if (choices.length > 0) return [joinWithin(choices.map(pythonLiteral), " | ", CHOICE_BYTES)];
+    if (choices.length > 0)
+      return [joinWithin(choices.values().map(pythonLiteral), " | ", CHOICE_BYTES)];
     const types = typesOf(view).map((type) => {
       if (type === "array") return list(view, depth);
       return type === "object" ? dict(view, depth) : (SCALARS.get(type) ?? "Any");
@@ -45,7 +49,7 @@ export function pythonType(document: SchemaDocument, schema: Json | undefined): 
   }
 
   function dict(view: JsonObject, depth: number): string {
-    if (depth >= DEPTH || enclosing.has(view.properties)) return "dict";
+    if (depth >= DEPTH || budget <= 0 || enclosing.has(view.properties)) return "dict";
     if (fieldsOf(view.properties).length === 0) {
       const { additionalProperties } = view;
       const value = isObject(additionalProperties) ? union(additionalProperties, depth + 1) : "Any";
@@ -55,13 +59,15 @@ export function pythonType(document: SchemaDocument, schema: Json | undefined): 
     enclosing.add(view.properties);
     const fields = fieldsOf(view.properties)
       .sort(([left], [right]) => Number(required.has(right)) - Number(required.has(left)))
-      .slice(0, SCHEMAS_PER_TYPE)
+      .values()
       .map(
         ([key, field]) =>
           `${quote(key)}${required.has(key) ? "" : "?"}: ${union(field, depth + 1)}`,
       );
+    // Each level has less room than the one around it, so that it always fits there.
+    const text = joinWithin(fields, ", ", TYPE_BYTES - 100 * (depth + 1));
     enclosing.delete(view.properties);
-    return `{${joinWithin(fields, ", ", TYPE_BYTES - 100 * (depth + 1))}}`;
+    return `{${text}}`;
   }
 
   return union(schema, 0);

@@ -65,8 +65,14 @@ export function leading<Item>(items: Item[], bytes: number, text: (item: Item) =
   return end < 0 ? items : items.slice(0, end);
 }
 
-/** Joins as many items as fit, and marks the rest. */
-export function joinWithin(items: string[], separator: string, bytes: number): string {
-  const kept = leading(items, bytes, (item) => item);
-  return (kept.length < items.length ? [...kept, "..."] : kept).join(separator);
+/** Joins as many items as fit, and marks the rest, which are never asked for. */
+export function joinWithin(items: Iterable<string>, separator: string, bytes: number): string {
+  const kept: string[] = [];
+  let left = bytes;
+  for (const item of items) {
+    left -= Buffer.byteLength(item + separator);
+    kept.push(left < 0 ? "..." : item);
+    if (left < 0) break;
+  }
+  return kept.join(separator);
 }

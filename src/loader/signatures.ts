@@ -8,6 +8,8 @@ import type { Spelling } from "./wording.ts";
 
 const DESCRIPTION_CHARACTERS = 1_000;
 const NOTE_CHARACTERS = 200;
+const NOTED_PARAMETERS = 60;
+const NOTED_KEYS = 20;
 const NOTES_BYTES = 1_500;
 const PARAMETERS_BYTES = 2_500;
 const DEFAULT_CHARACTERS = 60;
@@ -24,12 +26,12 @@ export interface Callable {
 
 /** The line `server.tool(city: str, days: int = 1)`. */
 export function signatureLine({ callee, parameters }: Callable, spelling: Spelling): string {
-  const listed = parameters.entries.map((parameter) => {
+  const listed = parameters.entries.values().map((parameter) => {
     const type = pythonType(parameters.document, parameter.schema);
     const name = spelling === "alias" ? parameter.alias : oneLine(parameter.name, NOTE_CHARACTERS);
     return `${name}: ${type}${parameter.required ? "" : ` = ${defaultOf(parameters, parameter)}`}`;
   });
-  if (parameters.open && listed.length === 0) listed.push("**arguments");
+  if (parameters.open && parameters.entries.length === 0) return `${callee}(**arguments)`;
   return `${callee}(${joinWithin(listed, ", ", PARAMETERS_BYTES)})`;
 }
 
@@ -37,9 +39,9 @@ export function signatureLine({ callee, parameters }: Callable, spelling: Spelli
 export function signature(callable: Callable): string {
   const { description, parameters, outputSchema } = callable;
   const returned = outputSchema && pythonType(new SchemaDocument(outputSchema), outputSchema);
-  const notes = parameters.entries.flatMap(({ alias, schema }) =>
-    notesOn(parameters.document, schema, alias),
-  );
+  const notes = parameters.entries
+    .slice(0, NOTED_PARAMETERS)
+    .flatMap(({ alias, schema }) => notesOn(parameters.document, schema, alias));
   // A parameter's own note matters more than those on its keys.
   const ranked = notes.toSorted((left, right) => left.depth - right.depth);
   const kept = new Set(leading(ranked, NOTES_BYTES, (note) => note.text));
@@ -76,10 +78,11 @@ function defaultOf({ document }: Parameters, { schema }: Parameter): string {
 function notesOn(document: SchemaDocument, schema: Json, path: string) {
   const keys = document
     .alternatives(schema)
+    .slice(0, NOTED_KEYS)
     .flatMap((view) =>
       fieldsOf((isObject(view.items) ? document.view(view.items) : view).properties),
     )
-    .slice(0, 20);
+    .slice(0, NOTED_KEYS);
   return [
     { depth: 0, text: note(document, schema, path) },
     ...keys.map(([key, field]) => ({
