@@ -13,6 +13,8 @@ export interface Asking<Decision> {
   /** The name of an endpoint, or "policy" for the agent's own model, which may be the caller. */
   model: { endpoint: string } | "policy";
   place: Place;
+  /** How often this place was asked before, under other keys. Their text is replaced. */
+  earlier?: number;
   /** Not called on a replay. */
   request(): ChatRequest;
   /** What the reply means, and what it adds to the conversation. Not called on a replay. */
@@ -39,7 +41,7 @@ export async function ask<Decision>(
         text: reply.text,
         reasoning: reply.reasoning || undefined,
         finish_reason: reply.finish,
-        attempt: attemptNumber(scope, reply.attempt),
+        attempt: attemptNumber(scope, asking, reply.attempt),
         ...spent,
       },
       detail: decision,
@@ -55,18 +57,18 @@ export async function ask<Decision>(
     asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
   return attempt.work(() =>
     meter.spend(attempt.signal, async () => {
-      const { reply, usage } = await askEndpoint(scope, name, asking.request(), asking.place);
+      const { reply, usage } = await askEndpoint(scope, name, asking);
       return keep(reply, { usage, endpoint: name });
     }),
   );
 }
 
 /** Text that streamed before a crash is replaced too, so the count goes on across crashes. */
-function attemptNumber(scope: EffectScope, attempt: number): number {
-  return scope.attempt.recoveries * MAX_ATTEMPTS + attempt;
+function attemptNumber(scope: EffectScope, asking: Asking<unknown>, attempt: number): number {
+  return (scope.attempt.recoveries + (asking.earlier ?? 0)) * MAX_ATTEMPTS + attempt;
 }
 
-async function askEndpoint(scope: EffectScope, name: string, request: ChatRequest, place: Place) {
+async function askEndpoint(scope: EffectScope, name: string, asking: Asking<unknown>) {
   const { attempt, world } = scope;
   const sealed = endpointOf(attempt.record.settings, name);
   const endpoint = {
@@ -78,11 +80,11 @@ async function askEndpoint(scope: EffectScope, name: string, request: ChatReques
       type: "model.delta",
       run: attempt.record.id,
       at: new Date().toISOString(),
-      ...place,
+      ...asking.place,
       ...(delta.kind === "text" ? { text: delta.text } : { text: "", reasoning: delta.text }),
-      attempt: attemptNumber(scope, delta.attempt),
+      attempt: attemptNumber(scope, asking, delta.attempt),
     });
-  const reply = await complete(endpoint, request, {
+  const reply = await complete(endpoint, asking.request(), {
     fetch: world.fetch,
     signal: attempt.signal,
     onDelta,
