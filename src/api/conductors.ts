@@ -1,6 +1,8 @@
 import { z } from "zod";
-import { agentFields } from "./agent-fields.ts";
+import { agentFields, RunLimits } from "./agent-fields.ts";
 import { Name } from "./names.ts";
+
+const MAX_STEPS = 64;
 
 const description = z.string().max(2000).optional();
 
@@ -10,11 +12,66 @@ export const WorkerConfig = z.union([
 ]);
 export type WorkerConfig = z.infer<typeof WorkerConfig>;
 
-export const ConductorConfig = z.strictObject({
+export const Baseline = z.enum(["single", "self_reflection", "mixture_of_agents", "router"]);
+export type Baseline = z.infer<typeof Baseline>;
+
+/** A step of a user's own workflow. */
+export const FixedStep = z.strictObject({
+  /** By position in the agent's `workers`. */
+  worker: z.int().min(0),
+  subtask: z.string().max(100_000),
+  /** The earlier steps that it sees. */
+  access: z
+    .union([z.array(z.int().min(0)).max(MAX_STEPS), z.literal("all")], {
+      error: 'give "all", or a list of positions of earlier steps',
+    })
+    .default([]),
+});
+export type FixedStep = z.infer<typeof FixedStep>;
+
+/** A conductor can call itself, so it always has caps. */
+const ConductorLimits = RunLimits.extend({
+  tokens: RunLimits.shape.tokens.unwrap().default(2_000_000),
+  model_calls: RunLimits.shape.model_calls.unwrap().default(200),
+});
+
+const WORKFLOW_FORMS = `give one of ${Baseline.options.join(", ")}, or a list of steps, each {worker, subtask, access}`;
+const STEP_COUNT = `give 1 to ${MAX_STEPS} steps`;
+
+const fields = z.strictObject({
   kind: z.literal("conductor"),
   ...agentFields,
+  limits: ConductorLimits.prefault({}),
   workers: z.array(WorkerConfig).min(1).max(64),
-  max_steps: z.int().min(1).max(64).default(5),
+  /** Of a workflow that the policy plans. */
+  max_steps: z.int().min(1).max(MAX_STEPS).default(5),
   max_rounds: z.int().min(1).max(10).default(1),
+  /** In place of planning one for each question. */
+  workflow: z
+    .union([
+      z.array(FixedStep, WORKFLOW_FORMS).min(1, STEP_COUNT).max(MAX_STEPS, STEP_COUNT),
+      z.enum(Baseline.options, WORKFLOW_FORMS),
+    ])
+    .optional(),
+});
+
+export const ConductorConfig = fields.superRefine(({ workflow, workers, max_rounds }, context) => {
+  const refuse = (message: string, ...path: (string | number)[]) =>
+    context.addIssue({ code: "custom", message, path });
+  if (workflow && max_rounds > 1) {
+    refuse("a fixed workflow has one round; leave out max_rounds or workflow", "max_rounds");
+  }
+  if (!Array.isArray(workflow)) return;
+  for (const [at, { worker, access }] of workflow.entries()) {
+    if (worker >= workers.length) {
+      const fix = `give a position from 0 to ${workers.length - 1}`;
+      refuse(`there is no worker ${worker}; ${fix}`, "workflow", at, "worker");
+    }
+    const later = access === "all" ? undefined : access.find((seen) => seen >= at);
+    if (later !== undefined) {
+      const fix = "list only steps before it, counting from 0";
+      refuse(`step ${at} cannot see step ${later}; ${fix}`, "workflow", at, "access");
+    }
+  }
 });
 export type ConductorConfig = z.infer<typeof ConductorConfig>;

@@ -1,5 +1,5 @@
 import { runToolAgent } from "../agent/loop.ts";
-import { BatonError } from "../api/errors.ts";
+import { runConductor } from "../conductor/loop.ts";
 import type { Policy } from "../runs/effects.ts";
 
 /** The one place that knows both kinds of agent. */
@@ -9,6 +9,6 @@ export const runPolicy: Policy = (effects) => {
     case "tools":
       return runToolAgent(effects, agent);
     case "conductor":
-      throw new BatonError("invalid_request", "Conductors cannot run yet.");
+      return runConductor(effects, agent);
   }
 };

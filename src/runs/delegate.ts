@@ -15,7 +15,8 @@ export interface Delegation {
   input(): string;
 }
 
-export type ChildOutcome = { output: Json } | { error: ErrorBody };
+/** `acted`: whether it had called tools by the time it failed. */
+export type ChildOutcome = { output: Json } | { error: ErrorBody; acted: boolean };
 
 /** No session that a caller names has a slash in its name. */
 export function childSession(parent: string, run: string, child: string): string {
@@ -56,7 +57,7 @@ export async function delegate(
     return { output: null, error: { code: error.code, message: error.message }, usage };
   });
   withdrawWaits(attempt, key);
-  const detail = error ? { error } : { output };
+  const detail = error ? { error, acted: usage.tool_calls > 0 } : { output };
   attempt.append(key, {
     event: { type: "child.finished", child, usage, error: error ?? undefined },
     detail,

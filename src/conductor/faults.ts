@@ -1,0 +1,61 @@
+import { type BatonError, type ErrorBody, isBatonError } from "../api/errors.ts";
+import type { ConductorContext } from "./context.ts";
+import { type Worker, workerIn } from "./pool.ts";
+
+const MAX_WORKERS_TRIED = 3;
+const MAX_SHRINKS = 3;
+/** With less than this left to clip, a prompt's length is not what is wrong. */
+const SMALLEST_ROOM = 128;
+
+/** Who has a try at a step. */
+export interface Assignment {
+  worker: number;
+  /** Fewer tokens than the worker was thought to have room for. */
+  room?: number;
+}
+
+export interface FailedTry {
+  worker: number;
+  error: ErrorBody;
+  /** The size of what the worker was sent. */
+  tokens: number;
+  /** Whether it had called tools by then. */
+  acted: boolean;
+}
+
+export function isEndpointFault(error: unknown): error is BatonError {
+  const codes = ["endpoint_unavailable", "endpoint_rejected", "context_overflow"] as const;
+  return codes.some((code) => isBatonError(error, code));
+}
+
+/** The next try at a step, after `latest` and those before it failed. */
+export function nextAssignment(
+  { pool, external }: ConductorContext,
+  before: FailedTry[],
+  latest: FailedTry,
+): Assignment | null {
+  const { worker, error, tokens } = latest;
+  const room = Math.floor(tokens / 2);
+  const shrinks = before.filter((failed) => failed.worker === worker).length;
+  const mayShrink = !latest.acted && shrinks < MAX_SHRINKS && room >= SMALLEST_ROOM;
+  if (error.code === "context_overflow" && mayShrink) return { worker, room };
+
+  const tries = [...before, latest];
+  const tried = new Set(tries.map((failed) => identity(workerIn(pool, failed.worker))));
+  if (external || tried.size >= MAX_WORKERS_TRIED) return null;
+  // Another agent might do again what this one's tools have done.
+  const acted = tries.some((failed) => failed.acted);
+  const others = pool.filter((one) => !tried.has(identity(one)) && !(acted && isAgent(one)));
+  const planned = workerIn(pool, (before[0] ?? latest).worker);
+  const next = others.find((one) => isAgent(one) === isAgent(planned)) ?? others[0];
+  return next ? { worker: pool.indexOf(next) } : null;
+}
+
+function isAgent(worker: Worker): boolean {
+  return "agent" in worker;
+}
+
+/** Workers that differ only in their instructions fail together. */
+function identity(worker: Worker): string {
+  return "model" in worker ? `model ${worker.model}` : `agent ${worker.agent}`;
+}

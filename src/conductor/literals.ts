@@ -1,0 +1,163 @@
+import { clipEnd } from "../api/text.ts";
+
+/** What a plan's lists can hold. A tuple is read as a list. */
+export type Literal = number | string | Literal[];
+
+/** `end` is where reading stopped, so that a caller never reads the same text twice. */
+export type Reading = { end: number } & ({ value: Literal } | { fault: string });
+
+export const MAX_NESTING = 16;
+
+const STRING_START = /([rR][fF]?|[fF][rR]?|[uU])?("""|'''|"|')/y;
+const COMMENT = /#[^\n]*/y;
+const NUMBER = /([+-]?)[ \t]*(\d[\w.]*)/y;
+const INTEGER = /^(?:0(?:_?0)*|[1-9](?:_?\d)*|0x(?:_?[\da-f])+|0o(?:_?[0-7])+|0b(?:_?[01])+)$/i;
+const MAX_INTEGER_CHARACTERS = 32;
+const ESCAPE = /\\([0-7]{1,3}|x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|.)/gs;
+const SIMPLE_ESCAPES: Record<string, string> = {
+  "\n": "",
+  "\\": "\\",
+  "'": "'",
+  '"': '"',
+  a: "\x07",
+  b: "\b",
+  f: "\f",
+  n: "\n",
+  r: "\r",
+  t: "\t",
+  v: "\v",
+};
+
+/** Not an `Error`, whose stack would cost more than the reading. */
+class Fault {
+  readonly message: string;
+
+  constructor(message: string) {
+    this.message = message;
+  }
+}
+
+/** Reads the Python literal at `start`, as Python would. Lines must end in `\n` alone. */
+export function readLiteral(text: string, start: number): Reading {
+  const reader = new Reader(text, start);
+  try {
+    const value = reader.value(0);
+    return { value, end: reader.at };
+  } catch (fault) {
+    if (!(fault instanceof Fault)) throw fault;
+    return { fault: fault.message, end: reader.at };
+  }
+}
+
+class Reader {
+  readonly #text: string;
+  at: number;
+
+  constructor(text: string, start: number) {
+    this.#text = text;
+    this.at = start;
+  }
+
+  value(depth: number): Literal {
+    this.#skipSpace(depth);
+    if (this.#take("[")) return this.#items("]", depth + 1).items;
+    if (this.#take("(")) {
+      const { items, comma } = this.#items(")", depth + 1);
+      return comma ? items : (items[0] ?? []);
+    }
+    const value = this.#strings(depth) ?? this.#integer();
+    if (value === undefined) throw this.#expected("a whole number, a quoted string or a list");
+    return value;
+  }
+
+  #items(closer: string, depth: number): { items: Literal[]; comma: boolean } {
+    if (depth > MAX_NESTING) throw new Fault(`brackets nest more than ${MAX_NESTING} deep`);
+    const items: Literal[] = [];
+    let comma = false;
+    for (this.#skipSpace(depth); !this.#take(closer); this.#skipSpace(depth)) {
+      items.push(this.value(depth));
+      this.#skipSpace(depth);
+      if (this.#take(",")) comma = true;
+      else if (this.#text[this.at] !== closer) throw this.#expected(`"," or "${closer}"`);
+    }
+    return { items, comma };
+  }
+
+  /** Strings that follow one another are one string. */
+  #strings(depth: number): string | undefined {
+    let joined: string | undefined;
+    for (let start = this.#match(STRING_START); start; start = this.#match(STRING_START)) {
+      const [, prefix = "", quote = ""] = start;
+      const body = this.#stringBody(quote);
+      if (/f/i.test(prefix) && /[{}]/.test(body)) {
+        throw new Fault("an f-string cannot be filled in; write plain text");
+      }
+      joined = (joined ?? "") + (/r/i.test(prefix) ? body : body.replace(ESCAPE, unescaped));
+      this.#skipSpace(depth);
+    }
+    return joined;
+  }
+
+  #stringBody(quote: string): string {
+    const text = this.#text;
+    const start = this.at;
+    let end = start;
+    while (end < text.length && !text.startsWith(quote, end)) {
+      if (text[end] === "\n" && quote.length === 1) break;
+      end += text[end] === "\\" ? 2 : 1;
+    }
+    if (text.startsWith(quote, end)) {
+      this.at = end + quote.length;
+      return text.slice(start, end);
+    }
+    // Triple quotes that never close must not hide the rest of the reply.
+    if (quote.length === 1) this.at = end;
+    throw new Fault(`a string has no closing ${quote}${quote.length === 1 ? " on its line" : ""}`);
+  }
+
+  #integer(): number | undefined {
+    const [, sign, digits] = this.#match(NUMBER) ?? [];
+    if (!digits) return undefined;
+    if (digits.length > MAX_INTEGER_CHARACTERS || !INTEGER.test(digits)) {
+      throw new Fault(`${clipEnd(digits, 20)} is not a plain whole number`);
+    }
+    const size = Number(digits.replaceAll("_", ""));
+    return sign === "-" ? 0 - size : size;
+  }
+
+  /** Only inside brackets does a value go on past a comment or the end of a line. */
+  #skipSpace(depth: number): void {
+    for (;;) {
+      if (this.#take(" ") || this.#take("\t") || this.#take("\f") || this.#take("\\\n")) continue;
+      if (depth === 0 || !(this.#take("\n") || this.#match(COMMENT))) return;
+    }
+  }
+
+  #take(token: string): boolean {
+    const found = this.#text.startsWith(token, this.at);
+    if (found) this.at += token.length;
+    return found;
+  }
+
+  #match(pattern: RegExp): RegExpExecArray | null {
+    pattern.lastIndex = this.at;
+    const match = pattern.exec(this.#text);
+    if (match) this.at = pattern.lastIndex;
+    return match;
+  }
+
+  #expected(what: string): Fault {
+    const [next] = this.#text.slice(this.at, this.at + 20).split("\n");
+    return new Fault(
+      `expected ${what}, but found ${next ? `\`${next.toWellFormed()}\`` : "nothing"}`,
+    );
+  }
+}
+
+function unescaped(written: string, code: string): string {
+  if (/^[0-7]/.test(code)) return String.fromCodePoint(Number.parseInt(code, 8));
+  if (!/^[xuUN]/.test(code)) return SIMPLE_ESCAPES[code] ?? written;
+  const point = Number.parseInt(code.slice(1), 16);
+  if (point <= 0x10ffff) return String.fromCodePoint(point);
+  throw new Fault(`the escape ${written} cannot be read; write a backslash as \\\\`);
+}

@@ -1,0 +1,127 @@
+import { BatonError, type ErrorBody, isBatonError } from "../api/errors.ts";
+import type { Json } from "../api/json.ts";
+import { textOf } from "../api/text.ts";
+import type { Step, TextMessage } from "../api/workflow-events.ts";
+import type { Message, Reply } from "../models/chat.ts";
+import { estimateTokens } from "../models/tokens.ts";
+import { endpointOf } from "../runs/run-store.ts";
+import { announce, type ConductorContext, questionOf } from "./context.ts";
+import { isEndpointFault } from "./faults.ts";
+import { type Clip, fitted, roomOf } from "./fit.ts";
+import { choiceGrammar, planGrammar } from "./grammar.ts";
+import { type PlanRules, readChoice, readPlan } from "./plan.ts";
+
+const MAX_REPAIRS = 2;
+const CUT = "The reply was cut off at the length limit. Reason more briefly.";
+
+/** What came of asking the policy. It is stored, so that no later version parses the past again. */
+type Proposal = { message?: Message } & ({ steps: Step[] } | { error: ErrorBody });
+
+/** One run's conversation with its policy, which only ever grows. */
+export class Planner {
+  readonly #context: ConductorContext;
+  readonly #messages: Message[] = [];
+
+  constructor(context: ConductorContext) {
+    this.#context = context;
+  }
+
+  plan(): Promise<Step[]> {
+    const { agent, pool, prompts } = this.#context;
+    const system = agent.workflow === "router" ? prompts.router : prompts.planner;
+    return this.#round(1, (room) => {
+      const question = questionOf(this.#context, room);
+      return (clip) => {
+        const listed = pool.map((one) => ({ ...one, description: clip(one.description ?? "") }));
+        return [
+          { role: "system", content: system(agent, listed) },
+          { role: "user", content: prompts.question(question(clip)) },
+        ];
+      };
+    });
+  }
+
+  /** The steps of another round, or none if the answer stands. */
+  review(round: number, answer: Json): Promise<Step[]> {
+    const { prompts } = this.#context;
+    return this.#round(round, () => (clip) => [
+      { role: "user", content: prompts.review(clip(textOf(answer))) },
+    ]);
+  }
+
+  async #round(
+    round: number,
+    opening: (room: number) => (clip: Clip) => TextMessage[],
+  ): Promise<Step[]> {
+    const { agent, effects, external, prompts } = this.#context;
+    const started = announce(this.#context, `round ${round}`, () => {
+      const room =
+        roomOf(endpointOf(effects.settings, agent.model)) - estimateTokens(this.#messages);
+      // Nothing is ever taken out, so later rounds and repairs need their part of the room.
+      const share = round === agent.max_rounds ? 0.75 : 0.5;
+      return { type: "round.started", round, messages: fitted(opening(room), room, share) };
+    });
+    this.#messages.push(...started.messages);
+
+    for (let repairs = 0; ; repairs++) {
+      const key = `round ${round}, plan ${repairs}`;
+      const proposal = await this.#propose(key, round, repairs);
+      if (proposal.message) this.#messages.push(proposal.message);
+      if ("steps" in proposal) return proposal.steps;
+
+      const { error } = proposal;
+      const repairable = error.code === "invalid_plan" && !external && repairs < MAX_REPAIRS;
+      const repair: TextMessage = { role: "user", content: prompts.repair(error.message) };
+      const { messages } = announce(this.#context, `${key} rejected`, () => ({
+        type: "workflow.rejected",
+        round,
+        error,
+        messages: repairable ? [repair] : [],
+      }));
+      this.#messages.push(...messages);
+      if (messages.length > 0) continue;
+      // A review that comes to nothing is no reason to lose the answer.
+      if (round > 1 && !external) return [];
+      const tries = repairs > 0 ? ` in ${repairs + 1} tries` : "";
+      throw new BatonError(
+        "invalid_plan",
+        `The policy wrote no valid plan${tries}. ${error.message}`,
+      );
+    }
+  }
+
+  async #propose(key: string, round: number, repairs: number): Promise<Proposal> {
+    const { agent, effects, pool } = this.#context;
+    const rules: PlanRules = { workers: pool.length, maxSteps: agent.max_steps, review: round > 1 };
+    const routes = agent.workflow === "router";
+    const read = (text: string) => (routes ? readChoice(text, pool.length) : readPlan(text, rules));
+    const asking = {
+      model: "policy" as const,
+      place: { round },
+      earlier: repairs,
+      request: () => ({
+        messages: [...this.#messages],
+        grammar: routes ? choiceGrammar(pool.length) : planGrammar(rules),
+      }),
+      interpret: (reply: Reply) => ({ decision: proposalOf(reply, read) }),
+    };
+    try {
+      return await effects.ask(key, asking);
+    } catch (error) {
+      if (round === 1 || !isEndpointFault(error)) throw error;
+      return { error: { code: error.code, message: error.message } };
+    }
+  }
+}
+
+function proposalOf(reply: Reply, read: (text: string) => Step[]): Proposal {
+  const { tool_calls: _, ...message } = reply.message;
+  // Whatever lists a cut reply holds may be a draft.
+  if (reply.finish === "length") return { message, error: { code: "invalid_plan", message: CUT } };
+  try {
+    return { message, steps: read(reply.text) };
+  } catch (error) {
+    if (!isBatonError(error, "invalid_plan")) throw error;
+    return { message, error: { code: error.code, message: error.message } };
+  }
+}

@@ -1,0 +1,124 @@
+import { BatonError } from "../api/errors.ts";
+import type { BodyOf } from "../api/events.ts";
+import type { Json } from "../api/json.ts";
+import type { Reply } from "../models/chat.ts";
+import { estimateTokens } from "../models/tokens.ts";
+import type { ChildOutcome } from "../runs/delegate.ts";
+import { brief } from "./briefing.ts";
+import { announce, type ConductorContext } from "./context.ts";
+import { type Assignment, type FailedTry, isEndpointFault, nextAssignment } from "./faults.ts";
+import { workerIn } from "./pool.ts";
+import type { Done } from "./prompts.ts";
+
+/** A step whose turn has come. */
+export interface ReadyStep {
+  place: { round: number; step: number };
+  worker: number;
+  subtask: string;
+  seen: Done[];
+  final: boolean;
+}
+
+export type FinishedStep = BodyOf<"step.finished">;
+
+type TryOutcome = { output: Json } | { failed: FailedTry; next: Assignment | null };
+
+/** Has a step done by its worker or, failing that, by another. */
+export async function runStep(context: ConductorContext, step: ReadyStep): Promise<FinishedStep> {
+  const key = `round ${step.place.round}, step ${step.place.step}`;
+  const failures: FailedTry[] = [];
+  for (let assignment: Assignment = { worker: step.worker }; ; ) {
+    const { worker } = assignment;
+    const outcome = await tryStep(
+      context,
+      `${key}, try ${failures.length}`,
+      step,
+      assignment,
+      failures,
+    );
+    if ("failed" in outcome && outcome.next) {
+      failures.push(outcome.failed);
+      assignment = outcome.next;
+      continue;
+    }
+    const result = "failed" in outcome ? { error: outcome.failed.error } : outcome;
+    return announce(context, key, () => ({
+      type: "step.finished",
+      ...step.place,
+      worker,
+      ...result,
+    }));
+  }
+}
+
+async function tryStep(
+  context: ConductorContext,
+  key: string,
+  step: ReadyStep,
+  assignment: Assignment,
+  before: FailedTry[],
+): Promise<TryOutcome> {
+  const { effects, pool } = context;
+  // A failed request leaves no entry of its own, so a replay would send it again.
+  const failedAlready = effects.attempt.recorded<TryOutcome>(`${key} failed`);
+  if (failedAlready) return failedAlready;
+
+  const { worker } = assignment;
+  const started = announce(context, `${key} briefed`, () => {
+    const who = workerIn(pool, worker);
+    return {
+      type: "step.started",
+      ...step.place,
+      worker,
+      ...("model" in who ? { model: who.model } : { agent: who.agent }),
+      final: step.final,
+      messages: brief(context, assignment, step),
+    };
+  });
+  const outcome = await work(context, key, started, before.length);
+  if ("output" in outcome) return outcome;
+
+  const { error } = outcome;
+  if (error.code === "budget_exceeded" || error.code === "run_limit_exceeded") {
+    throw new BatonError(error.code, error.message);
+  }
+  return effects.once<TryOutcome>(`${key} failed`, async () => {
+    const failed = { ...outcome, worker, tokens: estimateTokens(started.messages) };
+    const next = nextAssignment(context, before, failed);
+    return {
+      event: {
+        type: "step.failed",
+        ...step.place,
+        worker,
+        error,
+        next_worker: next?.worker ?? null,
+      },
+      detail: { failed, next },
+    };
+  });
+}
+
+async function work(
+  { effects }: ConductorContext,
+  key: string,
+  { round, step, model = "", agent, messages }: BodyOf<"step.started">,
+  earlier: number,
+): Promise<ChildOutcome> {
+  const place = { round, step };
+  if (agent) {
+    return effects.delegate(key, { agent, place, input: () => messages[0]?.content ?? "" });
+  }
+  const asking = {
+    model: { endpoint: model },
+    place,
+    earlier,
+    request: () => ({ messages }),
+    interpret: (reply: Reply) => ({ decision: { output: reply.text.trim() } }),
+  };
+  try {
+    return await effects.ask(key, asking);
+  } catch (error) {
+    if (!isEndpointFault(error)) throw error;
+    return { error: { code: error.code, message: error.message }, acted: false };
+  }
+}
