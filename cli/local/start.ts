@@ -24,14 +24,15 @@ export async function start(options: StartOptions): Promise<void> {
   const services = options.bare ? undefined : await startServices(options, state);
   const adminKey = process.env.BATON_ADMIN_KEY || state.key("admin");
 
+  let tenant: FirstTenant | undefined;
   if (services && !existsSync(state.path("objects"))) {
     // The first time, this happens on another port, so that /health means that the agent exists.
     const { worker, origin } = await serve(0, state, adminKey);
-    await setUpFirstTenant(origin, adminKey, state, services);
+    tenant = await setUpFirstTenant(origin, adminKey, state, services);
     await worker.dispose();
   }
   const { origin } = await serve(options.port, state, adminKey);
-  const tenant = services && (await setUpFirstTenant(origin, adminKey, state, services));
+  tenant ??= services && (await setUpFirstTenant(origin, adminKey, state, services));
 
   for (const { name, reason } of tenant?.faults ?? []) {
     console.error(`Cannot use the server "${name}": ${reason}`);

@@ -5,6 +5,7 @@ import type { StdioServer } from "./config.ts";
 
 /** `npx` and `uvx` download a server the first time. */
 const START_TIMEOUT_MS = 120_000;
+const SLOW_START_MS = 10_000;
 /** Far above what Baton takes as a result, so that it refuses one call and the child lives. */
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 const STDERR_KEPT = 600;
@@ -47,6 +48,10 @@ export class Child {
       stderr = this.#withoutSecrets(stderr + chunk).slice(-STDERR_KEPT);
     });
     const client = new Client({ name: "baton", version: "1" });
+    const notice = setTimeout(
+      () => console.error(`Waiting for the server "${this.#server.name}" to start.`),
+      SLOW_START_MS,
+    );
     try {
       await client.connect(transport, { timeout: START_TIMEOUT_MS });
     } catch (error) {
@@ -54,6 +59,8 @@ export class Child {
       await transport.close();
       const said = stderr.trim() && `. It wrote:\n${stderr.trim().replace(/^/gm, "    ")}`;
       throw new CliError(`${this.#whyNotStarted(error)}${said}`);
+    } finally {
+      clearTimeout(notice);
     }
     client.onclose = () => {
       this.#client = undefined;
