@@ -2,8 +2,8 @@ const MB = 1024 * 1024;
 
 /** The limits that only the interpreter enforces. docs/interpreter.md states them. */
 export const CELL_LIMITS = {
-  /** About one unit for each C function call or turn of a C loop. */
-  fuel: 150_000_000,
+  /** One unit for each C function call or turn of a C loop, and more if its code is long. */
+  fuel: 400_000_000,
   /** Python's whole memory, the image included. */
   memoryBytes: 56 * MB,
   /** All the cells of an isolate that wait while another one runs. */

@@ -2,6 +2,7 @@ import { LIMITS } from "../api/limits.ts";
 import { clipMiddle } from "../api/text.ts";
 
 const LIMIT = LIMITS.cellOutputCharacters;
+const PIECE_BYTES = 65_536;
 
 /** What a cell prints. However much that is, only its two ends are held. */
 export class Output {
@@ -10,7 +11,12 @@ export class Output {
   #length = 0;
 
   write(bytes: Uint8Array): void {
-    const text = this.#decoder.decode(bytes, { stream: true });
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+      this.#add(this.#decoder.decode(bytes.subarray(at, at + PIECE_BYTES), { stream: true }));
+    }
+  }
+
+  #add(text: string): void {
     this.#length += text.length;
     this.#text += text;
     if (this.#text.length > 4 * LIMIT) {

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { type Cipheriv, createCipheriv } from "node:crypto";
+import { createCipheriv } from "node:crypto";
 import { LIMITS } from "../api/limits.ts";
 import type { Cell } from "./cell.ts";
 import { Exchange } from "./exchange.ts";
@@ -45,7 +45,7 @@ export class Process {
   ending: Ending | null = null;
   readonly output = new Output();
   readonly #exchange: Exchange;
-  readonly #random: Cipheriv;
+  readonly #random: ReturnType<typeof createCipheriv>;
   readonly #unread = new Map<number, Uint8Array>();
   readonly #message = new Written();
   readonly #variables = new Written();

@@ -7,7 +7,7 @@ import type { Process } from "./process.ts";
 const LIBRARY_DESCRIPTOR = 4;
 const [EBADF, ENOSYS, EAI_FAIL] = [8, 52, -4];
 /** The host's own work costs fuel too, or a loop of system calls would outlast any other. */
-const FUEL_PER_CALL = 200;
+const FUEL_PER_CALL = 500;
 
 interface Running {
   readonly memory: Memory;
@@ -61,7 +61,7 @@ function refusal(name: string): () => number {
 
 function slice(machine: Running, address: number, length: number): Uint8Array {
   const bytes = new Uint8Array(machine.memory.bytes.buffer, address >>> 0, length >>> 0);
-  machine.burn(bytes.length >> 3);
+  machine.burn(bytes.length >> 1);
   return bytes;
 }
 

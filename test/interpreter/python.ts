@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { build } from "esbuild";
+import { afterAll, beforeAll } from "vitest";
 import { serveWorker } from "../../cli/local/worker.ts";
 
 const ROOT = path.resolve(import.meta.dirname, "../..");
@@ -53,4 +54,14 @@ export async function startPython() {
       rmSync(folder, { recursive: true });
     },
   };
+}
+
+/** The interpreter, up for the length of a test file. */
+export function usePython() {
+  const python = {};
+  beforeAll(async () => {
+    Object.assign(python, await startPython());
+  });
+  afterAll(() => python.stop());
+  return python;
 }

@@ -6,6 +6,16 @@ import { runCell } from "../../src/interpreter/run-cell.ts";
 const NOW = Date.UTC(2026, 2, 1, 12);
 const BINDINGS = { weather: { server: "weather" }, crm: { server: "crm" } };
 
+// Catches Python's memory as it is made, so that a test can look at all of it.
+let memory: WebAssembly.Memory;
+WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
+  construct(Instance, [module, imports]) {
+    const instance = new Instance(module, imports);
+    memory = instance.exports.memory ?? memory;
+    return instance;
+  },
+});
+
 function scriptedReply(request) {
   if (request.action === "search_tools") return { value: [`found ${request.query}`] };
   if (request.action !== "call") {
@@ -84,6 +94,12 @@ export class Session extends DurableObject {
   async fetch(request) {
     const action = new URL(request.url).pathname.split("/")[2];
     if (action === "run") return Response.json(await this.run(await request.json()));
+    if (action === "plant" || action === "find") {
+      const { text } = await request.json();
+      const bytes = Buffer.from(memory.buffer);
+      if (action === "plant") bytes.write(text, bytes.length - text.length);
+      return Response.json(bytes.includes(text));
+    }
     if (action === "arrival") await this.arrival.promise;
     if (action === "open") this.gate.resolve();
     if (action === "abort") this.ctx.abort();

@@ -49,7 +49,7 @@ def _entries(error: BaseException) -> list[types.TracebackType]:
 
 
 def _places(entries: list[types.TracebackType], source: str) -> list[str]:
-    """The line that the cell was on and, if that called the cell's own code, the one that failed."""
+    """The line that the cell was on and, if that called its own code, the one that failed."""
     own = [entry for entry in entries if is_from_cell(entry.tb_frame.f_code)]
     places: dict[tuple[str, int], str] = {}
     for entry in own[:1] + own[-1:]:

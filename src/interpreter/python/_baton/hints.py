@@ -10,7 +10,7 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
-from . import culprit, library
+from . import culprit
 from .cells import is_from_cell, main
 from .shapes import clip, keys_of, shape
 from .tools import Server, Tool
@@ -23,6 +23,18 @@ OUTSIDE_MODULES = {
     "aiohttp", "ftplib", "http", "httpx", "imaplib", "multiprocessing", "requests", "smtplib",
     "socket", "ssl", "subprocess", "tempfile", "urllib", "urllib3", "webbrowser",
 }  # fmt: skip
+USUAL_IMPORTS = {
+    "base64", "calendar", "collections", "copy", "csv", "dataclasses", "datetime", "decimal",
+    "functools", "hashlib", "heapq", "io", "itertools", "operator", "os", "random", "statistics",
+    "string", "sys", "textwrap", "time", "urllib", "uuid", "zoneinfo",
+}  # fmt: skip
+USUAL_NAMES = {
+    "collections": ("Counter", "OrderedDict", "defaultdict", "deque", "namedtuple"),
+    "dataclasses": ("dataclass",),
+    "datetime": ("timedelta", "timezone"),
+    "decimal": ("Decimal",),
+    "zoneinfo": ("ZoneInfo",),
+}
 
 
 def hint_for(error: BaseException, entries: list[types.TracebackType]) -> str | None:
@@ -32,9 +44,7 @@ def hint_for(error: BaseException, entries: list[types.TracebackType]) -> str | 
         case ModuleNotFoundError():
             return "Only the standard library is here, and nothing can be installed."
         case NameError(name=str(name)):
-            if library.has_module(name):
-                return f"Add `import {name}`."
-            return _nearest(name, [*vars(main), *vars(builtins)]) or None
+            return _name_hint(name)
         case AttributeError(name=str(name)):
             return _attribute_hint(name, error.obj, _subject(entries[-1]))
         case json.JSONDecodeError():
@@ -55,6 +65,18 @@ def _reached_outside(error: BaseException, entries: list[types.TracebackType]) -
     return any(module.partition(".")[0] in OUTSIDE_MODULES for module in modules)
 
 
+def _name_hint(name: str) -> str | None:
+    if name == "null":
+        return "Did you mean 'None'?"
+    # `code`, `token` and `queue` are modules too, but far more often a variable gone missing.
+    if name in USUAL_IMPORTS:
+        return f"Add `import {name}`."
+    for module, names in USUAL_NAMES.items():
+        if name in names:
+            return f"Add `from {module} import {name}`."
+    return _nearest(name, [*vars(main), *vars(builtins)]) or None
+
+
 def _nearest(wanted: object, names: Iterable[object]) -> str:
     """A question that names the most similar one, or nothing."""
     if not isinstance(wanted, str):
@@ -65,8 +87,12 @@ def _nearest(wanted: object, names: Iterable[object]) -> str:
         if isinstance(name, str) and len(name) <= 100 and not name.startswith("__")
     }
     word = wanted[:100].lower()
-    longer = [name for name in known if len(word) > 2 and name.startswith(word)]
-    matches = difflib.get_close_matches(word, known, 1, 0.7) or longer
+    abbreviated = [
+        name
+        for name in known
+        if min(len(word), len(name)) > 3 and (name.startswith(word) or word.startswith(name))
+    ]
+    matches = difflib.get_close_matches(word, known, 1, 0.7) or abbreviated
     return f"Did you mean {known[matches[0]]!r}?" if matches else ""
 
 

@@ -29,10 +29,6 @@ def _file_of(module: str) -> str | None:
     return next((file for file in (f"{stem}/__init__.py", f"{stem}.py") if file in index), None)
 
 
-def has_module(name: str) -> bool:
-    return name in sys.builtin_module_names or _file_of(name) is not None
-
-
 def loaded_under(package: str) -> list[str]:
     """The submodules that cells have imported, which a later cell will expect to find."""
     return sorted(name for name in sys.modules.keys() - in_image if name.startswith(f"{package}."))

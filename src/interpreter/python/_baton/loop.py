@@ -2,13 +2,16 @@
 
 import asyncio
 import collections
+import gc
 import heapq
 import inspect
 from collections.abc import Callable
 from time import time
-from typing import Any
+from typing import Any, TypeVarTuple
 
 from . import pending
+
+Args = TypeVarTuple("Args")
 
 # Less than the clock can show.
 _INSTANT = 0.0001
@@ -39,7 +42,7 @@ class Loop(asyncio.BaseEventLoop):
         coroutine = coro if inspect.iscoroutine(coro) else as_coroutine(coro)
         return super().create_task(coroutine, **options)
 
-    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> Any:
+    def run_in_executor(self, executor: Any, func: Callable[[*Args], Any], *args: *Args) -> Any:
         """There are no threads, so the function runs here."""
 
         async def run() -> Any:
@@ -68,8 +71,12 @@ class Loop(asyncio.BaseEventLoop):
 
     def finish_started_work(self) -> None:
         """Lets tasks that nothing awaits make their tool calls. It waits for no timer alone."""
+        if not self._ready and not pending.is_awaited():
+            return
         while self._ready or pending.is_awaited():
             self._step()
+        # A task reports an error that nobody saw when it is collected.
+        gc.collect()
 
     def _step(self) -> None:
         while self._scheduled and (

@@ -22,6 +22,8 @@ _replies: dict[int, asyncio.Future[Any]] = {}
 
 
 def start(request: dict[str, Any]) -> asyncio.Future[Any]:
+    if not channel.is_running():
+        raise RuntimeError("no tool can be called while variables are saved or restored")
     number = next(_ids)
     encoded = channel.encode({"id": number, "request": request})
     if len(encoded) > channel.limits["message"] - _ENVELOPE_BYTES:

@@ -135,7 +135,7 @@ def _reduce_class(cls: Any) -> Reduced:
     }
     if issubclass(cls, enum.Enum):
         members = {key: member.value for key, member in cls.__members__.items()}
-        kinds = types.FunctionType | property | classmethod | staticmethod
+        kinds = (types.FunctionType, property, classmethod, staticmethod)
         methods = {key: value for key, value in attributes.items() if isinstance(value, kinds)}
         return _with_state(stored.make_class, (type(cls), name, cls.__bases__, members), methods)
     attributes["__annotations__"] = _annotations(cls)

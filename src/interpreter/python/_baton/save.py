@@ -1,7 +1,9 @@
 """Writes the cell's variables to the host as one pickle, leaving out those that cannot go."""
 
+import bisect
 import copyreg
 import io
+import itertools
 import pickle
 import sys
 import types
@@ -14,6 +16,7 @@ from .reducers import reduce
 
 # These are often left behind by a loop, and finding that out by trying would double the work.
 NEVER_SAVED = (types.GeneratorType, types.CoroutineType, types.AsyncGeneratorType)
+TEXT_PART = 65_536
 
 
 class TooLargeError(Exception):
@@ -33,6 +36,17 @@ class Sink:
             raise TooLargeError
         if self.to_host:
             write(channel.VARIABLES, data)
+
+
+class WideText:
+    """Text with an emoji goes in parts: pickle needs four spare bytes a character for it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        starts = range(0, len(self.text), TEXT_PART)
+        return stored.join_text, ([self.text[start : start + TEXT_PART] for start in starts],)
 
 
 class Pickler(pickle.Pickler):
@@ -78,9 +92,14 @@ def _kind(value: object) -> str:
     return f"{type(value).__name__} cannot be saved"
 
 
-def _dump(value: object, sink: Sink) -> int:
+def _dump(variables: dict[str, Any], sink: Sink) -> int:
+    wide = {
+        id(value): WideText(value)
+        for value in variables.values()
+        if type(value) is str and len(value) > 16 * TEXT_PART and not value.isascii()
+    }
     sink.write(stored.HEADER)
-    Pickler(sink, protocol=5).dump(value)
+    Pickler(sink, protocol=5).dump({name: wide.get(id(v), v) for name, v in variables.items()})
     return sink.size
 
 
@@ -98,26 +117,30 @@ def _drop_until_sent(kept: dict[str, Any], dropped: dict[str, str]) -> None:
     sizes = {}
     for name in list(kept):
         try:
-            sizes[name] = _dump(kept[name], Sink(to_host=False))
+            sizes[name] = _dump({name: kept[name]}, Sink(to_host=False))
         except (TooLargeError, MemoryError):
             dropped[name] = too_large
             del kept[name]
         except BaseException:
             dropped[name] = _kind(kept.pop(name))
+    if _send(kept):
+        return
     # Variables that share data are smaller together than their sizes add up to, so only an
     # attempt can tell what fits.
-    smallest_first = sorted(sizes, key=sizes.__getitem__)
-    fits, too_many = 0, len(sizes) + 1
-    count = len(sizes)
-    while count > fits:
-        chosen = set(smallest_first[:count])
-        if _send({name: value for name, value in kept.items() if name in chosen}):
-            fits = count
-        else:
-            too_many = count
-        count = too_many - 1 if len(sizes) - too_many < 2 else (fits + too_many) // 2
-    for name in smallest_first[fits:]:
+    largest_first = sorted(sizes, key=sizes.__getitem__, reverse=True)
+
+    def fits_without(count: int) -> bool:
+        return _send({name: kept[name] for name in largest_first[count:]})
+
+    most = _enough_to_drop([sizes[name] for name in largest_first])
+    for name in largest_first[: bisect.bisect(range(most), False, lo=1, key=fits_without)]:
         dropped[name] = too_large
         del kept[name]
-    if fits < len(sizes) or not sizes:
-        _send(kept)
+    if not _send(kept):
+        channel.end("out of memory")
+
+
+def _enough_to_drop(largest_first: list[int]) -> int:
+    """How many have to go if they share nothing."""
+    totals = itertools.accumulate(reversed(largest_first))
+    return sum(total > channel.limits["variables"] for total in totals)

@@ -63,6 +63,9 @@ def _forget_javascript() -> None:
     for name in list(sys.modules):
         if name == "js" or name.lstrip("_").startswith("pyodide"):
             del sys.modules[name]
+    # These would call into JavaScript as they load.
+    hidden: dict[str, Any] = {"_pyodide_core": None, "_ctypes": None}
+    sys.modules.update(hidden)
     os.environ.clear()
     sys.path.clear()
     sys.path_importer_cache.clear()

@@ -12,7 +12,7 @@ from .tools import Server, Tool
 
 _SAFE_TO_SHOW = (bool, float, types.NoneType, decimal.Decimal, Server, Tool, AsyncFunction)
 _DATES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
-_COLLECTIONS = (list, tuple, set, frozenset)
+_BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "{{{}}}"}
 
 
 def clip(text: str, limit: int) -> str:
@@ -42,10 +42,10 @@ def preview(value: Any, depth: int = 2) -> str:
     if isinstance(value, dict) and kind.__module__ != "__main__":
         pairs = (f"{preview(key, 0)}: {preview(item, depth - 1)}" for key, item in value.items())
         return f"{{{listing(pairs, len(value), 6) if depth or not value else '…'}}}"
-    if kind in _COLLECTIONS:
+    if kind in _BRACKETS:
         items = (preview(item, depth - 1) for item in value)
         inside = listing(items, len(value), 3) if depth or not value else "…"
-        return {list: "[{}]", tuple: "({})"}.get(kind, "{{{}}}").format(inside)
+        return _BRACKETS[kind].format(inside)
     return f"<{kind.__name__}>"
 
 

@@ -89,6 +89,10 @@ def same(value: object) -> object:
     return value
 
 
+def join_text(parts: list[str]) -> str:
+    return "".join(parts)
+
+
 def load_module(name: str, submodules: list[str]) -> types.ModuleType:
     for submodule in submodules:
         importlib.import_module(submodule)

@@ -8,7 +8,7 @@ import enum
 import fractions
 import inspect
 import math
-from collections.abc import Iterator, Mapping, MappingView, Sequence, Set
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, Set, ValuesView
 from typing import Any
 
 from .loop import loop
@@ -60,8 +60,8 @@ def _simplify(value: Any) -> Any:
             return _from_bytes(value)
         case Mapping():
             return dict(value)
-        case MappingView() | Sequence() | Iterator():
-            return list(value)  # type: ignore[call-overload]
+        case ValuesView() | KeysView() | ItemsView() | Sequence() | Iterator():
+            return list(value)
         case Set():
             return _in_order(value)
         case BaseException():

@@ -1,0 +1,167 @@
+import { readFileSync } from "node:fs";
+import * as fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { LIMITS } from "../../src/api/limits.ts";
+import { usePython } from "./python.ts";
+
+const python = usePython();
+const CELLS = readFileSync(new URL("../fixtures/python-cells.jsonl", import.meta.url), "utf8")
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
+const requests = (result) => result.log.flatMap((entry) => entry.started ?? []);
+
+test.each(CELLS)("$name prints what CPython prints", async ({ code, stdout }) => {
+  expect(await python.run(code)).toMatchObject({ failed: false, output: stdout });
+});
+
+describe("the standard library", () => {
+  test.each([
+    ["json.dumps(math.floor(2.5)), re.escape('.'), asyncio.__name__", "('2', '\\\\.', 'asyncio')"],
+    ["import xml.etree.ElementTree as t; t.fromstring('<a b=\"1\"/>').get('b')", "'1'"],
+    ["import sqlite3; sqlite3.connect(':memory:').execute('select 2').fetchone()", "(2,)"],
+    ["from datetime import *; str(datetime.now())", "'2026-03-01 12:00:00'"],
+    ["import time; time.mktime((2026, 13, 1, 0, 0, 0, 0, 0, 0))", "1798761600.0"],
+    ["import uuid; uuid.uuid4().version", "4"],
+    ["'é'.encode('cp1252'), '中'.encode('gbk')", "(b'\\xe9', b'\\xd6\\xd0')"],
+    ["import logging; logging.warning('w')", "WARNING:root:w"],
+    [
+      "from concurrent.futures import *\nwith ThreadPoolExecutor(4) as p: print(*p.map(abs, [-1]))",
+      "1",
+    ],
+  ])("%s", async (code, output) => {
+    expect(await python.output(code)).toBe(`${output}\n`);
+  });
+
+  test("zoneinfo knows each zone's offset and summer time", async () => {
+    const output = await python.output(`
+from datetime import datetime
+from zoneinfo import ZoneInfo, available_timezones
+for zone, month in [("America/New_York", 1), ("America/New_York", 7), ("Asia/Kolkata", 7), ("UTC", 7)]:
+    time = datetime(2040, month, 1, tzinfo=ZoneInfo(zone))
+    print(time.strftime("%z %Z"), time.dst())
+print(len(available_timezones()) > 500)`);
+    expect(output).toBe(
+      "-0500 EST 0:00:00\n-0400 EDT 1:00:00\n+0530 IST 0:00:00\n+0000 UTC 0:00:00\nTrue\n",
+    );
+  });
+});
+
+describe("output", () => {
+  test("the last value is echoed unless it is None or the host shows it", async () => {
+    expect(await python.output("print('a', end=''); 'b'")).toBe("a'b'\n");
+    for (const code of ["None", "search_tools('x')", "await load_server('a')", "load_tools('a')"]) {
+      expect(await python.run(code)).toMatchObject({ failed: false, output: "" });
+    }
+  });
+
+  test("text at the limit is whole, and past it is clipped with its true size", async () => {
+    const limit = LIMITS.cellOutputCharacters;
+    expect(await python.output(`print("é" * ${limit - 1})`)).toBe(`${"é".repeat(limit - 1)}\n`);
+    const output = await python.output('print("first", "é" * 999_988, "last")');
+    expect(output).toHaveLength(limit);
+    expect(output).toMatch(/^first é+\n\[... clipped: 1000000 characters in all ...\]\né+ last\n$/);
+  });
+
+  test("the error and notices survive clipping", async () => {
+    const output = await python.output('g = (n for n in "a"); print("x" * 50_000); 1 / 0');
+    expect(output.length).toBeLessThanOrEqual(LIMITS.cellOutputCharacters);
+    expect(output).toMatch(/ZeroDivisionError: division by zero\n.*\nNot kept for later cells: g/);
+  });
+});
+
+describe("servers", () => {
+  test("loading binds the alias, and takes names in any form", async () => {
+    const result = await python.run(`
+weather_api = "in the way"
+server = load_server("weather-api", page=2)
+load_tools(server, ["a", "b"]); load_tools("weather-api", "a", "b")
+load_tools(weather_api, names="a"); await load_tools("weather-api")
+server["get-forecast"]("Oslo", self=1)`);
+    const server = "weather-api";
+    expect(requests(result)).toEqual([
+      { action: "load_server", server, page: 2 },
+      ...[["a", "b"], ["a", "b"], ["a"], []].map((tools) => ({
+        action: "load_tools",
+        server,
+        tools,
+      })),
+      { action: "call", server, tool: "get-forecast", positional: ["Oslo"], keywords: { self: 1 } },
+    ]);
+    expect(result.saved.summaries.map(({ name }) => name)).toEqual(["server"]);
+  });
+
+  test("a binding can be imported or shadowed, and is not a variable", async () => {
+    const bindings = { weather: { server: "weather" }, ask: { server: "w", tool: "a-sk" } };
+    expect((await python.run("weather.x(); ask()", { bindings })).saved).toBeNull();
+    const code = `
+import weather as w
+from weather import get_forecast
+weather = 1
+print(w.a(city="a")["temp"], get_forecast(city="ab")["temp"], weather, ask)`;
+    expect((await python.run(code, { bindings })).output).toBe("11 12 1 <tool a-sk of w>\n");
+  });
+
+  test("results are plain data, and failures are ToolErrors", async () => {
+    const output = await python.output(`
+print(type(weather.x()), type(weather.x(rows=1)), type(weather.x(text="a")))
+try: load_server("missing")
+except ToolError as error: print(error)`);
+    expect(output).toBe("<class 'dict'> <class 'list'> <class 'str'>\nno such server\n");
+  });
+
+  test.each([
+    ["refuse", "refused by the host"],
+    ["reject", "rejected by the host"],
+  ])("a host that throws stops the cell with its error: %s", async (tool, rejected) => {
+    const result = await python.run(`try: weather.${tool}()\nfinally: weather.later()`);
+    expect(result.rejected).toBe(rejected);
+    expect(requests(result)).toHaveLength(1);
+  });
+});
+
+describe("final_answer", () => {
+  test("ends the cell at once, past any except, and variables are saved", async () => {
+    const session = python.session();
+    const result = await session.run(`
+async def main():
+    try: await final_answer(None)
+    except: print("swallowed")
+x = 1
+await asyncio.gather(main())
+x = 2`);
+    expect(result).toMatchObject({ output: "", failed: false, answer: { value: null } });
+    expect(await session.output("x")).toBe("1\n");
+  });
+
+  test.each([
+    ["{3, 1, 2}, (1,), range(2), {'a': 1}.keys()", [[1, 2, 3], [1], [0, 1], ["a"]]],
+    ["date(2026, 1, 2), datetime(2026, 1, 2, 3)", ["2026-01-02", "2026-01-02T03:00:00"]],
+    ["Decimal('21.49'), Decimal('0.12345678901234567891')", [21.49, "0.12345678901234567891"]],
+    ["math.nan, -math.inf, Decimal('NaN')", [null, null, null]],
+    ["2**53 - 1, 2**53 + 1, -(2**70)", [2 ** 53 - 1, "9007199254740993", `-${2n ** 70n}`]],
+    ["make_dataclass('P', ['x'])({1}), Enum('E', 'a').a", [{ x: [1] }, 1]],
+    ["{1: 'a', None: b'b', (1, 2): b'\\xff'},", [{ 1: "a", null: "b", "(1, 2)": "/w==" }]],
+  ])("converts %s, as tool arguments do", async (values, value) => {
+    const result = await python.run(`
+from dataclasses import *; from datetime import *; from decimal import Decimal; from enum import Enum
+weather.x(value=(${values})); final_answer((${values}))`);
+    expect(result.answer).toEqual({ value });
+    expect(requests(result)[0].keywords).toEqual({ value });
+  });
+
+  test("any JSON value goes to a tool and comes back as it was", async () => {
+    const exact = (_, item) => (typeof item === "number" ? item % 2 ** 53 : item);
+    await fc.assert(
+      fc.asyncProperty(fc.jsonValue({ stringUnit: "binary" }), async (value) => {
+        const text = JSON.stringify(value, exact);
+        const literal = `bytes.fromhex("${Buffer.from(text).toString("hex")}")`;
+        const { answer } = await python.run(
+          `final_answer(weather.x(v=json.loads(${literal}))["v"])`,
+        );
+        expect(JSON.stringify(answer.value)).toBe(text);
+      }),
+      { seed: 1, numRuns: 40 },
+    );
+  });
+});

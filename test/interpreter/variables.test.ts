@@ -1,0 +1,111 @@
+import { readFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { DEFINITIONS, USES, USES_OUTPUT } from "./definitions.ts";
+import { usePython } from "./python.ts";
+
+const python = usePython();
+const edit = (variables, from, to) =>
+  Buffer.from(Buffer.from(variables, "base64").toString("latin1").replace(from, to), "latin1");
+
+test("data, functions, classes, modules and tools last from cell to cell", async () => {
+  const session = python.session();
+  expect(await session.output(DEFINITIONS)).toBe("");
+  await session.run("saved_again = True");
+  expect(await session.output(USES)).toBe(USES_OUTPUT);
+});
+
+test("variables saved in version 1 of the format open", async () => {
+  const saved = gunzipSync(readFileSync(new URL("variables-1.gz", import.meta.url)));
+  expect(await python.session(saved.toString("base64")).output(USES)).toBe(USES_OUTPUT);
+});
+
+test("variables are summarised, and saved only when they change", async () => {
+  const session = python.session();
+  const { saved } = await session.run("rows = [{'id': n} for n in range(5)]; city = 'Oslo'");
+  expect(saved.summaries).toEqual([
+    { name: "rows", type: "list", preview: "[{'id': 0}, {'id': 1}, {'id': 2}, … (5 in all)]" },
+    { name: "city", type: "str", preview: "'Oslo'" },
+  ]);
+  expect((await session.run("print(rows, city)")).saved).toBeNull();
+  expect((await session.run("del rows, city")).saved.summaries).toEqual([]);
+});
+
+test("a value that cannot be saved costs only its own variable", async () => {
+  const session = python.session();
+  const output = await session.output(`
+class Angry:
+    def __reduce__(self): raise SystemExit
+a = [1]; nested = [a, (n for n in a)]; b = {"a": a}; angry = Angry()`);
+  expect(output).toMatch(/^Not kept for later cells: nested .*, angry .*\n$/);
+  expect(await session.output("b['a'] is a")).toBe("True\n");
+});
+
+test("a value nested too deeply to save costs no earlier variable", async () => {
+  const session = python.session();
+  await session.run("x = 1");
+  // Whether Python's stack or the engine's ends first depends on how far V8 has optimised.
+  expect(await session.output("deep = []\nfor _ in range(100_000): deep = [deep]")).toMatch(
+    /^(Not kept for later cells: deep|RecursionError)/,
+  );
+  expect(await session.output("x")).toBe("1\n");
+});
+
+test.each([
+  ["raises", "raise ValueError"],
+  ["never ends", "while True: pass"],
+  ["calls a tool", "weather.x()"],
+])("a value that %s as it loads costs only the variables that hold it", async (_, body) => {
+  const session = python.session();
+  await session.run(`
+import datetime
+class Bad:
+    def __setstate__(self, state):
+        ${body}
+a = [datetime.date(2026, 1, 2)]; bad = Bad(); bad.a = a; holder = {"bad": [bad]}; b = [a]`);
+  expect(await session.run("b[0] is a, a[0].day")).toMatchObject({
+    output: "(True, 2)\nCould not be restored from earlier cells: bad, holder\n",
+    log: [],
+  });
+});
+
+test("a class that a later Python lacks costs only the variables that hold it", async () => {
+  const { saved } = await python.run("x = [__import__('fractions').Fraction(1, 2)]; y = 2");
+  const session = python.session(edit(saved.variables, "Fraction", "Friction").toString("base64"));
+  expect(await session.output("y")).toBe("2\nCould not be restored from earlier cells: x\n");
+});
+
+test("damaged variables do not cost the session", async () => {
+  const session = python.session(Buffer.from("baton variables 1\n\x80").toString("base64"));
+  expect(await session.output("x = 1")).toContain("could not be restored");
+  expect(await session.output("x")).toBe("1\n");
+});
+
+test("variables in a newer format are left as they are", async () => {
+  const { saved } = await python.run("x = 1");
+  const variables = edit(saved.variables, "variables 1", "variables 2").toString("base64");
+  const result = await python.run("x", { variables });
+  expect(result.status).toBe("stopped");
+  expect(result.output).toContain("newer version of Baton");
+});
+
+test("past the size limit the largest go, by name, and shared data counts once", async () => {
+  const session = python.session();
+  const code = "a = 'a' * 3_000_000; b = 'b' * 5_000_000; also = [a]; small = 1";
+  expect(await session.output(code)).toBe("");
+  expect(await session.output("c = 'c' * 400_000; huge = 'h' * 9_000_000")).toMatch(
+    /^Not kept for later cells: huge \(too large[^,]*, b \(too large[^,]*$/,
+  );
+  expect(await session.output("also[0] is a, len(c), small")).toBe("(True, 400000, 1)\n");
+});
+
+test.each([
+  ["text", 'text="word ", times=838_000', 4_190_000],
+  ["text with an emoji", 'text="word ", times=838_000, end="😀"', 4_190_001],
+  ["Chinese text", 'text="中文字", times=466_000', 1_398_000],
+  ["rows", 'rows=44_000, note="中😀"', 44_000],
+])("a 4 MB result of %s can be used, saved and used again", async (_, keywords, length) => {
+  const session = python.session();
+  expect(await session.output(`r = weather.x(${keywords}); len(r)`)).toBe(`${length}\n`);
+  expect(await session.output("n = sum(1 for _ in r[::10]); len(r)")).toBe(`${length}\n`);
+});
