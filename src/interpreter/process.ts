@@ -18,7 +18,7 @@ export type Ending =
   | { kind: "host stopped"; error: unknown };
 
 /** How much of the saved variables to load. */
-export type Restore = "all" | "without cell code" | "none";
+export type Restore = "all" | "without cell code" | "without cell classes" | "none";
 
 /** Bytes that Python has written and the host has not yet used. */
 class Written {
@@ -117,6 +117,7 @@ export class Process {
       const variables = this.#variables.take();
       this.end(report ? { kind: word, report, variables } : { kind: "bad message" });
     } else if (word === "out of memory" || word === "newer variables") this.end({ kind: word });
+    else if (word === "bad variables") this.end({ kind: "crashed", cause: word });
     else this.end({ kind: "bad message" });
   }
 }

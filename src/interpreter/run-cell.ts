@@ -27,7 +27,7 @@ export async function runCell(cell: Cell): Promise<CellResult> {
   let process = await attempt(cell, "all");
   // A variable that hangs or crashes Python as it loads would stop every later cell as well.
   // The host has heard nothing at that point, so it is safe to start again with less.
-  for (const restore of ["without cell code", "none"] as const) {
+  for (const restore of ["without cell code", "without cell classes", "none"] as const) {
     if (process.phase !== "restoring" || process.ending?.kind === "newer variables") break;
     process = await attempt(cell, restore);
   }

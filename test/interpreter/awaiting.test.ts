@@ -38,7 +38,7 @@ test.each([
   `${OWN}jobs = [f(c) for c in cs]\nr = asyncio.gather(*jobs)`,
   `${OWN}async def main(): return await asyncio.gather(*[f(c) for c in cs])\nr = main()`,
   `${OWN}async with asyncio.TaskGroup() as g: jobs = [g.create_task(f(c)) for c in cs]
-r = [job.result() for job in jobs]; del g`,
+r = [job.result() for job in jobs]`,
 ])("three calls at once: %j", async (code) => {
   const result = await python.run(`cs = ["a", "bb", "ccc"]\n${code}\n[x["temp"] for x in r]`);
   expect(result.output).toBe("[11, 12, 13]\n");

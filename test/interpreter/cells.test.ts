@@ -102,6 +102,12 @@ print(w.a(city="a")["temp"], get_forecast(city="ab")["temp"], weather, ask)`;
     expect((await python.run(code, { bindings })).output).toBe("11 12 1 <tool a-sk of w>\n");
   });
 
+  test("help on a tool asks for its signature", async () => {
+    const result = await python.run("help(weather.get_forecast)");
+    const request = { action: "load_tools", server: "weather", tools: ["get_forecast"] };
+    expect([result.output, requests(result)]).toEqual(["", [request]]);
+  });
+
   test("results are plain data, and failures are ToolErrors", async () => {
     const output = await python.output(`
 print(type(weather.x()), type(weather.x(rows=1)), type(weather.x(text="a")))

@@ -45,6 +45,7 @@ test.each([
   ["math.squrt(2)", "Did you mean 'sqrt'?"],
   ["r = weather.x(city='a'); r['tmp']", "Did you mean 'temp'? The keys of `r` are 'city', 'temp'"],
   ["weather.x(city='a')['temperature']", "Did you mean 'temp'?"],
+  ["(await weather.x(city='a'))['tmp']", "Did you mean 'temp'?"],
   ["[r['nme'] for r in weather.x(rows=2)]", "Did you mean 'name'? The keys of `r` are 'id'"],
   ["sorted(weather.x(rows=2), key=lambda r: r['Score'])", "Did you mean 'score'?"],
   ["d = {'a': [{'b': 1}]}; print(f\"{d['a'][0]['c']}\")", "The keys of `d['a'][0]` are 'b'."],

@@ -69,6 +69,29 @@ a = [datetime.date(2026, 1, 2)]; bad = Bad(); bad.a = a; holder = {"bad": [bad]}
   });
 });
 
+test("a cycle that pickle cannot rebuild costs only the cell's classes", async () => {
+  const session = python.session();
+  await session.run(`
+class Node:
+    def __hash__(self): return hash(self.name)
+node = Node(); node.name = "a"; node.near = {node}; rows = [1]
+def first(): return rows[0]`);
+  expect(await session.output("first()")).toBe(
+    "1\nCould not be restored from earlier cells: Node, node\n",
+  );
+});
+
+test("a semaphore and a bound method last", async () => {
+  const session = python.session();
+  const use = `
+async def temp(city):
+    async with limit: return (await weather.x(city=city))["temp"]
+await asyncio.gather(*map(temp, "abc")), exists.__name__`;
+  const define = "import pathlib; limit = asyncio.Semaphore(2); exists = pathlib.Path('a').exists";
+  expect(await session.output(define + use)).toBe("([11, 11, 11], 'exists')\n");
+  expect(await session.output(use)).toBe("([11, 11, 11], 'exists')\n");
+});
+
 test("a class that a later Python lacks costs only the variables that hold it", async () => {
   const { saved } = await python.run("x = [__import__('fractions').Fraction(1, 2)]; y = 2");
   const session = python.session(edit(saved.variables, "Fraction", "Friction").toString("base64"));

@@ -47,7 +47,9 @@ def enter(phase: Literal["running", "saving"]) -> None:
     write(SIGNALS, phase.encode())
 
 
-def end(reason: Literal["finished", "out of memory", "newer variables"]) -> NoReturn:
+def end(
+    reason: Literal["finished", "out of memory", "bad variables", "newer variables"],
+) -> NoReturn:
     """The host stops Python on the spot, so no `except` or `finally` runs."""
     write(SIGNALS, reason.encode())
     raise AssertionError("the host let an ended cell go on")

@@ -8,7 +8,8 @@ import types
 from typing import Any
 
 from .cells import is_from_cell, main, sources
-from .tools import Server, Tool, last_result
+from .pending import last_result
+from .tools import Server, Tool
 
 _MONITOR = 4
 

@@ -6,7 +6,7 @@ import random
 import sys
 from typing import Any, NoReturn
 
-from . import channel, errors, tools
+from . import channel, errors, pending, tools
 from .cells import compile_cell, main
 from .loop import loop
 from .restore import restore
@@ -70,7 +70,7 @@ def _finish(
     sys.setrecursionlimit(sys.getrecursionlimit() + 1_000)
     if sys.__stdout__ and not sys.__stdout__.closed:
         sys.__stdout__.flush()
-    tools.last_result[0] = None
+    pending.last_result[0] = None
     kept, dropped = save()
     if dropped:
         reasons = (f"{clip(name, 60)} ({reason})" for name, reason in dropped.items())

@@ -19,6 +19,8 @@ class ToolError(Exception):
 _ids = itertools.count()
 _unsent: dict[int, bytes] = {}
 _replies: dict[int, asyncio.Future[Any]] = {}
+# A failed `tool()["key"]` leaves its result in no variable, and the hint needs it.
+last_result: list[Any] = [None]
 
 
 def start(request: dict[str, Any]) -> asyncio.Future[Any]:
@@ -50,6 +52,7 @@ def wait(seconds: float | None) -> None:
     # The clock counts milliseconds; rounding first keeps float error from adding one.
     timeout = None if seconds is None else math.ceil(round(min(seconds, 1e9) * 1000, 2))
     channel.send(b'{"timeout":%b,"requests":[%b]}' % (channel.encode(timeout), b",".join(batch)))
+    last_result[0] = None
     channel.suspend()
     _deliver(channel.receive())
 
@@ -63,4 +66,5 @@ def _deliver(message: dict[str, Any]) -> None:
     if "error" in message:
         reply.set_exception(ToolError(message["error"]))
     else:
-        reply.set_result(message.get("value"))
+        last_result[0] = message.get("value")
+        reply.set_result(last_result[0])

@@ -54,6 +54,8 @@ def _reduce_instance(value: Any) -> Reduced | None:
     match value:
         case Server():
             return stored.make_server, (value.__server__,)
+        case asyncio.AbstractEventLoop():
+            return stored.get_loop, ()
         case Tool():
             return stored.make_tool, (value.server, value.__name__)
         case types.ModuleType():

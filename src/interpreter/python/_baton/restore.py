@@ -38,14 +38,14 @@ def restore(mode: str) -> str | None:
         return None
     if header != stored.HEADER and header.startswith(b"baton variables "):
         channel.end("newer variables")
-    stored.Damage.forbid_cell_code = mode == "without cell code"
-    try:
-        variables = None if mode == "none" else Unpickler(source).load()
-    except Exception:
-        variables = None
-    sys.setprofile(None)
-    if not isinstance(variables, dict):
+    if mode == "none":
         return "The variables of earlier cells could not be restored. Define them again."
+    stored.Damage.mode = mode
+    try:
+        variables = dict(Unpickler(source).load())
+    except BaseException:
+        channel.end("bad variables")
+    sys.setprofile(None)
     lost = _damaged(variables) if stored.Damage.objects else []
     vars(main).update({name: value for name, value in variables.items() if name not in lost})
     return f"Could not be restored from earlier cells: {', '.join(lost)}" if lost else None

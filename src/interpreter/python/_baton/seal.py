@@ -2,6 +2,7 @@
 
 import builtins
 import errno
+import functools
 import gc
 import importlib
 import json
@@ -77,12 +78,12 @@ def _unavailable(*_: object, **__: object) -> NoReturn:
 
 def _refuse_probes() -> None:
     def refusing(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
         def probe(*args: Any, **keywords: Any) -> Any:
             if cells.is_from_cell(sys._getframe(1).f_code):
                 _unavailable()
             return function(*args, **keywords)
 
-        probe.__module__, probe.__qualname__ = function.__module__, function.__qualname__
         return probe
 
     for path, names in SILENT_PROBES.items():
@@ -91,7 +92,8 @@ def _refuse_probes() -> None:
         for name in names:
             probe = refusing(getattr(owner, name))
             setattr(owner, name, probe)
-            awaitless.public_names[id(probe)] = module, name
+            if not attribute:
+                awaitless.public_names[id(probe)] = module, name
 
 
 def _define_builtins() -> None:
@@ -101,6 +103,7 @@ def _define_builtins() -> None:
         "load_tools": tools.load_tools,
         "final_answer": driver.final_answer,
         "ToolError": pending.ToolError,
+        "help": tools.show_help,
         "input": _unavailable,
     }
     for name, value in public.items():

@@ -17,6 +17,7 @@ from typing import Any
 
 from .awaitless import AsyncFunction
 from .cells import compile_cell, find_code, is_from_cell, main
+from .loop import loop
 from .tools import Server, Tool
 
 HEADER = b"baton variables 1\n"
@@ -29,7 +30,8 @@ class Lost:
 class Damage:
     # By id. A variable that holds any of these is dropped.
     objects: typing.ClassVar[dict[int, object]] = {}
-    forbid_cell_code = False
+    # How much the host has asked to load: see run-cell.ts.
+    mode = "all"
 
 
 def lose(value: object) -> object:
@@ -44,8 +46,10 @@ def _refuse_cell_code(frame: types.FrameType, event: str, _: object) -> None:
 
 def build(constructor: Any, arguments: tuple[Any, ...]) -> object:
     """Every object that is not plain data is made here, so that its failure stays its own."""
-    if Damage.forbid_cell_code:
+    if Damage.mode == "without cell code":
         sys.setprofile(_refuse_cell_code)
+    elif Damage.mode == "without cell classes" and constructor in (make_class, make_namedtuple):
+        return lose(Lost())
     if Damage.objects and any(id(argument) in Damage.objects for argument in arguments):
         return lose(Lost())
     try:
@@ -57,7 +61,7 @@ def build(constructor: Any, arguments: tuple[Any, ...]) -> object:
 def fill(target: Any, contents: tuple[Any, list[Any], list[Any], Any]) -> None:
     """The rest of pickle's protocol, guarded like `build`."""
     state, items, pairs, setter = contents
-    if Damage.forbid_cell_code:
+    if Damage.mode == "without cell code":
         sys.setprofile(_refuse_cell_code)
     try:
         for item in items:
@@ -101,6 +105,10 @@ def load_module(name: str, submodules: list[str]) -> types.ModuleType:
 
 def load_attribute(module: str, name: str) -> object:
     return getattr(importlib.import_module(module), name)
+
+
+def get_loop() -> object:
+    return loop
 
 
 def make_server(name: str) -> Server:

@@ -14,8 +14,6 @@ MAX_NAME = 1_000
 MAX_QUERY = 10_000
 
 bindings: dict[str, "Server | Tool"] = {}
-# A failed `tool()["key"]` leaves its result in no variable, and the hint needs it.
-last_result: list[Any] = [None]
 
 
 def _block(reply: asyncio.Future[Any]) -> Any:
@@ -38,9 +36,7 @@ class Tool(Awaitless):
         return pending.start({"action": "call", **names, **arguments})
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        last_result[0] = None
-        last_result[0] = _block(self.start(*args, **keywords))
-        return last_result[0]
+        return _block(self.start(*args, **keywords))
 
     def __repr__(self) -> str:
         return f"<tool {self.__name__} of {self.server}>"
@@ -137,3 +133,13 @@ def load_tools(server: "str | Server", *more: Any, names: Any = None) -> object:
     return _load(
         {"action": "load_tools", "server": _name(server, "a server's name"), "tools": tools}
     )
+
+
+def show_help(subject: object = None) -> None:
+    """`help` on a tool or server shows its signatures, not the class behind it."""
+    if isinstance(subject, Tool):
+        load_tools(subject.server, subject)
+    elif isinstance(subject, Server):
+        load_tools(subject)
+    elif subject is not None:
+        importlib.import_module("pydoc").help(subject)
