@@ -12,6 +12,8 @@ function holdsNoSecret(text: string): boolean {
   return !url.username && !url.password && !names.some((name) => SECRET_PARAMETER.test(name));
 }
 
+const Price = z.number().min(0).max(1e9);
+
 /** A Chat Completions endpoint. */
 export const EndpointConfig = z.strictObject({
   base_url: HttpUrl.refine(holdsNoSecret, "take the credentials out, and give the key as api_key"),
@@ -27,7 +29,7 @@ export const EndpointConfig = z.strictObject({
   /** The cap on one reply. By default a quarter of the context, up to 4,096. */
   max_output_tokens: z.int().min(1).optional(),
   /** Dollars per million tokens. */
-  price: z.strictObject({ input: z.number().min(0), output: z.number().min(0) }).optional(),
+  price: z.strictObject({ input: Price, output: Price }).optional(),
   /** More fields for every request's body, such as `temperature`. */
   parameters: JsonObject.optional(),
   /** How long the endpoint may stay silent before an attempt is given up. */

@@ -18,7 +18,10 @@ export const TenantChange = z.strictObject({
 });
 export type TenantChange = z.infer<typeof TenantChange>;
 
-export const NewTenant = TenantChange.extend({ id: Name });
+export const NewTenant = TenantChange.extend({
+  // A URL cannot hold these as a segment, so such a tenant could never be deleted.
+  id: Name.refine((id) => id !== "." && id !== "..", "use more than dots"),
+});
 
 export interface TenantSettings {
   limits: Record<keyof TenantLimits, number | null>;

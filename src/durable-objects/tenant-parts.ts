@@ -3,7 +3,7 @@ import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog-store.ts";
 import { listTools } from "../mcp/listing.ts";
 import type { Database } from "../storage/database.ts";
 import { migrate } from "../storage/formats.ts";
-import type { Account } from "../tenants/account.ts";
+import type { Account } from "../tenants/admit.ts";
 import { Budget } from "../tenants/budget.ts";
 import { ConfigStore } from "../tenants/config-store.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
@@ -32,7 +32,7 @@ export interface TenantParts extends Account {
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
   migrate(database, TENANT_FORMAT, CATALOG_FORMAT);
   const vault = new Vault(env.BATON_SECRET_KEY);
-  const store = new ConfigStore(database);
+  const store = new ConfigStore(database, holdsShared);
   const catalog = new CatalogStore(database);
   const ledger = new Ledger(database);
   const fetch = guardedFetch({ local: isLocal(env) });

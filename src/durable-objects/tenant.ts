@@ -16,7 +16,6 @@ import type {
 } from "../api/tenants.ts";
 import type { Catalog, CatalogTool, Scope, ServerSummary } from "../loader/catalog.ts";
 import { isInitialized } from "../storage/formats.ts";
-import { admitRun } from "../tenants/account.ts";
 import type {
   Admission,
   AdmissionRequest,
@@ -25,6 +24,7 @@ import type {
   TenantAccount,
   UsageReport,
 } from "../tenants/admission.ts";
+import { admitRun } from "../tenants/admit.ts";
 import { deleteUnused, putAgent } from "../tenants/agents.ts";
 import type { Kind } from "../tenants/config-store.ts";
 import { type ConfigView, listViews, viewOf } from "../tenants/config-views.ts";

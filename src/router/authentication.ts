@@ -2,6 +2,7 @@ import type { MiddlewareHandler } from "hono";
 import { BatonError } from "../api/errors.ts";
 import type { KeyRole } from "../api/tenants.ts";
 import { type Env, tenantObject } from "../durable-objects/env.ts";
+import { withRetries } from "../durable-objects/retries.ts";
 import { Credentials, type KeyClaims, sameSecret } from "../tenants/credentials.ts";
 import { SHARED } from "../tenants/sharing.ts";
 import type { AppContext, AppEnv, Caller } from "./context.ts";
@@ -45,7 +46,7 @@ async function identify({ env, req }: AppContext): Promise<Caller> {
   return tokenHolder(
     env,
     bearer,
-    "This key is not one of this deployment's. Check that it was copied whole.",
+    "This key is not one of this deployment's. Check that it was copied whole, and that BATON_SECRET_KEY has not changed.",
   );
 }
 
@@ -64,7 +65,7 @@ async function roleOf(env: Env, { tenant, keyHash }: KeyClaims): Promise<KeyRole
   const now = Date.now();
   const known = knownKeys.get(keyHash);
   if (known && known.until > now) return known.role;
-  const role = await tenantObject(env, tenant).keyRole(keyHash);
+  const role = await withRetries(() => tenantObject(env, tenant).keyRole(keyHash));
   if (!role) {
     throw new BatonError(
       "unauthorized",

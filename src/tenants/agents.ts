@@ -71,7 +71,7 @@ export function resolveAgent(store: ConfigStore, name: string): ResolvedAgent {
   const used = references(agent);
   const endpoints = [...new Set(used.endpoint)].map((endpoint) => {
     const entry = shared ? store.shared("endpoint", endpoint) : store.find("endpoint", endpoint);
-    if (!entry) throw unknownName("endpoint", endpoint);
+    if (!entry) throw unknownName("endpoint", endpoint, shared);
     return entry;
   });
   const descriptions = used.agent.map((worker) => [

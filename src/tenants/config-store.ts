@@ -51,13 +51,16 @@ export const MAX_ENTRIES = { endpoint: 1_000, agent: 1_000, server: LIMITS.serve
 
 /**
  * A tenant's endpoints, servers and agents, beside its copies of the shared ones. Each change takes
- * the next revision, and a deletion leaves its name behind, so that copies can follow.
+ * the next revision, so that copies can follow.
  */
 export class ConfigStore {
   readonly #database: Database;
+  /** This is the operator's store, whose own entries are the shared ones. */
+  readonly holdsShared: boolean;
 
-  constructor(database: Database) {
+  constructor(database: Database, holdsShared: boolean) {
     this.#database = database;
+    this.holdsShared = holdsShared;
   }
 
   own<K extends Kind>(kind: K, name: string): Entry<K> | null {
@@ -74,7 +77,7 @@ export class ConfigStore {
 
   get<K extends Kind>(kind: K, name: string): Entry<K> {
     const entry = this.find(kind, name);
-    if (!entry) throw unknownName(kind, name);
+    if (!entry) throw unknownName(kind, name, this.holdsShared);
     return entry;
   }
 
@@ -183,6 +186,15 @@ export class ConfigStore {
       revision,
       body,
     );
+    // Only copies need to hear of a deletion.
+    if (body === null && !this.holdsShared) {
+      this.#database.query(
+        "DELETE FROM config WHERE kind = ? AND name = ? AND shared = ?",
+        kind,
+        name,
+        Number(shared),
+      );
+    }
     if (kind === "server") writeState(this.#database, "catalogVersion", this.catalogVersion() + 1);
   }
 
@@ -195,9 +207,10 @@ export class ConfigStore {
   }
 }
 
-export function unknownName(kind: Kind, name: string): BatonError {
+export function unknownName(kind: Kind, name: string, shared: boolean): BatonError {
+  const route = `/v1/${shared ? "shared/" : ""}${kind}s`;
   return new BatonError(
     "not_found",
-    `There is no ${kind} named "${name}". GET /v1/${kind}s lists them, and PUT /v1/${kind}s/{name} adds one.`,
+    `There is no ${kind} named "${name}". GET ${route} lists them, and PUT ${route}/{name} adds one.`,
   );
 }

@@ -7,13 +7,12 @@ const PAGE_CHARACTERS = 2_000_000;
 /** An endpoint, server or agent as callers see it: with no secret, nor a shared one's address. */
 export type ConfigView = { name: string; shared: boolean };
 
-const VIEWS: { [K in Kind]: (entry: Entry<K>) => ConfigView } = {
-  agent: ({ value, shared }) => ({ ...value, shared }),
+const VIEWS: { [K in Kind]: (entry: Entry<K>) => { name: string } } = {
+  agent: ({ value }) => value,
 
   endpoint: ({ value: { api_key, base_url, parameters, ...rest }, shared }) => ({
     ...rest,
     ...(!shared && { base_url, parameters, has_api_key: api_key !== undefined }),
-    shared,
   }),
 
   server: ({ value, shared }) => ({
@@ -27,12 +26,12 @@ const VIEWS: { [K in Kind]: (entry: Entry<K>) => ConfigView } = {
       skipped: value.listing.skipped,
       warnings: value.listing.warnings,
     }),
-    shared,
   }),
 };
 
 export function viewOf<K extends Kind>(store: ConfigStore, kind: K, name: string): ConfigView {
-  return VIEWS[kind](store.get(kind, name));
+  const entry = store.get(kind, name);
+  return { ...VIEWS[kind](entry), shared: entry.shared || store.holdsShared };
 }
 
 /** A page ends early where its entries are large. */

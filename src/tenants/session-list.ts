@@ -2,6 +2,7 @@ import { BatonError } from "../api/errors.ts";
 import type { Page } from "../api/json.ts";
 import type { SessionSummary } from "../api/tenants.ts";
 import type { Database } from "../storage/database.ts";
+import { logFault } from "./log.ts";
 import { pageOf } from "./pages.ts";
 import { readState } from "./state.ts";
 
@@ -108,11 +109,14 @@ export class SessionList {
       );
       this.#sweptTo = rows.at(-1)?.position ?? 0;
       if (rows.length === 0) return true;
-      await Promise.allSettled(
+      const outcomes = await Promise.allSettled(
         rows.map(async (row) => {
           if (await erase(this.#session(row.name))) this.#unlist(row);
         }),
       );
+      const failed = outcomes.find((outcome) => outcome.status === "rejected");
+      if (failed)
+        logFault("session_not_erased", failed.reason, { tenant: readState(this.#database, "id") });
     }
     return false;
   }

@@ -10,7 +10,8 @@ import { readState, writeState } from "./state.ts";
 export const SHARED = "shared";
 /** A tenant trusts its copy for this long, and a change waits until no such trust is left. */
 export const COPY_LEASE_MS = 1000;
-const RETRY_MS = 5000;
+const PATIENCE_MS = 5000;
+const RETRY_MS = 10_000;
 const BATCH_CHARACTERS = 2_000_000;
 
 export interface SharedChanges {
@@ -106,7 +107,7 @@ export class SharedCopy {
     for (;;) {
       const asked = Date.now();
       const revision = readState(database, "mirrored");
-      const { changes, more } = await changesAfter(revision);
+      const { changes, more } = await inTime(changesAfter(revision));
       // `uncover` went back meanwhile.
       if (readState(database, "mirrored") !== revision) continue;
       for (const change of changes) database.transaction(() => this.#apply(change));
@@ -138,4 +139,14 @@ export class SharedCopy {
       logFault("shared_server_left_out", error, { tenant: readState(database, "id") });
     }
   }
+}
+
+function inTime<Result>(answer: Promise<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(
+      () => reject(new Error(`No answer in ${PATIENCE_MS} ms`)),
+      PATIENCE_MS,
+    );
+    answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
