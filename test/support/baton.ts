@@ -56,6 +56,8 @@ export async function startBaton(options = {}) {
     url,
     storage,
     admin,
+    /** The Miniflare instance, which a restart replaces. */
+    worker: () => worker,
     /** A client with any key, token or none. */
     client: (key?) => clientFor(url, key),
 

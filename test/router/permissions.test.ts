@@ -1,0 +1,161 @@
+import { afterAll, expect, test } from "vitest";
+import { app } from "../../src/router/app.ts";
+import { startBaton } from "../support/baton.ts";
+import { startMcpServer } from "../support/mcp-server.ts";
+import { startScriptedModel } from "../support/scripted-model.ts";
+import { reachedObjects } from "./objects.ts";
+
+const [baton, mcp, model] = await Promise.all([
+  startBaton(),
+  startMcpServer({ tools: [{ name: "lookup", description: "private" }] }),
+  startScriptedModel(["private"]),
+]);
+afterAll(() => Promise.all([baton, mcp, model].map((part) => part.close())));
+
+// Everything of the owner's is named "theirs", and holds the word "private".
+const owner = await baton.createTenant({ id: "theirs" });
+const described = { description: "private" };
+await owner.put("/v1/endpoints/theirs", { base_url: model.url, model: "m", ...described });
+await owner.put("/v1/servers/theirs", { url: mcp.url, ...described });
+for (const name of ["theirs", "second"])
+  await owner.put(`/v1/agents/${name}`, { kind: "tools", model: "theirs", ...described });
+const RUN = { agent: "theirs", input: "private" };
+const run = (await owner.post("/v1/sessions/theirs/runs", RUN)).body;
+const runKey = (await owner.post("/v1/keys", { role: "run", ...described })).body;
+
+/** Every route behind a key, straight from the router, so that a new one is walked too. */
+const ROUTES = [
+  ...new Set(
+    app.routes
+      .filter(({ method, path }) => method !== "ALL" && /^\/(v1|mcp)/.test(path))
+      .map(({ method, path }) => `${method} ${path}`),
+  ),
+];
+const OPERATORS = /^\w+ \/v1\/(tenants|shared)/;
+const BODIES = {
+  "POST /v1/sessions/:session/runs": RUN,
+  "POST /v1/sessions/:session/runs/:run/resume": { id: "wait", approve: true },
+  "POST /v1/sessions/:session/tokens": { agent: "theirs" },
+  "PUT /v1/agents/:name": { kind: "tools", model: "theirs" },
+};
+
+/** Aims each route at what the owner has. */
+async function walk(client, { routes = ROUTES, query = "" } = {}) {
+  const replies = [];
+  for (const route of routes) {
+    const [method, pattern] = route.split(" ");
+    const path = pattern.replace(
+      /:(\w+)/g,
+      (_, name) => ({ run: run.id, id: runKey.id })[name] ?? "theirs",
+    );
+    const body = method === "GET" ? undefined : BODIES[route];
+    replies.push({
+      route,
+      ...(await client.request(method, `${path}?query=private${query}`, body)),
+    });
+  }
+  return replies;
+}
+
+const routesWhere = (replies, passes) =>
+  replies
+    .filter(passes)
+    .map(({ route }) => route)
+    .sort();
+const notForbidden = ({ status }) => status !== 403;
+const tokenFor = async (session, body?) =>
+  (await owner.post(`/v1/sessions/${session}/tokens`, body)).body.token;
+const ownersState = () =>
+  Promise.all(
+    ["endpoints", "servers", "agents", "keys", "sessions", "sessions/theirs/events"].map(
+      async (route) => (await owner.get(`/v1/${route}`)).body,
+    ),
+  );
+
+test("with no key, a made-up key or a key in the URL, every route is refused and no object is reached", async () => {
+  const before = reachedObjects(baton.storage);
+  const madeUp = owner.key.replace(/_[0-9a-f]{24}_/, `_${"0".repeat(24)}_`);
+  const replies = [
+    ...(await walk(baton.client())),
+    ...(await walk(baton.client(madeUp))),
+    ...(await walk(baton.client(), { query: `&token=${owner.key}` })),
+    ...(await walk(baton.client(), { query: `&token=${baton.admin.key}` })),
+  ];
+  expect(ROUTES.length).toBeGreaterThan(40);
+  expect(
+    routesWhere(
+      replies,
+      ({ status, body }) => status !== 401 || body.error.code !== "unauthorized",
+    ),
+  ).toEqual([]);
+  expect(before.length).toBeGreaterThan(0);
+  expect(reachedObjects(baton.storage)).toEqual(before);
+});
+
+test("another tenant's key finds nothing of the owner's, and changes nothing", async () => {
+  const before = await ownersState();
+  const replies = await walk(await baton.createTenant());
+  expect(
+    routesWhere(replies, ({ route, status }) => OPERATORS.test(route) !== (status === 403)),
+  ).toEqual([]);
+  const named = replies.filter(({ route }) => route.includes(":") && !OPERATORS.test(route));
+  // A PUT makes the caller's own, and was sent no body here.
+  expect(
+    routesWhere(
+      named,
+      ({ route, status }) => status !== 404 && !(route.startsWith("PUT") && status === 400),
+    ),
+  ).toEqual([]);
+  expect(JSON.stringify(replies)).not.toContain("private");
+  expect(await ownersState()).toEqual(before);
+});
+
+test("the admin key is refused on every route of a tenant", async () => {
+  const replies = await walk(baton.admin, {
+    routes: ROUTES.filter((route) => !OPERATORS.test(route)),
+  });
+  expect(routesWhere(replies, notForbidden)).toEqual([]);
+});
+
+test("a token for another session is refused on every route", async () => {
+  expect(routesWhere(await walk(baton.client(await tokenFor("theirs2"))), notForbidden)).toEqual(
+    [],
+  );
+});
+
+test("a token reaches its session's runs, events and variables, and from a URL only by GET", async () => {
+  const token = await tokenFor("theirs");
+  const own = ROUTES.filter((route) => /:session\/(runs|events|variables)/.test(route)).sort();
+  const replies = await walk(baton.client(token));
+  expect(routesWhere(replies, notForbidden)).toEqual(own);
+  expect(replies.find(({ route }) => route === "POST /v1/sessions/:session/runs").body.status).toBe(
+    "completed",
+  );
+  const fromUrl = await walk(baton.client(), { query: `&token=${token}` });
+  expect(routesWhere(fromUrl, ({ status }) => status < 400)).toEqual(
+    own.filter((route) => route.startsWith("GET")),
+  );
+});
+
+test("a token that is held to an agent runs no other, however its session's name is encoded", async () => {
+  const browser = baton.client(await tokenFor("user:1", { agent: "theirs" }));
+  expect((await browser.post("/v1/sessions/user%3A1/runs", RUN)).status).toBe(200);
+  expect((await browser.post("/v1/sessions/user:1/runs", { ...RUN, agent: "second" })).status).toBe(
+    403,
+  );
+  for (const route of [
+    "/v1/sessions/user:1%2Fruns%2F..%2F..%2Ftheirs/events",
+    "/v1/%73essions/theirs/events",
+    "/v1/%74enants",
+  ]) {
+    expect((await browser.get(route)).status).toBe(403);
+  }
+  expect((await owner.get("/v1/%74enants")).status).toBe(403);
+});
+
+test("a key that may only run reaches sessions and tools, and no configuration", async () => {
+  const allowed = ROUTES.filter((route) =>
+    /^\w+ \/(mcp|v1\/(sessions|tools|models|chat))/.test(route),
+  );
+  expect(routesWhere(await walk(baton.client(runKey.key)), notForbidden)).toEqual(allowed.sort());
+});

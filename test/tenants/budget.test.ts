@@ -1,0 +1,137 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { GRACE_MS, LEASE_MS } from "../../src/tenants/budget.ts";
+import { changeSettings } from "../../src/tenants/state.ts";
+import { failsWith, NOW, report, tenantParts, tenantWithAgent, thrownBy } from "./parts.ts";
+
+const limited = (limits) => tenantWithAgent({ settings: { limits } });
+const ENDED = { ended: true };
+
+test("a tenant with no budget gets a lease without limit or end", () => {
+  expect(tenantWithAgent().admit("a").lease).toEqual({
+    tokens: null,
+    cost: null,
+    expiresAt: Number.MAX_SAFE_INTEGER,
+  });
+});
+
+test("a run of a tenant with no limits changes four rows", () => {
+  const { admit, budget, database } = tenantWithAgent();
+  const written = () => database.query("SELECT total_changes() AS rows")[0].rows;
+  const run = (id) => {
+    admit(id);
+    budget.settle(report(id, { input_tokens: 9 }, { ...ENDED, toolCalls: 2 }), NOW);
+  };
+  run("the first of the day");
+  const before = written();
+  run("a");
+  expect(written() - before).toBe(4);
+});
+
+test.each([
+  [{ tokens_per_month: 1000 }, { input_tokens: 600, output_tokens: 399 }, { output_tokens: 1 }],
+  [{ cost_per_month: 0.8 }, { cost: 0.7 }, { cost: 0.1 }],
+])("%o admits runs until all of it is spent, and again the next month", (limits, most, rest) => {
+  const { admit, budget } = limited(limits);
+  budget.settle(report("a", most, ENDED), NOW);
+  expect(admit("b").lease).not.toBeNull();
+  budget.settle(report("b", rest, ENDED), NOW);
+  expect(thrownBy(() => admit("c"))).toMatchObject(failsWith("budget_exceeded"));
+  expect(thrownBy(() => admit("c", Date.parse("2027-03-31T23:59:59Z")))).toMatchObject(
+    failsWith("budget_exceeded"),
+  );
+  expect(admit("c", Date.parse("2027-04-01T00:00:00Z")).lease).not.toBeNull();
+});
+
+test("a spent budget stays spent when the object wakes again, until it is raised", () => {
+  const { budget, database } = limited({ tokens_per_month: 10 });
+  expect(thrownBy(() => budget.renew(report("a", { input_tokens: 12 }), NOW))).toMatchObject(
+    failsWith("budget_exceeded"),
+  );
+  const woken = tenantParts({ database });
+  expect(thrownBy(() => woken.admit("b"))).toMatchObject(failsWith("budget_exceeded"));
+  changeSettings(database, { limits: { tokens_per_month: 13 } });
+  expect(woken.admit("b").lease.tokens).toBe(1);
+});
+
+test("one run alone can use the whole budget", () => {
+  const { admit, budget } = limited({ tokens_per_month: 100_000 });
+  let { lease } = admit("a");
+  while (lease.tokens < 100_000)
+    lease = budget.renew(report("a", { input_tokens: lease.tokens }), NOW);
+  expect(lease.tokens).toBe(100_000);
+});
+
+test("five hundred runs at once each get a lease, and together no more than the budget", () => {
+  const { admit } = limited({ tokens_per_month: 10_000, cost_per_month: 1 });
+  const leases = Array.from({ length: 500 }, (_, run) => admit(`run-${run}`).lease);
+  expect(leases).not.toContain(null);
+  expect(leases.reduce((sum, lease) => sum + lease.tokens, 0)).toBeLessThanOrEqual(10_000);
+  expect(leases.reduce((sum, lease) => sum + lease.cost, 0)).toBeLessThanOrEqual(1);
+});
+
+test("a lease is kept from others until it is settled, or its grace is over", () => {
+  const { admit, budget } = limited({ tokens_per_month: 1 });
+  expect(admit("queued", NOW, { startsNow: false }).lease).toBeNull();
+  expect(admit("a").lease.tokens).toBe(1);
+  expect(admit("b").lease).toBeNull();
+  budget.settle(report("a"), NOW);
+  expect(budget.renew(report("b"), NOW).tokens).toBe(1);
+  expect(budget.renew(report("a"), NOW + LEASE_MS + GRACE_MS - 1)).toBeNull();
+  expect(budget.renew(report("a"), NOW + LEASE_MS + GRACE_MS).tokens).toBe(1);
+});
+
+test("a late report neither frees a newer lease nor takes one for a run that has ended", () => {
+  const { admit, budget } = limited({ tokens_per_month: 6 });
+  expect(budget.renew(report("a", { input_tokens: 5 }), NOW).tokens).toBe(6);
+  budget.settle(report("a", { input_tokens: 3 }), NOW);
+  expect(admit("b").lease).toBeNull();
+  budget.settle(report("a", { input_tokens: 5 }, ENDED), NOW);
+  expect(budget.renew(report("a", { input_tokens: 5 }), NOW)).toBeNull();
+  expect(budget.renew(report("b"), NOW).tokens).toBe(1);
+});
+
+test("however runs interleave, they pass the budget by less than one call each", () => {
+  const calls = fc.array(fc.integer({ min: 1, max: 300 }), { minLength: 1, maxLength: 20 });
+  const runs = fc.array(calls, { minLength: 1, maxLength: 8 });
+  const order = fc.array(fc.nat(7), { minLength: 200, maxLength: 200 });
+  const property = fc.property(
+    fc.integer({ min: 1, max: 8000 }),
+    runs,
+    order,
+    (limit, plans, picks) => {
+      const { admit, budget, ledger } = limited({ tokens_per_month: limit });
+      const all = plans.map((plan, id) => ({
+        id: `run-${id}`,
+        plan: [...plan],
+        spent: 0,
+        last: 0,
+        lease: admit(`run-${id}`).lease,
+      }));
+      let active = all;
+      for (let step = 0; active.length > 0; step++) {
+        const run = active[(picks[step] ?? step) % active.length];
+        const totals = (fields) => report(run.id, { input_tokens: run.spent }, fields);
+        let refused = null;
+        if (run.plan.length > 0 && run.spent < (run.lease?.tokens ?? 0)) {
+          run.last = run.plan.shift();
+          run.spent += run.last;
+          continue;
+        }
+        if (run.plan.length > 0) {
+          refused = thrownBy(() => {
+            run.lease = budget.renew(totals(), NOW);
+          });
+          if (!refused) continue;
+        }
+        if (refused) expect(ledger.spentThisMonth(NOW).input_tokens).toBeGreaterThanOrEqual(limit);
+        budget.settle(totals(ENDED), NOW);
+        active = active.filter((other) => other !== run);
+      }
+      const sum = (field) => all.reduce((total, run) => total + run[field], 0);
+      expect(ledger.spentThisMonth(NOW).input_tokens).toBe(sum("spent"));
+      expect(sum("spent") - sum("last")).toBeLessThan(limit);
+    },
+  );
+  fc.assert(property, { seed: 4, numRuns: 100 });
+});
