@@ -2,8 +2,9 @@ import { type Literal, readLiteral } from "./literals.ts";
 
 export type Assigned = { value: Literal } | { fault: string };
 
-const COMMENT = /(?<!\w)#(?!\d)[^\n]*/;
-const DOCSTRING = /(?<=^|\n)[ \t]*(?<quotes>"""|''')/;
+/** The "#2" of "worker #2" is prose. */
+const COMMENT = /(?:(?<![A-Za-z] )#|#(?!\d))[^\n]*/;
+const DOCSTRING = /(?<=^|[\n;])[ \t]*(?<quotes>"""|''')/;
 const TARGET = /(?<![\w.])(?<name>[A-Za-z_]\w*)(?:\*\*)?[ \t]*/;
 const OPERATOR = /(?::[ \t]*[lL]ist[\w[\], |]{0,40})?=(?!=)|(?<change>\+=|\.(?:append|extend)\()/;
 const MARK = `${COMMENT.source}|${DOCSTRING.source}|${TARGET.source}(?:${OPERATOR.source})`;

@@ -10,6 +10,8 @@ export const MAX_NESTING = 16;
 
 const STRING_START = /([rR][fF]?|[fF][rR]?|[uU])?("""|'''|"|')/y;
 const COMMENT = /#[^\n]*/y;
+/** An assignment shows that a bracket was left open. */
+const TOKEN = /"""|'''|["'[\]()]|#[^\n]*|(?<assignment>\b[A-Za-z_]\w*[ \t]*=)/g;
 const NUMBER = /([+-]?)[ \t]*(\d[\w.]*)/y;
 const INTEGER = /^(?:0(?:_?0)*|[1-9](?:_?\d)*|0x(?:_?[\da-f])+|0o(?:_?[0-7])+|0b(?:_?[01])+)$/i;
 const MAX_INTEGER_CHARACTERS = 32;
@@ -41,10 +43,11 @@ class Fault {
 export function readLiteral(text: string, start: number): Reading {
   const reader = new Reader(text, start);
   try {
-    const value = reader.value(0);
+    const value = reader.value();
     return { value, end: reader.at };
   } catch (fault) {
     if (!(fault instanceof Fault)) throw fault;
+    reader.skipRest();
     return { fault: fault.message, end: reader.at };
   }
 }
@@ -52,53 +55,77 @@ export function readLiteral(text: string, start: number): Reading {
 class Reader {
   readonly #text: string;
   at: number;
+  /** How many brackets are open. */
+  #depth = 0;
 
   constructor(text: string, start: number) {
     this.#text = text;
     this.at = start;
   }
 
-  value(depth: number): Literal {
-    this.#skipSpace(depth);
-    if (this.#take("[")) return this.#items("]", depth + 1).items;
+  value(): Literal {
+    this.#skipSpace();
+    if (this.#take("[")) return this.#items("]").items;
     if (this.#take("(")) {
-      const { items, comma } = this.#items(")", depth + 1);
+      const { items, comma } = this.#items(")");
       return comma ? items : (items[0] ?? []);
     }
-    const value = this.#strings(depth) ?? this.#integer();
+    const value = this.#strings() ?? this.#integer();
     if (value === undefined) throw this.#expected("a whole number, a quoted string or a list");
     return value;
   }
 
-  #items(closer: string, depth: number): { items: Literal[]; comma: boolean } {
-    if (depth > MAX_NESTING) throw new Fault(`brackets nest more than ${MAX_NESTING} deep`);
+  /** After a fault: passes the rest of the value, so that nothing in its strings is taken for code. */
+  skipRest(): void {
+    while (this.#depth > 0) {
+      const token = this.#match(TOKEN);
+      if (!token || token.groups?.assignment) {
+        this.at = token?.index ?? this.#text.length;
+        return;
+      }
+      const [text] = token;
+      if ("[(".includes(text)) this.#depth++;
+      else if ("])".includes(text)) this.#depth--;
+      else if (!text.startsWith("#")) this.#stringBody(text);
+    }
+  }
+
+  #items(closer: string): { items: Literal[]; comma: boolean } {
+    if (++this.#depth > MAX_NESTING) throw new Fault(`brackets nest more than ${MAX_NESTING} deep`);
     const items: Literal[] = [];
     let comma = false;
-    for (this.#skipSpace(depth); !this.#take(closer); this.#skipSpace(depth)) {
-      items.push(this.value(depth));
-      this.#skipSpace(depth);
+    for (this.#skipSpace(); !this.#take(closer); this.#skipSpace()) {
+      items.push(this.value());
+      this.#skipSpace();
       if (this.#take(",")) comma = true;
       else if (this.#text[this.at] !== closer) throw this.#expected(`"," or "${closer}"`);
     }
+    this.#depth--;
     return { items, comma };
   }
 
   /** Strings that follow one another are one string. */
-  #strings(depth: number): string | undefined {
+  #strings(): string | undefined {
     let joined: string | undefined;
     for (let start = this.#match(STRING_START); start; start = this.#match(STRING_START)) {
       const [, prefix = "", quote = ""] = start;
       const body = this.#stringBody(quote);
+      if (body === null) {
+        throw new Fault(
+          `a string has no closing ${quote}${quote.length > 1 ? "" : " on its line"}`,
+        );
+      }
       if (/f/i.test(prefix) && /[{}]/.test(body)) {
         throw new Fault("an f-string cannot be filled in; write plain text");
       }
       joined = (joined ?? "") + (/r/i.test(prefix) ? body : body.replace(ESCAPE, unescaped));
-      this.#skipSpace(depth);
+      this.#skipSpace();
     }
     return joined;
   }
 
-  #stringBody(quote: string): string {
+  /** Null if the string never closes. */
+  #stringBody(quote: string): string | null {
     const text = this.#text;
     const start = this.at;
     let end = start;
@@ -112,7 +139,7 @@ class Reader {
     }
     // Triple quotes that never close must not hide the rest of the reply.
     if (quote.length === 1) this.at = end;
-    throw new Fault(`a string has no closing ${quote}${quote.length === 1 ? " on its line" : ""}`);
+    return null;
   }
 
   #integer(): number | undefined {
@@ -126,10 +153,10 @@ class Reader {
   }
 
   /** Only inside brackets does a value go on past a comment or the end of a line. */
-  #skipSpace(depth: number): void {
+  #skipSpace(): void {
     for (;;) {
       if (this.#take(" ") || this.#take("\t") || this.#take("\f") || this.#take("\\\n")) continue;
-      if (depth === 0 || !(this.#take("\n") || this.#match(COMMENT))) return;
+      if (this.#depth === 0 || !(this.#take("\n") || this.#match(COMMENT))) return;
     }
   }
 

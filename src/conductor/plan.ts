@@ -5,6 +5,7 @@ import { type Assigned, readAssignments } from "./assignments.ts";
 import type { Literal } from "./literals.ts";
 
 const LISTS = ["model_id", "subtasks", "access_list"] as const;
+export const MAX_REPLY_CHARACTERS = 1_000_000;
 
 export interface PlanRules {
   /** The size of the pool. */
@@ -16,7 +17,7 @@ export interface PlanRules {
 
 /** The steps in a policy's reply. Throws `invalid_plan`, in words that the policy can act on. */
 export function readPlan(reply: string, rules: PlanRules): Step[] {
-  const assigned = readAssignments(reply, LISTS);
+  const assigned = listsIn(reply);
   const workers = listOf(assigned, "model_id");
   const subtasks = listOf(assigned, "subtasks");
   const access = listOf(assigned, "access_list");
@@ -37,7 +38,7 @@ export function readPlan(reply: string, rules: PlanRules): Step[] {
 
 /** A router's reply names one worker, who gets the question as it is. */
 export function readChoice(reply: string, workers: number): Step[] {
-  const chosen = listOf(readAssignments(reply, LISTS), "model_id");
+  const chosen = listOf(listsIn(reply), "model_id");
   if (chosen.length !== 1) refuse(`model_id must hold one worker, but it has ${chosen.length}.`);
   return [{ worker: workerOf(chosen[0], workers), subtask: "", access: [] }];
 }
@@ -48,6 +49,11 @@ export function stepsBefore(step: number): number[] {
 
 export function inOrder(steps: number[]): number[] {
   return [...new Set(steps)].sort((a, b) => a - b);
+}
+
+function listsIn(reply: string): Map<string, Assigned> {
+  if (reply.length <= MAX_REPLY_CHARACTERS) return readAssignments(reply, LISTS);
+  refuse(`The reply is longer than ${MAX_REPLY_CHARACTERS} characters. Reason more briefly.`);
 }
 
 function listOf(assigned: Map<string, Assigned>, name: string): Literal[] {

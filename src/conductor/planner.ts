@@ -4,6 +4,7 @@ import { textOf } from "../api/text.ts";
 import type { Step, TextMessage } from "../api/workflow-events.ts";
 import type { Message, Reply } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
+import type { Asking } from "../runs/ask.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import { announce, type ConductorContext, questionOf } from "./context.ts";
 import { isEndpointFault } from "./faults.ts";
@@ -95,15 +96,15 @@ export class Planner {
     const rules: PlanRules = { workers: pool.length, maxSteps: agent.max_steps, review: round > 1 };
     const routes = agent.workflow === "router";
     const read = (text: string) => (routes ? readChoice(text, pool.length) : readPlan(text, rules));
-    const asking = {
-      model: "policy" as const,
+    const asking: Asking<Proposal> = {
+      model: "policy",
       place: { round },
       earlier: repairs,
       request: () => ({
         messages: [...this.#messages],
         grammar: routes ? choiceGrammar(pool.length) : planGrammar(rules),
       }),
-      interpret: (reply: Reply) => ({ decision: proposalOf(reply, read) }),
+      interpret: (reply) => ({ decision: proposalOf(reply, read) }),
     };
     try {
       return await effects.ask(key, asking);

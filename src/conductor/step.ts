@@ -1,8 +1,8 @@
 import { BatonError } from "../api/errors.ts";
 import type { BodyOf } from "../api/events.ts";
 import type { Json } from "../api/json.ts";
-import type { Reply } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
+import type { Asking } from "../runs/ask.ts";
 import type { ChildOutcome } from "../runs/delegate.ts";
 import { brief } from "./briefing.ts";
 import { announce, type ConductorContext } from "./context.ts";
@@ -108,12 +108,12 @@ async function work(
   if (agent) {
     return effects.delegate(key, { agent, place, input: () => messages[0]?.content ?? "" });
   }
-  const asking = {
+  const asking: Asking<ChildOutcome> = {
     model: { endpoint: model },
     place,
     earlier,
     request: () => ({ messages }),
-    interpret: (reply: Reply) => ({ decision: { output: reply.text.trim() } }),
+    interpret: (reply) => ({ decision: { output: reply.text.trim() } }),
   };
   try {
     return await effects.ask(key, asking);

@@ -3,8 +3,9 @@ import type { Place } from "../api/event-type.ts";
 import type { Json } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Run } from "../api/runs.ts";
-import { NO_USAGE } from "../api/usage.ts";
+import { NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
 import type { Wait } from "../api/waits.ts";
+import type { Attempt } from "./attempt.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { wait, withdrawWaits } from "./wait.ts";
 
@@ -93,6 +94,7 @@ async function follow(
   for (;;) {
     const run = await attempt.work(() => session.runChild({ agent, input, parent }));
     if (run.status !== "waiting") return run;
+    noteUsage(attempt, child, run.usage);
     const open = run.waiting_for.map((question) => {
       const relayed = relays.get(question.id) ?? relay(run, question);
       relays.set(question.id, relayed);
@@ -100,4 +102,11 @@ async function follow(
     });
     await Promise.race(open);
   }
+}
+
+/** A child reports before each model call, so by the time it waits it has spent more than that. */
+function noteUsage(attempt: Attempt, child: string, usage: Usage): void {
+  const known = attempt.record.children.get(child)?.usage ?? NO_USAGE;
+  const grown = totalTokens(usage) > totalTokens(known) || usage.tool_calls > known.tool_calls;
+  if (grown) attempt.append(null, { event: { type: "child.progressed", child, usage } });
 }

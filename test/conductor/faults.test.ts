@@ -13,6 +13,12 @@ function hanging() {
   return model;
 }
 
+/** A scripted model that refuses a prompt of more than so many characters. */
+const withWindow = (characters) => (request) =>
+  wholePrompt(request).length > characters
+    ? { status: 400, content: "maximum context length exceeded" }
+    : "fits";
+
 describe("a step whose worker fails", () => {
   test("stays with it through a passing fault", async () => {
     const busy = { status: 503, headers: { "retry-after": "0" } };
@@ -79,12 +85,11 @@ describe("a step whose worker fails", () => {
   });
 
   test("is clipped further when the window is smaller than the endpoint's settings say", async () => {
-    const tooLong = { status: 400, content: "maximum context length exceeded" };
     const { session, requests } = await setUp({
       policy: [plan([0, "write"], [1, "read", [0]])],
       models: {
         a: ["word ".repeat(4000)],
-        b: (request) => (wholePrompt(request).length > 6000 ? tooLong : "fits"),
+        b: withWindow(6000),
       },
     });
     expect((await session.run()).output).toBe("fits");
@@ -140,7 +145,10 @@ describe("an agent as a worker", () => {
     await eventually(async () => expect((await session.get(run)).waiting_for).toHaveLength(2));
     expect((await session.get(run)).status).toBe("running");
     slow.open();
-    const { waiting_for } = await session.reaches(run, "waiting");
+    const { waiting_for, usage } = await session.reaches(run, "waiting");
+    const sent = [...requests.policy, ...requests.a, ...requests.b];
+    const tokens = sent.map(({ messages }) => Math.ceil(JSON.stringify(messages).length / 4));
+    expect(usage.input_tokens).toBe(tokens.reduce((sum, more) => sum + more));
     expect(requests.b.map(subtaskOf)).toEqual(["slow", "next"]);
     const waitFor = (to) => waiting_for.find((wait) => wait.arguments.to === to);
     expect(waitFor("ann")).toMatchObject({ kind: "approval", tool: "pay", worker: "clerk" });
@@ -155,6 +163,19 @@ describe("an agent as a worker", () => {
       usage: { model_calls: 8 },
     });
     expect([paid, requests.a.length, requests.b.length]).toEqual([["bob"], 4, 3]);
+  });
+
+  test("with a small window gets its input clipped until it fits", async () => {
+    const { session, requests } = await setUp({
+      policy: [plan([1, "write"], [0, "read", [0]])],
+      models: { a: withWindow(4 * 8192), b: ["word ".repeat(20_000)] },
+      endpoints: { a: { context_tokens: 8192 } },
+      agents: { clerk: clerk() },
+      conductor: { workers: [{ agent: "clerk" }, { model: "b" }] },
+    });
+    expect((await session.run("Why?")).output).toBe("fits");
+    expect(lastMessage(requests.a.at(-1))).toMatch(/^Why\?.*clipped.*Your subtask: read$/s);
+    expect(wholePrompt(requests.a.at(-1)).length).toBeLessThan(4 * 8192);
   });
 
   test.each([

@@ -1,0 +1,125 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { z } from "zod";
+import type { EndpointConfig } from "../src/api/endpoints.ts";
+import type { Event } from "../src/api/events.ts";
+import { hasEnded, type Run } from "../src/api/runs.ts";
+import { startBaton } from "../test/support/baton.ts";
+import { startScriptedModel } from "../test/support/scripted-model.ts";
+
+/** Enough for a line of reasoning and five steps. A reply that is cut counts as not valid. */
+const REPLY_TOKENS = 256;
+const POLL_MS = 250;
+
+const WORKERS = [
+  "Works through problems step by step.",
+  "Checks other workers' answers for mistakes.",
+  "Writes short, clear final answers.",
+];
+
+export interface PlansOptions {
+  /** The PUT body of the real policy model. Its `max_output_tokens` replaces the default here. */
+  endpoint: z.input<typeof EndpointConfig>;
+  /** JSON Lines, each with a `question`. */
+  questionsFile: string;
+  count: number;
+  /** In the endpoint's own dialect, or else llama.cpp's. */
+  constrained: boolean;
+}
+
+export interface PlansResult {
+  questions: number;
+  /** Shares from 0 to 1. The second includes the first. */
+  validAtFirstTry: number;
+  validAfterRepair: number;
+  /** Of the valid plans. */
+  meanSteps: number;
+  /** Why each rejected reply was rejected. */
+  causes: string[];
+}
+
+/** How often a real policy writes a valid plan. The workers are scripted, and answer at once. */
+export async function measurePlans(options: PlansOptions): Promise<PlansResult> {
+  const { endpoint, questionsFile, count, constrained } = options;
+  const questions: string[] = readFileSync(questionsFile, "utf8")
+    .split("\n")
+    .filter((line) => line.trim())
+    .slice(0, count)
+    .map((line) => JSON.parse(line).question);
+  const baton = await startBaton();
+  const worker = await startScriptedModel(["A scripted worker's reply."]);
+  try {
+    const tenant = await baton.createTenant();
+    await bodyOf(
+      tenant.put("/v1/endpoints/policy", {
+        max_output_tokens: REPLY_TOKENS,
+        ...endpoint,
+        constrained_decoding: constrained
+          ? (endpoint.constrained_decoding ?? "llama.cpp")
+          : undefined,
+      }),
+    );
+    await bodyOf(tenant.put("/v1/endpoints/scripted", { base_url: worker.url, model: "scripted" }));
+    const workers = WORKERS.map((description) => ({ model: "scripted", description }));
+    await bodyOf(
+      tenant.put("/v1/agents/conductor", { kind: "conductor", model: "policy", workers }),
+    );
+
+    const outcomes: Outcome[] = [];
+    for (const [at, input] of questions.entries()) {
+      const outcome = await planFor(tenant, `/v1/sessions/question-${at}`, input);
+      outcomes.push(outcome);
+      const verdict = outcome.steps > 0 ? `a plan of ${outcome.steps}` : "no plan";
+      console.error(
+        `Plan ${at + 1}/${questions.length}: ${verdict}, ${outcome.causes.length} rejected`,
+      );
+    }
+    return summaryOf(outcomes);
+  } finally {
+    await Promise.all([baton.close(), worker.close()]);
+  }
+}
+
+type Tenant = Awaited<ReturnType<Awaited<ReturnType<typeof startBaton>>["createTenant"]>>;
+
+interface Outcome {
+  /** 0 without a valid plan. */
+  steps: number;
+  causes: string[];
+}
+
+/** In the background, since a slow model can outlast an HTTP client's patience. */
+async function planFor(tenant: Tenant, session: string, input: string): Promise<Outcome> {
+  let run = await bodyOf<Run>(
+    tenant.post(`${session}/runs`, { agent: "conductor", input, background: true }),
+  );
+  while (!hasEnded(run.status)) {
+    await sleep(POLL_MS);
+    run = await bodyOf<Run>(tenant.get(`${session}/runs/${run.id}`));
+  }
+  if (run.error && run.error.code !== "invalid_plan") throw new Error(run.error.message);
+  const { data: events } = await bodyOf<{ data: Event[] }>(tenant.get(`${session}/events`));
+  return {
+    steps: events.find((event) => event.type === "workflow.planned")?.steps.length ?? 0,
+    causes: events.flatMap((event) =>
+      event.type === "workflow.rejected" ? event.error.message : [],
+    ),
+  };
+}
+
+function summaryOf(outcomes: Outcome[]): PlansResult {
+  const valid = outcomes.filter(({ steps }) => steps > 0);
+  return {
+    questions: outcomes.length,
+    validAtFirstTry: valid.filter(({ causes }) => causes.length === 0).length / outcomes.length,
+    validAfterRepair: valid.length / outcomes.length,
+    meanSteps: valid.reduce((sum, { steps }) => sum + steps, 0) / Math.max(1, valid.length),
+    causes: outcomes.flatMap(({ causes }) => causes),
+  };
+}
+
+async function bodyOf<Body>(reply: ReturnType<Tenant["get"]>): Promise<Body> {
+  const { status, body } = await reply;
+  if (status >= 300) throw new Error(`Baton answered ${status}: ${JSON.stringify(body)}`);
+  return body as Body;
+}
