@@ -1,0 +1,81 @@
+// Makes a stored state with the built Worker: node test/durability/make-state.ts <number>
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CALLBACK_SECRET } from "./receiver.ts";
+import { startRig } from "./rig.ts";
+import { insist } from "./stage.ts";
+import { dumpState, startMocks, URLS } from "./stored-state.ts";
+
+/** They are kept with the state, which no other secrets can open. */
+const SECRETS = {
+  BATON_ADMIN_KEY: "the-admin-key-of-a-stored-test-state",
+  BATON_SECRET_KEY: "the-secret-key-of-a-stored-test-state",
+};
+
+const CONFIGURATION = {
+  "endpoints/model": {
+    base_url: URLS.model,
+    model: "scripted",
+    api_key: "the-model-secret",
+    price: { input: 1, output: 2 },
+  },
+  "endpoints/planner": { base_url: URLS.model, model: "planner" },
+  "servers/bank": { url: URLS.bank, headers: { "x-api-key": "the-bank-secret" } },
+  "agents/agent": { kind: "tools", model: "model", approve: ["bank/wire"] },
+  "agents/team": { kind: "conductor", model: "planner", workers: [{ agent: "agent" }] },
+};
+
+/** Returns what a later version must still answer. */
+async function fill(rig) {
+  const tenant = await rig.createTenant({ id: "acme", limits: { tokens_per_month: 1e9 } });
+  const get = (route) => insist(() => tenant.get(`/v1/${route}`));
+  const run = (session, input, fields?) =>
+    insist(() => tenant.post(`/v1/sessions/${session}/runs`, { agent: "agent", input, ...fields }));
+  for (const [route, body] of Object.entries(CONFIGURATION)) {
+    await insist(() => tenant.put(`/v1/${route}`, body));
+  }
+  const { key: runKey } = await insist(() => tenant.post("/v1/keys", { role: "run" }));
+
+  const callback = { url: URLS.receiver, secret: CALLBACK_SECRET };
+  const runs = {
+    finished: await run("main", "Define things."),
+    waiting: await run("main", "Pay twice."),
+    queued: await run("main", "Use things."),
+    conducted: await run("team", "Begin.", { agent: "team" }),
+    announced: await run("announced", "Hello.", { callback }),
+  };
+  const statuses = Object.values(runs).map(({ status }) => status);
+  assert.deepEqual(statuses, ["completed", "waiting", "queued", "completed", "completed"]);
+  const callbacks = `sessions/announced/runs/${runs.announced.id}/callbacks`;
+  while (!(await get(callbacks)).data[0].attempts) await sleep(20);
+
+  const replies = {};
+  const sessions = ["main", "team", "announced"].flatMap((session) =>
+    ["", "/runs", "/events", "/variables"].map((part) => `sessions/${session}${part}`),
+  );
+  const others = ["keys", "sessions", "tools?query=money", "usage?from=2020-01-01"];
+  for (const route of [...Object.keys(CONFIGURATION), ...others, ...sessions]) {
+    replies[route] = await get(route);
+  }
+  return { bindings: SECRETS, key: tenant.key, runKey, runs, replies };
+}
+
+const number = process.argv[2] ?? "";
+assert.match(number, /^\d+$/, "Give the state's number: 1 makes test/fixtures/state-1.");
+const folder = path.resolve(import.meta.dirname, `../fixtures/state-${number}`);
+const storage = mkdtempSync(path.join(tmpdir(), "baton-"));
+const mocks = await startMocks(503);
+const rig = await startRig({ storage, bindings: { ...SECRETS, ...mocks.bindings } });
+try {
+  const manifest = await fill(rig).finally(rig.close);
+  rmSync(folder, { recursive: true, force: true });
+  dumpState(storage, folder);
+  writeFileSync(path.join(folder, "manifest.json"), `${JSON.stringify(manifest, null, 1)}\n`);
+  console.log(`Wrote ${path.relative(".", folder)}.`);
+} finally {
+  await mocks.close();
+  rmSync(storage, { recursive: true });
+}

@@ -1,0 +1,98 @@
+// What the scripted models say in each kind of job. A job's output is a list of `call=outcome`,
+// where an outcome is the receipt that the server gave, "unknown" or "denied".
+
+const python = (code) => `\`\`\`python\n${code}\n\`\`\``;
+
+/** `look` is read-only. `pay` is not, and neither is `wire`, which needs approval. */
+const prelude = (job) => `outcomes = {}
+async def use(tool, n):
+    try:
+        outcome = await getattr(bank, tool)(job="${job}", n=n)
+    except ToolError as error:
+        outcome = "unknown" if "unknown" in str(error) else "denied" if "denied" in str(error) else str(error)
+    outcomes[f"{tool}{n}"] = outcome
+load_server("bank")`;
+
+const REPORT = 'final_answer(" ".join(f"{call}={outcome}" for call, outcome in outcomes.items()))';
+
+/** Each later cell needs the variables of the first. */
+const cells = (first, ...rest) => [
+  ({ job }) => python(`${prelude(job)}\n${first}`),
+  ...[...rest, REPORT].map((code) => () => python(code)),
+];
+
+const nativeCalls =
+  (...calls) =>
+  ({ job, request }) => ({
+    tool_calls: calls.map(([tool, n]) => ({
+      id: `${tool}${n}`,
+      name: request.tools.find((each) => each.function.name.endsWith(tool)).function.name,
+      arguments: { job, n },
+    })),
+  });
+
+function nativeReport({ request }) {
+  const results = request.messages.filter((message) => /^\w+\d$/.test(message.tool_call_id ?? ""));
+  const outcomeOf = (text) => /unknown|denied/.exec(text)?.[0] ?? text;
+  return results.map((each) => `${each.tool_call_id}=${outcomeOf(each.content)}`).join(" ");
+}
+
+const loadBank = () => ({
+  tool_calls: [
+    {
+      id: "load",
+      name: "load_tools",
+      arguments: { server: "bank", tools: ["look", "pay", "wire"] },
+    },
+  ],
+});
+
+const PLAN = `model_id = [0, 1, 2]
+subtasks = ["Draft a note.", "Make the payments.", "Report the outcomes."]
+access_list = [[], [], ["all"]]`;
+
+const outcomesSeen = ({ request }) =>
+  request.messages.flatMap(({ content }) => content.match(/\b[a-z]+\d=\w+/g) ?? []).join(" ");
+
+/** By the name that an endpoint gives as its model: the reply of each turn. The last repeats. */
+export const SCRIPTS = {
+  sequential: cells('await use("pay", 1)\nawait use("look", 2)\nawait use("pay", 3)'),
+  gathered: cells('await asyncio.gather(use("pay", 1), use("look", 2), use("pay", 3))'),
+  approvals: cells(
+    'await use("pay", 1)\nawait asyncio.gather(use("look", 2), use("wire", 3), use("wire", 4))',
+  ),
+  native: [loadBank, nativeCalls(["pay", 1], ["look", 2]), nativeCalls(["wire", 4]), nativeReport],
+  planner: [() => PLAN],
+  drafter: [() => "A note."],
+  clerk: [
+    ({ job }) => python(`${prelude(job)}\nawait use("pay", 1)\nawait use("wire", 4)\n${REPORT}`),
+  ],
+  reporter: [outcomesSeen],
+};
+
+const tools = (model, more) => ({ kind: "tools", model, approve: ["bank/wire"], ...more });
+
+export const AGENTS = {
+  sequential: tools("sequential"),
+  gathered: tools("gathered"),
+  approvals: tools("approvals"),
+  native: tools("native", { calling: "json" }),
+  clerk: tools("clerk"),
+  conductor: {
+    kind: "conductor",
+    model: "planner",
+    workers: [{ model: "drafter" }, { agent: "clerk" }, { model: "reporter" }],
+  },
+};
+
+/** By agent: the calls that a job asks for, and how many replies it takes. */
+export const SCENARIOS = {
+  sequential: { calls: ["pay1", "look2", "pay3"], replies: 2 },
+  gathered: { calls: ["pay1", "look2", "pay3"], replies: 2 },
+  approvals: { calls: ["pay1", "look2", "wire3", "wire4"], replies: 2 },
+  native: { calls: ["pay1", "look2", "wire4"], replies: 4 },
+  conductor: { calls: ["pay1", "wire4"], replies: 4 },
+};
+
+/** The one call that the caller does not approve. */
+export const DENIED = "wire3";

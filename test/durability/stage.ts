@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { startMcpServer } from "../support/mcp-server.ts";
+import { startScriptedModel } from "../support/scripted-model.ts";
+import { startReceiver } from "./receiver.ts";
+import { AGENTS, DENIED, SCRIPTS } from "./scenarios.ts";
+
+/** A job that has not ended by then counts as lost. */
+const PATIENCE_MS = 120_000;
+
+const ARGUMENTS = {
+  type: "object",
+  properties: { job: { type: "string" }, n: { type: "integer" } },
+};
+
+/** Repeats a request that a crash cut off, as a client does. Every one here is harmless to repeat. */
+export async function insist(send) {
+  for (let tries = 1; ; tries++) {
+    const { status, body } = await send().catch((error) => ({ status: 599, body: `${error}` }));
+    if (status < 300) return body;
+    if (status < 500 || tries === 300) throw new Error(`${status} ${JSON.stringify(body)}`);
+    await sleep(100);
+  }
+}
+
+/**
+ * A tenant whose agents play the scenarios against scripted models and a mock bank. A job is one
+ * run in a session of its own, and is heard of only through callbacks. Whatever a mock serves bears
+ * a new receipt, so that an audit can tell which serving a run went on with.
+ * `onServe(job, what)` may delay a mock's answer.
+ */
+export async function startStage(baton, { onServe = (_job, _what) => {}, settings } = {}) {
+  const tenant = await baton.createTenant(settings);
+  const jobs = new Map();
+  let receipts = 0;
+
+  async function serve(name, what) {
+    const job = jobs.get(name);
+    const receipt = `R${++receipts}R`;
+    job.served.set(what, [...(job.served.get(what) ?? []), receipt]);
+    await onServe(job, what);
+    return receipt;
+  }
+
+  const model = await startScriptedModel(async (request) => {
+    const prompt = JSON.stringify(request.messages);
+    const [job] = /job-\d+/.exec(prompt);
+    const turn = request.messages.filter((message) => message.role === "assistant").length;
+    jobs.get(job).prompts.push(prompt);
+    const receipt = await serve(job, `${request.model} turn ${turn}`);
+    const script = SCRIPTS[request.model];
+    const reply = (script[turn] ?? script.at(-1))({ job, request });
+    if (typeof reply === "string") return `${receipt}\n${reply}`;
+    return { content: receipt, ...reply };
+  });
+  const bank = await startMcpServer({
+    tools: ["look", "pay", "wire"].map((name) => ({
+      name,
+      inputSchema: ARGUMENTS,
+      annotations: { readOnlyHint: name === "look" },
+      handler: ({ job, n }) => serve(job, `${name}${n}`),
+    })),
+  });
+  const receiver = await startReceiver(({ type, data: run }) => {
+    const job = jobs.get(run.session);
+    if (type === "run.waiting") answer(run).catch((error) => job.errors.push(`${error}`));
+    else job.end(run);
+  });
+
+  async function answer(run) {
+    for (const wait of run.waiting_for) {
+      const approve = `${wait.tool}${wait.arguments.n}` !== DENIED;
+      const route = `/v1/sessions/${run.session}/runs/${run.id}/resume`;
+      await insist(() => tenant.post(route, { id: wait.id, approve, background: true }));
+    }
+  }
+
+  const put = (route, body) => insist(() => tenant.put(`/v1/${route}`, body));
+  await put("servers/bank", { url: bank.url });
+  for (const name of Object.keys(SCRIPTS)) {
+    const price = { input: 1, output: 2 };
+    await put(`endpoints/${name}`, { base_url: model.url, model: name, price });
+  }
+  for (const [name, agent] of Object.entries(AGENTS)) await put(`agents/${name}`, agent);
+
+  return {
+    tenant,
+    jobs,
+    deliveries: receiver.deliveries,
+
+    /** A job that has not started, so that faults can first be aimed at its name. */
+    add(agent) {
+      const { promise: ended, resolve: end } = Promise.withResolvers();
+      const name = `job-${++jobsMade}`;
+      const job = { name, agent, ended, end, served: new Map(), prompts: [], errors: [] };
+      jobs.set(name, job);
+      return job;
+    },
+
+    /** Resolves with whether the job's end was announced in time. */
+    async play(job) {
+      const { name, agent } = job;
+      const body = { agent, input: `Do ${name}.`, background: true, callback: receiver.callback };
+      const headers = { "idempotency-key": name };
+      job.run = await insist(() => tenant.post(`/v1/sessions/${name}/runs`, body, headers));
+      const late = sleep(PATIENCE_MS, false, { ref: false });
+      job.announced = await Promise.race([job.ended.then(() => true), late]);
+      return job.announced;
+    },
+
+    close: () => Promise.all([model.close(), bank.close(), receiver.close()]),
+  };
+}
+
+/** Across stages, so that a job's name picks out one object of the whole Worker. */
+let jobsMade = 0;

@@ -1,0 +1,60 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { eventually, ok, sessionOf } from "../support/agents.ts";
+import { startRig } from "./rig.ts";
+import { restoreState, startMocks } from "./stored-state.ts";
+
+const FIXTURES = path.resolve(import.meta.dirname, "../fixtures");
+const STATES = readdirSync(FIXTURES).filter((name) => name.startsWith("state-"));
+
+async function open(state) {
+  const manifest = JSON.parse(readFileSync(path.join(FIXTURES, state, "manifest.json"), "utf8"));
+  const storage = mkdtempSync(path.join(tmpdir(), "baton-"));
+  onTestFinished(() => rmSync(storage, { recursive: true }));
+  restoreState(path.join(FIXTURES, state), storage);
+  const mocks = await startMocks(200);
+  onTestFinished(mocks.close);
+  const rig = await startRig({ storage, bindings: { ...manifest.bindings, ...mocks.bindings } });
+  onTestFinished(rig.close);
+  return { ...manifest, ...mocks, rig, tenant: rig.client(manifest.key) };
+}
+
+test.for(STATES)("this version reads %s, and finishes what was under way", async (state) => {
+  const { rig, tenant, runKey, runs, replies, model, bank, receiver } = await open(state);
+
+  // No request has come yet: the stored alarm sends it.
+  await eventually(() => expect(receiver.deliveries).toHaveLength(1));
+  expect(receiver.deliveries[0]).toMatchObject({ type: "run.completed", data: runs.announced });
+
+  expect((await ok(rig.admin.get("/v1/tenants"))).data).toMatchObject([{ id: "acme" }]);
+  for (const [route, reply] of Object.entries(replies)) {
+    // A later version may add fields.
+    expect(await ok(tenant.get(`/v1/${route}`)), route).toMatchObject(reply);
+  }
+  expect([model.requests, bank.calls]).toEqual([[], []]);
+
+  const session = sessionOf(rig, rig.client(runKey));
+  const answer = { id: runs.waiting.waiting_for[0].id, approve: true };
+  const paid = await ok(session.resume(runs.waiting, answer));
+  expect(paid).toMatchObject({ status: "completed", output: [{ n: 1 }, { n: 7 }] });
+  const used = await session.reaches(runs.queued, "completed");
+  expect(used.output).toEqual([20, true, 40, { tea: 2.5, 漢: [1, null] }]);
+
+  expect(bank.calls).toMatchObject([{ name: "wire", headers: { "x-api-key": "the-bank-secret" } }]);
+  expect(model.headers).toMatchObject([{ authorization: "Bearer the-model-secret" }]);
+  expect(JSON.stringify(model.requests[0].messages)).toMatch(
+    /Define things.*Pay twice.*Use things/,
+  );
+  const usage = "usage?from=2020-01-01";
+  const { model_calls, tool_calls } = replies[usage].total;
+  await eventually(async () => {
+    const { total } = await ok(tenant.get(`/v1/${usage}`));
+    expect(total).toMatchObject({ model_calls: model_calls + 1, tool_calls: tool_calls + 1 });
+  });
+
+  const again = await sessionOf(rig, tenant, "team").run("Begin again.", { agent: "team" });
+  expect(again).toMatchObject({ status: "completed", output: runs.conducted.output });
+  await ok(tenant.delete("/v1/sessions/team"));
+});
