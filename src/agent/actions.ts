@@ -44,7 +44,11 @@ async function loadServer(
 ): Promise<Entry<ActionResult>> {
   const signatures = context.agent.loading !== "tools";
   const loader = await context.loader();
-  const loaded = await loader.openServer(request.server, { page: request.page, signatures });
+  const loaded = await loader.openServer(request.server, {
+    page: request.page,
+    signatures,
+    task: context.effects.input,
+  });
   if ("error" in loaded) return refused(loaded, request.server);
   const event = { type: "server.loaded" as const, server: loaded.server };
   if (!signatures) return { event, detail: resultOf(loaded) };

@@ -8,6 +8,7 @@ import type { Mark } from "../runs/journal.ts";
 import { withdrawWaits } from "../runs/wait.ts";
 import { CellActions, Diverged, JournalHost, TooManyActions } from "./cell-actions.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
+import type { Decision } from "./decide.ts";
 
 /** What a replay needs besides the code, the variables and the results. */
 interface CellSetup {
@@ -40,6 +41,7 @@ export async function runCellTurn(
     const seed = randomBytes(32).toString("hex");
     return { event: { type: "cell.started", turn, code }, detail: { seed, bindings } };
   });
+  await effects.stored();
   const started = attempt.record.find(key) as Mark;
   const actions = new CellActions(context, key, started);
   const { result, shown } = await execute(actions, code, setup, started.at);
@@ -52,6 +54,7 @@ export async function runCellTurn(
     result.output,
     await hintFor(context, result),
     failed && callsMade(actions),
+    failed && isRepeat(context, turn, code) && prompts.repeated,
   ];
   const output = parts.filter(Boolean).join("\n");
   const observation = withTurnsLeft(context, turn, prompts.observation(output));
@@ -99,6 +102,12 @@ async function hintFor({ effects, loader }: AgentContext, result: Ended): Promis
   if (!name) return null;
   const loaded = [...effects.conversation.loaded.keys()];
   return effects.attempt.work(async () => (await loader()).hintForName(name, loaded));
+}
+
+/** A small model that is stuck writes the same cell again and again. */
+function isRepeat({ effects }: AgentContext, turn: number, code: string): boolean {
+  const before = effects.attempt.recorded<Decision>(`turn ${turn - 1}`);
+  return before?.kind === "cell" && before.code === code;
 }
 
 /** The calls that a second try must not repeat blindly. Those that only read are left out. */

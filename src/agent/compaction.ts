@@ -47,7 +47,7 @@ export async function fitRequest(
  */
 function compact({ effects, prompts }: AgentContext, turn: number, tokens: number): void {
   const { conversation, input } = effects;
-  const fixed = estimateTokens(conversation.system?.text ?? "") + estimateTokens(input);
+  const fixed = estimateTokens(conversation.system?.messages ?? []) + estimateTokens(input);
   const room = tokens - fixed;
   // The estimate errs on the high side, so the endpoint may yet take what nothing here can shrink.
   if (room <= 0) return;

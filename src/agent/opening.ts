@@ -30,7 +30,7 @@ async function renderTask(context: AgentContext): Promise<ConversationChange> {
       agent.loading === "eager"
         ? { text: (await loader.everything()).text, shown: [], complete: true }
         : await loader.index(input, { bytes: INDEX_BYTES });
-    const system = { text: prompts.system(agent, text), fingerprint, shown, complete };
+    const system = { messages: prompts.system(agent, text), fingerprint, shown, complete };
     return { system, add: task(input) };
   }
   if (conversation.system.complete) return { add: task(input) };

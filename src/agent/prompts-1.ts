@@ -2,9 +2,8 @@ import type { ToolAgent } from "../api/agents.ts";
 import type { JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
-
-const FENCE = "```";
-const block = (code: string) => `${FENCE}python\n${code}\n${FENCE}`;
+import type { Message } from "../models/chat.ts";
+import { block, FENCE, withExamples } from "./examples-1.ts";
 
 const CODE_LOADING = {
   tools: `1. Open a server from the list below, to see its tool names:
@@ -43,6 +42,16 @@ const JSON_LOADING = {
 const json = (agent: ToolAgent) =>
   `You do tasks by calling tools.${JSON_LOADING[agent.loading]} Never make up a result. When you know the answer, reply with it in plain text.`;
 
+// What differs most often comes last, so that an endpoint's prefix cache holds the rest.
+function system(agent: ToolAgent, index: string): Message[] {
+  const last = [agent.instructions, `Servers:\n${index}`];
+  if (agent.examples && agent.calling === "code") return withExamples(agent, paragraphs(last));
+  const how = agent.calling === "code" ? code(agent) : json(agent);
+  return [{ role: "system", content: paragraphs([how, ...last]) }];
+}
+
+const paragraphs = (texts: (string | undefined)[]) => texts.filter(Boolean).join("\n\n");
+
 const text = { type: "string" };
 const takes = (properties: JsonObject, ...required: string[]) => ({
   type: "object",
@@ -66,17 +75,15 @@ const functions = {
 };
 
 export const PROMPTS_1 = {
-  // What differs most often comes last, so that an endpoint's prefix cache holds the rest.
-  system: (agent: ToolAgent, index: string) =>
-    [(agent.calling === "code" ? code : json)(agent), agent.instructions, `Servers:\n${index}`]
-      .filter(Boolean)
-      .join("\n\n"),
+  system,
   taskWithServers: (task: string, index: string) =>
     `${task}\n\nMore servers that may help:\n${index}`,
   functions,
-  observation: (output: string) => output || "(The code ran, and printed nothing.)",
+  observation: (output: string) =>
+    output ? `Output:\n${output}` : "The code ran, and printed nothing.",
   cutReply: "Your reply was cut off at the length limit, so nothing was run. Write a shorter one.",
   emptyReply: "Your reply was empty. Take the next step, or give the answer.",
+  repeated: "You wrote the same code twice. Write something else this time.",
   lastTurn: "You have one reply left. Give your final answer now.",
   unfinished: "(I was stopped before I finished that task.)",
   interruptedCall: "The run was stopped. This call may or may not have taken effect.",

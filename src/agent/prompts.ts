@@ -1,14 +1,14 @@
 import type { ToolAgent } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Variable } from "../api/runs.ts";
-import type { FunctionDefinition } from "../models/chat.ts";
+import type { FunctionDefinition, Message } from "../models/chat.ts";
 import { PROMPTS_1 } from "./prompts-1.ts";
 
 export type LoadingFunction = "search_tools" | "load_server" | "load_tools";
 
 /** Every word that the loop itself says to a model. A trained policy depends on them. */
 export interface Prompts {
-  system(agent: ToolAgent, index: string): string;
+  system(agent: ToolAgent, index: string): Message[];
   /** A later task, when servers that bear on it are not in the index. */
   taskWithServers(task: string, index: string): string;
   /** For `calling: "json"`. */
@@ -16,6 +16,7 @@ export interface Prompts {
   observation(output: string): string;
   cutReply: string;
   emptyReply: string;
+  repeated: string;
   lastTurn: string;
   /** Stands in for the model's reply to a run that was cancelled or failed. */
   unfinished: string;

@@ -16,6 +16,8 @@ export const ToolAgentConfig = z.strictObject({
   loading: z.enum(["tools", "servers", "eager"]).default("tools"),
   calling: z.enum(["code", "json"]).default("code"),
   approve: z.array(ApprovalPattern).max(1000).default([]),
+  /** Opens the conversation with worked examples, which a model under 3B needs. */
+  examples: z.boolean().default(false),
   max_turns: z.int().min(1).max(1000).default(20),
 });
 export type ToolAgentConfig = z.infer<typeof ToolAgentConfig>;

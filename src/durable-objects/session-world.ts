@@ -1,3 +1,4 @@
+import { withinConnectionLimit } from "../runs/connections.ts";
 import type { Relative, World } from "../runs/world.ts";
 import { guardedFetch } from "../tenants/outbound.ts";
 import { Vault } from "../tenants/vault.ts";
@@ -27,7 +28,8 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
       };
     },
     vault: new Vault(env.BATON_SECRET_KEY),
-    fetch: guardedFetch({ local: isLocal(env) }),
+    fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
+    stored: () => storage.sync(),
     setAlarm: (time) => void (time === null ? storage.deleteAlarm() : storage.setAlarm(time)),
   };
 }

@@ -6,15 +6,21 @@ import { ANY_QUERY } from "./wording.ts";
 
 /** A name that Python does not know is most often the model's own variable, so guess sparingly. */
 const CLOSE_LIKENESS = 0.7;
+const LISTED_SERVERS = 5;
 
 export async function unknownServer(reader: Reader, name: string): Promise<string> {
   const { wording } = reader;
   const cause = `There is no server ${echo(name)}.`;
   const elsewhere = await toolNamed(reader, name);
   if (elsewhere) return `${cause} ${elsewhere}`;
-  const nearest = (await reader.cache.servers()).nearest(name);
+  const servers = await reader.cache.servers();
+  const nearest = servers.nearest(name);
   if (nearest)
     return `${cause} Did you mean ${quote(nearest.name)}? Call ${wording.loadServer(nearest.name)}`;
+  if (servers.entries.length > 0 && servers.entries.length <= LISTED_SERVERS) {
+    const calls = servers.entries.map((server) => wording.loadServer(server.name));
+    return `${cause} Call ${calls.join(" or ")}`;
+  }
   return `${cause} To find a tool, call ${wording.search(ANY_QUERY)}`;
 }
 

@@ -19,6 +19,7 @@ export async function namesPage(
   reader: Reader,
   server: ServerSummary,
   page: number,
+  task: string,
 ): Promise<Shown | Mistake> {
   const { entries } = await reader.cache.toolNames(server);
   let start = 0;
@@ -34,7 +35,9 @@ export async function namesPage(
     tools.map(({ alias }) => alias).join(", "),
   ];
   if (start + tools.length < entries.length) lines.push(nextPage(reader, server, page));
-  if (tools[0]) lines.push(loadNext(reader, server.name, tools[0].alias));
+  // A small model copies the suggestion, so it had better be a likely one.
+  const likely = (await reader.bestTool(server, task)) ?? tools[0]?.alias;
+  if (likely) lines.push(loadNext(reader, server.name, likely));
   return { text: lines.join("\n").trim(), tools: tools.map(({ name }) => name) };
 }
 

@@ -12,7 +12,8 @@ export interface ConversationChange {
 }
 
 export interface SystemPrompt {
-  text: string;
+  /** The system message, and any worked examples after it. */
+  messages: Message[];
   /** Of what it was rendered from. While that is the same, the text stays. */
   fingerprint: string;
   /** The servers in its index. */
@@ -51,8 +52,7 @@ export class Conversation {
   }
 
   get prompt(): Message[] {
-    const system: Message[] = this.system ? [{ role: "system", content: this.system.text }] : [];
-    return [...system, ...this.messages];
+    return [...(this.system?.messages ?? []), ...this.messages];
   }
 
   #apply(event: EventBody, change: ConversationChange = {}): void {
@@ -67,7 +67,8 @@ export class Conversation {
       this.loaded.set(event.server, tools);
     }
     if (change.system) {
-      this.tokens += estimateTokens(change.system.text) - estimateTokens(this.system?.text ?? "");
+      this.tokens +=
+        estimateTokens(change.system.messages) - estimateTokens(this.system?.messages ?? []);
       this.system = change.system;
       this.shown = new Set(change.system.shown);
     }

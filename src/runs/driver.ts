@@ -109,6 +109,7 @@ export class Driver {
     const { record } = attempt;
     let outcome: Outcome;
     try {
+      if (attempt.recoveries > 0) await attempt.work(world.stored);
       const limit = pLimit(LIMITS.callsAtOnce);
       const effects = effectsOf(
         { attempt, meter, world, publish, limit, servers: this.#servers },

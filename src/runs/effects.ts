@@ -38,6 +38,8 @@ export interface Effects extends SessionView {
   call(key: string, decide: () => Promise<Call | Entry<CallResult>>): Promise<void>;
   delegate(key: string, delegation: Delegation): Promise<ChildOutcome>;
   loader: Servers["loader"];
+  /** Before computing that could crash the isolate, which would undo the writes of this turn. */
+  stored(): Promise<void>;
   /** For an effect made of other effects, such as a cell, which reads their order. */
   attempt: Attempt;
 }
@@ -56,6 +58,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     call: (key, decide) => call(scope, key, decide),
     delegate: (key, delegation) => delegate(scope, key, delegation),
     loader: (names, style) => servers.loader(names, style),
+    stored: () => attempt.work(scope.world.stored),
     attempt,
   };
 }

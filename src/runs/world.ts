@@ -25,6 +25,8 @@ export interface World {
   relative(session: string): Relative;
   vault: Vault;
   fetch: typeof fetch;
+  /** Resolves once all that was written is on disk. */
+  stored(): Promise<void>;
   /** Replaces the session's one alarm. */
   setAlarm(time: number | null): void;
 }

@@ -30,12 +30,12 @@ test.each([
   expect(cellOf(reply)).toBe(cell);
 });
 
-test("the blocks of a reply come out unchanged, whatever the prose between them", () => {
+test("the blocks of a reply come out unchanged, whatever the prose between them", async () => {
   const lines = (unit) => fc.array(fc.string({ unit: fc.constantFrom(...unit) }), { minLength: 1 });
   const part = fc.tuple(lines("ab '\"#\\"), lines("xy =(#\\"));
   const property = fc.property(fc.array(part, { minLength: 1 }), (parts) => {
     const reply = parts.flatMap(([prose, code]) => [...prose, "```python", ...code, "```"]);
     expect(cellOf(reply.join("\n"))).toBe(parts.flatMap(([, code]) => code).join("\n"));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

@@ -51,7 +51,7 @@ test("loads a server, then a tool, calls it and answers", async () => {
   expect(lastMessage(opened)).toContain("get_forecast");
   expect(lastMessage(opened)).not.toContain("city");
   expect(lastMessage(loaded)).toMatch(/get_forecast\(.*city: str/);
-  expect(lastMessage(called).trim()).toBe("14");
+  expect(lastMessage(called).trim()).toBe("Output:\n14");
   expect(called.messages.slice(0, -2)).toEqual(loaded.messages);
 
   const events = await session.events();

@@ -19,7 +19,7 @@ export const lastMessage = (request) => request.messages.at(-1).content;
 /** A scripted model that runs its task as one cell, and then answers with what that printed. */
 export const runsItsInput = ({ messages }) =>
   messages.at(-2)?.content.startsWith("```python")
-    ? `Output: ${messages.at(-1).content.trim()}`
+    ? messages.at(-1).content.trim().replace("\n", " ")
     : python(messages.at(-1).content);
 
 /** A tool's input schema, in which every parameter is required. */
