@@ -47,7 +47,6 @@ async function loadServer(
   const loaded = await loader.openServer(request.server, {
     page: request.page,
     signatures,
-    task: context.effects.input,
   });
   if ("error" in loaded) return refused(loaded, request.server);
   const event = { type: "server.loaded" as const, server: loaded.server };

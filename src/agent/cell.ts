@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { GATEWAY_AGENT } from "../api/agents.ts";
 import type { Json } from "../api/json.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { Binding, CellResult } from "../interpreter/cell.ts";
@@ -16,24 +17,34 @@ interface CellSetup {
   bindings: Record<string, Binding>;
 }
 
-type Answer = { value: Json } | null;
+/** `answer` is what `final_answer` was given. */
+export interface CellOutcome {
+  answer: { value: Json } | null;
+  output: string;
+  failed: boolean;
+}
+
 type Ended = Exclude<CellResult, { status: "evicted" }>;
 
 /** Searches and loads have room of their own, so that they push out nothing that was printed. */
 const SHOWN_CHARACTERS = 12_000;
 const LISTED_CALLS = 8;
 
-/** Runs a turn's cell and tells the model what came of it. Returns what `final_answer` was given. */
+/** Runs a turn's cell and tells the model what came of it. */
 export async function runCellTurn(
   context: AgentContext,
   turn: number,
   code: string,
-): Promise<Answer> {
+): Promise<CellOutcome> {
   const { effects, prompts } = context;
   const { attempt, variables } = effects;
   const key = `turn ${turn} cell`;
-  const finished = attempt.recorded<{ answer: Answer }>(`${key} finished`);
-  if (finished) return finished.answer;
+  const finished = attempt.record.find(`${key} finished`);
+  if (finished) {
+    const { journal } = attempt.record;
+    const { output, failed } = journal.body<"cell.finished">(finished.seq);
+    return { ...journal.detail<Pick<CellOutcome, "answer">>(finished.seq), output, failed };
+  }
 
   const setup = await effects.once<CellSetup>(key, async () => {
     const mentioned = await (await context.loader()).bindings(code);
@@ -65,10 +76,13 @@ export async function runCellTurn(
     attempt.append(`${key} finished`, {
       event: { type: "cell.finished", turn, output, failed },
       detail: { answer },
-      conversation: answer ? undefined : { add: [{ role: "user", content: observation }] },
+      conversation:
+        answer || context.agent.name === GATEWAY_AGENT
+          ? undefined
+          : { add: [{ role: "user", content: observation }] },
     });
   });
-  return answer;
+  return { answer, output, failed };
 }
 
 /** A cell that lost its memory while it waited is replayed. Each replay gets further. */

@@ -3,7 +3,7 @@ import type { Loader } from "../loader/loader.ts";
 import type { Effects } from "../runs/effects.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import type { SealedEndpoint } from "../tenants/admission.ts";
-import type { Prompts } from "./prompts.ts";
+import { type Prompts, promptsOf } from "./prompts.ts";
 
 /** What every part of a tool agent's run works with. */
 export interface AgentContext {
@@ -14,6 +14,16 @@ export interface AgentContext {
   loader(): Promise<Loader>;
   /** Infinite until the endpoint refuses a request that `context_tokens` says should fit. */
   provenWindow: number;
+}
+
+export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
+  return {
+    effects,
+    agent,
+    prompts: promptsOf(agent),
+    loader: () => effects.loader(agent.servers ?? null, agent.calling),
+    provenWindow: Infinity,
+  };
 }
 
 /** What the model is told at the end of a turn, with a warning if the next is its last. */

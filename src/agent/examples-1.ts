@@ -52,7 +52,10 @@ export function withExamples({ loading }: ToolAgent, real: string): Message[] {
     const shown = `${server}.${tool}${signature}`;
     const loads = {
       tools: [
-        [open, `The server "${server}" has these tools:\n${names}`],
+        [
+          open,
+          `The server "${server}" has these tools:\n${names}\nNext, load the tools you need, as in load_tools("${server}", ["name"])`,
+        ],
         [`load_tools("${server}", ["${tool}"])`, shown],
       ],
       servers: [[open, shown]],

@@ -3,21 +3,14 @@ import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects.ts";
 import { runCellTurn } from "./cell.ts";
-import type { AgentContext } from "./context.ts";
+import { contextOf } from "./context.ts";
 import { decide } from "./decide.ts";
 import { runFunctionCalls } from "./functions.ts";
 import { openTask } from "./opening.ts";
-import { promptsOf } from "./prompts.ts";
 
 /** ATLAS: the model loads what it needs, calls it, sees what came of that, and in the end answers. */
 export async function runToolAgent(effects: Effects, agent: ToolAgent): Promise<Json> {
-  const context: AgentContext = {
-    effects,
-    agent,
-    prompts: promptsOf(agent),
-    loader: () => effects.loader(agent.servers ?? null, agent.calling),
-    provenWindow: Infinity,
-  };
+  const context = contextOf(effects, agent);
   await openTask(context);
   for (let turn = 1; turn <= agent.max_turns; turn++) {
     const decision = await decide(context, turn);
@@ -25,7 +18,7 @@ export async function runToolAgent(effects: Effects, agent: ToolAgent): Promise<
       case "answer":
         return decision.text;
       case "cell": {
-        const answer = await runCellTurn(context, turn, decision.code);
+        const { answer } = await runCellTurn(context, turn, decision.code);
         if (answer) return answer.value;
         break;
       }
@@ -38,4 +31,9 @@ export async function runToolAgent(effects: Effects, agent: ToolAgent): Promise<
   }
   const message = `The agent gave no answer in ${agent.max_turns} turns. Raise max_turns, or split the task.`;
   throw new BatonError("max_turns", message);
+}
+
+/** For a caller that is its own model: the input is one cell, and the output is what came of it. */
+export async function runLoneCell(effects: Effects, agent: ToolAgent): Promise<Json> {
+  return { ...(await runCellTurn(contextOf(effects, agent), 1, effects.input)) };
 }

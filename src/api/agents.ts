@@ -30,6 +30,9 @@ export type Agent = AgentConfig & { name: string; prompt_version: number };
 export type ToolAgent = Extract<Agent, { kind: "tools" }>;
 export type Conductor = Extract<Agent, { kind: "conductor" }>;
 
+/** Runs its input as one cell, for the MCP gateway. No stored agent can have this name. */
+export const GATEWAY_AGENT = "(mcp)";
+
 /** Prompt versions count from 1, and every one stays available. */
 export const NEWEST_PROMPT_VERSION = { tools: 1, conductor: 1 } as const;
 

@@ -1,4 +1,5 @@
-import { runToolAgent } from "../agent/loop.ts";
+import { runLoneCell, runToolAgent } from "../agent/loop.ts";
+import { GATEWAY_AGENT } from "../api/agents.ts";
 import { runConductor } from "../conductor/loop.ts";
 import type { Policy } from "../runs/effects.ts";
 
@@ -7,7 +8,7 @@ export const runPolicy: Policy = (effects) => {
   const { agent } = effects.settings.config;
   switch (agent.kind) {
     case "tools":
-      return runToolAgent(effects, agent);
+      return (agent.name === GATEWAY_AGENT ? runLoneCell : runToolAgent)(effects, agent);
     case "conductor":
       return runConductor(effects, agent);
   }

@@ -72,16 +72,12 @@ export class Loader {
   /** Pages count from 1; anything lower is the first. */
   async openServer(
     name: string,
-    {
-      page = 1,
-      signatures = false,
-      task = "",
-    }: { page?: number; signatures?: boolean; task?: string } = {},
+    { page = 1, signatures = false }: { page?: number; signatures?: boolean } = {},
   ): Promise<Loaded | Mistake> {
     const server = await this.#server(name);
     if ("error" in server) return server;
     const show = signatures ? signaturesPage : namesPage;
-    const shown = await show(this.#reader, server, page >= 1 ? Math.floor(page) : 1, task);
+    const shown = await show(this.#reader, server, page >= 1 ? Math.floor(page) : 1);
     return "error" in shown ? shown : { server: server.name, alias: server.alias, ...shown };
   }
 

@@ -19,7 +19,6 @@ export async function namesPage(
   reader: Reader,
   server: ServerSummary,
   page: number,
-  task: string,
 ): Promise<Shown | Mistake> {
   const { entries } = await reader.cache.toolNames(server);
   let start = 0;
@@ -35,9 +34,8 @@ export async function namesPage(
     tools.map(({ alias }) => alias).join(", "),
   ];
   if (start + tools.length < entries.length) lines.push(nextPage(reader, server, page));
-  // A small model copies the suggestion, so it had better be a likely one.
-  const likely = (await reader.bestTool(server, task)) ?? tools[0]?.alias;
-  if (likely) lines.push(loadNext(reader, server.name, likely));
+  // A small model would copy any real name that stood here, in place of choosing.
+  if (tools[0]) lines.push(loadNext(reader, server.name, "name"));
   return { text: lines.join("\n").trim(), tools: tools.map(({ name }) => name) };
 }
 

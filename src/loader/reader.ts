@@ -35,12 +35,6 @@ export class Reader {
     return this.#catalog.search(this.#scope, boundQuery(query), limit);
   }
 
-  /** The alias of the server's tool that best fits a task. */
-  async bestTool(server: ServerSummary, task: string): Promise<string | undefined> {
-    if (task === "" || server.toolCount < 2) return undefined;
-    return (await this.#catalog.search([server.name], boundQuery(task), 1))[0]?.alias;
-  }
-
   rankServers(task: string, limit: number): Promise<string[]> {
     return this.#catalog.rankServers(this.#scope, boundQuery(task), limit);
   }

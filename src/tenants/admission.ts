@@ -21,6 +21,8 @@ export interface AdmissionRequest {
   session: string;
   run: string;
   agent: string;
+  /** The endpoint that will grade the run. */
+  judge?: string;
   /** A worker's run: its session is not listed, and it does not count toward the rate. */
   child: boolean;
   /** A run that must queue takes no lease, which the run before it might be waiting for. */

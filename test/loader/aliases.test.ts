@@ -40,8 +40,8 @@ test("a hash steps aside for a tool that already has that name", () => {
   expect(new Set(aliases.values()).size).toBe(3);
 });
 
-test("aliases are distinct, never another's name, and the same in any order", () => {
-  fc.assert(
+test("aliases are distinct, never another's name, and the same in any order", async () => {
+  await fc.assert(
     fc.property(awkwardNames, fc.constantFrom(...KINDS), (names, aliasesOf) => {
       const aliases = aliasesOf(names);
       expect(new Set(aliases.values()).size).toBe(names.length);

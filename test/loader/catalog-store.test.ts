@@ -141,7 +141,7 @@ describe("search", () => {
     expect(large.rankServers(null, "schedule", 20)).toHaveLength(11);
   });
 
-  test("no text is read as query syntax", () => {
+  test("no text is read as query syntax", async () => {
     const syntax = fc.constantFrom(
       ...'"*^():-+{}\0\ud800\u0301%',
       " ",
@@ -154,7 +154,7 @@ describe("search", () => {
     const noise = fc.array(fc.oneof(syntax, fc.string({ unit: "binary", maxLength: 2 })), {
       maxLength: 12,
     });
-    fc.assert(
+    await fc.assert(
       fc.property(noise, noise, (before, after) => {
         expect(found(store, `${before.join("")} rain ${after.join("")}`)).toContain("getForecast");
       }),

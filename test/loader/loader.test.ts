@@ -56,7 +56,7 @@ describe("loading", () => {
       text: [
         'The server "weather-api" (weather_api in Python) has 2 tools:',
         "get_forecast, list_alerts",
-        'Next, load the tools you need, as in load_tools("weather-api", ["get_forecast"])',
+        'Next, load the tools you need, as in load_tools("weather-api", ["name"])',
       ].join("\n"),
     });
   });
@@ -211,7 +211,7 @@ describe("with native calls", () => {
       "You can now call: weather_api__get_forecast",
     );
     expect((await loader.openServer("time")).text).toContain(
-      'load_tools with {"server": "time", "tools": ["now"]}',
+      'load_tools with {"server": "time", "tools": ["name"]}',
     );
     expect((await loader.resolveFunction("get_forecast")).error).toContain(
       "weather_api__get_forecast(city: str)",

@@ -17,7 +17,7 @@ test("the more a pattern can backtrack, the shorter the strings that are matched
   expect(["(a+)+", "(a|a){50}", "(a*)\\1", "["].map(safeLength)).toEqual([null, null, null, null]);
 });
 
-test("any text as a pattern gives a short sample", () => {
+test("any text as a pattern gives a short sample", async () => {
   const pieces = fc.constantFrom(
     ..."()[]|*+?^$.a-🙂",
     "{999}",
@@ -30,7 +30,7 @@ test("any text as a pattern gives a short sample", () => {
     "\\b",
     "\\",
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(pieces, { maxLength: 8 }), (pattern) => {
       expect(sampleMatch(pattern.join("")).length).toBeLessThanOrEqual(4_000);
     }),

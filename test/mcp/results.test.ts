@@ -34,8 +34,8 @@ test.each([
   expect(valueIn(result, 0)).toEqual(value);
 });
 
-test("any integer keeps its digits", () => {
-  fc.assert(
+test("any integer keeps its digits", async () => {
+  await fc.assert(
     fc.property(fc.bigInt({ min: -(10n ** 20n), max: 10n ** 20n }), (id) => {
       const value = valueIn({ content: [text(`{"id":${id}}`)] }, 0);
       expect(value).toEqual({ id: Number.isSafeInteger(Number(id)) ? Number(id) : `${id}` });

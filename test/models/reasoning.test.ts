@@ -26,7 +26,7 @@ test.each([
   expect(splitReasoning(content)).toEqual({ text: content, reasoning: "" });
 });
 
-test("where the chunks are cut changes nothing", () => {
+test("where the chunks are cut changes nothing", async () => {
   const parts = ["<think>", "</think>", "<thought>", "<", "</", "```", "`", "\n", " ", "a", "7"];
   const split = (chunks: string[]) => {
     const splitter = new ReasoningSplitter();
@@ -36,7 +36,7 @@ test("where the chunks are cut changes nothing", () => {
     return parted;
   };
   const content = fc.array(fc.constantFrom(...parts), { maxLength: 12 }).map((all) => all.join(""));
-  fc.assert(
+  await fc.assert(
     fc.property(content, fc.integer({ min: 1, max: 9 }), (whole, size) => {
       const chunks = whole.match(new RegExp(`[^]{1,${size}}`, "g")) ?? [];
       expect(split(chunks)).toEqual(split([whole]));

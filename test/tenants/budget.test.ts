@@ -91,7 +91,7 @@ test("a late report neither frees a newer lease nor takes one for a run that has
   expect(budget.renew(report("b"), NOW).tokens).toBe(1);
 });
 
-test("however runs interleave, they pass the budget by less than one call each", () => {
+test("however runs interleave, they pass the budget by less than one call each", async () => {
   const calls = fc.array(fc.integer({ min: 1, max: 300 }), { minLength: 1, maxLength: 20 });
   const runs = fc.array(calls, { minLength: 1, maxLength: 8 });
   const order = fc.array(fc.nat(7), { minLength: 200, maxLength: 200 });
@@ -133,5 +133,5 @@ test("however runs interleave, they pass the budget by less than one call each",
       expect(sum("spent") - sum("last")).toBeLessThan(limit);
     },
   );
-  fc.assert(property, { seed: 4, numRuns: 100 });
+  await fc.assert(property, { seed: 4, numRuns: 100 });
 });

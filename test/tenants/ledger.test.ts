@@ -5,7 +5,7 @@ import { NOW, report, tenantWithAgent } from "./parts.ts";
 
 const DAY = 86_400_000;
 
-test("reports count once, whether they come twice, late or out of order", () => {
+test("reports count once, whether they come twice, late or out of order", async () => {
   const steps = fc.array(fc.nat(5), { minLength: 1, maxLength: 12 });
   const property = fc.property(steps, (order) => {
     const { ledger } = tenantWithAgent();
@@ -29,7 +29,7 @@ test("reports count once, whether they come twice, late or out of order", () => 
     };
     expect(ledger.usage({ limit: 10 }, NOW).total).toEqual(total);
   });
-  fc.assert(property, { seed: 7, numRuns: 50 });
+  await fc.assert(property, { seed: 7, numRuns: 50 });
 });
 
 test("usage is kept by day, agent and endpoint, and is read in pages", () => {

@@ -27,7 +27,7 @@ test("workers' runs and runs of unknown agents do not count", () => {
   expect(sessions.page(undefined, 9).data).toHaveLength(1);
 });
 
-test("no minute holds more than the limit, and waiting as told is enough", () => {
+test("no minute holds more than the limit, and waiting as told is enough", async () => {
   const gaps = fc.array(fc.oneof(fc.nat(900), fc.nat(30_000)), { minLength: 10, maxLength: 40 });
   const property = fc.property(fc.integer({ min: 1, max: 6 }), gaps, (limit, waits) => {
     const { admit } = limited(limit);
@@ -45,5 +45,5 @@ test("no minute holds more than the limit, and waiting as told is enough", () =>
       expect(admitted.filter((time) => time > now - 60_000).length).toBeLessThanOrEqual(limit);
     }
   });
-  fc.assert(property, { seed: 11, numRuns: 50 });
+  await fc.assert(property, { seed: 11, numRuns: 50 });
 });

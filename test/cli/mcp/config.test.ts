@@ -101,9 +101,9 @@ test.each(["", "{}", "// nothing yet\n"])("%j lists no servers", (text) => {
   expect(read(text)).toMatchObject({ servers: [], faults: [] });
 });
 
-test("a variable's value is never expanded in its turn", () => {
+test("a variable's value is never expanded in its turn", async () => {
   const value = fc.string({ unit: fc.constantFrom("$", "{", "}", "env:", "A", "&", "\\") });
-  fc.assert(
+  await fc.assert(
     fc.property(value, (A) => expand("<${env:A}>", { workspace: "/", env: { A } }) === `<${A}>`),
     { seed: 1 },
   );

@@ -22,9 +22,9 @@ test("every finite float16 survives a round trip", () => {
   expect(toHalf(1.9999)).toBe(0x4000);
 });
 
-test("a quantized value is within about half a step of the original", () => {
+test("a quantized value is within about half a step of the original", async () => {
   const value = fc.integer({ min: -1e6, max: 1e6 }).map((n) => n / 1e5);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(value, { minLength: 32, maxLength: 32 }), (values) => {
       const step = Math.max(...values.map(Math.abs)) / 127;
       const back = dequantize(Buffer.from(quantizeQ8(Float32Array.from(values))));
