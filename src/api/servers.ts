@@ -9,10 +9,29 @@ const HeaderValue = z
   .max(16_384)
   .regex(/^[\t -~]*$/, "use printable ASCII on one line");
 
+/** What cannot be discovered about a server's OAuth. Even when empty, it says to use OAuth. */
+export const OAuthConfig = z
+  .strictObject({
+    client_id: z.string().trim().min(1).max(2048).optional(),
+    client_secret: z.string().trim().min(1).max(2048).optional(),
+    scope: z.string().trim().max(4000).optional(),
+  })
+  .refine((oauth) => oauth.client_id || !oauth.client_secret, "client_secret needs a client_id");
+export type OAuthConfig = z.infer<typeof OAuthConfig>;
+
+/** The query with which an authorization server sends the user back. */
+export const AuthorizationResponse = z.object({
+  code: z.string().optional(),
+  iss: z.string().optional(),
+  error: z.string().optional(),
+});
+export type AuthorizationResponse = z.infer<typeof AuthorizationResponse>;
+
 /** An MCP server. */
 export const ServerConfig = z.strictObject({
   url: HttpUrl,
   headers: z.record(HeaderName, HeaderValue).optional(),
+  oauth: OAuthConfig.optional(),
   description: z.string().max(4000).optional(),
   /** How long one call may take. */
   timeout_seconds: z.number().positive().max(900).default(60),

@@ -1,15 +1,19 @@
 import type { ToolDefinition } from "../api/servers.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog-store.ts";
 import { listTools } from "../mcp/listing.ts";
+import { OAuth } from "../mcp/oauth.ts";
 import type { Database } from "../storage/database.ts";
 import { migrate } from "../storage/formats.ts";
 import type { Account } from "../tenants/admit.ts";
+import { Authorizations } from "../tenants/authorizations.ts";
 import { Budget } from "../tenants/budget.ts";
 import { ConfigStore } from "../tenants/config-store.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
+import { Grants } from "../tenants/grants.ts";
 import { Keys } from "../tenants/keys.ts";
 import { Ledger } from "../tenants/ledger.ts";
 import { guardedFetch } from "../tenants/outbound.ts";
+import { ServerLister } from "../tenants/server-lister.ts";
 import { Servers } from "../tenants/servers.ts";
 import { SessionList } from "../tenants/session-list.ts";
 import { SHARED, SharedCopy, SharedSource } from "../tenants/sharing.ts";
@@ -23,6 +27,8 @@ export interface TenantParts extends Account {
   keys: Keys;
   catalog: CatalogStore;
   servers: Servers;
+  grants: Grants;
+  authorizations: Authorizations;
   /** The one object that holds the shared configuration has a source, and every other a copy. */
   source?: SharedSource;
   copy?: SharedCopy;
@@ -37,6 +43,10 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const ledger = new Ledger(database);
   const fetch = guardedFetch({ local: isLocal(env) });
   const configuration = { database, store, index: catalog };
+  const oauth = new OAuth(fetch);
+  const grants = new Grants({ database, store, vault, oauth });
+  const authorizations = new Authorizations({ database, vault, grants, oauth });
+  const lister = new ServerLister({ grants, authorizations, fetch, listTools });
   const changesAfter = (revision: number) => tenantObject(env, SHARED).sharedChanges(revision);
   return {
     database,
@@ -44,16 +54,14 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     store,
     catalog,
     ledger,
+    grants,
+    authorizations,
     keys: new Keys(database),
     budget: new Budget(database, ledger),
     sessions: new SessionList(database, (name) =>
       sessionObject(env, readState(database, "id"), name),
     ),
-    servers: new Servers({
-      ...configuration,
-      vault,
-      list: (server) => listTools(server, { fetch }),
-    }),
+    servers: new Servers({ ...configuration, vault, lister, grants, authorizations }),
     ...(holdsShared
       ? { source: new SharedSource(store, (server) => definitions(catalog, server)) }
       : { copy: new SharedCopy({ ...configuration, changesAfter }) }),

@@ -2,8 +2,9 @@ import { DurableObject } from "cloudflare:workers";
 import type { AgentConfig } from "../api/agents.ts";
 import type { EndpointConfig } from "../api/endpoints.ts";
 import { BatonError } from "../api/errors.ts";
+import type { HookConfig } from "../api/hooks.ts";
 import type { Page } from "../api/json.ts";
-import type { ServerConfig, ToolMatch } from "../api/servers.ts";
+import type { AuthorizationResponse, ServerConfig, ToolMatch } from "../api/servers.ts";
 import type {
   KeyRole,
   KeySummary,
@@ -26,11 +27,12 @@ import type {
 } from "../tenants/admission.ts";
 import { admitRun } from "../tenants/admit.ts";
 import { deleteUnused, putAgent } from "../tenants/agents.ts";
-import type { Kind } from "../tenants/config-store.ts";
+import type { WayBack } from "../tenants/authorizations.ts";
+import type { Kind, StoredHook } from "../tenants/config-store.ts";
 import { type ConfigView, listViews, viewOf } from "../tenants/config-views.ts";
 import { sealEndpoint } from "../tenants/endpoints.ts";
+import { pinSession, sealHook } from "../tenants/hooks.ts";
 import type { UsagePage } from "../tenants/ledger.ts";
-import { noOAuthCredential } from "../tenants/servers.ts";
 import { SHARED, type SharedChanges } from "../tenants/sharing.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
 import { databaseOf } from "./database.ts";
@@ -130,10 +132,22 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     });
   }
 
-  putServer(name: string, config: ServerConfig): Promise<ConfigView> {
+  putServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
     return this.#change(async ({ store, servers }) => {
-      await servers.put(name, config);
-      return viewOf(store, "server", name);
+      const authorization_url = await servers.put(name, config, way);
+      return { ...viewOf(store, "server", name), authorization_url };
+    });
+  }
+
+  async authorizeServer(name: string, way: WayBack): Promise<{ authorization_url: string }> {
+    return { authorization_url: await (await this.#current()).servers.authorize(name, way) };
+  }
+
+  finishAuthorization(state: string, response: AuthorizationResponse): Promise<string> {
+    return this.#change(async ({ authorizations, servers }) => {
+      const name = await authorizations.finish(state, response);
+      await servers.listAuthorized(name);
+      return name;
     });
   }
 
@@ -151,6 +165,15 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     });
   }
 
+  putHook(name: string, config: HookConfig): Promise<ConfigView> {
+    return this.#change(async ({ store, vault }) => {
+      const hook = await sealHook(vault, name, config);
+      store.get("agent", hook.agent);
+      store.put("hook", hook);
+      return viewOf(store, "hook", name);
+    });
+  }
+
   deleteConfig(kind: Kind, name: string): Promise<void> {
     return this.#change(async ({ store, servers, copy }) => {
       if (kind !== "server") return deleteUnused(store, kind, name);
@@ -162,6 +185,16 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   async sharedChanges(revision: number): Promise<SharedChanges> {
     this.#refreshStaleServers();
     return this.#live.source?.changesAfter(revision) ?? { changes: [], more: false };
+  }
+
+  // Deliveries to hooks
+
+  async hook(name: string): Promise<StoredHook> {
+    return this.#live.store.get("hook", name).value;
+  }
+
+  async pinSession(delivery: string, session: string): Promise<string> {
+    return pinSession(this.#live.database, delivery, session, Date.now());
   }
 
   // Sessions and usage
@@ -203,8 +236,13 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return (await this.#current()).servers.access(name);
   }
 
-  async serverToken(name: string, _rejected?: string): Promise<string> {
-    throw noOAuthCredential(name);
+  async serverToken(name: string, rejected?: string, credential?: string): Promise<string> {
+    const { store, grants } = await this.#current();
+    const { value, shared } = store.get("server", name);
+    const wanted = credential ?? (value.oauth || "");
+    return shared
+      ? tenantObject(this.env, SHARED).serverToken(name, rejected, wanted)
+      : grants.token(name, wanted, rejected);
   }
 
   async refreshServer(name: string): Promise<number> {

@@ -5,6 +5,8 @@ import { accountRoutes } from "./account.ts";
 import { authenticate } from "./authentication.ts";
 import { configurationRoutes } from "./configuration.ts";
 import type { AppEnv } from "./context.ts";
+import { deliveryRoutes, hookRoutes } from "./hooks.ts";
+import { oauthRoutes } from "./oauth.ts";
 import { authorize } from "./permissions.ts";
 import { allowOrigins, logRequest, replyWithError, requireSecrets } from "./requests.ts";
 import { sessionListRoutes } from "./session-list.ts";
@@ -15,12 +17,15 @@ export const app = new Hono<AppEnv>();
 
 app.use(logRequest, allowOrigins, requireSecrets);
 app.get("/health", (context) => context.json({ status: "ok" }));
+app.route("/", deliveryRoutes);
+app.route("/", oauthRoutes);
 
 app.use("/v1/*", authenticate, authorize);
 app.route("/v1/tenants", tenantRoutes);
 app.route("/v1/shared", configurationRoutes);
 app.route("/v1", configurationRoutes);
 app.route("/v1", accountRoutes);
+app.route("/v1/hooks", hookRoutes);
 app.route("/v1/sessions", sessionListRoutes);
 app.route("/v1/sessions", sessionRoutes);
 

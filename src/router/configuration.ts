@@ -9,12 +9,13 @@ import { isLocal } from "../durable-objects/env.ts";
 import { checkUrl } from "../tenants/outbound.ts";
 import { readBody } from "./body.ts";
 import { type AppEnv, callersTenant } from "./context.ts";
+import { wayBack } from "./oauth.ts";
 import { readParam, readQuery } from "./validation.ts";
 
 const NAMES = { endpoint: Name, server: ServerName, agent: Name };
 
 const ToolQuery = z.object({
-  query: z.string().max(4000),
+  query: z.string(),
   limit: z.coerce.number().int().min(1).max(100).default(10),
 });
 
@@ -30,7 +31,11 @@ export const configurationRoutes = new Hono<AppEnv>()
     const name = readParam(context, "name", ServerName);
     const config = await readBody(context, ServerConfig);
     checkUrl(config.url, { local: isLocal(context.env) });
-    return context.json(await callersTenant(context).putServer(name, config));
+    return context.json(await callersTenant(context).putServer(name, config, wayBack(context)));
+  })
+  .post("/servers/:name/authorize", async (context) => {
+    const name = readParam(context, "name", ServerName);
+    return context.json(await callersTenant(context).authorizeServer(name, wayBack(context)));
   })
   .post("/servers/:name/refresh", async (context) => {
     const name = readParam(context, "name", ServerName);

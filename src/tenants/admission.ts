@@ -14,7 +14,8 @@ export interface SealedServer {
   secrets: Sealed;
   timeout_seconds: number;
   protocol: JsonObject;
-  oauth: boolean;
+  /** Names its OAuth credential, if it has one. Another URL has another. */
+  oauth: string | false;
 }
 
 export interface AdmissionRequest {
@@ -79,8 +80,11 @@ export interface TenantAccount {
   settle(report: UsageReport): Promise<void>;
   /** Null if the tenant has no such server. */
   serverAccess(name: string): Promise<SealedServer | null>;
-  /** A current access token. `rejected` is one that the server just refused. */
-  serverToken(name: string, rejected?: string): Promise<string>;
+  /**
+   * A current access token. `rejected` is one that the server just refused. `credential` is the
+   * `oauth` that came with the URL, and keeps a newer URL's token from being sent to that one.
+   */
+  serverToken(name: string, rejected?: string, credential?: string): Promise<string>;
   /** Lists a server's tools again, and returns the catalog's version after that. */
   refreshServer(name: string): Promise<number>;
 }

@@ -8,7 +8,7 @@ const USERS_NAMED = 20;
 function references(agent: AgentConfig): Record<Kind, string[]> {
   const { endpoints, agents } = namesUsedBy(agent);
   const servers = agent.kind === "tools" ? agent.servers : undefined;
-  return { endpoint: endpoints, agent: agents, server: servers ?? [] };
+  return { endpoint: endpoints, agent: agents, server: servers ?? [], hook: [] };
 }
 
 export function putAgent(store: ConfigStore, name: string, config: AgentConfig): void {
@@ -34,18 +34,27 @@ function promptVersion(store: ConfigStore, name: string, config: AgentConfig): n
   return version;
 }
 
-/** Deletes one of the tenant's own, unless that leaves an agent with a name that means nothing. */
+/** Deletes one of the tenant's own, unless that leaves an agent or hook with a name that means nothing. */
 export function deleteUnused(store: ConfigStore, kind: Kind, name: string): void {
   store.getOwn(kind, name);
-  const users = store.shared(kind, name) ? [] : usersOf(store, kind, name);
-  if (users.length > 0) {
-    const more = users.length > USERS_NAMED ? ` and ${users.length - USERS_NAMED} more` : "";
-    throw new BatonError(
-      "conflict",
-      `The ${kind} "${name}" is used by these agents: ${users.slice(0, USERS_NAMED).join(", ")}${more}. Change or delete them first.`,
-    );
+  if (!store.shared(kind, name)) {
+    refuseIfUsed(`${kind} "${name}"`, "agents", usersOf(store, kind, name));
+    if (kind === "agent") refuseIfUsed(`agent "${name}"`, "hooks", hooksOf(store, name));
   }
   store.delete(kind, name);
+}
+
+function refuseIfUsed(what: string, by: string, users: string[]): void {
+  if (users.length === 0) return;
+  const more = users.length > USERS_NAMED ? ` and ${users.length - USERS_NAMED} more` : "";
+  throw new BatonError(
+    "conflict",
+    `The ${what} is used by these ${by}: ${users.slice(0, USERS_NAMED).join(", ")}${more}. Change or delete them first.`,
+  );
+}
+
+function hooksOf(store: ConfigStore, agent: string): string[] {
+  return store.names("hook").filter((hook) => store.own("hook", hook)?.value.agent === agent);
 }
 
 function usersOf(store: ConfigStore, kind: Kind, name: string): string[] {

@@ -1,16 +1,19 @@
 import { Buffer } from "node:buffer";
 import type { Agent } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
+import type { HookConfig } from "../api/hooks.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { SkippedTool } from "../api/servers.ts";
 import type { Database } from "../storage/database.ts";
-import type { SealedEndpoint, SealedServer } from "./admission.ts";
+import type { Sealed, SealedEndpoint, SealedServer } from "./admission.ts";
 import { readState, writeState } from "./state.ts";
 
 export interface StoredServer extends SealedServer {
   /** The URL with its secret parts masked. */
   shown_url: string;
   header_names: string[];
+  /** It uses OAuth, and there is a grant for it. */
+  authorized: boolean;
   /** The owner's description, which comes before the server's own. */
   description?: string;
   listing: {
@@ -23,11 +26,20 @@ export interface StoredServer extends SealedServer {
   };
 }
 
+export interface StoredHook extends Omit<HookConfig, "secret" | "callback"> {
+  name: string;
+  /** With its secret parts masked. */
+  callback?: { url: string };
+  /** JSON of `{secret, callback}`. */
+  secrets: Sealed;
+}
+
 /** What is stored for each kind: a stored format. */
 export interface Stored {
   endpoint: SealedEndpoint;
   server: StoredServer;
   agent: Agent;
+  hook: StoredHook;
 }
 export type Kind = keyof Stored;
 
@@ -47,10 +59,15 @@ export interface Revision {
 }
 
 export const MAX_ENTRY_BYTES = 512 * 1024;
-export const MAX_ENTRIES = { endpoint: 1_000, agent: 1_000, server: LIMITS.serversPerTenant };
+export const MAX_ENTRIES = {
+  endpoint: 1_000,
+  agent: 1_000,
+  hook: 1_000,
+  server: LIMITS.serversPerTenant,
+};
 
 /**
- * A tenant's endpoints, servers and agents, beside its copies of the shared ones. Each change takes
+ * A tenant's endpoints, servers, agents and hooks, beside its copies of the shared ones. Each change takes
  * the next revision, so that copies can follow.
  */
 export class ConfigStore {

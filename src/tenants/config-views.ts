@@ -4,11 +4,13 @@ import type { ConfigStore, Entry, Kind } from "./config-store.ts";
 
 const PAGE_CHARACTERS = 2_000_000;
 
-/** An endpoint, server or agent as callers see it: with no secret, nor a shared one's address. */
+/** An entry as callers see it: with no secret, nor a shared one's address. */
 export type ConfigView = { name: string; shared: boolean };
 
 const VIEWS: { [K in Kind]: (entry: Entry<K>) => { name: string } } = {
   agent: ({ value }) => value,
+
+  hook: ({ value: { secrets: _, ...rest } }) => rest,
 
   endpoint: ({ value: { api_key, base_url, parameters, ...rest }, shared }) => ({
     ...rest,
@@ -20,6 +22,7 @@ const VIEWS: { [K in Kind]: (entry: Entry<K>) => { name: string } } = {
     description: value.description ?? value.listing.description,
     tool_count: value.listing.tool_count,
     timeout_seconds: value.timeout_seconds,
+    ...(value.oauth && { authorization: value.authorized ? "granted" : "required" }),
     ...(!shared && {
       url: value.shown_url,
       header_names: value.header_names,

@@ -4,6 +4,8 @@ import { deriveKey } from "./vault.ts";
 
 const KEY = /^(baton_([0-9a-f]{24})_[0-9a-f]{40})_([0-9a-f]{32})$/;
 const TOKEN = /^(batons_([\w-]{1,1000}))\.([0-9a-f]{32})$/;
+const HOOK = /^(hook_([0-9a-f]{24})_([\w.:-]{1,128}))_([0-9a-f]{32})$/;
+const STATE = /^(state_([0-9a-z]{1,24})_[0-9a-f]{32})_([0-9a-f]{32})$/;
 
 /** What a key says of itself. Only its tenant knows whether it is still in force. */
 export interface KeyClaims {
@@ -30,7 +32,7 @@ export function sameSecret(given: string, expected: string): boolean {
   return timingSafeEqual(Buffer.from(digest(given)), Buffer.from(digest(expected)));
 }
 
-/** Makes and reads keys and session tokens. Both are signed, so a forgery reaches no object. */
+/** Makes and reads all that names a tenant to the outside. It is signed, so a forgery reaches no object. */
 export class Credentials {
   readonly #key: Uint8Array;
 
@@ -57,6 +59,29 @@ export class Credentials {
     const [, body, claims, signature] = TOKEN.exec(token) ?? [];
     if (!claims || !this.#signed(body, signature)) return null;
     return JSON.parse(Buffer.from(claims, "base64url").toString());
+  }
+
+  /** The last part of a hook's URL. It is the same for as long as the tenant lives. */
+  hookAddress(tenant: string, name: string): string {
+    const body = `hook_${tenant}_${name}`;
+    return `${body}_${this.#sign(body)}`;
+  }
+
+  readHookAddress(address: string): { tenant: string; name: string } | null {
+    const [, body, tenant, name, signature] = HOOK.exec(address) ?? [];
+    return tenant && name && this.#signed(body, signature) ? { tenant, name } : null;
+  }
+
+  /** OAuth's `state`. */
+  newState(tenant: string): string {
+    const body = `state_${tenant}_${randomBytes(16).toString("hex")}`;
+    return `${body}_${this.#sign(body)}`;
+  }
+
+  /** The tenant that a state was made for. */
+  readState(state: string): string | null {
+    const [, body, tenant, signature] = STATE.exec(state) ?? [];
+    return tenant && this.#signed(body, signature) ? tenant : null;
   }
 
   #sign(body: string): string {

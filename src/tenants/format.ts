@@ -29,7 +29,17 @@ export const TENANT_FORMAT: Format = {
     ) WITHOUT ROWID;
     CREATE TABLE leases (
       run TEXT PRIMARY KEY, tokens INTEGER NOT NULL, cost REAL NOT NULL, free_at INTEGER NOT NULL
-    ) WITHOUT ROWID`,
+    ) WITHOUT ROWID;
+    CREATE TABLE deliveries (
+      day INTEGER, key TEXT, session TEXT NOT NULL, PRIMARY KEY (day, key)
+    ) WITHOUT ROWID;
+    CREATE TABLE grants (
+      server TEXT PRIMARY KEY, credential TEXT NOT NULL, sealed TEXT NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE authorizations (
+      state TEXT PRIMARY KEY, server TEXT NOT NULL, credential TEXT NOT NULL,
+      expires_at INTEGER NOT NULL, sealed TEXT NOT NULL
+    )`,
   ],
 };
 

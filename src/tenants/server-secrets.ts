@@ -1,11 +1,12 @@
 import { Buffer } from "node:buffer";
 import { unescape as percentDecode } from "node:querystring";
-import type { ServerConfig } from "../api/servers.ts";
+import type { OAuthConfig, ServerConfig } from "../api/servers.ts";
 
 /** What `SealedServer.secrets` holds. */
 export interface ServerSecrets {
   url: string;
   headers: Record<string, string>;
+  oauth?: OAuthConfig;
 }
 
 const PLAIN_SEGMENT = /^(?:[a-z]{0,12}|v\d{1,2})$/;
@@ -20,7 +21,7 @@ export function secretsOf(config: ServerConfig): ServerSecrets {
   }
   url.username = "";
   url.password = "";
-  return { url: url.href, headers };
+  return { url: url.href, headers, oauth: config.oauth };
 }
 
 /** Hosted servers put keys in the query or the path, so only short plain words are shown. */

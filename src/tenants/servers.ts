@@ -1,13 +1,15 @@
-import { BatonError } from "../api/errors.ts";
-import type { JsonObject } from "../api/json.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import type { ServerConfig, SkippedTool, ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Database } from "../storage/database.ts";
 import type { SealedServer } from "./admission.ts";
 import { deleteUnused } from "./agents.ts";
+import type { Authorizations, WayBack } from "./authorizations.ts";
 import type { ConfigStore, StoredServer } from "./config-store.ts";
 import { digest } from "./credentials.ts";
-import { maskUrl, type ServerSecrets, secretsOf } from "./server-secrets.ts";
+import type { Grants } from "./grants.ts";
+import type { OpenServer, ServerLister, ServerListing } from "./server-lister.ts";
+import { maskUrl, secretsOf } from "./server-secrets.ts";
 import type { Vault } from "./vault.ts";
 
 const MINUTE = 60_000;
@@ -15,15 +17,6 @@ const MINUTE = 60_000;
 export const LISTING_MS = { least: 5 * MINUTE, most: 60 * MINUTE };
 const REFRESHED_AT_ONCE = 3;
 const FAULTS_KEPT = 100;
-
-export interface ServerListing {
-  tools: ToolDefinition[];
-  skipped: SkippedTool[];
-  warnings: string[];
-  description: string;
-  protocol: JsonObject;
-  ttlMs?: number;
-}
 
 /** The tenant's search index. It holds, for each name, the server that the name stands for. */
 export interface ToolIndex {
@@ -40,10 +33,12 @@ export interface ServersOptions {
   store: ConfigStore;
   index: ToolIndex;
   vault: Vault;
-  list(server: ServerSecrets & { name: string; timeout_seconds: number }): Promise<ServerListing>;
+  lister: ServerLister;
+  grants: Grants;
+  authorizations: Authorizations;
 }
 
-type Unlisted = Omit<StoredServer, "listing" | "protocol">;
+type Unlisted = Omit<StoredServer, "listing" | "protocol" | "authorized">;
 
 /** A tenant's own MCP servers, and the listing of their tools. */
 export class Servers {
@@ -54,21 +49,49 @@ export class Servers {
     this.#options = options;
   }
 
-  /** Nothing changes unless the server can be listed. */
-  async put(name: string, config: ServerConfig): Promise<void> {
+  /**
+   * Nothing changes unless the server can be listed or authorized. Returns the URL to open, if it
+   * needs authorizing.
+   */
+  async put(name: string, config: ServerConfig, way: WayBack): Promise<string | undefined> {
     const { description, timeout_seconds } = config;
+    const { lister, vault } = this.#options;
     const secrets = secretsOf(config);
-    const listing = await this.#options.list({ name, timeout_seconds, ...secrets });
+    const { listing, oauth, url } = await lister.listOrAuthorize(
+      { name, timeout_seconds, ...secrets },
+      way,
+    );
     const server = {
       name,
       description,
       timeout_seconds,
-      secrets: await this.#options.vault.seal(JSON.stringify(secrets)),
+      secrets: await vault.seal(JSON.stringify(secrets)),
       shown_url: maskUrl(secrets.url),
       header_names: Object.keys(secrets.headers),
-      oauth: false,
+      oauth,
     };
     this.#save(server, listing);
+    return url;
+  }
+
+  /** A new URL to open. Any grant stays in use until another replaces it. */
+  async authorize(name: string, way: WayBack): Promise<string> {
+    const { store, lister } = this.#options;
+    const server = store.getOwn("server", name).value;
+    if (server.oauth) return lister.authorize(await this.#open(server), way);
+    throw new BatonError(
+      "conflict",
+      `The server "${name}" was saved without OAuth. Save it again with "oauth": {}.`,
+    );
+  }
+
+  /** A failure here leaves the grant in place, and the user must be told so. */
+  async listAuthorized(name: string): Promise<void> {
+    await this.refresh(name).catch((error) => {
+      if (!isBatonError(error)) throw error;
+      const message = `Access was granted, but the server's tools could not be listed yet. ${error.message}`;
+      throw new BatonError(error.code, message);
+    });
   }
 
   delete(name: string): void {
@@ -76,6 +99,7 @@ export class Servers {
     database.transaction(() => {
       deleteUnused(store, "server", name);
       index.deleteServer(name);
+      this.#options.authorizations.keepOnly(name, false);
     });
   }
 
@@ -106,18 +130,21 @@ export class Servers {
   }
 
   async #listAgain(name: string): Promise<void> {
-    const { store, vault, list } = this.#options;
+    const { store, lister } = this.#options;
     const server = store.getOwn("server", name).value;
-    const secrets: ServerSecrets = JSON.parse(await vault.open(server.secrets));
-    const listing = await list({ name, timeout_seconds: server.timeout_seconds, ...secrets });
+    const listing = await lister.list(await this.#open(server), server.oauth);
     // It was replaced or deleted meanwhile.
     if (store.own("server", name)?.value.secrets !== server.secrets) return;
     if (digestOf(listing) === server.listing.digest) store.setStaleAt(name, staleAt(listing));
     else this.#save(server, listing);
   }
 
+  async #open({ name, timeout_seconds, secrets }: StoredServer): Promise<OpenServer> {
+    return { name, timeout_seconds, ...JSON.parse(await this.#options.vault.open(secrets)) };
+  }
+
   #save(server: Unlisted, listing: ServerListing): void {
-    const { database, store, index } = this.#options;
+    const { database, store, index, grants, authorizations } = this.#options;
     const description = clipEnd(listing.description, 4000);
     database.transaction(() => {
       const indexed = index.putServer(
@@ -126,8 +153,10 @@ export class Servers {
         listing.tools,
       );
       const skipped = [...listing.skipped, ...indexed.skipped].slice(0, FAULTS_KEPT);
+      authorizations.keepOnly(server.name, server.oauth);
       store.put("server", {
         ...server,
+        authorized: server.oauth !== false && grants.has(server.name, server.oauth),
         protocol: listing.protocol,
         listing: {
           description,
@@ -143,10 +172,6 @@ export class Servers {
       store.setStaleAt(server.name, staleAt(listing));
     });
   }
-}
-
-export function noOAuthCredential(name: string): BatonError {
-  return new BatonError("server_unavailable", `The server "${name}" has no OAuth credential.`);
 }
 
 /** Some servers list their tools in a new order each time. */

@@ -1,0 +1,47 @@
+import { Hono } from "hono";
+import { httpStatus, isBatonError } from "../api/errors.ts";
+import { AuthorizationResponse } from "../api/servers.ts";
+import { tenantObject } from "../durable-objects/env.ts";
+import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth-client.ts";
+import { unknownAuthorization, type WayBack } from "../tenants/authorizations.ts";
+import { credentialsOf } from "./authentication.ts";
+import type { AppContext, AppEnv } from "./context.ts";
+import { readQuery } from "./validation.ts";
+
+/** Plain text, so that nothing in a page can run. Its URL holds a code, and is not to be kept. */
+const PAGE_HEADERS = {
+  "content-type": "text/plain; charset=utf-8",
+  "x-content-type-options": "nosniff",
+  "cache-control": "no-store",
+  "referrer-policy": "no-referrer",
+};
+
+/** For a user's browser and for authorization servers, which have no key. */
+export const oauthRoutes = new Hono<AppEnv>()
+  .get(CLIENT_DOCUMENT_PATH, (context) => {
+    const { origin } = new URL(context.req.url);
+    return context.json({ client_id: origin + CLIENT_DOCUMENT_PATH, ...clientMetadata(origin) });
+  })
+  .get(CALLBACK_PATH, async (context) => {
+    try {
+      const server = await finishAuthorization(context);
+      const text = `Baton may now use the server "${server}". You can close this page.\n`;
+      return context.body(text, 200, PAGE_HEADERS);
+    } catch (error) {
+      if (!isBatonError(error)) throw error;
+      return context.body(`${error.message}\n`, httpStatus(error), PAGE_HEADERS);
+    }
+  });
+
+export function wayBack(context: AppContext): WayBack {
+  const state = credentialsOf(context.env).newState(context.var.caller.tenant);
+  return { origin: new URL(context.req.url).origin, state };
+}
+
+function finishAuthorization(context: AppContext): Promise<string> {
+  const state = context.req.query("state") ?? "";
+  const tenant = credentialsOf(context.env).readState(state);
+  if (!tenant) throw unknownAuthorization();
+  const response = readQuery(context, AuthorizationResponse);
+  return tenantObject(context.env, tenant).finishAuthorization(state, response);
+}

@@ -1,0 +1,115 @@
+import { expect, test } from "vitest";
+import { OAuth } from "../../src/mcp/oauth.ts";
+import { OAUTH_REPLY_BYTES } from "../../src/mcp/oauth-http.ts";
+import { guardedFetch } from "../../src/tenants/outbound.ts";
+
+const SERVER = "https://mcp.example/v1/mcp";
+const RESOURCE_AT = "https://mcp.example/.well-known/oauth-protected-resource";
+const ISSUER_AT = "https://id.example/.well-known/oauth-authorization-server/acme";
+const RESOURCE = { resource: SERVER, authorization_servers: ["https://id.example/acme"] };
+const ISSUER = {
+  issuer: "https://id.example/acme",
+  authorization_endpoint: "https://id.example/authorize?realm=acme",
+  token_endpoint: "https://id.example/token",
+  registration_endpoint: "https://id.example/register",
+  code_challenge_methods_supported: ["S256"],
+};
+
+/** OAuth as deployed, over a `fetch` that answers from a table and connects nowhere. */
+function setUp({ resource, issuer, pages, challenge = "Bearer", oauth: config } = {}) {
+  const site = {
+    [`${RESOURCE_AT}/v1/mcp`]: { ...RESOURCE, ...resource },
+    [ISSUER_AT]: { ...ISSUER, ...issuer },
+    [ISSUER.registration_endpoint]: { client_id: "registered" },
+    [ISSUER.token_endpoint]: { access_token: "token", token_type: "Bearer", expires_in: "60" },
+    ...pages,
+  };
+  const requests = [];
+  const fetch = async (url, init) => {
+    requests.push({ url, ...init });
+    if (site[url]) return Response.json(site[url]);
+    if (!url.startsWith(SERVER)) return new Response("<html>", { status: 404 });
+    return new Response(null, { status: 401, headers: { "www-authenticate": challenge } });
+  };
+  const oauth = new OAuth(guardedFetch({ local: false, fetch }));
+  const server = { url: `${SERVER}?key=hush`, headers: { "x-key": "hush" }, oauth: config };
+  const begin = () => oauth.begin(server, { origin: "https://baton.example", state: "s" });
+  const asked = async () => Object.fromEntries(new URL((await begin()).url).searchParams);
+  return { oauth, requests, begin, asked };
+}
+
+test.each([
+  ["the well-known path", {}],
+  ["the root", { [`${RESOURCE_AT}/v1/mcp`]: null, [RESOURCE_AT]: RESOURCE }],
+  [
+    "OpenID's path",
+    { [ISSUER_AT]: null, "https://id.example/acme/.well-known/openid-configuration": ISSUER },
+  ],
+  [
+    "the server itself, as in March 2025",
+    {
+      [`${RESOURCE_AT}/v1/mcp`]: null,
+      "https://mcp.example/.well-known/oauth-authorization-server": {
+        ...ISSUER,
+        issuer: "https://mcp.example/",
+      },
+    },
+  ],
+])("metadata is found at %s, and the server's keys go nowhere else", async (_, pages) => {
+  const { asked, requests } = setUp({ pages });
+  const parameters = await asked();
+  expect(parameters).toMatchObject({ realm: "acme", client_id: "registered", resource: SERVER });
+  const sent = requests.slice(1).map(({ url, headers, body }) => [url, [...headers], body]);
+  expect(JSON.stringify([parameters, sent])).not.toContain("hush");
+});
+
+test("the scope is the challenge's, else the metadata's, with offline_access where it is offered", async () => {
+  const resource = { scopes_supported: ["read", "write"] };
+  const issuer = { scopes_supported: ["offline_access"] };
+  const challenge = 'Bearer error="invalid_token", scope="read"';
+  expect((await setUp({ resource, challenge }).asked()).scope).toBe("read");
+  expect((await setUp({ resource, issuer }).asked()).scope).toBe("read write offline_access");
+  expect((await setUp().asked()).scope).toBeUndefined();
+});
+
+test("a given client comes before the metadata document, and that before registration", async () => {
+  const issuer = { client_id_metadata_document_supported: true };
+  expect((await setUp({ issuer, oauth: { client_id: "ours" } }).asked()).client_id).toBe("ours");
+  expect((await setUp({ issuer }).asked()).client_id).toBe(
+    "https://baton.example/oauth/client.json",
+  );
+});
+
+test.each([
+  [{ resource: { resource: "https://other.example/v1/mcp" } }, "another resource"],
+  [{ resource: { resource: "https://mcp.example/v1/m" } }, "another resource"],
+  [{ issuer: { issuer: "https://other.example" } }, "another issuer"],
+  [{ issuer: { code_challenge_methods_supported: undefined } }, "PKCE"],
+  [{ issuer: { authorization_endpoint: "javascript:void(0)" } }, "authorization_endpoint"],
+  [{ issuer: { registration_endpoint: undefined } }, "https://baton.example/oauth/callback"],
+  [{ issuer: { registration_endpoint: "https://id.internal/" } }, "public host name"],
+  [{ resource: { authorization_servers: ["http://id.example"] } }, "public https"],
+  [{ challenge: 'Bearer resource_metadata="https://mcp.internal/"' }, "public host name"],
+  [{ issuer: { padding: "x".repeat(OAUTH_REPLY_BYTES) } }, "more than 256 KB"],
+])("unfit metadata is refused (%#)", async (options, message) => {
+  await expect(setUp(options).begin()).rejects.toThrow(message);
+});
+
+test("a server with no metadata does not use OAuth", async () => {
+  expect(await setUp({ pages: { [`${RESOURCE_AT}/v1/mcp`]: null } }).begin()).toBeNull();
+});
+
+test("an issuer that promises `iss` must send it; Basic credentials are form-encoded", async () => {
+  const { oauth, begin, requests } = setUp({
+    issuer: { authorization_response_iss_parameter_supported: true },
+    oauth: { client_id: "a:b", client_secret: "é+" },
+  });
+  const { flow } = await begin();
+  await expect(oauth.finish(flow, { code: "c" })).rejects.toThrow("not from the issuer");
+  const grant = await oauth.finish(flow, { code: "c", iss: ISSUER.issuer });
+  expect(grant.expiresAt - grant.issuedAt).toBe(60_000);
+  const { headers, body } = requests.at(-1);
+  expect(headers.get("authorization")).toBe(`Basic ${btoa("a%3Ab:%C3%A9%2B")}`);
+  expect(new URLSearchParams(body).get("resource")).toBe(SERVER);
+  expect(await oauth.refresh({ ...grant, refreshToken: "r" })).toMatchObject({ refreshToken: "r" });
+});
