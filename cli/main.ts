@@ -1,4 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { BatonError } from "../client/index.ts";
+import { loadDotenv } from "./dotenv.ts";
 import { CliError } from "./errors.ts";
 import { start } from "./local/start.ts";
 
@@ -35,9 +37,10 @@ program
   .action(start);
 
 try {
+  loadDotenv();
   await program.parseAsync();
 } catch (error) {
-  console.error(error instanceof CliError ? error.message : error);
+  console.error(error instanceof CliError || error instanceof BatonError ? error.message : error);
   // Servers that did start would keep the process alive.
   process.exit(1);
 }

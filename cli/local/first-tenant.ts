@@ -1,10 +1,8 @@
-import { z } from "zod";
-import type { EndpointConfig } from "../../src/api/endpoints.ts";
-import type { ServerConfig } from "../../src/api/servers.ts";
+import { Baton, type EndpointConfig } from "../../client/index.ts";
+import { unless } from "../connection.ts";
 import { reasonOf } from "../errors.ts";
 import type { Bridge } from "../mcp/bridge.ts";
 import type { McpConfig, McpServer } from "../mcp/config.ts";
-import { type Api, connect, succeeds } from "./api.ts";
 import { ENDPOINT, SAMPLE_AGENTS } from "./sample-agents.ts";
 import type { StateFolder } from "./state.ts";
 
@@ -12,7 +10,7 @@ const TENANT = "local";
 
 /** What runs beside the Worker, for the first tenant to use. */
 export interface Services {
-  endpoint: z.input<typeof EndpointConfig>;
+  endpoint: EndpointConfig;
   bridge: Bridge;
   mcp: McpConfig;
 }
@@ -29,27 +27,28 @@ export async function setUpFirstTenant(
   state: StateFolder,
   services: Services,
 ): Promise<FirstTenant> {
-  const api = connect(origin, await tenantKey(origin, adminKey, state));
-  await api("PUT", `endpoints/${ENDPOINT}`, services.endpoint);
-  const outcome = await syncServers(api, state, services);
+  const baton = new Baton({ url: origin, key: await tenantKey(origin, adminKey, state) });
+  await baton.endpoints.put(ENDPOINT, services.endpoint);
+  const outcome = await syncServers(baton, state, services);
   for (const [name, agent] of Object.entries(SAMPLE_AGENTS)) {
-    const exists = await succeeds(api("GET", `agents/${name}`), 404);
-    if (!exists) await api("PUT", `agents/${name}`, agent);
+    const exists = await unless("not_found", baton.agents.get(name));
+    if (!exists) await baton.agents.put(name, agent);
   }
   return outcome;
 }
 
 async function tenantKey(origin: string, adminKey: string, state: StateFolder): Promise<string> {
   const kept = state.findKey("tenant");
-  if (kept && (await succeeds(connect(origin, kept)("GET", "agents"), 401))) return kept;
-  const admin = connect(origin, adminKey);
-  const reply = (await succeeds(admin("GET", `tenants/${TENANT}`), 404))
-    ? await admin("POST", `tenants/${TENANT}/keys`, { description: "npm start" })
-    : await admin("POST", "tenants", { id: TENANT });
-  return state.saveKey("tenant", z.object({ key: z.string() }).parse(reply).key);
+  if (kept && (await unless("unauthorized", new Baton({ url: origin, key: kept }).keys.list())))
+    return kept;
+  const { tenants } = new Baton({ url: origin, key: adminKey });
+  const { key } = (await unless("not_found", tenants.get(TENANT)))
+    ? await tenants.keys(TENANT).create({ description: "npm start" })
+    : await tenants.create({ id: TENANT });
+  return state.saveKey("tenant", key);
 }
 
-async function syncServers(api: Api, state: StateFolder, { bridge, mcp }: Services) {
+async function syncServers(baton: Baton, state: StateFolder, { bridge, mcp }: Services) {
   const faults = [...mcp.faults];
   const names = [...mcp.servers, ...faults].map(({ name }) => name);
   const gone = state.saved.servers.filter((name) => !names.includes(name));
@@ -59,7 +58,7 @@ async function syncServers(api: Api, state: StateFolder, { bridge, mcp }: Servic
   });
   for (const name of gone) {
     try {
-      await succeeds(api("DELETE", routeOf(name)), 404);
+      await unless("not_found", baton.servers.delete(name));
       state.save({ servers: state.saved.servers.filter((other) => other !== name) });
     } catch (error) {
       faults.push({ name, reason: `it left mcp.json, but was not removed: ${reasonOf(error)}` });
@@ -67,7 +66,7 @@ async function syncServers(api: Api, state: StateFolder, { bridge, mcp }: Servic
   }
   const servers = await Promise.all(
     mcp.servers.map((server) =>
-      register(api, bridge, server).catch((error: unknown) => {
+      register(baton, bridge, server).catch((error: unknown) => {
         faults.push({ name: server.name, reason: reasonOf(error) });
         return [];
       }),
@@ -76,14 +75,9 @@ async function syncServers(api: Api, state: StateFolder, { bridge, mcp }: Servic
   return { servers: servers.flat(), faults };
 }
 
-async function register(api: Api, bridge: Bridge, server: McpServer) {
+async function register(baton: Baton, bridge: Bridge, server: McpServer) {
   const { name, description } = server;
   const { url, headers } = server.kind === "stdio" ? await bridge.open(name) : server;
-  const config: z.input<typeof ServerConfig> = { url, headers, description };
-  const reply = await api("PUT", routeOf(name), config);
-  return { name, tools: z.object({ tool_count: z.int() }).parse(reply).tool_count };
-}
-
-function routeOf(server: string): string {
-  return `servers/${encodeURIComponent(server)}`;
+  const { tool_count } = await baton.servers.put(name, { url, headers, description });
+  return { name, tools: tool_count };
 }

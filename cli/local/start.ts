@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
+import { Baton } from "../../client/index.ts";
 import { CliError } from "../errors.ts";
 import { isFree } from "../loopback.ts";
-import { refusalOf } from "./api.ts";
 import { type FirstTenant, type Services, setUpFirstTenant } from "./first-tenant.ts";
 import { leaveNoOrphans } from "./orphans.ts";
 import { FIRST_RUN } from "./sample-agents.ts";
@@ -32,6 +32,7 @@ export async function start(options: StartOptions): Promise<void> {
     await worker.dispose();
   }
   const { origin } = await serve(options.port, state, adminKey);
+  state.saveUrl(origin);
   tenant ??= services && (await setUpFirstTenant(origin, adminKey, state, services));
 
   for (const { name, reason } of tenant?.faults ?? []) {
@@ -65,8 +66,7 @@ async function serve(port: number, state: StateFolder, adminKey: string) {
     },
   });
   const { origin } = await worker.ready;
-  const health = await fetch(`${origin}/health`);
-  if (!health.ok) throw await refusalOf(health);
+  await new Baton({ url: origin, key: adminKey }).health();
   return { worker, origin };
 }
 

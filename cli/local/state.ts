@@ -4,6 +4,7 @@ import path from "node:path";
 import { z } from "zod";
 import { CliError, reasonOf } from "../errors.ts";
 import { lock } from "../lock.ts";
+import { URL_FILE } from "./address.ts";
 
 /** Long enough for a Baton that was just stopped to be gone. */
 const LOCK_PATIENCE_MS = 2000;
@@ -60,6 +61,10 @@ export class StateFolder {
   save(changes: Partial<Saved>): void {
     this.#saved = { ...this.#saved, ...changes };
     this.#write("local.json", JSON.stringify(this.#saved, null, 2));
+  }
+
+  saveUrl(url: string): void {
+    this.#write(URL_FILE, url);
   }
 
   findKey(name: KeyName): string | undefined {

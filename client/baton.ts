@@ -1,0 +1,44 @@
+import { Configuration } from "./configuration.ts";
+import { Session } from "./session.ts";
+import { Keys, Tenants } from "./tenants.ts";
+import { type BatonOptions, Transport } from "./transport.ts";
+import type { Page, PageQuery, SessionSummary, UsagePage, UsageQuery } from "./types.ts";
+
+/** A Baton, as one key sees it. */
+export class Baton extends Configuration {
+  readonly url: string;
+  readonly keys: Keys;
+  /** For the admin key. */
+  readonly tenants: Tenants;
+  /** For the admin key: what every tenant can use. */
+  readonly shared: Configuration;
+  readonly #transport: Transport;
+
+  constructor(options: BatonOptions) {
+    const transport = new Transport(options);
+    super(transport, "/v1");
+    this.url = transport.url;
+    this.keys = new Keys(transport, "/v1/keys");
+    this.tenants = new Tenants(transport);
+    this.shared = new Configuration(transport, "/v1/shared");
+    this.#transport = transport;
+  }
+
+  /** Makes no call. */
+  session(name: string): Session {
+    return new Session(this.#transport, name);
+  }
+
+  listSessions(query?: PageQuery): Promise<Page<SessionSummary>> {
+    return this.#transport.json({ method: "GET", path: "/v1/sessions", query });
+  }
+
+  usage(query?: UsageQuery): Promise<UsagePage> {
+    return this.#transport.json({ method: "GET", path: "/v1/usage", query });
+  }
+
+  /** Throws unless Baton is up and has its secrets. */
+  health(): Promise<{ status: "ok" }> {
+    return this.#transport.json({ method: "GET", path: "/health" });
+  }
+}

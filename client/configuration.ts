@@ -1,0 +1,75 @@
+import { segment, type Transport } from "./transport.ts";
+import type {
+  Agent,
+  AgentConfig,
+  Endpoint,
+  EndpointConfig,
+  Page,
+  PageQuery,
+  Server,
+  ServerConfig,
+  ToolMatch,
+} from "./types.ts";
+
+/** Things of one kind, each saved under a name. */
+export class Collection<Config extends object, View> {
+  protected readonly transport: Transport;
+  readonly #path: string;
+
+  constructor(transport: Transport, path: string) {
+    this.transport = transport;
+    this.#path = path;
+  }
+
+  list(query?: PageQuery): Promise<Page<View>> {
+    return this.transport.json({ method: "GET", path: this.#path, query });
+  }
+
+  async get(name: string): Promise<View> {
+    return this.transport.json({ method: "GET", path: this.pathOf(name) });
+  }
+
+  /** Creates it, or replaces all of it. */
+  async put(name: string, config: Config): Promise<View> {
+    return this.transport.json({ method: "PUT", path: this.pathOf(name), body: config });
+  }
+
+  async delete(name: string): Promise<void> {
+    return this.transport.json({ method: "DELETE", path: this.pathOf(name) });
+  }
+
+  protected pathOf(name: string): string {
+    return `${this.#path}/${segment(name)}`;
+  }
+}
+
+export class Servers extends Collection<ServerConfig, Server> {
+  /** Lists its tools again. */
+  async refresh(name: string): Promise<Server> {
+    const path = `${this.pathOf(name)}/refresh`;
+    return this.transport.json({ method: "POST", path, repeatable: true });
+  }
+}
+
+/** A tenant's endpoints, servers and agents, or those that the operator shares. */
+export class Configuration {
+  readonly endpoints: Collection<EndpointConfig, Endpoint>;
+  readonly servers: Servers;
+  readonly agents: Collection<AgentConfig, Agent>;
+  readonly #transport: Transport;
+  readonly #path: string;
+
+  constructor(transport: Transport, path: string) {
+    this.endpoints = new Collection(transport, `${path}/endpoints`);
+    this.servers = new Servers(transport, `${path}/servers`);
+    this.agents = new Collection(transport, `${path}/agents`);
+    this.#transport = transport;
+    this.#path = path;
+  }
+
+  /** The best match comes first. */
+  async searchTools(query: string, limit?: number): Promise<ToolMatch[]> {
+    const call = { method: "GET", path: `${this.#path}/tools`, query: { query, limit } } as const;
+    return (await this.#transport.json<Page<ToolMatch>>(call)).data;
+  }
+}

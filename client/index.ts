@@ -1,0 +1,7 @@
+export { Baton } from "./baton.ts";
+export type { Collection, Configuration } from "./configuration.ts";
+export { BatonError } from "./errors.ts";
+export { all } from "./pages.ts";
+export type { FollowOptions, RunOptions, Session, WaitOptions } from "./session.ts";
+export type { BatonOptions } from "./transport.ts";
+export type * from "./types.ts";

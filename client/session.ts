@@ -1,0 +1,143 @@
+import { type Cursor, readEvents } from "./events.ts";
+import { all } from "./pages.ts";
+import { type Call, segment, type Transport } from "./transport.ts";
+import type {
+  Event,
+  LiveEvent,
+  NewToken,
+  Page,
+  PageQuery,
+  ResumeRequest,
+  Run,
+  RunRequest,
+  SessionState,
+  SessionToken,
+  UndeliveredCallback,
+  Variable,
+} from "./types.ts";
+
+export interface WaitOptions {
+  /** Stops the waiting, not the run. For that there is `cancel`. */
+  signal?: AbortSignal;
+}
+
+export interface RunOptions extends WaitOptions {
+  /** A random one by default. Give your own to be safe across restarts of your program too. */
+  idempotencyKey?: string;
+}
+
+export type FollowOptions = Cursor & WaitOptions;
+
+/** One conversation. Its first run creates it. */
+export class Session {
+  readonly name: string;
+  readonly #transport: Transport;
+  readonly #path: string;
+
+  constructor(transport: Transport, name: string) {
+    this.name = name;
+    this.#transport = transport;
+    this.#path = `/v1/sessions/${segment(name)}`;
+  }
+
+  /** Starts a run, and resolves once it has ended or waits; with `background`, at once. */
+  run(request: RunRequest, options: RunOptions = {}): Promise<Run> {
+    return this.#transport.json(this.#start(request, options));
+  }
+
+  /** Starts a run and yields its events to the very last, also past any waits. */
+  stream(
+    request: Omit<RunRequest, "background">,
+    options: RunOptions = {},
+  ): AsyncGenerator<LiveEvent, void> {
+    const start = this.#start({ ...request, background: false }, options);
+    const cursor: Cursor = {};
+    return readEvents(this.#transport, cursor, () => (cursor.run ? this.#follow(options) : start));
+  }
+
+  /** Yields the stored events after `after`, and then new ones: for ever, or until `run` ends. */
+  async *follow(options: FollowOptions = {}): AsyncGenerator<LiveEvent, void> {
+    const { after, run } = options;
+    const status = run && (await this.getRun(run)).status;
+    if (status !== "completed" && status !== "failed" && status !== "cancelled") {
+      return yield* readEvents(this.#transport, { after, run }, () => this.#follow(options));
+    }
+    // Its last event may lie before `after`, where no stream would bring it.
+    for await (const event of all((page) => this.listEvents({ after: page.after ?? after }))) {
+      options.signal?.throwIfAborted();
+      if (event.run === run) yield event;
+    }
+  }
+
+  /** Answers one of the run's `waiting_for`, and resolves as `run` does. */
+  async resume(run: string, answer: ResumeRequest, { signal }: WaitOptions = {}): Promise<Run> {
+    const path = `${this.#runPath(run)}/resume`;
+    return this.#transport.json({ method: "POST", path, body: answer, signal, repeatable: true });
+  }
+
+  async cancel(run: string): Promise<Run> {
+    const path = `${this.#runPath(run)}/cancel`;
+    return this.#transport.json({ method: "POST", path, repeatable: true });
+  }
+
+  async getRun(run: string): Promise<Run> {
+    return this.#get(this.#runPath(run));
+  }
+
+  listRuns(query?: PageQuery): Promise<Page<Run>> {
+    return this.#get(`${this.#path}/runs`, query);
+  }
+
+  listEvents(query?: PageQuery): Promise<Page<Event>> {
+    return this.#get(`${this.#path}/events`, query);
+  }
+
+  state(): Promise<SessionState> {
+    return this.#get(this.#path);
+  }
+
+  async variables(): Promise<Variable[]> {
+    return (await this.#get<Page<Variable>>(`${this.#path}/variables`)).data;
+  }
+
+  async undeliveredCallbacks(run: string): Promise<UndeliveredCallback[]> {
+    return (await this.#get<Page<UndeliveredCallback>>(`${this.#runPath(run)}/callbacks`)).data;
+  }
+
+  /** The reply's body is all of the session, as JSON Lines. */
+  export(): Promise<Response> {
+    return this.#transport.send({ method: "GET", path: `${this.#path}/export` });
+  }
+
+  /** A short-lived key to this session alone, for a browser. */
+  createToken(token: NewToken = {}): Promise<SessionToken> {
+    const path = `${this.#path}/tokens`;
+    return this.#transport.json({ method: "POST", path, body: token, repeatable: true });
+  }
+
+  delete(): Promise<void> {
+    return this.#transport.json({ method: "DELETE", path: this.#path });
+  }
+
+  #start(body: RunRequest, { idempotencyKey = randomKey(), signal }: RunOptions): Call {
+    const headers = { "idempotency-key": idempotencyKey };
+    return { method: "POST", path: `${this.#path}/runs`, body, headers, signal, repeatable: true };
+  }
+
+  #follow({ signal }: WaitOptions): Call {
+    return { method: "GET", path: `${this.#path}/events`, signal };
+  }
+
+  #get<Reply>(path: string, query?: PageQuery): Promise<Reply> {
+    return this.#transport.json({ method: "GET", path, query });
+  }
+
+  #runPath(run: string): string {
+    return `${this.#path}/runs/${segment(run)}`;
+  }
+}
+
+/** A page that is served over plain HTTP has no `crypto.randomUUID`. */
+function randomKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}

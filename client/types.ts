@@ -1,0 +1,88 @@
+import type { z } from "zod";
+import type * as agents from "../src/api/agents.ts";
+import type * as endpoints from "../src/api/endpoints.ts";
+import type { Event, ModelDelta } from "../src/api/events.ts";
+import type { Page } from "../src/api/json.ts";
+import type * as runs from "../src/api/runs.ts";
+import type * as servers from "../src/api/servers.ts";
+import type * as tenants from "../src/api/tenants.ts";
+import type { Usage } from "../src/api/usage.ts";
+import type * as waits from "../src/api/waits.ts";
+
+export type { UndeliveredCallback } from "../src/api/callbacks.ts";
+export type { Event, EventType, ModelDelta } from "../src/api/events.ts";
+export type { Json, JsonObject, Page } from "../src/api/json.ts";
+export type { Run, RunStatus, SessionState, Variable } from "../src/api/runs.ts";
+export type { ToolMatch } from "../src/api/servers.ts";
+export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
+export type { Usage } from "../src/api/usage.ts";
+export type { Wait } from "../src/api/waits.ts";
+
+// What is sent, in which a field that has a default may be left out.
+
+export type AgentConfig = z.input<typeof agents.AgentConfig>;
+export type EndpointConfig = z.input<typeof endpoints.EndpointConfig>;
+export type ServerConfig = z.input<typeof servers.ServerConfig>;
+export type RunRequest = z.input<typeof runs.RunRequest>;
+export type ResumeRequest = z.input<typeof waits.ResumeRequest>;
+export type NewTenant = z.input<typeof tenants.NewTenant>;
+export type TenantChange = z.input<typeof tenants.TenantChange>;
+export type NewKey = z.input<typeof tenants.NewKey>;
+export type NewToken = z.input<typeof tenants.NewToken>;
+
+export interface PageQuery {
+  /** The `next` of the page before. */
+  after?: Page<unknown>["next"];
+  limit?: number;
+}
+
+export interface UsageQuery extends PageQuery {
+  /** Days, as YYYY-MM-DD. */
+  from?: string;
+  to?: string;
+}
+
+// What comes back.
+
+export type LiveEvent = Event | ModelDelta;
+
+interface Saved {
+  name: string;
+  /** It is the operator's, so its address is not shown. */
+  shared: boolean;
+}
+
+export type Agent = Saved & agents.Agent;
+
+export interface Endpoint extends Saved, Omit<endpoints.EndpointConfig, "api_key" | "base_url"> {
+  base_url?: string;
+  has_api_key?: boolean;
+}
+
+export interface Server extends Saved {
+  description: string;
+  tool_count: number;
+  timeout_seconds: number;
+  /** With anything that may be a secret masked. */
+  url?: string;
+  header_names?: string[];
+  skipped?: servers.SkippedTool[];
+  warnings?: string[];
+}
+
+export interface TenantEntry {
+  id: string;
+  created_at: string;
+}
+export type Tenant = TenantEntry & tenants.TenantSettings;
+
+export interface UsagePage extends Page<tenants.UsageRow> {
+  /** Of the whole period, not just this page. */
+  total: Usage;
+  limits: tenants.TenantSettings["limits"];
+}
+
+export interface SessionToken {
+  token: string;
+  expires_at: string;
+}
