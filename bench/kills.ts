@@ -7,17 +7,12 @@ import { audit, settledUsage } from "../test/durability/audit.ts";
 import { SCENARIOS } from "../test/durability/scenarios.ts";
 import { startStage } from "../test/durability/stage.ts";
 import { startBaton } from "../test/support/baton.ts";
+import type { Figure } from "./figure.ts";
 
 export interface KillOptions {
   runs: number;
   kills: number;
   seed: number;
-}
-
-export interface Figure {
-  figure: string;
-  value: number;
-  target: string;
 }
 
 /** One kill, and the runs that are started for it. */
@@ -81,7 +76,7 @@ export async function measureKills(options: KillOptions): Promise<Figure[]> {
 async function roundsOf({ runs, kills, seed }: KillOptions): Promise<Round[]> {
   const agents = Object.keys(SCENARIOS);
   const draws = fc.record({
-    afterRequests: fc.integer({ min: 1, max: 4 * Math.ceil(runs / kills) }),
+    afterRequests: fc.integer({ min: 1, max: 5 * Math.ceil(runs / kills) }),
     afterMs: fc.integer({ min: 0, max: 2 * LATENCY_MS }),
     overlaps: fc.constantFrom(true, false, false),
   });
@@ -124,11 +119,11 @@ async function figuresOf(
   const { counted, own } = await settledUsage(stage, audits);
   const delays = audits.map(({ events }) => resumptions(events, outages));
   const miscounted = Object.keys(own).filter((field) => own[field] !== counted[field]);
-  const rows: [string, number, string][] = [
-    ["Runs", audits.length, ""],
-    ["Kills", outages.length, ""],
-    ["Runs that a kill interrupted", delays.filter((each) => each.length > 0).length, ""],
-    ["Calls reported as unknown", audits.flatMap(({ unknown }) => unknown).length, ""],
+  const rows: [string, number, string?][] = [
+    ["Runs", audits.length],
+    ["Kills", outages.length],
+    ["Runs that a kill interrupted", delays.filter((each) => each.length > 0).length],
+    ["Calls reported as unknown", audits.flatMap(({ unknown }) => unknown).length],
     ["Runs lost", audits.filter(({ lost }) => lost.length > 0).length, "0"],
     ["Runs that repeated work", audits.filter(({ repeated }) => repeated.length > 0).length, "0"],
     ["Usage totals that differ from the runs' own", miscounted.length, "0"],

@@ -3,7 +3,7 @@ import { startRig } from "../test/durability/rig.ts";
 import { insist } from "../test/durability/stage.ts";
 import { startMcpServer } from "../test/support/mcp-server.ts";
 import { startScriptedModel } from "../test/support/scripted-model.ts";
-import type { Figure } from "./kills.ts";
+import type { Figure } from "./figure.ts";
 
 type Rig = Awaited<ReturnType<typeof startRig>>;
 type Cost = { rows: number; requests: number };
@@ -59,11 +59,11 @@ export async function measureRows(): Promise<Figure[]> {
     const warm = await run("second");
     streamed = true;
     const byToken = await run("second");
-    const rows: [string, number, string][] = [
-      ["Rows written by a run, warm session", warm.rows, ""],
-      ["Object requests for a run, warm session", warm.requests, ""],
-      ["Rows written by a run, new session", fresh.rows, ""],
-      ["Object requests for a run, new session", fresh.requests, ""],
+    const rows: [string, number, string?][] = [
+      ["Rows written by a run, warm session", warm.rows],
+      ["Object requests for a run, warm session", warm.requests],
+      ["Rows written by a run, new session", fresh.rows],
+      ["Object requests for a run, new session", fresh.requests],
       ["More rows when every character is streamed", byToken.rows - warm.rows, "0"],
     ];
     return rows.map(([figure, value, target]) => ({ figure, value, target }));

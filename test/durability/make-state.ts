@@ -39,6 +39,9 @@ async function fill(rig) {
   }
   const { key: runKey } = await insist(() => tenant.post("/v1/keys", { role: "run" }));
 
+  const hook = { agent: "agent", scheme: "standard", secret: CALLBACK_SECRET };
+  const hookPath = new URL((await insist(() => tenant.put("/v1/hooks/orders", hook))).url).pathname;
+
   const callback = { url: URLS.receiver, secret: CALLBACK_SECRET };
   const runs = {
     finished: await run("main", "Define things."),
@@ -60,7 +63,7 @@ async function fill(rig) {
   for (const route of [...Object.keys(CONFIGURATION), ...others, ...sessions]) {
     replies[route] = await get(route);
   }
-  return { bindings: SECRETS, key: tenant.key, runKey, runs, replies };
+  return { bindings: SECRETS, key: tenant.key, runKey, hookPath, runs, replies };
 }
 
 const number = process.argv[2] ?? "";

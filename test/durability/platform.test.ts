@@ -125,6 +125,30 @@ test.for(["code", "json"])("a run has at most 6 requests open at once: %s", asyn
   expect(meter.most).toBeGreaterThan(1);
 });
 
+test("servers that never answer on their own stream leave room for calls", async () => {
+  const baton = await startBaton();
+  onTestFinished(baton.close);
+  const silent = new Set();
+  let most = 0;
+  const intercept = ({ method }, response) => {
+    if (method !== "GET") return false;
+    most = Math.max(most, silent.add(response).size);
+    return response.on("close", () => silent.delete(response));
+  };
+  const names = Array.from({ length: 9 }, (_, index) => `s${index}`);
+  const { session } = await setUpAgent(baton, {
+    servers: Object.fromEntries(
+      names.map((name) => [name, { tools: [{ name: "ping" }], intercept }]),
+    ),
+    script: [
+      python(`final_answer(await asyncio.gather(${names.map((name) => `${name}.ping()`)}))`),
+    ],
+  });
+  expect((await session.run()).output).toEqual(names.map(() => ({})));
+  expect(most).toBeGreaterThan(0);
+  expect(most).toBeLessThan(CONNECTIONS);
+});
+
 test("a conductor has at most 6 requests open at once", async () => {
   const baton = await startBaton();
   onTestFinished(baton.close);

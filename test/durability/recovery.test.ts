@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
-import { eventually, gate, ok, python, setUpAgent, takes } from "../support/agents.ts";
+import { eventually, gate, ok, python, sessionOf, setUpAgent, takes } from "../support/agents.ts";
 import { startReceiver } from "./receiver.ts";
-import { journalWrite, sessionsOf, startRig } from "./rig.ts";
+import { childOf, journalWrite, sessionNamed, sessionsOf, startRig } from "./rig.ts";
+import { insist } from "./stage.ts";
 
 /** The first attempt, and four more from the same place. */
 const ATTEMPTS = 5;
@@ -56,10 +57,8 @@ test("a run that crashes on every attempt fails after a fixed number of them", a
   expect(streaming.model.requests).toHaveLength(ATTEMPTS);
   expect(computing.map(({ model }) => model.requests.length)).toEqual([1, 1]);
   expect(computing[1].mcp.bank.calls).toHaveLength(1);
-  for (const { struck } of await rig.control("faults")) {
-    // What a crash takes back with it is progress again when it is recorded anew.
-    expect(struck.length).toBeLessThanOrEqual(ATTEMPTS + 1);
-  }
+  const faults = await rig.control("faults");
+  expect(faults.map(({ struck }) => struck.length)).toEqual([ATTEMPTS, ATTEMPTS]);
 });
 
 test("the alarm alone ends a turn after a restart in it, and another during the recovery", async () => {
@@ -99,7 +98,7 @@ test("a deploy with other prompts changes nothing that a run or a wait had recor
   const ending = python('final_answer([first["n"], second["n"], scaled(5)])');
   const running = await setUpAgent(rig, {
     servers,
-    script: (_request, index) => [setUp, never.opened, paying, ending][index],
+    script: (_request, index) => [setUp, never.opened, paying, ending][index] ?? "Done.",
   });
   const waiting = await setUpAgent(rig, {
     servers,
@@ -115,8 +114,8 @@ test("a deploy with other prompts changes nothing that a run or a wait had recor
 
   await rig.deploy((code) =>
     code
-      .replace("You do tasks by writing Python", "Deployed: you write Python")
-      .replace("(The code ran, and printed nothing.)", "(Deployed: no output.)"),
+      .replace(/(prompts\d*\.system\(agent\d*, )/, '$1"Deployed. " + ')
+      .replace(/prompts\d*\.observation\(/, '"Deployed. " + $&'),
   );
   expect(await ended()).toMatchObject({ output: [1, 6, 15] });
   expect(await waiting.session.get(paused)).toEqual(paused);
@@ -127,9 +126,11 @@ test("a deploy with other prompts changes nothing that a run or a wait had recor
     const [before, last] = [model.requests[1].messages, model.requests.at(-1).messages];
     expect(JSON.stringify(before)).not.toContain("Deployed");
     expect(last.slice(0, -2)).toEqual(before);
-    expect(last.at(-1).content).toBe("(Deployed: no output.)");
+    expect(last.at(-1).content).toMatch(/^Deployed/);
     expect(mcp.bank.calls.map((call) => call.arguments.n)).toEqual([1, 6]);
   }
+  await sessionOf(rig, running.tenant, "new").run();
+  expect(running.model.requests.at(-1).messages[0].content).toContain("Deployed");
 });
 
 test("parallel approvals answered at once after an eviction each reach their own call", async () => {
@@ -152,4 +153,42 @@ final_answer([type(each).__name__ for each in done])`),
     ["log", {}],
     ["pay", { n: 2 }],
   ]);
+});
+
+test("a cancel reaches a worker's session through a crash of either", async () => {
+  const rig = await newRig();
+  const never = gate();
+  const plan = 'model_id = [0]\nsubtasks = ["Pay."]\naccess_list = [[]]';
+  const crashes = [sessionNamed, childOf].flatMap((object) =>
+    ["before", "after"].map((when) => ({ object, when })),
+  );
+  const cancelWith = async ({ object, when }, index) => {
+    const { tenant, mcp } = await setUpAgent(rig, {
+      script: [plan, python("bank.hang()\nbank.pay()")],
+      servers: { bank: [{ name: "hang", handler: () => never.opened }, { name: "pay" }] },
+    });
+    const team = { kind: "conductor", model: "model", workers: [{ agent: "agent" }] };
+    await ok(tenant.put("/v1/agents/team", team));
+    const name = `team-${index}`;
+    await rig.control("plan", [
+      { object: object(name), write: journalWrite("run.cancelled"), nth: 1, when },
+      // A worker that recovers before the cancel arrives again fails at its next model call.
+      { object: childOf(name), write: journalWrite("run.(cancelled|failed)"), witness: name },
+    ]);
+    const session = sessionOf(rig, tenant, name);
+    const run = await session.start("Pay.", { agent: "team" });
+    await eventually(() => expect(mcp.bank.calls).toHaveLength(1));
+    await insist(() => tenant.post(`${session.path}/runs/${run.id}/cancel`));
+
+    await eventually(async () =>
+      expect(await rig.alarms(sessionsOf(tenant))).toEqual([null, null]),
+    );
+    const witness = (await rig.control("faults")).find((fault) => fault.witness === name);
+    expect(witness.seen).toBe(object === childOf && when === "before" ? 2 : 1);
+    expect(await session.events("run.cancelled")).toHaveLength(1);
+    expect(mcp.bank.calls).toHaveLength(1);
+    const { total } = await ok(tenant.get("/v1/usage"));
+    expect(total).toMatchObject({ model_calls: 2, tool_calls: 1 });
+  };
+  await Promise.all(crashes.map(cancelWith));
 });

@@ -48,6 +48,7 @@ export async function startRig(options = {}) {
     abort: toEach("abort"),
     /** The time that each matching object's alarm is set for, or null. */
     alarms: toEach("alarm"),
+    schemas: toEach("schema"),
     /** Restarts on the same storage with edited code. */
     async deploy(edit) {
       bundles.push(bundleOf(edit));

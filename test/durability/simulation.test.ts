@@ -38,7 +38,6 @@ async function crashPoints(agent) {
     job: job.name,
     object: object(job.name),
     write,
-    nth: 0,
   }));
   await rig.control("plan", counters);
   const { audits, broken } = await playAndAudit(stage, [job]);

@@ -12,6 +12,9 @@ const ARGUMENTS = {
   properties: { job: { type: "string" }, n: { type: "integer" } },
 };
 
+/** A prompt may also hold worked examples, which bear no receipt. */
+const isOurReply = ({ role, content }) => role === "assistant" && /^R\d+R/.test(content);
+
 /** Repeats a request that a crash cut off, as a client does. Every one here is harmless to repeat. */
 export async function insist(send) {
   for (let tries = 1; ; tries++) {
@@ -44,7 +47,7 @@ export async function startStage(baton, { onServe = (_job, _what) => {}, setting
   const model = await startScriptedModel(async (request) => {
     const prompt = JSON.stringify(request.messages);
     const [job] = /job-\d+/.exec(prompt);
-    const turn = request.messages.filter((message) => message.role === "assistant").length;
+    const turn = request.messages.filter(isOurReply).length;
     jobs.get(job).prompts.push(prompt);
     const receipt = await serve(job, `${request.model} turn ${turn}`);
     const script = SCRIPTS[request.model];

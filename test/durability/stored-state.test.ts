@@ -1,8 +1,10 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test } from "vitest";
 import { eventually, ok, sessionOf } from "../support/agents.ts";
+import { CALLBACK_SECRET } from "./receiver.ts";
 import { startRig } from "./rig.ts";
 import { restoreState, startMocks } from "./stored-state.ts";
 
@@ -22,7 +24,7 @@ async function open(state) {
 }
 
 test.for(STATES)("this version reads %s, and finishes what was under way", async (state) => {
-  const { rig, tenant, runKey, runs, replies, model, bank, receiver } = await open(state);
+  const { rig, tenant, runKey, hookPath, runs, replies, model, bank, receiver } = await open(state);
 
   // No request has come yet: the stored alarm sends it.
   await eventually(() => expect(receiver.deliveries).toHaveLength(1));
@@ -56,5 +58,22 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
 
   const again = await sessionOf(rig, tenant, "team").run("Begin again.", { agent: "team" });
   expect(again).toMatchObject({ status: "completed", output: runs.conducted.output });
+
+  const [id, now, body] = ["delivery-1", new Date(), "{}"];
+  const headers = {
+    "webhook-id": id,
+    "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
+    "webhook-signature": new Webhook(CALLBACK_SECRET).sign(id, now, body),
+  };
+  const hooked = await ok(rig.client().post(hookPath, body, headers));
+  await sessionOf(rig, tenant, hooked.session).reaches({ id: hooked.run }, "completed");
+
+  // A migration that was edited, and not added, leaves old objects with other tables than new ones.
+  await rig.createTenant();
+  for (const binding of ["TENANT", "SESSION"]) {
+    const [first, ...others] = await rig.schemas(`^${binding}`);
+    expect(others.length).toBeGreaterThan(1);
+    for (const schema of others) expect(schema).toEqual(first);
+  }
   await ok(tenant.delete("/v1/sessions/team"));
 });

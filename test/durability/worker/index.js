@@ -24,6 +24,11 @@ function watched(Base, binding) {
       this.ctx.abort("aborted by a test");
     }
 
+    schemaForTest() {
+      const sql = "SELECT sql FROM sqlite_master WHERE substr(name, 1, 1) != '_' ORDER BY name";
+      return this.ctx.storage.sql.exec(sql).toArray();
+    }
+
     alarmForTest() {
       return this.ctx.storage.getAlarm();
     }
@@ -50,6 +55,7 @@ const controls = {
       .abortForTest()
       .catch(() => {}),
   alarm: (object, env) => stubOf(env, object).alarmForTest(),
+  schema: (object, env) => stubOf(env, object).schemaForTest(),
   freezeClock,
   trackTimers,
   pendingTimers,

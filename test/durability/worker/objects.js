@@ -5,7 +5,8 @@ export const records = new Map();
 
 /**
  * A fault aborts an object `when` "before" or "after" the `nth` write that matches `write`, or at
- * every one if there is no `nth`. `object` is matched against "BINDING name".
+ * every one if there is no `nth`. `object` is matched against "BINDING name". Without `when` it
+ * only counts, in `seen`.
  */
 export const faults = [];
 /** The faults that match an object's name, kept because it writes often. */
