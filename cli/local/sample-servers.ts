@@ -27,13 +27,12 @@ export function sampleServers(state: StateFolder): StdioServer[] {
     {
       ...official("filesystem", folder),
       description:
-        'Read, write and list the files of a tea shop. Paths are relative, such as "orders.csv"; the folder is ".".',
+        'Reads, writes and lists the shop\'s files, such as .csv, .json and .md files. Paths are relative; the folder is ".".',
       env: {},
     },
     {
       ...official("memory"),
-      description:
-        "Remember facts and recall them later, as entities with observations and relations.",
+      description: "Your own memory, to save a note in or to search when you are asked to.",
       env: { MEMORY_FILE_PATH: state.path("memory.jsonl") },
     },
   ];

@@ -68,7 +68,11 @@ export async function runCellTurn(
     failed && isRepeat(context, turn, code) && prompts.repeated,
   ];
   const output = parts.filter(Boolean).join("\n");
-  const observation = withTurnsLeft(context, turn, prompts.observation(output));
+  const observation = withTurnsLeft(
+    context,
+    turn,
+    prompts.observation(context.agent, output, effects.input),
+  );
   const { answer = null, saved = null } = result.status === "finished" ? result : {};
   attempt.record.journal.atomically(() => {
     if (saved)

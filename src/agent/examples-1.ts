@@ -1,4 +1,5 @@
 import type { ToolAgent } from "../api/agents.ts";
+import { clipMiddle } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 
 export const FENCE = "```";
@@ -13,6 +14,7 @@ const INDEX = `Servers:
 const EXAMPLES = [
   {
     task: "How warm is it in Oslo?",
+    need: "a forecast",
     server: "weather",
     names: "get_alerts, get_forecast",
     tool: "get_forecast",
@@ -24,6 +26,7 @@ const EXAMPLES = [
   },
   {
     task: "How many of the loans in May were late?",
+    need: "the list of loans",
     server: "library",
     names: "add_book, export_loans, find_book",
     tool: "export_loans",
@@ -42,34 +45,40 @@ const EXAMPLES = [
   },
 ];
 
+/** After a few turns such a model has lost sight of its task, so each output ends with it. */
+export const withTask = (output: string, task: string): string =>
+  `${output.trimEnd()}\n\nTask: ${clipMiddle(task, 300)}`;
+
 const user = (content: string): Message => ({ role: "user", content });
 const assistant = (content: string): Message => ({ role: "assistant", content });
 
 /** The smallest models follow turns that they seem to have written, and not a description. */
 export function withExamples({ loading }: ToolAgent, real: string): Message[] {
-  const turns = EXAMPLES.flatMap(({ task, server, names, tool, signature, steps, answer }, at) => {
-    const open = `load_server("${server}")`;
-    const shown = `${server}.${tool}${signature}`;
-    const loads = {
-      tools: [
-        [
-          open,
-          `The server "${server}" has these tools:\n${names}\nNext, load the tools you need, as in load_tools("${server}", ["name"])`,
+  const turns = EXAMPLES.flatMap(
+    ({ task, need, server, names, tool, signature, steps, answer }, at) => {
+      const open = `load_server("${server}")`;
+      const shown = `${server}.${tool}${signature}`;
+      const loads = {
+        tools: [
+          [
+            open,
+            `The server "${server}" has these tools:\n${names}\nNext, load the tools you need, as in load_tools("${server}", ["name"])`,
+          ],
+          [`load_tools("${server}", ["${tool}"])`, shown],
         ],
-        [`load_tools("${server}", ["${tool}"])`, shown],
-      ],
-      servers: [[open, shown]],
-      eager: [],
-    }[loading];
-    return [
-      user(at === 0 ? `${INDEX}\n\n${task}` : task),
-      ...[...loads, ...steps].flatMap(([code = "", output]) => [
-        assistant(block(code)),
-        user(`Output:\n${output}`),
-      ]),
-      assistant(answer),
-    ];
-  });
+        servers: [[open, shown]],
+        eager: [],
+      }[loading];
+      return [
+        user(at === 0 ? `${INDEX}\n\n${task}` : task),
+        ...[...loads, ...steps].flatMap(([code = "", output = ""], step) => [
+          assistant(step === 0 ? `I need ${need}.\n${block(code)}` : block(code)),
+          user(withTask(`Output:\n${output}`, task)),
+        ]),
+        assistant(answer),
+      ];
+    },
+  );
   return [
     { role: "system", content: SYSTEM },
     ...turns,

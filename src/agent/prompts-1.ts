@@ -3,7 +3,7 @@ import type { JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
 import type { Message } from "../models/chat.ts";
-import { block, FENCE, withExamples } from "./examples-1.ts";
+import { block, FENCE, withExamples, withTask } from "./examples-1.ts";
 
 const CODE_LOADING = {
   tools: `1. Open a server from the list below, to see its tool names:
@@ -79,8 +79,10 @@ export const PROMPTS_1 = {
   taskWithServers: (task: string, index: string) =>
     `${task}\n\nMore servers that may help:\n${index}`,
   functions,
-  observation: (output: string) =>
-    output ? `Output:\n${output}` : "The code ran, and printed nothing.",
+  observation(agent: ToolAgent, output: string, task: string) {
+    const text = output ? `Output:\n${output}` : "The code ran, and printed nothing.";
+    return agent.examples ? withTask(text, task) : text;
+  },
   cutReply: "Your reply was cut off at the length limit, so nothing was run. Write a shorter one.",
   emptyReply: "Your reply was empty. Take the next step, or give the answer.",
   repeated: "You wrote the same code twice. Write something else this time.",

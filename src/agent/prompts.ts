@@ -13,7 +13,7 @@ export interface Prompts {
   taskWithServers(task: string, index: string): string;
   /** For `calling: "json"`. */
   functions: Record<LoadingFunction, Omit<FunctionDefinition, "name">>;
-  observation(output: string): string;
+  observation(agent: ToolAgent, output: string, task: string): string;
   cutReply: string;
   emptyReply: string;
   repeated: string;
