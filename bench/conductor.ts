@@ -2,9 +2,9 @@ import { performance } from "node:perf_hooks";
 import type { Run } from "../src/api/runs.ts";
 import { startBaton } from "../test/support/baton.ts";
 import { type ModelRequest, startScriptedModel } from "../test/support/scripted-model.ts";
+import type { Figure } from "./figure.ts";
 
 const WORKER_MS = 200;
-const TARGET = 1.15;
 const WARM_UPS = 2;
 const RUNS = 9;
 
@@ -15,18 +15,11 @@ const SHAPES: Record<string, number[][]> = {
   parallel: [[], [], [], [], [0, 1, 2, 3]],
 };
 
-export interface Row {
-  figure: string;
-  value: number;
-  /** The most that the value may be. */
-  target: number;
-}
-
 /**
  * How long a whole request takes, planning included, over the longest path of its workflow: the
  * median of runs in new sessions. The scripted policy is instant, and scripted workers take 200 ms.
  */
-export async function measureConductor(): Promise<Row[]> {
+export async function measureConductor(): Promise<Figure[]> {
   const baton = await startBaton();
   const policy = await startScriptedModel(scriptedPlan);
   const worker = await startScriptedModel((request) => ({
@@ -45,7 +38,7 @@ export async function measureConductor(): Promise<Row[]> {
     };
     await tenant.put("/v1/agents/conductor", agent);
 
-    const rows: Row[] = [];
+    const rows: Figure[] = [];
     for (const [shape, access] of Object.entries(SHAPES)) {
       const times: number[] = [];
       for (let run = 0; run < WARM_UPS + RUNS; run++) {
@@ -63,7 +56,7 @@ export async function measureConductor(): Promise<Row[]> {
       rows.push({
         figure: `Time over the longest path: ${shape} of ${access.length} scripted ${WORKER_MS} ms steps`,
         value: median / (depthOf(access) * WORKER_MS),
-        target: TARGET,
+        target: "at most 1.15",
       });
     }
     return rows;

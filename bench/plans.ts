@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
 import type { EndpointConfig } from "../src/api/endpoints.ts";
@@ -6,9 +7,11 @@ import type { Event } from "../src/api/events.ts";
 import { hasEnded, type Run } from "../src/api/runs.ts";
 import { startBaton } from "../test/support/baton.ts";
 import { startScriptedModel } from "../test/support/scripted-model.ts";
+import type { Figure } from "./figure.ts";
 
 /** Enough for a line of reasoning and five steps. A reply that is cut counts as not valid. */
 const REPLY_TOKENS = 256;
+const QUESTIONS = 50;
 const POLL_MS = 250;
 
 const WORKERS = [
@@ -38,8 +41,26 @@ export interface PlansResult {
   causes: string[];
 }
 
-/** How often a real policy writes a valid plan. The workers are scripted, and answer at once. */
-export async function measurePlans(options: PlansOptions): Promise<PlansResult> {
+/** How often the local model writes a valid plan for GSM8K's questions, with a grammar and without. */
+export async function measurePlans(data: string, model?: string): Promise<Figure[]> {
+  const { serveModel } = await import("../cli/model/serve.ts");
+  const { endpoint, close } = await serveModel({ model });
+  const questionsFile = path.join(data, "gsm8k/test-300.jsonl");
+  const figures: Figure[] = [];
+  for (const constrained of [false, true]) {
+    const result = await tryPlans({ endpoint, questionsFile, count: QUESTIONS, constrained });
+    const name = `Valid plans of ${result.questions}, ${endpoint.model}, ${constrained ? "with" : "no"} grammar`;
+    figures.push(
+      { figure: `${name}: at the first try`, value: result.validAtFirstTry },
+      { figure: `${name}: after repair`, value: result.validAfterRepair },
+    );
+  }
+  await close();
+  return figures;
+}
+
+/** The workers are scripted, and answer at once. */
+export async function tryPlans(options: PlansOptions): Promise<PlansResult> {
   const { endpoint, questionsFile, count, constrained } = options;
   const questions: string[] = readFileSync(questionsFile, "utf8")
     .split("\n")

@@ -28,10 +28,24 @@ export interface ShopOptions {
 /** Gives the tasks to the agent that `npm start` sets up, with its real model and servers. */
 export async function measureShop(options: ShopOptions): Promise<Figure[]> {
   const state = mkdtempSync(path.join(tmpdir(), "baton-shop-"));
-  const command = ["cli/main.ts", "start", "--port", "0", "--state", state, ...options.startArguments];
-  const child = spawn(process.execPath, command, { cwd: ROOT, stdio: ["ignore", "pipe", "inherit"] });
+  const command = [
+    "cli/main.ts",
+    "start",
+    "--port",
+    "0",
+    "--state",
+    state,
+    ...options.startArguments,
+  ];
+  const child = spawn(process.execPath, command, {
+    cwd: ROOT,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   try {
-    const client = clientFor(await originOf(child.stdout), readFileSync(path.join(state, "tenant.key"), "utf8").trim());
+    const client = clientFor(
+      await originOf(child.stdout),
+      readFileSync(path.join(state, "tenant.key"), "utf8").trim(),
+    );
     const { model } = (await client.get("/v1/endpoints/local")).body;
     const all = [...(options.set === "fresh" ? FRESH : PRACTICE).entries()];
     const tasks = all.filter(([index]) => options.only?.includes(index) ?? true);
@@ -47,7 +61,12 @@ export async function measureShop(options: ShopOptions): Promise<Figure[]> {
       const outcome = JSON.stringify(run.error?.code ?? run.output).slice(0, 120);
       console.error(`${passed ? "right" : "wrong"} ${index}: ${task.input} -> ${outcome}`);
     }
-    return [{ figure: `Right answers to ${options.set} tasks, ${model}`, value: `${right} of ${tasks.length}` }];
+    return [
+      {
+        figure: `Right answers to ${options.set} tasks, ${model}`,
+        value: `${right} of ${tasks.length}`,
+      },
+    ];
   } finally {
     child.kill();
     if (child.exitCode === null) await once(child, "exit");
@@ -64,7 +83,11 @@ async function originOf(output: NodeJS.ReadableStream): Promise<string> {
 }
 
 /** Polls, since a slow model can outlast a request's own time limit. */
-async function finished(client: ReturnType<typeof clientFor>, session: string, body: object): Promise<Run> {
+async function finished(
+  client: ReturnType<typeof clientFor>,
+  session: string,
+  body: object,
+): Promise<Run> {
   let run: Run = (await client.post(`${session}/runs`, { ...body, background: true })).body;
   while (run.status === "running") {
     await new Promise((resolve) => setTimeout(resolve, 500));
@@ -75,7 +98,10 @@ async function finished(client: ReturnType<typeof clientFor>, session: string, b
 
 function resetData(state: string): void {
   cpSync(path.join(ROOT, "sample"), path.join(state, "sample"), { recursive: true });
-  writeFileSync(path.join(state, "memory.jsonl"), MEMORY.map((line) => JSON.stringify(line)).join("\n"));
+  writeFileSync(
+    path.join(state, "memory.jsonl"),
+    MEMORY.map((line) => JSON.stringify(line)).join("\n"),
+  );
 }
 
 /** A right answer with no tool call is a guess. */

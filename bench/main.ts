@@ -1,0 +1,54 @@
+import { cpus } from "node:os";
+import path from "node:path";
+import { Argument, Command } from "commander";
+import { measureConductor } from "./conductor.ts";
+import type { Figure } from "./figure.ts";
+import { measureLatency } from "./latency.ts";
+import { measurePlans } from "./plans.ts";
+import { measurePrompts } from "./prompts.ts";
+import { measureShop } from "./shop.ts";
+
+interface Options {
+  data: string;
+  model?: string;
+  practice?: boolean;
+  transcripts?: boolean;
+}
+
+const BENCHMARKS: Record<string, (options: Options) => Promise<Figure[]>> = {
+  prompts: ({ data }) => measurePrompts(data),
+  latency: measureLatency,
+  conductor: measureConductor,
+  shop: ({ model, practice, transcripts = false }) =>
+    measureShop({
+      set: practice ? "practice" : "fresh",
+      startArguments: model ? ["--model", model] : [],
+      transcripts,
+    }),
+  plans: ({ data, model }) => measurePlans(data, model),
+};
+/** The rest take many minutes each. */
+const QUICK = ["prompts", "latency", "conductor"];
+
+function print({ figure, value, target }: Figure): void {
+  const shown = typeof value === "number" ? Number(value.toFixed(3)) : value;
+  console.log(`| ${figure} | ${shown} | ${target ?? ""} |`);
+}
+
+await new Command("npm run bench --")
+  .addArgument(new Argument("[benchmarks...]").choices(Object.keys(BENCHMARKS)).default(QUICK))
+  .option(
+    "--data <folder>",
+    "holds livemcpbench/ and gsm8k/",
+    path.resolve(import.meta.dirname, "../../shared/data"),
+  )
+  .option("--model <name>", "the local model for shop and plans, as npm start takes it")
+  .option("--practice", "shop: the tasks that the prompts were improved on")
+  .option("--transcripts", "shop: print every reply and output")
+  .action(async (names: string[], options: Options) => {
+    console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
+    console.log("| Figure | Measured | Target |\n|---|---|---|");
+    for (const name of names)
+      for (const figure of (await BENCHMARKS[name]?.(options)) ?? []) print(figure);
+  })
+  .parseAsync();
