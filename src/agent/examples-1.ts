@@ -45,6 +45,10 @@ const EXAMPLES = [
   },
 ];
 
+/** Left to itself, such a model opens whichever server it read of last. */
+export const withMatch = (task: string, server: string): string =>
+  `${task}\n\nBest match: the server ${JSON.stringify(server)}`;
+
 /** After a few turns such a model has lost sight of its task, so each output ends with it. */
 export const withTask = (output: string, task: string): string =>
   `${output.trimEnd()}\n\nTask: ${clipMiddle(task, 300)}`;
@@ -70,7 +74,7 @@ export function withExamples({ loading }: ToolAgent, real: string): Message[] {
         eager: [],
       }[loading];
       return [
-        user(at === 0 ? `${INDEX}\n\n${task}` : task),
+        user((at === 0 ? `${INDEX}\n\n` : "") + withMatch(task, server)),
         ...[...loads, ...steps].flatMap(([code = "", output = ""], step) => [
           assistant(step === 0 ? `I need ${need}.\n${block(code)}` : block(code)),
           user(withTask(`Output:\n${output}`, task)),

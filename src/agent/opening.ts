@@ -4,7 +4,7 @@ import type { ConversationChange } from "../runs/conversation.ts";
 import type { AgentContext } from "./context.ts";
 
 /** With the rest of the system prompt, under 6,000 bytes at any size of catalog. */
-const INDEX_BYTES = 3500;
+const INDEX_BYTES = { plain: 3500, withExamples: 2600 };
 const LATER_INDEX_BYTES = 800;
 
 /** Adds the run's task to the conversation, and a system prompt if it needs a new one. */
@@ -20,7 +20,10 @@ async function renderTask(context: AgentContext): Promise<ConversationChange> {
   const { effects, agent, prompts } = context;
   const { conversation, input, settings } = effects;
   const loader = await context.loader();
-  const task = (content: string): Message[] => [{ role: "user", content }];
+  const match = agent.examples ? await loader.likeliestServer(input) : undefined;
+  const task = (text: string): Message[] => [
+    { role: "user", content: match === undefined ? text : prompts.taskWithMatch(text, match) },
+  ];
   const fingerprint = createHash("sha256")
     .update(JSON.stringify([agent, settings.catalogVersion]))
     .digest("base64url");
@@ -29,7 +32,9 @@ async function renderTask(context: AgentContext): Promise<ConversationChange> {
     const { text, shown, complete } =
       agent.loading === "eager"
         ? { text: (await loader.everything()).text, shown: [], complete: true }
-        : await loader.index(input, { bytes: INDEX_BYTES });
+        : await loader.index(input, {
+            bytes: INDEX_BYTES[agent.examples ? "withExamples" : "plain"],
+          });
     const system = { messages: prompts.system(agent, text), fingerprint, shown, complete };
     return { system, add: task(input) };
   }

@@ -3,7 +3,7 @@ import type { JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
 import type { Message } from "../models/chat.ts";
-import { block, FENCE, withExamples, withTask } from "./examples-1.ts";
+import { block, FENCE, withExamples, withMatch, withTask } from "./examples-1.ts";
 
 const CODE_LOADING = {
   tools: `1. Open a server from the list below, to see its tool names:
@@ -76,6 +76,7 @@ const functions = {
 
 export const PROMPTS_1 = {
   system,
+  taskWithMatch: withMatch,
   taskWithServers: (task: string, index: string) =>
     `${task}\n\nMore servers that may help:\n${index}`,
   functions,

@@ -9,6 +9,8 @@ export type LoadingFunction = "search_tools" | "load_server" | "load_tools";
 /** Every word that the loop itself says to a model. A trained policy depends on them. */
 export interface Prompts {
   system(agent: ToolAgent, index: string): Message[];
+  /** For an agent with `examples`. */
+  taskWithMatch(task: string, server: string): string;
   /** A later task, when servers that bear on it are not in the index. */
   taskWithServers(task: string, index: string): string;
   /** For `calling: "json"`. */

@@ -236,13 +236,11 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return (await this.#current()).servers.access(name);
   }
 
-  async serverToken(name: string, rejected?: string, credential?: string): Promise<string> {
+  async serverToken(name: string, credential: string, rejected?: string): Promise<string> {
     const { store, grants } = await this.#current();
-    const { value, shared } = store.get("server", name);
-    const wanted = credential ?? (value.oauth || "");
-    return shared
-      ? tenantObject(this.env, SHARED).serverToken(name, rejected, wanted)
-      : grants.token(name, wanted, rejected);
+    return store.get("server", name).shared
+      ? tenantObject(this.env, SHARED).serverToken(name, credential, rejected)
+      : grants.token(name, credential, rejected);
   }
 
   async refreshServer(name: string): Promise<number> {

@@ -51,6 +51,11 @@ export class Loader {
     return serverIndex(entries, options, rank);
   }
 
+  /** The server that best matches a task, if any does. */
+  async likeliestServer(task: string): Promise<string | undefined> {
+    return (await this.#reader.rankServers(task, 1))[0];
+  }
+
   async search(query: string): Promise<{ text: string; matches: ToolMatch[] }> {
     const found = await this.#reader.search(query, SEARCH_RESULTS);
     const [best] = found;

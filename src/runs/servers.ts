@@ -7,7 +7,10 @@ import type { World } from "./world.ts";
 /** What a session remembers of its tenant's servers, for as long as the catalog is the same. */
 export class Servers {
   readonly #world: World;
+  /** Those that were checked against this version of the catalog. */
   readonly #connections = new Map<string, Promise<McpConnection>>();
+  /** A server may keep state in its MCP session, so that outlives changes to other servers. */
+  readonly #opened = new Map<string, { access: string; connection: McpConnection }>();
   readonly #refreshes = new Map<string, Promise<void>>();
   #loader: { key: string; loader: Loader } | null = null;
   #version = -1;
@@ -46,9 +49,7 @@ export class Servers {
 
   /** Closes every open stream, so that the object can hibernate. */
   release(): void {
-    for (const connection of this.#connections.values()) {
-      connection.then((open) => open.release()).catch(() => {});
-    }
+    for (const { connection } of this.#opened.values()) connection.release();
   }
 
   async #connect(name: string): Promise<McpConnection> {
@@ -56,15 +57,20 @@ export class Servers {
     const server = await tenant.serverAccess(name);
     if (!server) throw new BatonError("not_found", `The server "${name}" has been removed.`);
     const { url, headers = {} } = JSON.parse(await vault.open(server.secrets));
-    const { timeout_seconds, protocol } = server;
-    return new McpConnection(
+    const { timeout_seconds, protocol, oauth } = server;
+    const access = JSON.stringify([url, headers, timeout_seconds, oauth]);
+    const opened = this.#opened.get(name);
+    if (opened?.access === access) return opened.connection;
+    const connection = new McpConnection(
       { name, url, headers, timeout_seconds, protocol },
       {
         fetch,
-        token: server.oauth ? (rejected) => tenant.serverToken(name, rejected) : undefined,
+        token: oauth ? (rejected) => tenant.serverToken(name, oauth, rejected) : undefined,
         onToolsChanged: () => this.#refresh(name),
       },
     );
+    this.#opened.set(name, { access, connection });
+    return connection;
   }
 
   #refresh(server: string): void {

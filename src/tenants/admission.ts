@@ -84,7 +84,7 @@ export interface TenantAccount {
    * A current access token. `rejected` is one that the server just refused. `credential` is the
    * `oauth` that came with the URL, and keeps a newer URL's token from being sent to that one.
    */
-  serverToken(name: string, rejected?: string, credential?: string): Promise<string>;
+  serverToken(name: string, credential: string, rejected?: string): Promise<string>;
   /** Lists a server's tools again, and returns the catalog's version after that. */
   refreshServer(name: string): Promise<number>;
 }

@@ -29,9 +29,9 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   }
   budget.remaining(now);
   return database.transaction(() => {
-    if (!request.child) {
+    if (!request.child && !sessions.isLastRun(request)) {
       countRun(database, now);
-      sessions.noteRun(request.session, request.agent, now);
+      sessions.noteRun(request, now);
     }
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);

@@ -17,7 +17,8 @@ export const TENANT_FORMAT: Format = {
     CREATE INDEX config_by_staleness ON config (stale_at) WHERE stale_at IS NOT NULL;
     CREATE TABLE sessions (
       position INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, agent TEXT NOT NULL,
-      runs INTEGER NOT NULL, created_at INTEGER NOT NULL, last_run_at INTEGER NOT NULL
+      runs INTEGER NOT NULL, created_at INTEGER NOT NULL, last_run_at INTEGER NOT NULL,
+      last_run TEXT NOT NULL
     );
     CREATE TABLE reports (
       run TEXT PRIMARY KEY, body TEXT NOT NULL, forget_at INTEGER NOT NULL

@@ -2,6 +2,7 @@ import { BatonError } from "../api/errors.ts";
 import type { Page } from "../api/json.ts";
 import type { SessionSummary } from "../api/tenants.ts";
 import type { Database } from "../storage/database.ts";
+import type { AdmissionRequest } from "./admission.ts";
 import { logFault } from "./log.ts";
 import { pageOf } from "./pages.ts";
 import { readState } from "./state.ts";
@@ -39,11 +40,18 @@ export class SessionList {
     this.#session = session;
   }
 
-  noteRun(name: string, agent: string, now: number): void {
+  /** A session admits one run at a time, so a request that comes twice is for its last run. */
+  isLastRun({ session, run }: AdmissionRequest): boolean {
+    const sql = "SELECT 1 FROM sessions WHERE name = ? AND last_run = ?";
+    return this.#database.query(sql, session, run).length > 0;
+  }
+
+  noteRun({ session, agent, run }: AdmissionRequest, now: number): void {
     this.#database.query(
-      `INSERT INTO sessions VALUES (NULL, ?, ?, 1, ?, ?) ON CONFLICT (name)
-       DO UPDATE SET agent = excluded.agent, runs = runs + 1, last_run_at = excluded.last_run_at`,
-      ...[name, agent, now, now],
+      `INSERT INTO sessions VALUES (NULL, ?, ?, 1, ?, ?, ?) ON CONFLICT (name)
+       DO UPDATE SET agent = excluded.agent, runs = runs + 1, last_run_at = excluded.last_run_at,
+         last_run = excluded.last_run`,
+      ...[session, agent, now, now, run],
     );
   }
 

@@ -178,6 +178,48 @@ test("a tool that a server adds in mid-run can be used in that run", async () =>
   expect((await session.run("box.unlock()\nprint(box.take())")).output).toBe("Output: gold");
 });
 
+test("a server's MCP session outlives changes to other servers, but not to itself", async () => {
+  const { session, mcp, tenant } = await setUpAgent(baton, {
+    servers: { box: [{ name: "take" }] },
+    script: runsItsInput,
+  });
+  const { url, calls } = mcp.box;
+  await session.run("box.take()");
+  await ok(tenant.put("/v1/servers/other", { url }));
+  await session.run("box.take()");
+  await ok(tenant.put("/v1/servers/box", { url, headers: { "x-key": "new" } }));
+  await session.run("box.take()");
+  const [first, second, third] = calls.map((call) => call.headers);
+  expect(second["mcp-session-id"]).toBe(first["mcp-session-id"]);
+  expect(third["x-key"]).toBe("new");
+});
+
+test("a variable that hides a built-in function lasts only for its cell", async () => {
+  const { session } = await setUpAgent(baton, { script: runsItsInput });
+  expect((await session.run("final_answer = 5")).output).toContain(
+    "final_answer (it hid a built-in)",
+  );
+  expect((await session.run("final_answer(6)")).output).toBe(6);
+});
+
+test("with examples, the conversation opens with worked turns, and outputs recall the task", async () => {
+  const cell = python('weather_api.get_forecast(city="Rome")');
+  const { session, model } = await setUpAgent(baton, {
+    servers,
+    agent: { examples: true },
+    script: [cell, cell, "Dry."],
+  });
+  await session.run("Will it rain in Rome?");
+  const [first, second, third] = model.requests;
+  const roles = first.messages.slice(1).map((message) => message.role);
+  expect(roles.length).toBeGreaterThan(10);
+  expect(roles).toEqual(roles.map((_, index) => (index % 2 ? "assistant" : "user")));
+  expect(JSON.stringify(first).length).toBeLessThan(6000);
+  expect(lastMessage(first)).toMatch(/^Will it rain in Rome\?.*"weather-api"$/s);
+  expect(lastMessage(second)).toMatch(/14.*Task: Will it rain in Rome\?$/s);
+  expect(lastMessage(third)).toContain("same code twice");
+});
+
 test("a changed agent gets a new system prompt over the same conversation", async () => {
   const { session, model, tenant } = await setUpAgent(baton, { script: ["One.", "Two."] });
   await session.run("first");

@@ -7,6 +7,7 @@ import {
   eventually,
   gate,
   ok,
+  python,
   runsItsInput,
   sessionOf,
   setUpAgent,
@@ -166,4 +167,23 @@ test("the operator authorizes a shared server once, for all tenants", async () =
   expect(provider.refreshes).toBe(1);
   expect((await tenants[0].post(`${ROUTE}/authorize`)).status).toBe(403);
   await ok(baton.admin.delete("/v1/shared/servers/crm"));
+});
+
+test("a run that still holds a server's old URL sends it no token of the new one", async () => {
+  const held = gate();
+  const script = async ({ messages }) => {
+    const turn = messages.filter(({ role }) => role === "assistant").length;
+    if (turn === 1) await held.opened;
+    return turn < 2 ? python(CALL) : messages.at(-1).content;
+  };
+  const { mcp, tenant, call } = await setUp({ script });
+  const output = call();
+  await eventually(() => expect(mcp.calls).toHaveLength(1));
+  const other = await startProtectedServer();
+  await approve(await ok(tenant.put(ROUTE, { url: other.mcp.url })));
+  held.open();
+  await output;
+  const sent = mcp.requests.map(({ headers }) => headers.authorization?.replace("Bearer ", ""));
+  expect(sent.filter((token) => other.provider.tokens.has(token))).toEqual([]);
+  expect(await output).toContain("changed or deleted");
 });

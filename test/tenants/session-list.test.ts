@@ -62,7 +62,8 @@ test("a deleted tenant's sessions are erased in bounded sweeps, and one that fai
     if (failing.delete(name)) throw new Error("reset");
   };
   const { sessions } = tenantWithAgent({ session: (name) => ({ erase: () => erase(name) }) });
-  for (let n = 0; n <= ERASED_PER_SWEEP; n++) sessions.noteRun(`s${n}`, "agent", NOW);
+  for (let n = 0; n <= ERASED_PER_SWEEP; n++)
+    sessions.noteRun({ session: `s${n}`, agent: "agent", run: "run" }, NOW);
 
   expect(await sessions.eraseAll(NOW)).toBe(NOW);
   expect(asked).toBe(ERASED_PER_SWEEP);
