@@ -92,9 +92,9 @@ export function finalError(endpoint: Endpoint, failure: Failure, attempts: numbe
 }
 
 function secretsOf(endpoint: Endpoint): string[] {
-  const { username, password, searchParams } = new URL(endpoint.base_url);
+  const { searchParams } = new URL(endpoint.base_url);
   const credential = addressOf(endpoint).headers.authorization?.replace(/^\w+ /, "") ?? "";
-  return [credential, password || username, ...searchParams.values()]
+  return [credential, ...searchParams.values()]
     .filter((secret) => secret.length >= SECRET_CHARACTERS)
     .flatMap((secret) => [
       secret,

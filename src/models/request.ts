@@ -37,10 +37,6 @@ export function addressOf(endpoint: Endpoint): { url: string; headers: Record<st
     "content-type": "application/json",
     accept: "text/event-stream, application/json",
   };
-  if (url.username || url.password) {
-    const pair = `${url.username}:${url.password}`;
-    headers.authorization = `Basic ${btoa(unescape(pair))}`;
-  }
   const key = endpoint.api_key?.trim();
   if (key) headers.authorization = `Bearer ${key}`;
   const base = url.pathname.replace(/(\/chat\/completions)?\/?$/, "");

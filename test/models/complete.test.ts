@@ -151,16 +151,9 @@ test("a URL that the guard refuses is not tried again", async () => {
 
 test("secrets that the endpoint echoes are redacted, even where the message is cut", async () => {
   const api_key = `sk-${"s3cr/t".repeat(200)}`;
-  const content = `${api_key} ${encodeURIComponent(api_key)} p@ssword query-secret`;
+  const content = `${api_key} ${encodeURIComponent(api_key)} query-secret`;
   const model = await scriptedEndpoint([{ status: 401, content }], { api_key });
-  model.endpoint.base_url = `${model.url.replace("//", "//ann:p%40ssword@")}?key=query-secret`;
+  model.endpoint.base_url = `${model.url}?key=query-secret`;
   const { message } = await failure(model.ask());
-  expect(message).toContain("HTTP 401: [redacted] [redacted] [redacted] [redacted] (check");
-});
-
-test("credentials in the URL are sent as Basic authentication", async () => {
-  const model = await scriptedEndpoint(["ok"]);
-  model.endpoint.base_url = model.url.replace("//", "//ann:p%40ss@");
-  await model.ask();
-  expect(model.headers[0].authorization).toBe(`Basic ${btoa("ann:p@ss")}`);
+  expect(message).toContain("HTTP 401: [redacted] [redacted] [redacted] (check");
 });
