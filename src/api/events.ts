@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ErrorBody } from "./errors.ts";
 import { event, Place } from "./event-type.ts";
+import { Reward } from "./grades.ts";
 import { Json } from "./json.ts";
 import { Usage } from "./usage.ts";
 import { Answer, Wait } from "./waits.ts";
@@ -10,15 +11,17 @@ const text = z.string();
 const call = { call_id: text, server: text, tool: text };
 /** Set when nothing asked for the load: the model simply used the server or tool. */
 const on_use = z.boolean().optional();
+/** `reward` is there if the run had a grade. */
+const ending = { usage: Usage, reward: Reward.optional() };
 
 export const EventBody = z.discriminatedUnion("type", [
   event("run.queued", { agent: text, input: text }),
   event("run.started", {}),
   event("run.waiting", { waiting_for: z.array(Wait), usage: Usage }),
   event("run.resumed", {}),
-  event("run.completed", { output: Json, usage: Usage }),
-  event("run.failed", { error: ErrorBody, usage: Usage }),
-  event("run.cancelled", { error: ErrorBody, usage: Usage }),
+  event("run.completed", { output: Json, ...ending }),
+  event("run.failed", { error: ErrorBody, ...ending }),
+  event("run.cancelled", { error: ErrorBody, ...ending }),
 
   event("prompt.extended", { turn: z.int() }),
   event("context.compacted", { tokens_before: z.int(), tokens_after: z.int() }),
@@ -32,6 +35,8 @@ export const EventBody = z.discriminatedUnion("type", [
     endpoint: text.optional(),
     usage: Usage,
   }),
+  /** What it wrote is in the run's reward. */
+  event("judge.replied", { endpoint: text, usage: Usage }),
 
   event("tools.searched", {
     query: text,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { RunLimits } from "./agent-fields.ts";
 import { CallbackConfig } from "./callbacks.ts";
 import { ErrorBody } from "./errors.ts";
+import { Grade, Reward } from "./grades.ts";
 import { Json } from "./json.ts";
 import { Name } from "./names.ts";
 import { Usage } from "./usage.ts";
@@ -18,6 +19,7 @@ export const RunRequest = z.strictObject({
   workers: z.array(z.int().min(0)).min(1).max(64).optional(),
   /** Lowers the agent's own caps. */
   limits: RunLimits.optional(),
+  grade: Grade.optional(),
 });
 export type RunRequest = z.infer<typeof RunRequest>;
 
@@ -40,7 +42,7 @@ export const Run = z.object({
   error: ErrorBody.nullable(),
   waiting_for: z.array(Wait),
   usage: Usage,
-  reward: z.null(),
+  reward: Reward.nullable(),
 });
 export type Run = z.infer<typeof Run>;
 

@@ -1,10 +1,17 @@
 import { runLoneCell, runToolAgent } from "../agent/loop.ts";
 import { GATEWAY_AGENT } from "../api/agents.ts";
+import type { Json } from "../api/json.ts";
 import { runConductor } from "../conductor/loop.ts";
-import type { Policy } from "../runs/effects.ts";
+import { playAndGrade } from "../rewards/grade.ts";
+import { runJob } from "../rewards/jobs.ts";
+import type { Effects, Policy } from "../runs/effects.ts";
+
+export const runPolicy: Policy = (effects) => playAndGrade(effects, () => play(effects));
 
 /** The one place that knows both kinds of agent. */
-export const runPolicy: Policy = (effects) => {
+async function play(effects: Effects): Promise<Json> {
+  const { job } = effects.settings;
+  if (job) return runJob(effects, job);
   const { agent } = effects.settings.config;
   switch (agent.kind) {
     case "tools":
@@ -12,4 +19,4 @@ export const runPolicy: Policy = (effects) => {
     case "conductor":
       return runConductor(effects, agent);
   }
-};
+}

@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import type { UndeliveredCallback } from "../api/callbacks.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Event } from "../api/events.ts";
+import type { Transcript } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
 import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
 import type { Usage } from "../api/usage.ts";
@@ -13,6 +14,7 @@ import { exportSession } from "../runs/export.ts";
 import { SESSION_FORMAT } from "../runs/format.ts";
 import type { Parent } from "../runs/run-store.ts";
 import { OpenSession } from "../runs/session.ts";
+import { transcriptOf } from "../runs/transcript.ts";
 import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
 import { databaseOf } from "./database.ts";
@@ -53,6 +55,10 @@ export class Session extends DurableObject<Env> {
 
   getRun(run: string): Run {
     return this.#existing.run(run);
+  }
+
+  transcript(run: string): Transcript {
+    return transcriptOf(this.#existing.store.ended(run).record);
   }
 
   listRuns(after: number, limit: number): Page<Run> {
@@ -146,6 +152,7 @@ export class Session extends DurableObject<Env> {
     const store = this.#stored?.store;
     const repeat = store && repeatOf(store, submission);
     if (repeat) return repeat.id;
+    if (submission.job?.kind === "grader") this.#existing.store.ended(submission.job.run);
     const open = store?.runs.open() ?? [];
     checkRoom(open, request);
     const world = worldOf(address, this.env, this.ctx.storage);

@@ -72,7 +72,7 @@ export const sessionRoutes = new Hono<AppEnv>()
   .get("/:session", async (context) => json(await ask(context, (session) => session.summary())));
 
 /** Every method of a session is harmless to repeat, so a deploy need not fail a request. */
-function ask<Result>(
+export function ask<Result>(
   context: AppContext,
   call: (session: Session) => Result,
 ): Promise<Awaited<Result>> {
@@ -87,16 +87,16 @@ function checkCallerMay(context: AppContext, request: RunRequest): void {
   if (agent !== undefined && request.agent !== agent) {
     throw new BatonError("forbidden", `This token may run only the agent "${agent}".`);
   }
-  if (role === "session" && (request.policy || request.callback)) {
+  if (role === "session" && (request.policy || request.callback || request.grade)) {
     throw new BatonError(
       "forbidden",
-      "A session token may set neither policy nor callback. Use a key.",
+      "A session token may not set policy, callback or grade. Use a key.",
     );
   }
   if (request.callback) checkUrl(request.callback.url, { local: isLocal(context.env) });
 }
 
-function idempotencyOf(context: AppContext, request: RunRequest) {
+export function idempotencyOf(context: AppContext, request: object) {
   const key = validate(IdempotencyKey, context.req.header("idempotency-key"), "Idempotency-Key");
   if (key === undefined) return undefined;
   return { key, fingerprint: createHash("sha256").update(JSON.stringify(request)).digest("hex") };

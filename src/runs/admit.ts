@@ -1,4 +1,6 @@
+import { GATEWAY_AGENT } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
+import type { Job } from "../api/grades.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { RunRequest } from "../api/runs.ts";
 import type { Admission, Lease } from "../tenants/admission.ts";
@@ -12,6 +14,7 @@ export interface Submission {
   request: RunRequest;
   idempotency?: NewRun["idempotency"];
   parent?: Parent;
+  job?: Job;
 }
 
 export function newRunId(): string {
@@ -49,12 +52,13 @@ export function admit(
   submission: Submission,
   startsNow: boolean,
 ): Promise<Admission> {
-  const { id, request, parent } = submission;
+  const { id, request, parent, job } = submission;
   const child = parent !== undefined;
   return world.tenant.admit({
     session: world.session,
     run: id,
-    agent: request.agent,
+    agent: job ? GATEWAY_AGENT : request.agent,
+    judge: job && job.kind !== "grader" ? job.request.model : (job ?? request).grade?.judge,
     child,
     startsNow,
   });
@@ -63,7 +67,7 @@ export function admit(
 /** Settles what the run will keep to its end, or refuses options that its agent does not have. */
 export async function prepare(
   world: World,
-  { id, request, idempotency, parent }: Submission,
+  { id, request, idempotency, parent, job }: Submission,
   { config, catalogVersion, lease }: Admission,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
   const fault = mismatch(request, config.agent);
@@ -72,9 +76,20 @@ export async function prepare(
     await world.tenant.settle({ ...report, endpoints: {}, toolCalls: 0 });
     throw new BatonError("invalid_request", fault);
   }
-  const { policy, workers, limits } = request;
+  const { policy, workers, limits, grade } = request;
   const callback = request.callback && (await world.vault.seal(JSON.stringify(request.callback)));
-  const settings = { config, catalogVersion, policy, workers, limits, callback, parent };
+  const settings = {
+    config,
+    catalogVersion,
+    policy,
+    workers,
+    limits,
+    grade,
+    job,
+    callback,
+    parent,
+  };
+  if (job) config.agent.name = request.agent;
   return { run: { id, settings, idempotency }, lease };
 }
 

@@ -15,6 +15,8 @@ export interface Asking<Decision> {
   place: Place;
   /** How often this place was asked before, under other keys. Their text is replaced. */
   earlier?: number;
+  /** A judge is no part of the agent: its text is not streamed, and the run's caps do not bind it. */
+  judging?: true;
   /** Not called on a replay. */
   request(): ChatRequest;
   /** What the reply means, and what it adds to the conversation. Not called on a replay. */
@@ -55,12 +57,17 @@ export async function ask<Decision>(
   }
   const name =
     asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
-  return attempt.work(() =>
-    meter.spend(attempt.signal, async () => {
-      const { reply, usage } = await askEndpoint(scope, name, asking);
-      return keep(reply, { usage, endpoint: name });
-    }),
-  );
+  const call = async () => {
+    const { reply, usage } = await askEndpoint(scope, name, asking);
+    if (!asking.judging) return keep(reply, { usage, endpoint: name });
+    const { decision } = asking.interpret(reply);
+    attempt.append(key, {
+      event: { type: "judge.replied", endpoint: name, usage },
+      detail: decision,
+    });
+    return decision;
+  };
+  return attempt.work(() => meter.spend(attempt.signal, call, !asking.judging));
 }
 
 /** Text that streamed before a crash is replaced too, so the count goes on across crashes. */
@@ -87,7 +94,7 @@ async function askEndpoint(scope: EffectScope, name: string, asking: Asking<unkn
   const reply = await complete(endpoint, asking.request(), {
     fetch: world.fetch,
     signal: attempt.signal,
-    onDelta,
+    onDelta: asking.judging ? undefined : onDelta,
   });
   const cost = costOf(endpoint, reply.usage);
   return { reply, usage: { ...NO_USAGE, ...reply.usage, model_calls: 1, cost } };

@@ -116,10 +116,11 @@ export class Driver {
         {
           conversation: store.conversation,
           variables: store.variables,
-          history: (count) => store.history(record.firstSeq, count),
+          history: (count, before = record.firstSeq) => store.history(before, count),
+          endedRun: (id) => store.ended(id),
         },
       );
-      outcome = { status: "completed", output: await policy(effects) };
+      outcome = await policy(effects);
     } catch (error) {
       if (attempt.signal.aborted) return;
       if (!isBatonError(error)) {

@@ -6,6 +6,8 @@ import type { Conversation } from "./conversation.ts";
 import { type ChildOutcome, type Delegation, delegate } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import type { Entry } from "./journal.ts";
+import type { Outcome } from "./lifecycle.ts";
+import type { RunRecord } from "./run-record.ts";
 import type { RunSettings } from "./run-store.ts";
 import type { Servers } from "./servers.ts";
 import type { Variables } from "./variables.ts";
@@ -20,8 +22,9 @@ export interface Exchange {
 export interface SessionView {
   conversation: Conversation;
   variables: Variables;
-  /** At most `limit` of the latest, oldest first. */
-  history(limit: number): Exchange[];
+  /** At most `limit` of the latest, oldest first: before this run, or before the event `before`. */
+  history(limit: number, before?: number): Exchange[];
+  endedRun(id: string): { record: RunRecord; outcome: Outcome };
 }
 
 /**
@@ -44,8 +47,8 @@ export interface Effects extends SessionView {
   attempt: Attempt;
 }
 
-/** Takes a run's input to its output. A `BatonError` fails the run. */
-export type Policy = (effects: Effects) => Promise<Json>;
+/** Takes a run's input to its outcome. A `BatonError` fails the run. */
+export type Policy = (effects: Effects) => Promise<Outcome>;
 
 export function effectsOf(scope: EffectScope, session: SessionView): Effects {
   const { attempt, servers } = scope;

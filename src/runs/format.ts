@@ -39,5 +39,6 @@ export const SESSION_FORMAT: Format = {
       error TEXT
     ) WITHOUT ROWID;
     ${BLOBS_TABLE}`,
+    "ALTER TABLE runs ADD COLUMN reward_seq INTEGER",
   ],
 };

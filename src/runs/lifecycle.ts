@@ -1,5 +1,6 @@
 import type { ErrorBody } from "../api/errors.ts";
 import type { EventBody } from "../api/events.ts";
+import type { Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import { childSession } from "./delegate.ts";
 import { usageReport } from "./meter.ts";
@@ -8,8 +9,10 @@ import type { RunRecord } from "./run-record.ts";
 import type { NewRun } from "./run-store.ts";
 import type { SessionStore } from "./session-store.ts";
 
-export type Outcome =
-  { status: "completed"; output: Json } | { status: "failed" | "cancelled"; error: ErrorBody };
+export type Outcome = { reward?: Reward } & (
+  | { status: "completed"; output: Json }
+  | { status: "failed" | "cancelled"; error: ErrorBody }
+);
 
 /** A run's changes of status. Each is one transaction, with its event and all that it owes. */
 export class Lifecycle {
@@ -54,14 +57,21 @@ export class Lifecycle {
 
   end(record: RunRecord, outcome: Outcome): void {
     const { journal, runs, name } = this.#store;
-    const { usage } = record;
+    const { usage, settings } = record;
+    // A run that is cancelled or given up is ended from outside, with no chance to be graded.
+    const cutShort =
+      "error" in outcome ? { value: null, score: null, error: outcome.error } : undefined;
+    const reward = outcome.reward ?? (settings.grade && cutShort);
     const event: EventBody =
       outcome.status === "completed"
-        ? { type: "run.completed", output: outcome.output, usage }
-        : { type: `run.${outcome.status}`, error: outcome.error, usage };
+        ? { type: "run.completed", output: outcome.output, usage, reward }
+        : { type: `run.${outcome.status}`, error: outcome.error, usage, reward };
     journal.atomically(() => {
       const mark = record.append(null, { event });
       runs.end(record.id, outcome.status, mark.seq);
+      if (settings.job?.kind === "grader" && outcome.status === "completed") {
+        runs.setReward(settings.job.run, mark.seq);
+      }
       this.#outbox.add(record.id, { kind: "settle", report: usageReport(record, name, true) });
       for (const [child, { finished }] of record.children) {
         const session = childSession(name, record.id, child);

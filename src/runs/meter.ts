@@ -51,9 +51,13 @@ export class Meter {
   }
 
   /** Runs one model call, if there is room for it. `call` must record its usage before it ends. */
-  async spend<Result>(signal: AbortSignal, call: () => Promise<Result>): Promise<Result> {
+  async spend<Result>(
+    signal: AbortSignal,
+    call: () => Promise<Result>,
+    capped = true,
+  ): Promise<Result> {
     // Counted from here, so that calls which start together cannot all take the last place.
-    this.#checkCaps(addUsage(this.#committed, { model_calls: 1 }));
+    if (capped) this.#checkCaps(addUsage(this.#committed, { model_calls: 1 }));
     this.#callsInFlight++;
     try {
       await this.#chargeParent();

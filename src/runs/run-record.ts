@@ -7,6 +7,7 @@ import type { RunRow, RunSettings } from "./run-store.ts";
 /** The events whose bodies `#apply` reads. */
 const TALLIED = new Set<EventType>([
   "model.replied",
+  "judge.replied",
   "wait.started",
   "wait.ended",
   "child.started",
@@ -27,6 +28,8 @@ export class RunRecord {
   readonly children = new Map<string, { usage: Usage; finished: boolean }>();
   readonly usageByEndpoint = new Map<string, Usage>();
   toolCalls = 0;
+  /** Also counted in `usage`. */
+  judgeUsage = NO_USAGE;
   readonly #byKey = new Map<string, Mark>();
 
   constructor(journal: Journal, row: RunRow, settings: RunSettings) {
@@ -72,7 +75,9 @@ export class RunRecord {
     this.marks.push(mark);
     if (mark.key !== null) this.#byKey.set(mark.key, mark);
     if (mark.type === "tool.called") this.toolCalls++;
+    if (event?.type === "judge.replied") this.judgeUsage = addUsage(this.judgeUsage, event.usage);
     switch (event?.type) {
+      case "judge.replied":
       case "model.replied":
         if (event.endpoint !== undefined) {
           const before = this.usageByEndpoint.get(event.endpoint) ?? NO_USAGE;

@@ -1,4 +1,5 @@
 import type { RunLimits } from "../api/agent-fields.ts";
+import type { Grade, Job } from "../api/grades.ts";
 import type { RunStatus } from "../api/runs.ts";
 import { packJson, unpackJson } from "../storage/blobs.ts";
 import type { Database } from "../storage/database.ts";
@@ -20,6 +21,9 @@ export interface RunSettings {
   policy?: "external";
   workers?: number[];
   limits?: RunLimits;
+  /** It is in no event, and no policy reads it. */
+  grade?: Grade;
+  job?: Job;
   /** JSON of `{url, secret}`. */
   callback?: Sealed;
   parent?: Parent;
@@ -38,6 +42,8 @@ export interface RunRow {
   firstSeq: number;
   /** Null until it has ended. */
   lastSeq: number | null;
+  /** The last event of the latest run that graded it afterwards. */
+  rewardSeq: number | null;
   /** Of the request that came with its idempotency key. */
   fingerprint: string | null;
   /** How often it was picked up after a crash. */
@@ -54,7 +60,7 @@ export interface NewRun {
 }
 
 const SELECT = `SELECT id, agent, status, first_seq AS firstSeq, last_seq AS lastSeq, fingerprint,
-  recoveries, stalls, progress_seq AS progressSeq FROM runs`;
+  recoveries, stalls, progress_seq AS progressSeq, reward_seq AS rewardSeq FROM runs`;
 
 /** The table of a session's runs: an index into the journal, written in step with it. */
 export class RunStore {
@@ -93,7 +99,8 @@ export class RunStore {
 
   /** The latest completed runs before one, latest first. */
   completedBefore(firstSeq: number, limit: number): RunRow[] {
-    const clause = "WHERE first_seq < ? AND status = 'completed' ORDER BY first_seq DESC LIMIT ?";
+    const clause = `WHERE first_seq < ? AND status = 'completed' AND agent <> '(grader)'
+      ORDER BY first_seq DESC LIMIT ?`;
     return this.#select(clause, firstSeq, limit);
   }
 
@@ -111,6 +118,10 @@ export class RunStore {
   end(id: string, status: RunStatus, lastSeq: number): void {
     const sql = "UPDATE runs SET status = ?, last_seq = ? WHERE id = ?";
     this.#database.query(sql, status, lastSeq, id);
+  }
+
+  setReward(id: string, rewardSeq: number): void {
+    this.#database.query("UPDATE runs SET reward_seq = ? WHERE id = ?", rewardSeq, id);
   }
 
   countRecovery(id: string, stalls: number, progressSeq: number): void {

@@ -1,4 +1,5 @@
 import { BatonError } from "../api/errors.ts";
+import type { Reward } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
 import { hasEnded, type Run, type SessionState } from "../api/runs.ts";
 import { NO_USAGE } from "../api/usage.ts";
@@ -6,6 +7,7 @@ import type { Database } from "../storage/database.ts";
 import { Conversation } from "./conversation.ts";
 import type { Exchange } from "./effects.ts";
 import { Journal } from "./journal.ts";
+import type { Outcome } from "./lifecycle.ts";
 import { RunRecord } from "./run-record.ts";
 import { type RunRow, RunStore } from "./run-store.ts";
 import { Variables } from "./variables.ts";
@@ -73,7 +75,23 @@ export class SessionStore {
     }
     const last = this.journal.body<"run.completed" | "run.failed" | "run.cancelled">(row.lastSeq);
     const outcome = last.type === "run.completed" ? { output: last.output } : { error: last.error };
-    return { ...run, ...outcome, usage: last.usage };
+    const later =
+      row.rewardSeq && (this.journal.body<"run.completed">(row.rewardSeq).output as Reward);
+    return { ...run, ...outcome, usage: last.usage, reward: later || last.reward || null };
+  }
+
+  /** Refuses a run that has not ended. */
+  ended(id: string): { record: RunRecord; outcome: Outcome } {
+    const row = this.row(id);
+    if (!hasEnded(row.status)) {
+      throw new BatonError("conflict", `The run is ${row.status}. Wait until it has ended.`);
+    }
+    const { output, error } = this.view(row);
+    const status = row.status === "cancelled" ? "cancelled" : "failed";
+    return {
+      record: this.record(row),
+      outcome: error ? { status, error } : { status: "completed", output },
+    };
   }
 
   /** A page ends early if its outputs grow large. */

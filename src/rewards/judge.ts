@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { isBatonError } from "../api/errors.ts";
+import { Category, type CategoryWeights, type Criterion, type Grade } from "../api/grades.ts";
+import { clipEnd } from "../api/text.ts";
+import type { Message } from "../models/chat.ts";
+import { estimateTokens, outputCap } from "../models/tokens.ts";
+import type { Effects } from "../runs/effects.ts";
+import { endpointOf } from "../runs/run-store.ts";
+import { askJson, literal, stringRule } from "./ask-json.ts";
+import { criteriaPrompt, JUDGE, OVERALL, recordPrompt } from "./prompts.ts";
+import { type Episode, renderTrajectory } from "./trajectory.ts";
+import type { Verdict } from "./verdict.ts";
+
+const DEFAULT_WEIGHTS: CategoryWeights = {
+  task_fulfillment: 0.4,
+  tool_appropriateness: 0.3,
+  tool_grounding: 0.2,
+  parameter_accuracy: 0.1,
+};
+const REPLY_TOKENS_PER_CRITERION = 80;
+
+const Score = z.number().min(0).max(1);
+const Mark = z.object({
+  reason: z.string().transform((reason) => clipEnd(reason, 1000)),
+  score: z.union(
+    [
+      Score,
+      z
+        .string()
+        .regex(/^[\d.]+$/)
+        .transform(Number)
+        .pipe(Score),
+    ],
+    "give a number from 0 to 1",
+  ),
+});
+type Scored = NonNullable<Verdict["criteria"]>[number];
+
+const MARK_RULES = [
+  `mark ::= ${literal('{"reason": ')} reason ${literal(', "score": ')} ("1" | "1.0" | "0" ("." [0-9]{1,2})?) "}"`,
+  stringRule("reason", 200),
+].join("\n");
+
+/** Has an endpoint score an episode. If it cannot, the score is null. */
+export async function judge(
+  effects: Effects,
+  endpoint: string,
+  { rubric, weights = DEFAULT_WEIGHTS }: Grade,
+  episode: Episode,
+): Promise<Verdict> {
+  const ask = <Value>(key: string, question: string, root: string, schema: z.ZodType<Value>) =>
+    askJson(effects, `judge ${episode.round ?? 1}, ${key}`, {
+      endpoint,
+      judging: true,
+      messages: (room) => messagesOf(episode, question, room),
+      grammar: `root ::= ${root}\n${MARK_RULES}`,
+      schema,
+    });
+  try {
+    if (!rubric) return await ask("overall", OVERALL, "mark", Mark);
+    const scored: Scored[] = [];
+    for (const batch of batchesOf(effects, endpoint, rubric.criteria)) {
+      const numbers = batch.map((_, at) => String(at + 1));
+      const root = `"{" ${numbers.map((number) => `${literal(`"${number}": `)} mark`).join(' ", " ')} "}"`;
+      const schema = z.object(Object.fromEntries(numbers.map((number) => [number, Mark])));
+      const marks = await ask(`from ${scored.length}`, criteriaPrompt(batch), root, schema);
+      for (const [at, { description: _, ...criterion }] of batch.entries()) {
+        scored.push({ ...criterion, ...(marks[at + 1] as z.infer<typeof Mark>) });
+      }
+    }
+    return combine(scored, weights);
+  } catch (error) {
+    if (!isBatonError(error)) throw error;
+    return { score: null, error: { code: error.code, message: error.message } };
+  }
+}
+
+/** The question comes last: the record has then had its say, and batches share a prefix. */
+function messagesOf(episode: Episode, question: string, room: number): Message[] {
+  const around = (trajectory: string): Message[] => [
+    { role: "system", content: JUDGE },
+    { role: "user", content: `${recordPrompt(trajectory)}\n\n${question}` },
+  ];
+  return around(renderTrajectory(episode, room - estimateTokens(around(""))));
+}
+
+/** One request takes as many criteria as its reply, and a quarter of its window, have room for. */
+function batchesOf(effects: Effects, endpoint: string, criteria: Criterion[]): Criterion[][] {
+  const config = endpointOf(effects.settings, endpoint);
+  const most = outputCap(config) / REPLY_TOKENS_PER_CRITERION;
+  const fits = (batch: Criterion[]) =>
+    batch.length <= most && estimateTokens(criteriaPrompt(batch)) <= config.context_tokens / 4;
+  const batches: Criterion[][] = [];
+  for (const criterion of criteria) {
+    const last = batches.at(-1);
+    if (last && fits([...last, criterion])) last.push(criterion);
+    else batches.push([criterion]);
+  }
+  return batches;
+}
+
+/** A category is the weighted mean of its criteria, and the score that of the categories there are. */
+function combine(criteria: Scored[], weights: CategoryWeights): Verdict {
+  const parts = Category.options.flatMap((category) => {
+    const own = criteria.filter((criterion) => criterion.category === category);
+    return own.length > 0 ? { category, score: meanOf(own), weight: weights[category] ?? 0 } : [];
+  });
+  const categories = Object.fromEntries(parts.map(({ category, score }) => [category, score]));
+  return { score: meanOf(parts), categories, criteria };
+}
+
+function meanOf(parts: { score: number; weight: number }[]): number {
+  const total = parts.reduce((sum, { weight }) => sum + weight, 0);
+  const mean = parts.reduce((sum, { score, weight }) => sum + score * weight, 0) / total;
+  return Number(mean.toFixed(12));
+}

@@ -1,0 +1,75 @@
+import type { ErrorBody } from "../api/errors.ts";
+import type { Reward } from "../api/grades.ts";
+import type { Json } from "../api/json.ts";
+import type { RunRecord } from "../runs/run-record.ts";
+import { isOwnFault, type Verdict, verdictOnFailure } from "./verdict.ts";
+
+/** The paper scales the first round's reward by this when it trains for recursion. */
+const FIRST_ROUND_DISCOUNT = 0.25;
+/** A judge's score from which a conductor's answer counts as right. */
+const PASS = 0.5;
+
+interface Round {
+  planned: boolean;
+  /** Why the round has no plan or no answer, or what was down while it ran. */
+  error?: ErrorBody;
+  answer?: { output: Json };
+}
+
+/** The Conductor's reward: 0 for no valid plan, 0.5 for a wrong answer and 1 for a right one. */
+export async function rewardRounds(
+  record: RunRecord,
+  failure: ErrorBody | null,
+  assess: (output: Json, round: number) => Promise<Verdict>,
+): Promise<Reward> {
+  const { agent } = record.settings.config;
+  const recursive = agent.kind === "conductor" && agent.max_rounds > 1;
+  const rounds: NonNullable<Reward["rounds"]> = [];
+  let standing: Reward = { value: null, score: null, error: failure ?? undefined };
+  for (const [round, { planned, error, answer }] of roundsOf(record, failure)) {
+    let own = standing;
+    if (error) own = rewardOf(verdictOnFailure(error), planned);
+    else if (answer) own = rewardOf(await assess(answer.output, round), true);
+    const discount = recursive && round === 1 ? FIRST_ROUND_DISCOUNT : 1;
+    rounds.push({ round, value: own.value, discounted: own.value && own.value * discount });
+    // In serving, a review that cannot be read leaves the answer as it was.
+    if (failure || error?.code !== "invalid_plan") standing = own;
+  }
+  return { ...standing, rounds };
+}
+
+function rewardOf(verdict: Verdict, planned: boolean): Reward {
+  if (verdict.score === null) return { value: null, ...verdict };
+  return { value: planned ? (verdict.score >= PASS ? 1 : 0.5) : 0, ...verdict };
+}
+
+/** A round with neither an error nor an answer accepted the answer before it. */
+function roundsOf({ marks, journal }: RunRecord, failure: ErrorBody | null): Map<number, Round> {
+  const rounds = new Map<number, Round>();
+  let current: Round = { planned: false };
+  let finalStep = -1;
+  for (const { seq, type } of marks) {
+    if (!/^(round|workflow)\.|^step\.finished/.test(type)) {
+      // A repaired review that accepts the answer leaves no event but the reply.
+      if (type === "model.replied" && !current.planned) current.error = undefined;
+      continue;
+    }
+    const event = journal.body<"workflow.planned" | "workflow.rejected" | "step.finished">(seq);
+    current = rounds.get(event.round) ?? { planned: false };
+    rounds.set(event.round, current);
+    if (event.type === "workflow.rejected") current.error = event.error;
+    if (event.type === "workflow.planned") {
+      current.planned = true;
+      finalStep = event.steps.length - 1;
+    }
+    if (event.type !== "step.finished") continue;
+    if (!event.error && event.step === finalStep) current.answer = { output: event.output ?? null };
+    const decides = event.error && (!isOwnFault(event.error) || (failure && !current.error));
+    if (decides) current.error = event.error;
+  }
+  // A step's own error says more than the run's `step_failed`.
+  if (failure && failure.code !== "step_failed" && (!current.error || !isOwnFault(failure))) {
+    current.error = failure;
+  }
+  return rounds;
+}

@@ -1,0 +1,71 @@
+import type { Transcript } from "../api/grades.ts";
+import type { Message } from "../models/chat.ts";
+import type { RunRecord } from "./run-record.ts";
+
+type Conversations = { messages: Message[]; replies: number[] }[];
+
+/** All that a run's policy was sent and wrote. A compaction ends one conversation and begins another. */
+export function transcriptOf(record: RunRecord): Transcript {
+  const all =
+    record.settings.config.agent.kind === "tools" ? ofToolAgent(record) : [ofConductor(record)];
+  const data = all
+    .filter(({ replies }) => replies.length > 0)
+    .map(({ messages, replies }) => ({
+      messages: messages.slice(0, (replies.at(-1) ?? 0) + 1).map(chatMessage),
+      replies,
+    }));
+  return { data, next: null };
+}
+
+function ofToolAgent({ journal, firstSeq, marks }: RunRecord): Conversations {
+  const all: Conversations = [];
+  let system: Message[] = [];
+  let messages: Message[] = [];
+  let replies: number[] = [];
+  const close = () => all.push({ messages: [...system, ...messages], replies });
+  // What earlier runs said is part of the prompt, back to the last compaction before this one.
+  const from = journal.seqsOf(["context.compacted"]).findLast((seq) => seq < firstSeq);
+  const lastSeq = marks.at(-1)?.seq ?? 0;
+  const compactions = new Set(journal.seqsOf(["context.compacted"], firstSeq));
+  const replied = new Set(marks.flatMap(({ seq, type }) => (type === "model.replied" ? seq : [])));
+  for (const seq of journal.seqsOf(
+    ["context.compacted", "prompt.extended", "model.replied", "cell.finished"],
+    from,
+  )) {
+    if (seq > lastSeq) break;
+    if (compactions.has(seq)) {
+      close();
+      [messages, replies] = [[], []];
+    }
+    const change = journal.conversationChange(seq);
+    system = change?.system?.messages ?? system;
+    if (replied.has(seq)) replies.push(system.length + messages.length);
+    for (const message of change?.add ?? []) messages.push(message);
+  }
+  close();
+  return all;
+}
+
+function ofConductor({ journal, marks }: RunRecord): Conversations[number] {
+  const messages: Message[] = [];
+  const replies: number[] = [];
+  for (const { seq, type } of marks) {
+    if (type === "round.started" || type === "workflow.rejected") {
+      messages.push(...journal.body<typeof type>(seq).messages);
+    }
+    // A worker's reply is recorded as its output, and only the policy's as a message.
+    const reply = type === "model.replied" && journal.detail<{ message?: Message }>(seq).message;
+    if (reply) replies.push(messages.push(reply) - 1);
+  }
+  return { messages, replies };
+}
+
+function chatMessage(message: Message): Transcript["data"][number]["messages"][number] {
+  if (message.role !== "assistant") return message;
+  const tool_calls = message.tool_calls?.map(({ id, ...called }) => ({
+    id,
+    type: "function",
+    function: called,
+  }));
+  return { role: "assistant", content: message.content, tool_calls };
+}
