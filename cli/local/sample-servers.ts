@@ -27,7 +27,7 @@ export function sampleServers(state: StateFolder): StdioServer[] {
     {
       ...official("filesystem", folder),
       description:
-        'Reads, writes and lists the shop\'s files, such as .csv, .json and .md files. Paths are relative; the folder is ".".',
+        'Reads, writes and lists the shop\'s files, such as .csv, .json and .md files. Use read_text_file to see what one says. Paths are relative; the folder is ".".',
       env: {},
     },
     {

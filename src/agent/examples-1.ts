@@ -9,39 +9,44 @@ const SYSTEM = `You do tasks with tools, one small step at a time. Reply with on
 
 const INDEX = `Servers:
 - weather (2 tools): Forecasts for any city.
-- library (3 tools): The books of a library, and its loans.`;
+- library (4 tools): The books of a library, and its loans.`;
+
+const WEATHER = { server: "weather", names: "get_alerts, get_forecast" };
+const LIBRARY = { server: "library", names: "add_book, export_loans, read_page, search_books" };
 
 const EXAMPLES = [
   {
+    ...WEATHER,
     task: "How warm is it in Oslo?",
-    need: "a forecast",
-    server: "weather",
-    names: "get_alerts, get_forecast",
+    need: "get the forecast",
     tool: "get_forecast",
-    signature: "(city: str)",
-    steps: [
-      ['result = weather.get_forecast(city="Oslo")\nprint(result)', "{'temp': 14, 'rain': False}"],
-    ],
+    parameter: ["city", "Oslo"],
+    steps: [["print(result)", "{'temp': 14, 'rain': False}"]],
     answer: "It is 14 degrees in Oslo.",
   },
   {
+    ...LIBRARY,
     task: "How many of the loans in May were late?",
-    need: "the list of loans",
-    server: "library",
-    names: "add_book, export_loans, find_book",
+    need: "export the loans",
     tool: "export_loans",
-    signature: "(month: str)",
+    parameter: ["month", "May"],
     steps: [
-      [
-        'result = library.export_loans(month="May")\nprint(result)',
-        "{'text': 'id,days,state\\n1,12,back\\n2,40,late\\n3,35,late\\n'}",
-      ],
+      ['print(result["text"])', "id,days,state\n1,12,back\n2,40,late\n3,35,late"],
       [
         'import csv\nrows = list(csv.DictReader(result["text"].splitlines()))\nprint(sum(1 for row in rows if row["state"] == "late"))',
         "2",
       ],
     ],
     answer: "2 loans were late.",
+  },
+  {
+    ...LIBRARY,
+    task: "According to the page Rules, what does a lost card cost?",
+    need: "read the page",
+    tool: "read_page",
+    parameter: ["title", "Rules"],
+    steps: [['print(result["text"])', "Loans last 21 days.\nA lost card costs 3 euros."]],
+    answer: "A lost card costs 3 euros.",
   },
 ];
 
@@ -51,42 +56,45 @@ export const withMatch = (task: string, server: string): string =>
 
 /** After a few turns such a model has lost sight of its task, so each output ends with it. */
 export const withTask = (output: string, task: string): string =>
-  `${output.trimEnd()}\n\nTask: ${clipMiddle(task, 300)}`;
+  `${output.trimEnd()}\n\nTake the next step, or answer if you can: ${clipMiddle(task, 300)}`;
 
 const user = (content: string): Message => ({ role: "user", content });
 const assistant = (content: string): Message => ({ role: "assistant", content });
 
 /** The smallest models follow turns that they seem to have written, and not a description. */
 export function withExamples({ loading }: ToolAgent, real: string): Message[] {
-  const turns = EXAMPLES.flatMap(
-    ({ task, need, server, names, tool, signature, steps, answer }, at) => {
-      const open = `load_server("${server}")`;
-      const shown = `${server}.${tool}${signature}`;
-      const loads = {
-        tools: [
-          [
-            open,
-            `The server "${server}" has these tools:\n${names}\nNext, load the tools you need, as in load_tools("${server}", ["name"])`,
-          ],
-          [`load_tools("${server}", ["${tool}"])`, shown],
-        ],
-        servers: [[open, shown]],
-        eager: [],
-      }[loading];
-      return [
-        user((at === 0 ? `${INDEX}\n\n` : "") + withMatch(task, server)),
-        ...[...loads, ...steps].flatMap(([code = "", output = ""], step) => [
-          assistant(step === 0 ? `I need ${need}.\n${block(code)}` : block(code)),
-          user(withTask(`Output:\n${output}`, task)),
-        ]),
-        assistant(answer),
-      ];
-    },
-  );
   return [
     { role: "system", content: SYSTEM },
-    ...turns,
+    ...EXAMPLES.flatMap((example, at) => [
+      user((at === 0 ? `${INDEX}\n\n` : "") + withMatch(example.task, example.server)),
+      ...cellsOf(example, loading).flatMap(([code = "", output], step) => [
+        assistant((step === 0 ? `I need to ${example.need}.\n` : "") + block(code)),
+        user(withTask(`Output:\n${output}`, example.task)),
+      ]),
+      assistant(example.answer),
+    ]),
     user(`Those were examples, and their servers and variables are gone.\n\n${real}`),
     assistant("I will use only these servers. What is the task?"),
   ];
+}
+
+/** Each cell of an example, with its output. */
+function cellsOf(example: (typeof EXAMPLES)[number], loading: ToolAgent["loading"]): string[][] {
+  const { server, names, tool, parameter, steps } = example;
+  const [name, value] = parameter;
+  const open = `load_server("${server}")`;
+  const load = (what: string) => `load_tools("${server}", ["${what}"])`;
+  const list = `The server "${server}" has these tools:\n${names}\nNext, load the tools you need, as in ${load("name")}`;
+  const signature = `${server}.${tool}(${name}: str)\n  Example: ${server}.${tool}(${name}="...")`;
+  const loads = {
+    tools: [
+      [open, list],
+      [load(tool), signature],
+    ],
+    servers: [[open, signature]],
+    eager: [],
+  };
+  const call = `result = ${server}.${tool}(${name}="${value}")\n`;
+  const uses = steps.map(([code, output = ""], at) => [(at === 0 ? call : "") + code, output]);
+  return [...loads[loading], ...uses];
 }

@@ -4,7 +4,7 @@ import type { ConversationChange } from "../runs/conversation.ts";
 import type { AgentContext } from "./context.ts";
 
 /** With the rest of the system prompt, under 6,000 bytes at any size of catalog. */
-const INDEX_BYTES = { plain: 3500, withExamples: 2600 };
+const INDEX_BYTES = { plain: 3500, withExamples: 1500 };
 const LATER_INDEX_BYTES = 800;
 
 /** Adds the run's task to the conversation, and a system prompt if it needs a new one. */

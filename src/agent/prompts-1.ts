@@ -86,7 +86,7 @@ export const PROMPTS_1 = {
   },
   cutReply: "Your reply was cut off at the length limit, so nothing was run. Write a shorter one.",
   emptyReply: "Your reply was empty. Take the next step, or give the answer.",
-  repeated: "You wrote the same code twice. Write something else this time.",
+  repeated: "You wrote the same code twice. Do not write it again.",
   lastTurn: "You have one reply left. Give your final answer now.",
   unfinished: "(I was stopped before I finished that task.)",
   interruptedCall: "The run was stopped. This call may or may not have taken effect.",
