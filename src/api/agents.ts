@@ -33,6 +33,9 @@ export type Conductor = Extract<Agent, { kind: "conductor" }>;
 /** Runs its input as one cell, for the MCP gateway. No stored agent can have this name. */
 export const GATEWAY_AGENT = "(mcp)";
 
+/** Baton's own agents have their names in brackets. */
+export const isBuiltIn = (agent: string): boolean => agent.startsWith("(");
+
 /** Prompt versions count from 1, and every one stays available. */
 export const NEWEST_PROMPT_VERSION = { tools: 1, conductor: 1 } as const;
 

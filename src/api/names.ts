@@ -5,6 +5,9 @@ export const Name = z
   .string()
   .regex(/^[A-Za-z0-9_.:-]{1,128}$/, "use 1 to 128 of the characters A-Z a-z 0-9 _ . : -");
 
+/** A session whose name begins so is erased after 7 idle days, if its tenant would keep it longer. */
+export const TEMPORARY_PREFIX = "temp:";
+
 export const ServerName = z
   .string()
   .regex(/^[^/\p{Cc}\p{Cs}]{1,128}$/u, "use 1 to 128 printable characters other than /");

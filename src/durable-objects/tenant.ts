@@ -217,7 +217,7 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   async admit(request: AdmissionRequest): Promise<Admission> {
     const parts = await this.#current();
     const admission = admitRun(parts, request, Date.now());
-    const retention = parts.sessions.retentionMs();
+    const retention = parts.sessions.retentionMs(request.session);
     if (retention !== null) await this.#wakeBy(Date.now() + retention);
     this.#refreshStaleServers();
     return admission;

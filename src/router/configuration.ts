@@ -14,7 +14,7 @@ import { readParam, readQuery } from "./validation.ts";
 
 const NAMES = { endpoint: Name, server: ServerName, agent: Name };
 
-const ToolQuery = z.object({
+export const ToolQuery = z.object({
   query: z.string(),
   limit: z.coerce.number().int().min(1).max(100).default(10),
 });

@@ -14,7 +14,7 @@ export const authorize: MiddlewareHandler<AppEnv> = async (context, next) => {
   await next();
 };
 
-function refuse(caller: Caller, path: string): string | false {
+export function refuse(caller: Caller, path: string): string | false {
   if (OPERATOR_PATHS.test(path)) return caller.role !== "operator" && "This needs the admin key.";
   switch (caller.role) {
     case "operator":

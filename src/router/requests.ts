@@ -56,7 +56,13 @@ export const allowOrigins: MiddlewareHandler<AppEnv> = (context, next) => {
   return cors({
     origin: origins.includes("*") ? "*" : origins.filter((origin) => origin !== "null"),
     allowMethods: ["GET", "POST", "PUT", "PATCH", "DELETE"],
-    exposeHeaders: ["retry-after", "x-request-id"],
+    exposeHeaders: [
+      "retry-after",
+      "x-request-id",
+      "x-should-retry",
+      "x-baton-session",
+      "mcp-session-id",
+    ],
     maxAge: 7200,
   })(context, next);
 };

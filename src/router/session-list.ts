@@ -6,7 +6,7 @@ import { readBody } from "./body.ts";
 import { type AppEnv, callersTenant } from "./context.ts";
 import { readParam, readQuery } from "./validation.ts";
 
-const SessionQuery = PageQuery.extend({ after: z.coerce.number().int().min(0).optional() });
+export const SessionQuery = PageQuery.extend({ after: z.coerce.number().int().min(0).optional() });
 
 /** The routes under /v1/sessions that the tenant answers, not the session. */
 export const sessionListRoutes = new Hono<AppEnv>()

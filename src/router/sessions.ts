@@ -14,11 +14,11 @@ import type { AppContext, AppEnv } from "./context.ts";
 import { readParam, readQuery, validate } from "./validation.ts";
 
 const Seq = z.coerce.number().int().min(0);
-const SeqPage = z.object({
+export const SeqPage = z.object({
   after: Seq.default(0),
   limit: z.coerce.number().int().min(1).max(1000).default(1000),
 });
-const IdempotencyKey = z.string().min(1).max(255).optional();
+export const IdempotencyKey = z.string().min(1).max(255).optional();
 
 export const sessionRoutes = new Hono<AppEnv>()
   .post("/:session/runs", async (context) => {

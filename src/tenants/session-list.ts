@@ -1,5 +1,6 @@
 import { BatonError } from "../api/errors.ts";
 import type { Page } from "../api/json.ts";
+import { TEMPORARY_PREFIX } from "../api/names.ts";
 import type { SessionSummary } from "../api/tenants.ts";
 import type { Database } from "../storage/database.ts";
 import type { AdmissionRequest } from "./admission.ts";
@@ -13,11 +14,16 @@ const ERASED_AT_ONCE = 20;
 /** Keeps one alarm within the 10,000 requests that an invocation may make. */
 export const ERASED_PER_SWEEP = 2_000;
 const RETRY_MS = 30_000;
+const TEMPORARY_MS = 7 * DAY;
+/** When a row is past retention, or null. It takes that of a temporary session, and of any other. */
+const EXPIRY = `last_run_at + iif(name GLOB '${TEMPORARY_PREFIX}*', ?, ?)`;
 
 export interface Erasable {
   erase(): Promise<void>;
   eraseIfIdleSince(time: number): Promise<boolean>;
 }
+
+type Retentions = [temporary: number, other: number | null];
 
 interface Row {
   position: number;
@@ -79,8 +85,10 @@ export class SessionList {
 
   /** Erases some of a deleted tenant's sessions. Returns when to go on, or null if none is left. */
   async eraseAll(now: number): Promise<number | null> {
-    const finished = await this.#sweep(Number.MAX_SAFE_INTEGER, (session) =>
-      session.erase().then(() => true),
+    const finished = await this.#sweep([0, 0], Number.MAX_SAFE_INTEGER, (name) =>
+      this.#session(name)
+        .erase()
+        .then(() => true),
     );
     if (!finished) return now;
     return this.page(undefined, 1).data.length > 0 ? now + RETRY_MS : null;
@@ -88,38 +96,44 @@ export class SessionList {
 
   /** Erases the sessions that are past retention. Returns when to look again, or null. */
   async eraseExpired(now: number): Promise<number | null> {
-    const retention = this.retentionMs();
-    if (retention === null) return null;
-    const since = now - retention;
-    if (!(await this.#sweep(since, (session) => session.eraseIfIdleSince(since)))) return now;
-    const [row] = this.#database.query<{ oldest: number | null }>(
-      "SELECT min(last_run_at) AS oldest FROM sessions",
+    const temporary = this.retentionMs(TEMPORARY_PREFIX) as number;
+    const retentions: Retentions = [temporary, this.retentionMs("")];
+    const finished = await this.#sweep(retentions, now, (name) =>
+      this.#session(name).eraseIfIdleSince(now - (this.retentionMs(name) ?? now)),
+    );
+    if (!finished) return now;
+    const [row] = this.#database.query<{ first: number | null }>(
+      `SELECT min(${EXPIRY}) AS first FROM sessions`,
+      ...retentions,
     );
     // A sweep reads the whole list, since an index would cost each run a write. So they are spaced.
-    const soonest = now + Math.min(HOUR, retention / 10);
-    return row?.oldest ? Math.ceil(Math.max(row.oldest + retention, soonest)) : null;
+    const soonest = now + Math.min(HOUR, temporary / 10);
+    return row?.first ? Math.ceil(Math.max(row.first, soonest)) : null;
   }
 
-  retentionMs(): number | null {
+  /** How long a session of this name is kept once it is idle. Null is for ever. */
+  retentionMs(name: string): number | null {
     const days = readState(this.#database, "settings").retention_days;
-    return days && Math.ceil(days * DAY);
+    const kept = days && Math.ceil(days * DAY);
+    return name.startsWith(TEMPORARY_PREFIX) ? Math.min(kept ?? Infinity, TEMPORARY_MS) : kept;
   }
 
   /** Whether it reached the end of the list. A session that fails stays for the next sweep. */
   async #sweep(
-    lastRunBy: number,
-    erase: (session: Erasable) => Promise<boolean>,
+    retentions: Retentions,
+    expiredBy: number,
+    erase: (name: string) => Promise<boolean>,
   ): Promise<boolean> {
     for (let asked = 0; asked < ERASED_PER_SWEEP; asked += ERASED_AT_ONCE) {
       const rows = this.#database.query<Row>(
-        "SELECT * FROM sessions WHERE position > ? AND last_run_at <= ? ORDER BY position LIMIT ?",
-        ...[this.#sweptTo, lastRunBy, ERASED_AT_ONCE],
+        `SELECT * FROM sessions WHERE position > ? AND ${EXPIRY} <= ? ORDER BY position LIMIT ?`,
+        ...[this.#sweptTo, ...retentions, expiredBy, ERASED_AT_ONCE],
       );
       this.#sweptTo = rows.at(-1)?.position ?? 0;
       if (rows.length === 0) return true;
       const outcomes = await Promise.allSettled(
         rows.map(async (row) => {
-          if (await erase(this.#session(row.name))) this.#unlist(row);
+          if (await erase(row.name)) this.#unlist(row);
         }),
       );
       const failed = outcomes.find((outcome) => outcome.status === "rejected");

@@ -53,6 +53,29 @@ test("retention erases what is old and idle, and asks for no alarm once nothing 
   expect(names(sessions)).toEqual([]);
 });
 
+test.each([
+  [null, 7, ["kept"]],
+  [30, 7, ["kept"]],
+  [2, 2, []],
+])(
+  "with a retention of %s days, a temporary session lasts %s",
+  async (retention_days, days, left) => {
+    const eraseIfIdleSince = vi.fn(async () => true);
+    const session = () => ({ eraseIfIdleSince });
+    const { admit, sessions } = tenantWithAgent({ settings: { retention_days }, session });
+    admit("kept");
+    admit("temp:chat");
+
+    expect(await sessions.eraseExpired(NOW)).toBe(NOW + days * DAY);
+    await sessions.eraseExpired(NOW + days * DAY - 1);
+    expect(names(sessions)).toHaveLength(2);
+    const next = await sessions.eraseExpired(NOW + days * DAY);
+    expect(names(sessions)).toEqual(left);
+    expect(eraseIfIdleSince).toHaveBeenLastCalledWith(NOW);
+    expect(next).toBe(retention_days === 30 ? NOW + 30 * DAY : null);
+  },
+);
+
 test("a deleted tenant's sessions are erased in bounded sweeps, and one that fails is tried again", async () => {
   const logged = vi.spyOn(console, "error").mockImplementation(() => {});
   const failing = new Set(["s0"]);
