@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { createScanner, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { LIMITS } from "../src/api/limits.ts";
 import { CliError, reasonOf } from "./errors.ts";
 
 export function readText(file: string): string {
@@ -19,7 +20,7 @@ export function readText(file: string): string {
 export function readJsonc(file: string): unknown {
   const text = readText(file);
   const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const tree = parseShallow(file, text, errors);
   const [first] = errors;
   if (!first) return tree && getNodeValue(tree);
 
@@ -29,6 +30,19 @@ export function readJsonc(file: string): unknown {
     .replace(/\B[A-Z]/g, " $&")
     .toLowerCase();
   throw new CliError(`${place}: ${fault}${hintFor(fault, text.charAt(first.offset))}`);
+}
+
+function parseShallow(file: string, text: string, errors: ParseError[]) {
+  const scanner = createScanner(text, true);
+  for (let depth = 0; scanner.getPosition() < text.length; ) {
+    scanner.scan();
+    const token = text.charAt(scanner.getTokenOffset());
+    if (token === "]" || token === "}") depth = Math.max(0, depth - 1);
+    else if ((token === "[" || token === "{") && ++depth > LIMITS.jsonDepth) {
+      throw new CliError(`${file} nests more than ${LIMITS.jsonDepth} levels deep; flatten it`);
+    }
+  }
+  return parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
 }
 
 function hintFor(fault: string, character: string): string {

@@ -1,4 +1,4 @@
-import { DatabaseSync } from "node:sqlite";
+import type { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const SQLITE_BUSY = 5;
@@ -14,7 +14,7 @@ const held = new Set<DatabaseSync>();
 export async function lock(file: string, patienceMs: number): Promise<(() => void) | undefined> {
   const deadline = Date.now() + patienceMs;
   for (;;) {
-    const database = new DatabaseSync(file);
+    const database = open(file);
     try {
       database.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
       held.add(database);
@@ -27,5 +27,16 @@ export async function lock(file: string, patienceMs: number): Promise<(() => voi
     }
     if (Date.now() >= deadline) return undefined;
     await sleep(100);
+  }
+}
+
+/** Node 22 warns that the module is experimental when it loads, which no user can act on. */
+function open(file: string): DatabaseSync {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return new (process.getBuiltinModule("node:sqlite").DatabaseSync)(file);
+  } finally {
+    process.emitWarning = emitWarning;
   }
 }

@@ -1,22 +1,30 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { Command, Option } from "commander";
 import { BatonError } from "../client/index.ts";
+import { withConnection } from "./connection.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { CliError } from "./errors.ts";
-import { start } from "./local/start.ts";
+import { wholeNumber, workerName } from "./options.ts";
+import { ROOT } from "./root.ts";
+import { addRunCommands } from "./runs/commands.ts";
+import { tell } from "./terminal.ts";
 
-function wholeNumber(least: number, most: number): (text: string) => number {
-  return (text) => {
-    const value = /^\d+$/.test(text) ? Number(text) : Number.NaN;
-    if (value >= least && value <= most) return value;
-    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
-  };
-}
-
-const program = new Command("baton").showHelpAfterError("Add --help to see the options.");
+// Each command imports its own code, so that none waits for another's libraries to load.
+const program = new Command("baton")
+  .version(JSON.parse(readFileSync(path.join(ROOT, "package.json"), "utf8")).version)
+  .showHelpAfterError("Add --help to see the options.")
+  .hook("preAction", (_, command) => loadDotenv(command.opts().env));
 
 program
-  .command("start")
-  .description("Serve Baton on this machine, with a model, sample servers and a first agent.")
+  .command("init")
+  .description("Write a baton.jsonc, an mcp.json and a .env into this folder.")
+  .action(async () => (await import("./config/init.ts")).init());
+
+program
+  .command("dev")
+  .alias("start")
+  .description("Serve Baton on this machine, with a model, sample servers and baton.jsonc.")
   .option("--port <number>", "the port on 127.0.0.1; 0 takes any", wholeNumber(0, 65_535), 8787)
   .option("--state <folder>", "where data and keys are kept", ".baton")
   .addOption(
@@ -34,13 +42,42 @@ program
   .option("--endpoint <url>", "your own Chat Completions endpoint (key: BATON_ENDPOINT_KEY)")
   .option("--context-tokens <number>", "the model's context window", wholeNumber(256, 100_000_000))
   .option("--mcp <file>", "your MCP servers (default: ./mcp.json, if it exists)")
-  .action(start);
+  .action(async (options) => (await import("./local/start.ts")).start(options));
+
+withConnection(program.command("apply"))
+  .description("Bring a Baton in line with a configuration file.")
+  .argument("[file]", "the configuration", "baton.jsonc")
+  .option("--dry-run", "only show what would change")
+  .option("--prune", "also delete what the file's sections neither list nor name")
+  .option("--shared", "configure what all tenants share (key: BATON_ADMIN_KEY)")
+  .action(async (file, options) => (await import("./config/apply.ts")).apply(file, options));
+
+addRunCommands(program);
+
+program
+  .command("deploy")
+  .description("Deploy Baton to Cloudflare, and set the secrets that it lacks.")
+  .option("--name <name>", "the Worker's name (default: baton)", workerName)
+  .option("--config <file>", "your own Wrangler configuration")
+  .option("--dry-run", "build and check, without an account or an upload")
+  .action(async (options) => (await import("./deploy/deploy.ts")).deploy(options));
+
+withConnection(program.command("doctor"))
+  .description("Check a Baton: its key, Python, servers and endpoints.")
+  .option("--tool <server/tool>", "a tool to call from Python, which only reads and needs no arguments")
+  .action(async (options) => (await import("./doctor.ts")).doctor(options));
+
+// As when `head` has read enough.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+  process.exit();
+});
 
 try {
-  loadDotenv();
   await program.parseAsync();
 } catch (error) {
-  console.error(error instanceof CliError || error instanceof BatonError ? error.message : error);
+  if (error instanceof CliError || error instanceof BatonError) tell(error.message);
+  else console.error(error);
   // Servers that did start would keep the process alive.
   process.exit(1);
 }

@@ -1,12 +1,13 @@
-import { Configuration } from "./configuration.ts";
+import { Collection, Configuration } from "./configuration.ts";
 import { Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { type BatonOptions, Transport } from "./transport.ts";
-import type { Page, PageQuery, SessionSummary, UsagePage, UsageQuery } from "./types.ts";
+import type { Hook, HookConfig, Page, PageQuery, SessionSummary, UsagePage, UsageQuery } from "./types.ts";
 
 /** A Baton, as one key sees it. */
 export class Baton extends Configuration {
   readonly url: string;
+  readonly hooks: Collection<HookConfig, Hook>;
   readonly keys: Keys;
   /** For the admin key. */
   readonly tenants: Tenants;
@@ -18,6 +19,7 @@ export class Baton extends Configuration {
     const transport = new Transport(options);
     super(transport, "/v1");
     this.url = transport.url;
+    this.hooks = new Collection(transport, "/v1/hooks");
     this.keys = new Keys(transport, "/v1/keys");
     this.tenants = new Tenants(transport);
     this.shared = new Configuration(transport, "/v1/shared");

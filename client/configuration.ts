@@ -49,6 +49,12 @@ export class Servers extends Collection<ServerConfig, Server> {
     const path = `${this.pathOf(name)}/refresh`;
     return this.transport.json({ method: "POST", path, repeatable: true });
   }
+
+  /** A new URL at which the user can let Baton use a server with OAuth. */
+  async authorize(name: string): Promise<{ authorization_url: string }> {
+    const path = `${this.pathOf(name)}/authorize`;
+    return this.transport.json({ method: "POST", path, repeatable: true });
+  }
 }
 
 /** A tenant's endpoints, servers and agents, or those that the operator shares. */

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type * as agents from "../src/api/agents.ts";
 import type * as endpoints from "../src/api/endpoints.ts";
 import type { Event, ModelDelta } from "../src/api/events.ts";
+import type * as hooks from "../src/api/hooks.ts";
 import type { Page } from "../src/api/json.ts";
 import type * as runs from "../src/api/runs.ts";
 import type * as servers from "../src/api/servers.ts";
@@ -23,6 +24,7 @@ export type { Wait } from "../src/api/waits.ts";
 export type AgentConfig = z.input<typeof agents.AgentConfig>;
 export type EndpointConfig = z.input<typeof endpoints.EndpointConfig>;
 export type ServerConfig = z.input<typeof servers.ServerConfig>;
+export type HookConfig = z.input<typeof hooks.HookConfig>;
 export type RunRequest = z.input<typeof runs.RunRequest>;
 export type ResumeRequest = z.input<typeof waits.ResumeRequest>;
 export type NewTenant = z.input<typeof tenants.NewTenant>;
@@ -68,6 +70,17 @@ export interface Server extends Saved {
   header_names?: string[];
   skipped?: servers.SkippedTool[];
   warnings?: string[];
+  /** Set if it uses OAuth. */
+  authorization?: "granted" | "required";
+  /** For the user to open. Only the reply to a `put` has it. */
+  authorization_url?: string | null;
+}
+
+export interface Hook extends Omit<hooks.HookConfig, "secret" | "callback"> {
+  name: string;
+  /** What to give to the sender. */
+  url: string;
+  callback?: { url: string };
 }
 
 export interface TenantEntry {

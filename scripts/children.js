@@ -39,6 +39,27 @@ export function run(command, args, options = {}) {
 }
 
 /**
+ * @param {string} node
+ * @param {string} main
+ * @param {string[]} args
+ */
+export function runCli(node, main, args, cwd = process.cwd()) {
+  // The channel closes even when this process is killed, and a server then stops.
+  return run(node, [main, ...args], { cwd, stdio: ["inherit", "inherit", "inherit", "ipc"] });
+}
+
+/** @param {() => Promise<void>} work */
+export async function reportFailure(work) {
+  try {
+    await work();
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    if (error.message) console.error(error.message);
+    process.exitCode = error.status;
+  }
+}
+
+/**
  * Where `sh` is dash, it stays between npm and this process and passes no signal on. So the end
  * of npm, however it came, is noticed here and treated as a SIGTERM.
  */

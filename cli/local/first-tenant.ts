@@ -16,6 +16,7 @@ export interface Services {
 }
 
 export interface FirstTenant {
+  key: string;
   servers: { name: string; tools: number }[];
   faults: McpConfig["faults"];
 }
@@ -27,14 +28,15 @@ export async function setUpFirstTenant(
   state: StateFolder,
   services: Services,
 ): Promise<FirstTenant> {
-  const baton = new Baton({ url: origin, key: await tenantKey(origin, adminKey, state) });
+  const key = await tenantKey(origin, adminKey, state);
+  const baton = new Baton({ url: origin, key });
   await baton.endpoints.put(ENDPOINT, services.endpoint);
   const outcome = await syncServers(baton, state, services);
   for (const [name, agent] of Object.entries(SAMPLE_AGENTS)) {
     const exists = await unless("not_found", baton.agents.get(name));
     if (!exists) await baton.agents.put(name, agent);
   }
-  return outcome;
+  return { key, ...outcome };
 }
 
 async function tenantKey(origin: string, adminKey: string, state: StateFolder): Promise<string> {

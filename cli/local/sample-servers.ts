@@ -2,9 +2,10 @@ import { cpSync, existsSync, renameSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import type { StdioServer } from "../mcp/config.ts";
+import { ROOT } from "../root.ts";
 import type { StateFolder } from "./state.ts";
 
-const SAMPLE = path.resolve(import.meta.dirname, "../../sample");
+const SAMPLE = path.join(ROOT, "sample");
 
 /** The official filesystem and memory servers. They work on a copy, which an agent may change. */
 export function sampleServers(state: StateFolder): StdioServer[] {

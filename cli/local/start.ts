@@ -1,7 +1,11 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { Baton } from "../../client/index.ts";
+import { keepApplied } from "../config/watch.ts";
 import { CliError } from "../errors.ts";
+import { tell } from "../terminal.ts";
+import { URL_FILE } from "./address.ts";
+import { consoleLink } from "./console-link.ts";
 import { isFree } from "../loopback.ts";
 import { type FirstTenant, type Services, setUpFirstTenant } from "./first-tenant.ts";
 import { leaveNoOrphans } from "./orphans.ts";
@@ -32,12 +36,13 @@ export async function start(options: StartOptions): Promise<void> {
     await worker.dispose();
   }
   const { origin } = await serve(options.port, state, adminKey);
-  state.saveUrl(origin);
   tenant ??= services && (await setUpFirstTenant(origin, adminKey, state, services));
 
   for (const { name, reason } of tenant?.faults ?? []) {
-    console.error(`Cannot use the server "${name}": ${reason}`);
+    tell(`Cannot use the server "${name}": ${reason}`);
   }
+  state.write(URL_FILE, origin);
+  if (tenant) await keepApplied(new Baton({ url: origin, key: tenant.key }), "baton.jsonc");
   const admin = process.env.BATON_ADMIN_KEY ? "BATON_ADMIN_KEY" : state.path("admin.key");
   const lines = [`\nBaton is ready at ${origin}\n`, `  Admin key   in ${admin}`];
   if (services && tenant) lines.push(...welcome(origin, state, services, tenant));
@@ -75,6 +80,7 @@ function welcome(origin: string, state: StateFolder, services: Services, tenant:
   const keyFile = state.path("tenant.key");
   return [
     `  Tenant key  in ${keyFile}`,
+    `  Console     ${consoleLink(origin, tenant.key, state)}`,
     `  Model       ${services.endpoint.model}`,
     `  Servers     ${servers.join(", ") || "none"}`,
     "\nTry it:\n",

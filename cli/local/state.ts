@@ -4,7 +4,6 @@ import path from "node:path";
 import { z } from "zod";
 import { CliError, reasonOf } from "../errors.ts";
 import { lock } from "../lock.ts";
-import { URL_FILE } from "./address.ts";
 
 /** Long enough for a Baton that was just stopped to be gone. */
 const LOCK_PATIENCE_MS = 2000;
@@ -27,7 +26,10 @@ export class StateFolder {
 
   static async open(folder: string): Promise<StateFolder> {
     try {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      // A folder that was there may hold other things, which are not for Baton to hide from git.
+      if (mkdirSync(folder, { recursive: true, mode: 0o700 })) {
+        writeFileSync(path.join(folder, ".gitignore"), "*\n");
+      }
     } catch (error) {
       throw new CliError(`Cannot keep state in ${folder}: ${reasonOf(error)}. See --state.`);
     }
@@ -60,11 +62,7 @@ export class StateFolder {
 
   save(changes: Partial<Saved>): void {
     this.#saved = { ...this.#saved, ...changes };
-    this.#write("local.json", JSON.stringify(this.#saved, null, 2));
-  }
-
-  saveUrl(url: string): void {
-    this.#write(URL_FILE, url);
+    this.write("local.json", JSON.stringify(this.#saved, null, 2));
   }
 
   findKey(name: KeyName): string | undefined {
@@ -72,7 +70,7 @@ export class StateFolder {
   }
 
   saveKey(name: KeyName, key: string): string {
-    this.#write(`${name}.key`, key);
+    this.write(`${name}.key`, key);
     return key;
   }
 
@@ -86,7 +84,8 @@ export class StateFolder {
     return readFileSync(this.path(name), "utf8").trim() || undefined;
   }
 
-  #write(name: string, text: string): void {
+  /** Whole or not at all, and for its owner alone. */
+  write(name: string, text: string): void {
     const draft = this.path(`${name}.new`);
     writeFileSync(draft, `${text}\n`, { mode: 0o600, flush: true });
     renameSync(draft, this.path(name));

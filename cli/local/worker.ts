@@ -1,8 +1,9 @@
 import { readdirSync } from "node:fs";
 import path from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { ROOT } from "../root.ts";
 
-const BUNDLE = path.resolve(import.meta.dirname, "../../dist/worker");
+const BUNDLE = path.join(ROOT, "dist/worker");
 const MODULE_TYPES = { ".js": "ESModule", ".wasm": "CompiledWasm", ".bin": "Data" } as const;
 
 export interface WorkerOptions {

@@ -1,0 +1,76 @@
+import { BatonError } from "../../client/index.ts";
+import { type ConnectionOptions, connect } from "../connection.ts";
+import { CliError } from "../errors.ts";
+import { count, indent, print } from "../terminal.ts";
+import { collectionOf, plan, type Step, type Target } from "./plan.ts";
+import { readConfig } from "./read.ts";
+
+export interface ApplyOptions extends ConnectionOptions {
+  dryRun?: boolean;
+  prune?: boolean;
+  shared?: boolean;
+}
+
+const MARKS = {
+  create: ["+", "green"],
+  change: ["~", "yellow"],
+  delete: ["-", "red"],
+  resend: ["=", "dim"],
+  keep: ["=", "dim"],
+} as const;
+
+export async function apply(file: string, options: ApplyOptions): Promise<void> {
+  const config = readConfig(file);
+  const baton = connect(options, options.shared ? "admin" : "tenant");
+  const target = options.shared ? baton.shared : baton;
+  const steps = await plan(target, config, options.prune ?? false);
+  showPlan(steps);
+  const changes = count(steps.filter(isChange).length, "change");
+  if (options.dryRun) return print(`${changes} would be made at ${baton.url}.`);
+  await carryOut(target, steps);
+  print(`${changes} made at ${baton.url}.`);
+}
+
+export function isChange({ action }: Step): boolean {
+  return action !== "keep" && action !== "resend";
+}
+
+export function showPlan(steps: Step[]): void {
+  for (const step of steps) {
+    const [mark, style] = MARKS[step.action];
+    const note = step.action === "resend" ? " (its secrets cannot be compared, so it is sent again)" : "";
+    print(`${mark} ${labelOf(step)}${note}`, style);
+    for (const detail of step.details ?? []) print(indent(detail, "    "));
+  }
+}
+
+/** Stops at the first refusal. What was saved before it stays, and a second try goes on. */
+export async function carryOut(target: Target, steps: Step[]): Promise<void> {
+  for (const step of steps.filter(({ action }) => action !== "keep")) {
+    const collection = collectionOf(target, step.section);
+    try {
+      if (!step.config) await collection.delete(step.name);
+      else for (const note of notesOn(step, await collection.put(step.name, step.config))) print(note);
+    } catch (error) {
+      if (!(error instanceof BatonError)) throw error;
+      throw new CliError(
+        `Stopped at the ${labelOf(step)}; what is listed before it was applied. ${error.message}`,
+      );
+    }
+  }
+}
+
+function notesOn(step: Step, saved: Record<string, unknown>): string[] {
+  const label = labelOf(step);
+  if (step.section === "hooks") return [`The ${label} takes deliveries at ${saved.url}`];
+  if (step.section !== "servers") return [];
+  if (saved.authorization_url) {
+    return [`To let Baton use the ${label}, open ${saved.authorization_url}`];
+  }
+  const skipped = (saved.skipped ?? []) as { tool: string; reason: string }[];
+  return skipped.map(({ tool, reason }) => `The ${label} has a tool that is left out, ${tool}: ${reason}`);
+}
+
+function labelOf({ section, name }: Step): string {
+  return `${section.slice(0, -1)} ${name}`;
+}

@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from "node:util";
+import { clipEnd } from "../../src/api/text.ts";
+import { ConfigFile, type Section } from "./schema.ts";
+
+type Fields = Record<string, unknown>;
+
+const VALUE_CHARACTERS = 60;
+/** Baton never gives these back whole, and they are never printed. */
+const SECRET = ["api_key", "headers", "oauth", "secret", "url", "callback"];
+
+/** How saving `wanted` would change what Baton shows as `current`, a line for each field. */
+export function differences(section: Section, wanted: Fields, current: Fields): string[] {
+  const before = comparable(section, current, wanted);
+  const fields = new Set([...Object.keys(wanted), ...settable(section, current)]);
+  return [...fields].flatMap((field) => {
+    const [from, to] = [before[field], wanted[field]];
+    if (SECRET.includes(field)) return secretChange(field, from, to) ?? [];
+    return isDeepStrictEqual(from, to) ? [] : `${field}: ${shown(from)} → ${shown(to)}`;
+  });
+}
+
+/** Whether it has a part that Baton does not show, and that may differ unseen. */
+export function hasSecrets(wanted: Fields): boolean {
+  return SECRET.some((field) => wanted[field] !== undefined);
+}
+
+function settable(section: Section, current: Fields): string[] {
+  const entry = ConfigFile.shape[section].unwrap().valueType;
+  const forms = "options" in entry ? entry.options : [entry];
+  const fields = forms.flatMap((form) => Object.keys(form.shape));
+  return fields.filter((field) => SECRET.includes(field) || field in current);
+}
+
+/** A view in the shape of a configuration. What Baton fills in itself is no difference. */
+function comparable(section: Section, current: Fields, wanted: Fields): Fields {
+  const unlessLeftOut = (field: string) => ({
+    [field]: field in wanted ? current[field] : undefined,
+  });
+  switch (section) {
+    case "endpoints":
+      return { ...current, api_key: current.has_api_key || undefined };
+    case "servers":
+      return {
+        ...current,
+        ...unlessLeftOut("description"),
+        headers: current.header_names,
+        oauth: wanted.oauth && current.authorization,
+      };
+    case "agents":
+      return { ...current, ...unlessLeftOut("prompt_version") };
+    case "hooks":
+      return { ...current, secret: true, url: undefined };
+  }
+}
+
+function secretChange(field: string, from: unknown, to: unknown): string | undefined {
+  if (field === "headers") {
+    const [had, has] = [((from ?? []) as string[]).toSorted(), Object.keys(to ?? {}).sort()];
+    // Baton turns a password in the URL into this header.
+    const same = (names: string[]) => names.filter((name) => name !== "Authorization" || to);
+    return isDeepStrictEqual(same(had), has) ? undefined : `headers: ${shown(had)} → ${shown(has)}`;
+  }
+  if (from === undefined || to === undefined) {
+    return from === to ? undefined : `${field}: ${to === undefined ? "removed" : "added"}`;
+  }
+  if (field !== "url" && field !== "callback") return undefined;
+  const [masked, url] = [from, to].map((value) => String(Object(value).url ?? value));
+  return fitsMask(url as string, masked as string) ? undefined : `${field}: changed`;
+}
+
+/** Baton shows a URL with *** for each part that may be a secret. */
+function fitsMask(url: string, masked: string): boolean {
+  const partsOf = ({ origin, pathname, search }: URL) => [origin, ...pathname.split("/"), search];
+  const [given, mask] = [partsOf(new URL(url)), partsOf(new URL(masked))];
+  return (
+    given.length === mask.length &&
+    mask.every((part, at) => part === given[at] || (part.endsWith("***") && given[at] !== ""))
+  );
+}
+
+function shown(value: unknown): string {
+  return value === undefined ? "(none)" : clipEnd(JSON.stringify(value), VALUE_CHARACTERS);
+}

@@ -1,0 +1,110 @@
+import { all, type Baton, type Collection, type Configuration } from "../../client/index.ts";
+import { type AgentConfig, namesUsedBy } from "../../src/api/agents.ts";
+import { CliError } from "../errors.ts";
+import { differences, hasSecrets } from "./differences.ts";
+import { type ConfigFile, SECTIONS, type Section } from "./schema.ts";
+
+type View = { name: string; shared?: boolean } & Record<string, unknown>;
+type Existing = Record<Section, Map<string, View>>;
+type Reference = { section: Section; name: string; by: string };
+
+/** A tenant, or what the operator shares, which has no hooks. */
+export type Target = Baton | Configuration;
+
+export interface Step {
+  action: "create" | "change" | "resend" | "keep" | "delete";
+  section: Section;
+  name: string;
+  config?: object;
+  details?: string[];
+}
+
+export function collectionOf(target: Target, section: Section): Collection<object, View> {
+  return (target as Baton)[section] as unknown as Collection<object, View>;
+}
+
+/** What would bring `target` in line with the file, in an order in which Baton takes it. */
+export async function plan(target: Target, config: ConfigFile, prune: boolean): Promise<Step[]> {
+  const isTenant = "hooks" in target;
+  if (!isTenant && Object.keys(config.hooks ?? {}).length > 0) {
+    throw new CliError("Hooks cannot be shared. Put them in a file that a tenant applies.");
+  }
+  const existing = await existingIn(target);
+  const references = referencesIn(config);
+  checkReferences(references, config, existing);
+  const own = (view?: View) => (isTenant && view?.shared ? undefined : view);
+
+  const saves = SECTIONS.flatMap((section) => {
+    const entries = new Map<string, Record<string, unknown>>(Object.entries(config[section] ?? {}));
+    return ordered(section, entries).map(([name, wanted]) =>
+      saving(section, name, wanted, own(existing[section].get(name))),
+    );
+  });
+  const needed = new Set([...saves, ...references].map(({ section, name }) => `${section}/${name}`));
+  const pruned = prune ? SECTIONS.filter((section) => config[section]).reverse() : [];
+  const deletions = pruned.flatMap((section) =>
+    ordered(section, existing[section])
+      .reverse()
+      .filter(([name, view]) => own(view) && !needed.has(`${section}/${name}`))
+      .map(([name]): Step => ({ action: "delete", section, name })),
+  );
+  return [...saves, ...deletions];
+}
+
+function saving(
+  section: Section,
+  name: string,
+  config: Record<string, unknown>,
+  current: View | undefined,
+): Step {
+  if (!current) return { action: "create", section, name, config };
+  const details = differences(section, config, current);
+  const action = details.length > 0 ? "change" : hasSecrets(config) ? "resend" : "keep";
+  return { action, section, name, config, details };
+}
+
+async function existingIn(target: Target): Promise<Existing> {
+  const lists = SECTIONS.map(async (section) => {
+    const collection = collectionOf(target, section);
+    const views = section in target ? await Array.fromAsync(all((q) => collection.list(q))) : [];
+    return [section, new Map(views.map((view) => [view.name, view]))];
+  });
+  return Object.fromEntries(await Promise.all(lists));
+}
+
+function referencesIn({ agents = {}, hooks = {} }: ConfigFile): Reference[] {
+  const to = (section: Section, by: string, names: string[]) =>
+    names.map((name) => ({ section, name, by }));
+  return [
+    ...Object.entries(agents).flatMap(([name, agent]) => [
+      ...to("endpoints", `agent "${name}"`, namesUsedBy(agent).endpoints),
+      ...to("servers", `agent "${name}"`, (agent.kind === "tools" && agent.servers) || []),
+      ...to("agents", `agent "${name}"`, namesUsedBy(agent).agents),
+    ]),
+    ...Object.entries(hooks).flatMap(([name, { agent }]) => to("agents", `hook "${name}"`, [agent])),
+  ];
+}
+
+function checkReferences(references: Reference[], config: ConfigFile, existing: Existing): void {
+  const faults = references
+    .filter(({ section, name }) => !Object.hasOwn(config[section] ?? {}, name))
+    .filter(({ section, name }) => !existing[section].has(name))
+    .map(
+      ({ section, name, by }) =>
+        `The ${by} names the ${section.slice(0, -1)} "${name}", which is neither in the file nor in Baton. Add it under "${section}".`,
+    );
+  if (faults.length > 0) throw new CliError([...new Set(faults)].join("\n"));
+}
+
+/** Each agent comes after its workers. */
+function ordered<Entry>(section: Section, entries: Map<string, Entry>): [string, Entry][] {
+  if (section !== "agents") return [...entries];
+  const seen = new Set<string>();
+  const visit = (name: string): [string, Entry][] => {
+    const entry = entries.get(name);
+    if (!entry || seen.has(name)) return [];
+    seen.add(name);
+    return [...namesUsedBy(entry as unknown as AgentConfig).agents.flatMap(visit), [name, entry]];
+  };
+  return [...entries.keys()].flatMap(visit);
+}

@@ -1,0 +1,58 @@
+import path from "node:path";
+import { z } from "zod";
+import { CliError, reasonOf } from "../errors.ts";
+import { readJsonc } from "../jsonc.ts";
+import { expand, type Scope } from "../mcp/variables.ts";
+import { ConfigFile } from "./schema.ts";
+
+const FAULTS_NAMED = 10;
+
+/** Reads a baton.jsonc, with its variables filled in and every default settled. */
+export function readConfig(file: string, env: Scope["env"] = process.env): ConfigFile {
+  const scope = { workspace: path.dirname(path.resolve(file)), env };
+  const faults: string[] = [];
+  const fill = (value: unknown, place: string[]): unknown => {
+    if (typeof value !== "object" || value === null) {
+      try {
+        return typeof value === "string" && takesVariables(place) ? expand(value, scope) : value;
+      } catch (error) {
+        return void faults.push(`${z.core.toDotPath(place)}: ${reasonOf(error)}`);
+      }
+    }
+    if (Array.isArray(value)) return value.map((item, at) => fill(item, [...place, String(at)]));
+    const entries = Object.entries(value);
+    return Object.fromEntries(entries.map(([key, item]) => [key, fill(item, [...place, key])]));
+  };
+  const parsed = ConfigFile.safeParse(fill(readJsonc(file) ?? {}, []), { reportInput: true });
+  if (faults.length === 0 && parsed.success) return parsed.data;
+  if (faults.length === 0) faults.push(...(parsed.error?.issues ?? []).map(describe));
+  throw new CliError(
+    faults
+      .slice(0, FAULTS_NAMED)
+      .map((fault) => `${file}: ${fault}`)
+      .join("\n"),
+  );
+}
+
+/** What a model reads is left as it is written, so that no secret can reach a prompt. */
+function takesVariables([section, , field = ""]: string[]): boolean {
+  return section !== "agents" && !["description", "input"].includes(field);
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  return [z.core.toDotPath(issue.path), faultOf(issue)].filter(Boolean).join(": ");
+}
+
+function faultOf(issue: z.core.$ZodIssue): string {
+  if (issue.code === "invalid_type" && issue.input === undefined) return "this is missing";
+  if (issue.code === "invalid_key") return issue.issues.map(faultOf).join(", ");
+  if (issue.code === "invalid_union" && issue.errors.length > 0) {
+    const closest = issue.errors.reduce((best, next) => (next.length < best.length ? next : best));
+    return closest.map(describe).join(", ");
+  }
+  if (issue.code !== "unrecognized_keys") return issue.message;
+  if (issue.keys.includes("command") || issue.keys.includes("mcpServers")) {
+    return "a server that is started by a command goes in mcp.json, which baton dev reads";
+  }
+  return `there is no field "${issue.keys.join('" or "')}"; check its spelling, or leave it out`;
+}

@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { AgentConfig } from "../../src/api/agents.ts";
+import { EndpointConfig } from "../../src/api/endpoints.ts";
+import { HookConfig } from "../../src/api/hooks.ts";
+import { Name, ServerName } from "../../src/api/names.ts";
+import { ServerConfig } from "../../src/api/servers.ts";
+
+/** The content of baton.jsonc. Each entry is the body of a PUT. */
+export const ConfigFile = z.strictObject({
+  $schema: z.string().optional(),
+  endpoints: z
+    .record(Name, EndpointConfig)
+    .optional()
+    .describe("Models, as Chat Completions endpoints."),
+  servers: z
+    .record(ServerName, ServerConfig)
+    .optional()
+    .describe("Remote MCP servers. Those that are started by a command go in mcp.json."),
+  agents: z.record(Name, AgentConfig).optional().describe("Tool agents and conductors."),
+  hooks: z.record(Name, HookConfig).optional().describe("Webhooks that start runs."),
+});
+export type ConfigFile = z.infer<typeof ConfigFile>;
+
+/** In the order in which one may name another. */
+export const SECTIONS = ["endpoints", "servers", "agents", "hooks"] as const;
+export type Section = (typeof SECTIONS)[number];
+
+export function jsonSchema(): object {
+  const schema = z.toJSONSchema(ConfigFile, {
+    io: "input",
+    target: "draft-7",
+    override({ jsonSchema: part }) {
+      // A URL may still hold a variable, and not every editor's regexes know \p.
+      if (part.format === "uri") delete part.format;
+      if (part.pattern?.includes("\\p{")) delete part.pattern;
+    },
+  });
+  return { title: "Baton's configuration", allowTrailingCommas: true, ...schema };
+}

@@ -1,0 +1,41 @@
+import { type Command, Option } from "commander";
+import { withConnection } from "../connection.ts";
+import { wholeNumber } from "../options.ts";
+import { run } from "./run.ts";
+import { cancel, list, remove, resume, show } from "./sessions.ts";
+
+export function addRunCommands(program: Command): void {
+  attending(program.command("run"))
+    .description("Give an agent a task, and follow it.")
+    .argument("<agent>", "the agent's name")
+    .argument("[task...]", "what to do (default: stdin)")
+    .option("--session <name>", "the conversation to start or go on with (default: a new one)")
+    .action(run);
+
+  const sessions = program.command("sessions").description("List, read, resume and end sessions.");
+  withConnection(sessions.command("list", { isDefault: true }))
+    .description("List sessions, the newest first.")
+    .option("--limit <number>", "how many", wholeNumber(1, 1_000_000), 20)
+    .option("--json", "print each as a line of JSON")
+    .action(list);
+  withConnection(sessions.command("show <session>"))
+    .description("Show all that happened in a session.")
+    .option("--json", "print each event as a line of JSON")
+    .action(show);
+  attending(sessions.command("resume <session>"))
+    .description("Answer what a session's run waits for, and follow it.")
+    .action(resume);
+  withConnection(sessions.command("cancel <session>"))
+    .description("Cancel a session's runs.")
+    .action(cancel);
+  withConnection(sessions.command("delete <session>"))
+    .description("Delete a session, with its events and variables.")
+    .action(remove);
+}
+
+function attending(command: Command): Command {
+  return withConnection(command)
+    .option("--json", "print only the run, as JSON")
+    .addOption(new Option("--approve", "approve every call without asking").conflicts("deny"))
+    .option("--deny", "deny every call without asking");
+}

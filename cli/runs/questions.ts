@@ -1,0 +1,74 @@
+import { createInterface } from "node:readline/promises";
+import type { Json, JsonObject, ResumeRequest, Wait } from "../../client/index.ts";
+import { harmless, indent, tell } from "../terminal.ts";
+
+export interface AnswerOptions {
+  approve?: boolean;
+  deny?: boolean;
+}
+
+/** Nothing is clipped, since this is what the user agrees to. */
+export function describeWait(wait: Wait): string {
+  if (wait.kind === "reply") return "The run waits for its caller to reply as the model.";
+  const tool = `${wait.server}/${wait.tool}${wait.worker ? ` (for ${wait.worker})` : ""}`;
+  return wait.kind === "approval"
+    ? `${tool} needs approval:\n${indent(JSON.stringify(wait.arguments, null, 2))}`
+    : `${tool} asks:\n${indent([wait.message, wait.url ?? ""].join("\n"))}`;
+}
+
+/** The answer that the options or the user give, or nothing if nobody can be asked. */
+export async function answerTo(
+  wait: Wait,
+  options: AnswerOptions,
+): Promise<ResumeRequest | undefined> {
+  const { id } = wait;
+  tell(describeWait(wait), "yellow");
+  if (wait.kind === "reply") return undefined;
+  if (options.deny) return { id, approve: false };
+  if (options.approve && wait.kind === "approval") return { id, approve: true };
+  if (!process.stdin.isTTY) return undefined;
+
+  const question = wait.kind === "approval" ? "Approve?" : "Go on?";
+  const choice = await ask(`${question} [y/N] `);
+  if (choice === undefined) return undefined;
+  if (!isYes(choice)) return { id, approve: false };
+  if (wait.kind === "approval" || !wait.schema) return { id, approve: true };
+  const content = await fillForm(wait.schema);
+  return content && { id, approve: true, content };
+}
+
+async function fillForm(schema: JsonObject): Promise<JsonObject | undefined> {
+  const filled: [string, Json][] = [];
+  for (const [name, field] of Object.entries(Object(schema.properties))) {
+    const { type, title = name, description, enum: choices } = Object(field);
+    const hint = [description, Array.isArray(choices) && choices.join(", ")].filter(Boolean);
+    const text = await ask(`${title}${hint.length > 0 ? ` (${hint.join("; ")})` : ""}: `);
+    if (text === undefined) return undefined;
+    if (text !== "") filled.push([name, parseAs(type, text)]);
+  }
+  return Object.fromEntries(filled);
+}
+
+/** What does not fit its type stays text, which Baton then refuses by name. */
+function parseAs(type: unknown, text: string): Json {
+  if (type === "boolean") return isYes(text) || (/^(no?|false)$/i.test(text) ? false : text);
+  if (type === "array") return text.split(",").map((item) => item.trim());
+  const isNumber = (type === "number" || type === "integer") && Number.isFinite(Number(text));
+  return isNumber ? Number(text) : text;
+}
+
+function isYes(text: string): boolean {
+  return /^(y|yes|true)$/i.test(text);
+}
+
+/** One line from the user, or nothing at the end of their input. */
+async function ask(question: string): Promise<string | undefined> {
+  // The terminal itself edits the line, and so Ctrl-C stays a signal.
+  const lines = createInterface({ input: process.stdin, terminal: false });
+  process.stderr.write(harmless(question));
+  for await (const line of lines) {
+    lines.close();
+    return line.trim();
+  }
+  return undefined;
+}

@@ -1,0 +1,81 @@
+import { all, type Event, type Run, type Session } from "../../client/index.ts";
+import { textOf } from "../../src/api/text.ts";
+import { type ConnectionOptions, connect } from "../connection.ts";
+import { CliError } from "../errors.ts";
+import { count, print, printJson, tell } from "../terminal.ts";
+import { type AttendOptions, attend } from "./attend.ts";
+import { describe, describeUsage, styleOf } from "./progress.ts";
+import { describeWait } from "./questions.ts";
+
+type Options = ConnectionOptions & AttendOptions;
+
+export async function list(options: Options & { limit: number }): Promise<void> {
+  const baton = connect(options);
+  const sessions = [];
+  const limit = Math.min(options.limit, 1000);
+  for await (const session of all((page) => baton.listSessions({ ...page, limit }))) {
+    if (sessions.push(session) === options.limit) break;
+  }
+  if (options.json) return sessions.forEach(printJson);
+  if (sessions.length === 0) return tell('There are no sessions yet. "baton run" starts one.');
+  const rows = [
+    ["SESSION", "AGENT", "RUNS", "LAST RUN"],
+    ...sessions.map(({ name, agent, runs, last_run_at }) => [name, agent, `${runs}`, last_run_at]),
+  ];
+  const widths = rows.reduce<number[]>(
+    (most, row) => row.map((cell, at) => Math.max(cell.length, most[at] ?? 0)),
+    [],
+  );
+  for (const row of rows) {
+    print(row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  ").trimEnd());
+  }
+}
+
+export async function show(name: string, options: Options): Promise<void> {
+  const session = connect(options).session(name);
+  for await (const event of all((page) => session.listEvents(page))) {
+    if (options.json) printJson(event);
+    else showEvent(event);
+  }
+}
+
+function showEvent(event: Event): void {
+  if (event.type === "run.queued") return print(`${event.agent} ‹ ${event.input}`, "bold");
+  if (event.type === "wait.started") return print(describeWait(event.wait), "yellow");
+  if (event.type === "run.completed") {
+    print(`  ${describeUsage(event.usage)}`, "dim");
+    return print(`${textOf(event.output)}\n`);
+  }
+  const text = describe(event);
+  if (text) print(text, styleOf(event));
+}
+
+export async function resume(name: string, options: Options): Promise<void> {
+  const session = connect(options).session(name);
+  // Read first, so that nothing can fall between it and the run.
+  const { last_seq } = await session.state();
+  const [run] = await openRuns(session);
+  if (!run) throw new CliError(`Every run of "${name}" has ended. See: baton sessions show ${name}`);
+  await attend(session, session.follow({ run: run.id, after: last_seq }), options, run);
+}
+
+export async function cancel(name: string, options: Options): Promise<void> {
+  const session = connect(options).session(name);
+  const runs = await openRuns(session);
+  // The last goes first, or each would start as the one before it ended.
+  for (const run of runs.toReversed()) await session.cancel(run.id);
+  print(`Cancelled ${count(runs.length, "run")}.`);
+}
+
+export async function remove(name: string, options: Options): Promise<void> {
+  await connect(options).session(name).delete();
+  print(`Deleted the session ${name}.`);
+}
+
+async function openRuns(session: Session): Promise<Run[]> {
+  const open = [];
+  for await (const run of all((page) => session.listRuns(page))) {
+    if (["queued", "running", "waiting"].includes(run.status)) open.push(run);
+  }
+  return open;
+}
