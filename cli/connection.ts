@@ -25,7 +25,10 @@ export function connect(options: ConnectionOptions, role: Role = "tenant"): Bato
   return new Baton({ ...addressOf(options, role), retries: 3 });
 }
 
-export function addressOf(options: ConnectionOptions, role: Role = "tenant"): { url: string; key: string } {
+export function addressOf(
+  options: ConnectionOptions,
+  role: Role = "tenant",
+): { url: string; key: string } {
   const variable = role === "admin" ? "BATON_ADMIN_KEY" : "BATON_KEY";
   // Naming a state folder asks for that Baton, wherever the environment points.
   const env = options.state ? {} : process.env;

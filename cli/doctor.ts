@@ -81,7 +81,10 @@ async function checkCell(baton: Baton, named: string | undefined, signal: AbortS
   try {
     const run = await tryAgent(baton, { kind: "tools", model }, signal, async (name, signal) => {
       const session = baton.session(name);
-      const asked = await session.run({ agent: name, input: "Go.", policy: "external" }, { signal });
+      const asked = await session.run(
+        { agent: name, input: "Go.", policy: "external" },
+        { signal },
+      );
       const [wait] = asked.waiting_for;
       return wait ? session.resume(asked.id, { id: wait.id, reply }, { signal }) : asked;
     });
@@ -116,7 +119,10 @@ async function tryAgent(
   const name = scratchName();
   await baton.agents.put(name, agent);
   try {
-    const run = await start(name, AbortSignal.any([interrupt, AbortSignal.timeout(RUN_PATIENCE_MS)]));
+    const run = await start(
+      name,
+      AbortSignal.any([interrupt, AbortSignal.timeout(RUN_PATIENCE_MS)]),
+    );
     if (run.error) throw new CliError(run.error.message);
     return run;
   } finally {

@@ -1,5 +1,11 @@
 import { readFileSync } from "node:fs";
-import { createScanner, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import {
+  createScanner,
+  getNodeValue,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
 import { LIMITS } from "../src/api/limits.ts";
 import { CliError, reasonOf } from "./errors.ts";
 

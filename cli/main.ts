@@ -64,7 +64,10 @@ program
 
 withConnection(program.command("doctor"))
   .description("Check a Baton: its key, Python, servers and endpoints.")
-  .option("--tool <server/tool>", "a tool to call from Python, which only reads and needs no arguments")
+  .option(
+    "--tool <server/tool>",
+    "a tool to call from Python, which only reads and needs no arguments",
+  )
   .action(async (options) => (await import("./doctor.ts")).doctor(options));
 
 // As when `head` has read enough.

@@ -2,7 +2,15 @@ import { Collection, Configuration } from "./configuration.ts";
 import { Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { type BatonOptions, Transport } from "./transport.ts";
-import type { Hook, HookConfig, Page, PageQuery, SessionSummary, UsagePage, UsageQuery } from "./types.ts";
+import type {
+  Hook,
+  HookConfig,
+  Page,
+  PageQuery,
+  SessionSummary,
+  UsagePage,
+  UsageQuery,
+} from "./types.ts";
 
 /** A Baton, as one key sees it. */
 export class Baton extends Configuration {

@@ -14,22 +14,45 @@ export function buildInterpreter(node) {
 }
 
 /**
+ * Makes the generated files that the Worker's source imports. wrangler.toml runs this too.
+ * @param {string} node
+ */
+export async function buildAssets(node) {
+  await buildInterpreter(node);
+}
+
+/** @param {string} node */
+export async function buildPackage(node) {
+  await buildWorker(node);
+  await run(node, ["scripts/package.ts"]);
+}
+
+/**
  * Writes to dist/worker what `wrangler deploy` would upload, unless it is there already.
  * @param {string} node
  */
 export async function buildWorker(node) {
-  await buildInterpreter(node);
+  await buildAssets(node);
   const digest = digestOf(INPUTS.map((input) => path.join(ROOT, input)));
   if (existsSync(STAMP) && readFileSync(STAMP, "utf8") === digest) return;
 
   console.error("Building the Worker.");
   // Wrangler names assets by their content, so old ones would pile up and be served.
   rmSync(BUNDLE, { recursive: true, force: true });
-  await run(node, [scriptOf("wrangler"), "deploy", "--dry-run", "--outdir", BUNDLE], {
-    env: { ...process.env, WRANGLER_SEND_METRICS: "false", WRANGLER_HIDE_BANNER: "true" },
-    stdio: ["ignore", "ignore", "inherit"],
-  });
+  await dryRun(node, ["--outdir", BUNDLE], "ignore");
   writeFileSync(STAMP, digest);
+}
+
+/**
+ * @param {string} node
+ * @param {string[]} args
+ * @param {"ignore" | "inherit"} stdout
+ */
+export function dryRun(node, args, stdout) {
+  return run(node, [scriptOf("wrangler"), "deploy", "--dry-run", ...args], {
+    env: { ...process.env, WRANGLER_SEND_METRICS: "false", WRANGLER_HIDE_BANNER: "true" },
+    stdio: ["ignore", stdout, "inherit"],
+  });
 }
 
 /** @param {string[]} inputs Files and folders. */

@@ -1,7 +1,7 @@
 // The npm scripts' one entry. It sets up a fresh clone, so it and its imports run on Node 20
 // with nothing installed.
 import path from "node:path";
-import { buildAssets, buildPackage, buildWorker } from "./build.js";
+import { buildAssets, buildPackage, buildWorker, dryRun } from "./build.js";
 import { check } from "./check.js";
 import { endWithNpm, Failure, ROOT, reportFailure, run, runCli } from "./children.js";
 import { findNode, installDependencies, scriptOf } from "./toolchain.js";
@@ -21,6 +21,11 @@ const COMMANDS = {
   async bench(node, args) {
     await buildWorker(node);
     await run(node, ["bench/main.ts", ...args]);
+  },
+  /** Both ways out of the checkout: to Cloudflare, as far as a dry run goes, and as a package. */
+  async release(node, args) {
+    await dryRun(node, [], "inherit");
+    await run(node, ["test/package/installs.ts", ...args]);
   },
   assets: buildAssets,
   build: buildPackage,

@@ -12,7 +12,8 @@ const dist = (name: string) => path.join(ROOT, "dist", name);
 const writeJson = (name: string, value: object) =>
   writeFileSync(dist(name), `${JSON.stringify(value, null, 2)}\n`);
 
-for (const folder of ["cli", "client", "types"]) rmSync(dist(folder), { recursive: true, force: true });
+for (const folder of ["cli", "client", "types"])
+  rmSync(dist(folder), { recursive: true, force: true });
 
 const shared = { absWorkingDir: ROOT, bundle: true, format: "esm", packages: "external" } as const;
 await build({ ...shared, entryPoints: ["client/index.ts"], outdir: dist("client") });

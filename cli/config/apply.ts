@@ -38,7 +38,8 @@ export function isChange({ action }: Step): boolean {
 export function showPlan(steps: Step[]): void {
   for (const step of steps) {
     const [mark, style] = MARKS[step.action];
-    const note = step.action === "resend" ? " (its secrets cannot be compared, so it is sent again)" : "";
+    const note =
+      step.action === "resend" ? " (its secrets cannot be compared, so it is sent again)" : "";
     print(`${mark} ${labelOf(step)}${note}`, style);
     for (const detail of step.details ?? []) print(indent(detail, "    "));
   }
@@ -50,7 +51,8 @@ export async function carryOut(target: Target, steps: Step[]): Promise<void> {
     const collection = collectionOf(target, step.section);
     try {
       if (!step.config) await collection.delete(step.name);
-      else for (const note of notesOn(step, await collection.put(step.name, step.config))) print(note);
+      else
+        for (const note of notesOn(step, await collection.put(step.name, step.config))) print(note);
     } catch (error) {
       if (!(error instanceof BatonError)) throw error;
       throw new CliError(
@@ -68,7 +70,9 @@ function notesOn(step: Step, saved: Record<string, unknown>): string[] {
     return [`To let Baton use the ${label}, open ${saved.authorization_url}`];
   }
   const skipped = (saved.skipped ?? []) as { tool: string; reason: string }[];
-  return skipped.map(({ tool, reason }) => `The ${label} has a tool that is left out, ${tool}: ${reason}`);
+  return skipped.map(
+    ({ tool, reason }) => `The ${label} has a tool that is left out, ${tool}: ${reason}`,
+  );
 }
 
 function labelOf({ section, name }: Step): string {

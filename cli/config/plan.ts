@@ -40,7 +40,9 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
       saving(section, name, wanted, own(existing[section].get(name))),
     );
   });
-  const needed = new Set([...saves, ...references].map(({ section, name }) => `${section}/${name}`));
+  const needed = new Set(
+    [...saves, ...references].map(({ section, name }) => `${section}/${name}`),
+  );
   const pruned = prune ? SECTIONS.filter((section) => config[section]).reverse() : [];
   const deletions = pruned.flatMap((section) =>
     ordered(section, existing[section])
@@ -81,7 +83,9 @@ function referencesIn({ agents = {}, hooks = {} }: ConfigFile): Reference[] {
       ...to("servers", `agent "${name}"`, (agent.kind === "tools" && agent.servers) || []),
       ...to("agents", `agent "${name}"`, namesUsedBy(agent).agents),
     ]),
-    ...Object.entries(hooks).flatMap(([name, { agent }]) => to("agents", `hook "${name}"`, [agent])),
+    ...Object.entries(hooks).flatMap(([name, { agent }]) =>
+      to("agents", `hook "${name}"`, [agent]),
+    ),
   ];
 }
 

@@ -8,7 +8,10 @@ export const URL_FILE = "url";
 export type Role = "tenant" | "admin";
 
 /** Where the Baton of a state folder last listened, and one of its keys. */
-export function findLocalBaton(role: Role, folder = nearest()): { url: string; key?: string } | undefined {
+export function findLocalBaton(
+  role: Role,
+  folder = nearest(),
+): { url: string; key?: string } | undefined {
   const read = (name: string) => {
     const file = path.join(folder, name);
     return existsSync(file) ? readText(file).trim() : undefined;

@@ -1,5 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { BatonError, type LiveEvent, type Run, type Session, type Wait } from "../../client/index.ts";
+import {
+  BatonError,
+  type LiveEvent,
+  type Run,
+  type Session,
+  type Wait,
+} from "../../client/index.ts";
 import { textOf } from "../../src/api/text.ts";
 import { reasonOf } from "../errors.ts";
 import { print, printJson, tell } from "../terminal.ts";
@@ -65,7 +71,11 @@ async function answer(session: Session, run: string, wait: Wait, options: Answer
 
 function report(run: Run, options: AttendOptions): void {
   process.exitCode = EXIT[run.status];
-  if (options.json) return printJson(run);
+  if (options.json) printJson(run);
+  else showOutcome(run);
+}
+
+function showOutcome(run: Run): void {
   tell(`  session ${run.session}: ${describeUsage(run.usage)}`, "dim");
   if (run.status === "completed") print(textOf(run.output));
   else if (!run.error) tell(`The run waits. Go on with: baton sessions resume ${run.session}`);

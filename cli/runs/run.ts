@@ -10,9 +10,12 @@ export interface RunOptions extends ConnectionOptions, AttendOptions {
 
 export async function run(agent: string, words: string[], options: RunOptions): Promise<void> {
   const baton = connect(options);
-  const input = words.length > 0 || process.stdin.isTTY ? words.join(" ") : await text(process.stdin);
+  const input =
+    words.length > 0 || process.stdin.isTTY ? words.join(" ") : await text(process.stdin);
   if (input.trim() === "") {
-    throw new CliError(`Give the task after the agent's name, or on stdin: baton run ${agent} "..."`);
+    throw new CliError(
+      `Give the task after the agent's name, or on stdin: baton run ${agent} "..."`,
+    );
   }
   const session = baton.session(options.session ?? `cli-${randomBytes(6).toString("hex")}`);
   if (options.session && (await unless("not_found", session.state()))?.status === "waiting") {

@@ -27,7 +27,12 @@ export async function list(options: Options & { limit: number }): Promise<void> 
     [],
   );
   for (const row of rows) {
-    print(row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  ").trimEnd());
+    print(
+      row
+        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    );
   }
 }
 
@@ -40,14 +45,14 @@ export async function show(name: string, options: Options): Promise<void> {
 }
 
 function showEvent(event: Event): void {
-  if (event.type === "run.queued") return print(`${event.agent} ‹ ${event.input}`, "bold");
-  if (event.type === "wait.started") return print(describeWait(event.wait), "yellow");
-  if (event.type === "run.completed") {
-    print(`  ${describeUsage(event.usage)}`, "dim");
-    return print(`${textOf(event.output)}\n`);
-  }
   const text = describe(event);
   if (text) print(text, styleOf(event));
+  if (event.type === "run.queued") print(`${event.agent} ‹ ${event.input}`, "bold");
+  if (event.type === "wait.started") print(describeWait(event.wait), "yellow");
+  if (event.type === "run.completed") {
+    print(`  ${describeUsage(event.usage)}`, "dim");
+    print(`${textOf(event.output)}\n`);
+  }
 }
 
 export async function resume(name: string, options: Options): Promise<void> {
@@ -55,7 +60,8 @@ export async function resume(name: string, options: Options): Promise<void> {
   // Read first, so that nothing can fall between it and the run.
   const { last_seq } = await session.state();
   const [run] = await openRuns(session);
-  if (!run) throw new CliError(`Every run of "${name}" has ended. See: baton sessions show ${name}`);
+  if (!run)
+    throw new CliError(`Every run of "${name}" has ended. See: baton sessions show ${name}`);
   await attend(session, session.follow({ run: run.id, after: last_seq }), options, run);
 }
 

@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
+import { plainEnvironment } from "../command.ts";
 
 export const ROOT = path.resolve(import.meta.dirname, "../../..");
 
 /** Runs a command in `cwd` as a user would, and stops it when the test ends. */
 export function launch(command: string, args: string[], cwd: string, env = {}) {
-  const own = Object.entries(process.env).filter(([name]) => !/^(npm_|BATON_\w+_KEY)/.test(name));
-  const child = spawn(command, args, { cwd, env: { ...Object.fromEntries(own), ...env } });
+  const child = spawn(command, args, { cwd, env: plainEnvironment(env) });
   // `close` waits for every descendant that shares the output.
   const ended = once(child, "close").then(([status]) => status);
   const running = {
@@ -43,12 +43,7 @@ export function launch(command: string, args: string[], cwd: string, env = {}) {
 
 export function start(cwd: string, args: string[], env = {}) {
   const main = path.join(ROOT, "cli/main.ts");
-  return launch(
-    process.execPath,
-    ["--no-warnings", main, "start", "--port", "0", ...args],
-    cwd,
-    env,
-  );
+  return launch(process.execPath, [main, "start", "--port", "0", ...args], cwd, env);
 }
 
 export function keyIn(cwd: string, name: string): string {

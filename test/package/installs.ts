@@ -1,0 +1,134 @@
+// Installs the package in empty folders, from npm pack's file and from a git URL, and does in each
+// what a new user would. It takes minutes, so .ci/run calls it, and `npm test` does not.
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { ROOT } from "../../scripts/children.js";
+import { scriptOf } from "../../scripts/toolchain.js";
+import { startScriptedModel } from "../support/scripted-model.ts";
+
+const CELL = 'final_answer(load_server("filesystem").read_text_file(path="shop.json"))';
+
+const USES_THE_CLIENT = `import { Baton, type Run } from "baton";
+const [url = "", key = ""] = (globalThis as any).process.argv.slice(2);
+const session = new Baton({ url, key }).session("typed");
+const run: Run = await session.run({ agent: "my-agent", input: "Where is the shop?" });
+// @ts-expect-error: a run needs an agent
+() => session.run({ input: "" });
+console.log(run.output);
+`;
+
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(BATON_|npm_(?!config_))/.test(name)),
+  ),
+  NODE_LLAMA_CPP_SKIP_DOWNLOAD: "true",
+  WRANGLER_SEND_METRICS: "false",
+  WRANGLER_HIDE_BANNER: "true",
+  npm_config_local_prefix: undefined,
+};
+
+async function sh(cwd, command, ...args) {
+  return (await promisify(execFile)(command, args, { cwd, env })).stdout;
+}
+
+async function packedFile(folder) {
+  await sh(ROOT, "npm", "pack", "--pack-destination", folder);
+  const { name, version } = JSON.parse(readFileSync(path.join(ROOT, "package.json"), "utf8"));
+  return path.join(folder, `${name}-${version}.tgz`);
+}
+
+/** A repository of the working tree as it is, committed or not, with nothing built. */
+async function gitUrl(folder) {
+  const repository = path.join(folder, "repository");
+  const listed = await sh(
+    ROOT,
+    "git",
+    "ls-files",
+    "-z",
+    "--cached",
+    "--others",
+    "--exclude-standard",
+  );
+  for (const file of listed
+    .split("\0")
+    .filter((file) => file && existsSync(path.join(ROOT, file)))) {
+    cpSync(path.join(ROOT, file), path.join(repository, file));
+  }
+  const git = (...args) =>
+    sh(repository, "git", "-c", "user.name=test", "-c", "user.email=", ...args);
+  await git("init", "--quiet");
+  await git("add", "--all");
+  await git("commit", "--quiet", "--no-gpg-sign", "--message", "The working tree");
+  return `git+${pathToFileURL(repository)}`;
+}
+
+async function tryAsUser(cwd, source, model) {
+  mkdirSync(cwd);
+  writeFileSync(path.join(cwd, "package.json"), '{"type": "module"}');
+  await sh(cwd, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", source);
+  const bin = path.join(cwd, "node_modules/.bin/baton");
+  await sh(cwd, bin, "init");
+  const [, schema] = /"\$schema": "(.+)"/.exec(readFileSync(path.join(cwd, "baton.jsonc"), "utf8"));
+  assert.ok(JSON.parse(readFileSync(path.join(cwd, schema), "utf8")).properties.agents);
+
+  const flags = ["--port", "0", "--endpoint", model.url, "--model", "scripted"];
+  const dev = spawn(bin, ["dev", ...flags], { cwd, env, stdio: ["ignore", "pipe", "inherit"] });
+  const ended = once(dev, "close");
+  try {
+    const url = await readyAt(dev);
+    assert.match(await sh(cwd, bin, "run", "my-agent", "Where is the shop?"), /Galway/);
+    assert.match(await sh(cwd, bin, "doctor"), /✓ Python: a cell called filesystem/);
+    assert.match(await (await fetch(url)).text(), /<title>/);
+
+    writeFileSync(path.join(cwd, "app.ts"), USES_THE_CLIENT);
+    const tsc = [scriptOf("typescript", "tsc"), "--noEmit", "--strict", "--module", "nodenext"];
+    await sh(cwd, process.execPath, ...tsc, "app.ts");
+    const key = readFileSync(path.join(cwd, ".baton/tenant.key"), "utf8");
+    assert.match(await sh(cwd, process.execPath, "app.ts", url, key), /Galway/);
+  } finally {
+    dev.kill();
+    await ended;
+  }
+  assert.match(await sh(cwd, bin, "deploy", "--dry-run"), /python\.wasm[\s\S]+env\.SESSION/);
+}
+
+function readyAt(dev) {
+  return new Promise((resolve, reject) => {
+    let output = "";
+    dev.stdout.on("data", (text) => {
+      output += text;
+      const [, url] = /ready at (\S+)/.exec(output) ?? [];
+      if (url) resolve(url);
+    });
+    dev.on("close", () => reject(new Error(`baton dev ended:\n${output}`)));
+  });
+}
+
+const folder = mkdtempSync(path.join(tmpdir(), "baton-package-"));
+const model = await startScriptedModel([`\`\`\`python\n${CELL}\n\`\`\``]);
+const sources = { file: packedFile, git: gitUrl };
+try {
+  for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sources)) {
+    const cwd = path.join(folder, name);
+    await tryAsUser(cwd, await sources[name](folder), model);
+    rmSync(cwd, { recursive: true });
+    console.log(`The package works when installed from a ${name} source.`);
+  }
+} finally {
+  await model.close();
+  rmSync(folder, { recursive: true, force: true });
+}
