@@ -9,7 +9,7 @@ import type {
   ServerAccess,
 } from "./call.ts";
 import { Deadline } from "./deadline.ts";
-import { questionIn, resumeParams } from "./elicitation.ts";
+import { defaultsOf, questionIn, resumeParams, withDefaults } from "./elicitation.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
 import { SharedLink } from "./handshake.ts";
 import { causeOf, Http } from "./http.ts";
@@ -146,7 +146,8 @@ export class McpConnection {
     asker.questionsOpen++;
     for (const { deadline } of calls) deadline.pause();
     try {
-      return await asker.options.elicit(questionIn(params));
+      const question = questionIn(params);
+      return withDefaults(await asker.options.elicit(question), defaultsOf(question));
     } catch (error) {
       asker.abandoned = true;
       asker.deadline.abort(error);

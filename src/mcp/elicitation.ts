@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../api/json.ts";
-import type { CallOptions, CallOutcome, Elicitation } from "./call.ts";
+import type { CallOptions, CallOutcome, Elicitation, ElicitationAnswer } from "./call.ts";
 import { Fault } from "./fault.ts";
 import type { Style } from "./link.ts";
 import { isObject, objectOf } from "./transport.ts";
@@ -17,14 +17,31 @@ export function questionIn({ message, requestedSchema, url }: JsonObject): Elici
   };
 }
 
+/** The values that a form gives to the fields which its user leaves out. */
+export function defaultsOf({ schema }: Elicitation): JsonObject {
+  const fields = Object.entries(objectOf(schema?.properties));
+  return Object.fromEntries(
+    fields.flatMap(([name, field]) => {
+      const value = objectOf(field).default;
+      return value === undefined || value === null ? [] : [[name, value]];
+    }),
+  );
+}
+
+export function withDefaults(answer: ElicitationAnswer, defaults: JsonObject): ElicitationAnswer {
+  if (answer.action !== "accept" || Object.keys(defaults).length === 0) return answer;
+  return { ...answer, content: { ...defaults, ...answer.content } };
+}
+
 export function inputRequiredByResult(result: JsonObject): InputRequired | undefined {
   if (result.resultType !== "input_required") return undefined;
   const questions = Object.entries(objectOf(result.inputRequests)).map(([key, request]) => {
     const { method, params } = objectOf(request);
-    if (method === "elicitation/create") return [key, questionIn(objectOf(params))];
+    if (method === "elicitation/create") return [key, questionIn(objectOf(params))] as const;
     throw new Fault("error", `it asked for ${JSON.stringify(method)}, which Baton does not offer`);
   });
-  const state = { request_state: result.requestState ?? null };
+  const defaults = Object.fromEntries(questions.map(([key, asked]) => [key, defaultsOf(asked)]));
+  const state = { request_state: result.requestState ?? null, defaults };
   return { kind: "input_required", state, questions: Object.fromEntries(questions) };
 }
 
@@ -46,8 +63,12 @@ export function resumeParams(resume: CallOptions["resume"], style: Style): JsonO
   }
   // Sent without its state, the call would start over.
   if (style !== "stateless") throw new Fault("error", "it changed its revision in mid-call");
+  const responses = Object.entries(answers).map(([key, answer]) => [
+    key,
+    withDefaults(answer, objectOf(objectOf(state.defaults)[key])),
+  ]);
   return {
-    ...(Object.keys(answers).length > 0 && { inputResponses: answers as unknown as JsonObject }),
+    ...(responses.length > 0 && { inputResponses: Object.fromEntries(responses) }),
     ...(state.request_state !== null && { requestState: state.request_state as Json }),
   };
 }
