@@ -1,0 +1,108 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { Event, ModelDelta } from "../../api/events.ts";
+import { hasEnded, type Run, RunRequest } from "../../api/runs.ts";
+import type { Answer } from "../../api/waits.ts";
+import { sessionObject } from "../../durable-objects/env.ts";
+import { withRetries } from "../../durable-objects/retries.ts";
+import type { Delivery, RunReply, Session } from "../../durable-objects/session.ts";
+import type { Submission } from "../../runs/admit.ts";
+import type { AppContext } from "../context.ts";
+
+const DEFAULTS = RunRequest.parse({ agent: "any", input: "" });
+const RECONNECT_MS = 250;
+
+/** Calls one of the caller's sessions. Each of its methods is harmless to repeat. */
+export function askSession<Result>(
+  context: AppContext,
+  name: string,
+  call: (session: Session) => Result,
+): Promise<Awaited<Result>> {
+  return withRetries(() =>
+    call(sessionObject(context.env, context.var.caller.tenant, name) as unknown as Session),
+  );
+}
+
+/** One run, for the doors that speak another protocol and so must read its events themselves. */
+export class RunHandle {
+  readonly session: string;
+  readonly id: string;
+  readonly #context: AppContext;
+  #seq: number | undefined;
+
+  constructor(context: AppContext, session: string, id: string) {
+    this.#context = context;
+    this.session = session;
+    this.id = id;
+  }
+
+  /** Starts nothing if the run exists. */
+  async start(agent: string, input: string, idempotency?: Submission["idempotency"]) {
+    await this.#submit({ agent, input }, { mode: "background" }, idempotency);
+  }
+
+  get(): Promise<Run> {
+    return askSession(this.#context, this.session, (session) => session.getRun(this.id));
+  }
+
+  async answer(wait: string, answer: Answer): Promise<void> {
+    await askSession(this.#context, this.session, (session) =>
+      session.resumeRun(this.id, wait, answer, { mode: "background" }),
+    );
+  }
+
+  async cancel(): Promise<void> {
+    await askSession(this.#context, this.session, (session) => session.cancelRun(this.id));
+  }
+
+  /**
+   * Gives each stored event once, across restarts, until the run ends, waits, or is queued behind
+   * one that waits. On `stop` it returns the run as it is.
+   */
+  async follow(onEvent: (event: Event) => unknown, stop?: AbortSignal): Promise<Run> {
+    for (;;) {
+      // A repeat of a submission joins its run. No agent has this name, so it can start none.
+      const delivery = { mode: "stream", after: this.#seq } as const;
+      const reply = await this.#submit({ agent: "", input: "" }, delivery);
+      if ("run" in reply) return reply.run;
+      await this.#read(reply.stream, onEvent, stop);
+      const run = await this.get();
+      if (stop?.aborted || hasEnded(run.status) || run.status === "waiting") return run;
+      await scheduler.wait(RECONNECT_MS);
+    }
+  }
+
+  #submit(
+    task: { agent: string; input: string },
+    delivery: Delivery,
+    idempotency?: Submission["idempotency"],
+  ): Promise<RunReply> {
+    const address = { tenant: this.#context.var.caller.tenant, session: this.session };
+    const submission = { id: this.id, request: { ...DEFAULTS, ...task }, idempotency };
+    return askSession(this.#context, this.session, (session) =>
+      session.startRun(address, submission, delivery),
+    );
+  }
+
+  async #read(stream: ReadableStream, onEvent: (event: Event) => unknown, stop?: AbortSignal) {
+    const frames = stream
+      .pipeThrough(new TextDecoderStream())
+      .pipeThrough(new EventSourceParserStream())
+      .getReader();
+    const leave = () => void frames.cancel().catch(() => {});
+    stop?.addEventListener("abort", leave);
+    try {
+      while (!stop?.aborted) {
+        // The stream breaks when its object is reset, and the journal has whatever it missed.
+        const frame = await frames.read().catch(() => null);
+        if (!frame?.value) return;
+        const event: Event | ModelDelta = JSON.parse(frame.value.data);
+        if (!("seq" in event)) continue;
+        this.#seq = event.seq;
+        await onEvent(event);
+      }
+    } finally {
+      stop?.removeEventListener("abort", leave);
+      leave();
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import type { Event } from "../../api/events.ts";
+import type { Run } from "../../api/runs.ts";
+import { clipMiddle } from "../../api/text.ts";
+import type { Wait } from "../../api/waits.ts";
+
+const SHOWN_CHARACTERS = 4000;
+const SHOWN_WAITS = 5;
+
+/** What an event tells a person who watches, as Markdown. Most tell nothing. */
+export function progressOf(event: Event): string | undefined {
+  switch (event.type) {
+    case "model.replied":
+      return event.reasoning && clipMiddle(event.reasoning, SHOWN_CHARACTERS);
+    case "cell.started":
+      return fenced(event.code, "python");
+    case "cell.finished":
+      return event.output && fenced(event.output, "text");
+    case "tool.called":
+      return `Calling ${event.server}/${event.tool}.`;
+    case "step.started":
+      return `Step ${event.step + 1} goes to ${event.agent ?? event.model}.`;
+    case "step.failed":
+      return `Step ${event.step + 1} failed: ${event.error.message}`;
+    case "step.finished":
+      return event.error ? undefined : `Step ${event.step + 1} is done.`;
+    default:
+      return undefined;
+  }
+}
+
+/** Why a run that has not ended cannot go on, and what a person can do about it. */
+export function holdUpOf(run: Run, origin: string): string {
+  const consoleAt = `Baton's console (${origin}/, session \`${run.session}\`)`;
+  if (run.status === "queued") {
+    return `This has not begun, since an earlier run in its session waits for a person, who can answer or cancel that run in ${consoleAt}.`;
+  }
+  const waits = run.waiting_for.slice(0, SHOWN_WAITS);
+  const more = run.waiting_for.length - waits.length;
+  const resume = `POST ${origin}/v1/sessions/${run.session}/runs/${run.id}/resume`;
+  const body = JSON.stringify({ id: waits[0]?.id, approve: true });
+  return [
+    ...waits.map(describeWait),
+    ...(more > 0 ? [`There are ${more} more.`] : []),
+    `A person can answer in ${consoleAt}, or with a key:`,
+    fenced(`${resume}\n${body}`, "text"),
+  ].join("\n\n");
+}
+
+function describeWait(wait: Wait): string {
+  switch (wait.kind) {
+    case "approval":
+      return `A call to ${wait.server}/${wait.tool} needs approval (${wait.id}):\n${fenced(JSON.stringify(wait.arguments), "json")}`;
+    case "elicitation":
+      return `${wait.server}/${wait.tool} has a question (${wait.id}):\n${fenced([wait.message, wait.url ?? []].flat().join("\n"), "text")}`;
+    case "reply":
+      return `The run waits for its trainer's reply (${wait.id}).`;
+  }
+}
+
+/** The fence is longer than any in the text, so the text cannot close it. */
+function fenced(text: string, language: string): string {
+  const shown = clipMiddle(text.trimEnd(), SHOWN_CHARACTERS);
+  const longest = Math.max(2, ...(shown.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${shown}\n${fence}`;
+}

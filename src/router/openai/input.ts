@@ -1,0 +1,79 @@
+import { BatonError } from "../../api/errors.ts";
+import type { ChatMessage, ChatRequest } from "../../api/openai.ts";
+
+const SPEAKERS = { user: "User", assistant: "Assistant", tool: "Tool", function: "Tool" };
+const COLLECT = /^["`]?continue (run_[0-9a-f]{32})["`]?$/i;
+const NOTICE_END = /`continue (run_[0-9a-f]{32})` for the answer\.$/;
+
+const isInstruction = ({ role }: ChatMessage) => role === "system" || role === "developer";
+
+/** The last words of a reply that has no answer yet. */
+export function howToCollect(run: string): string {
+  return `After that, send \`continue ${run}\` for the answer.`;
+}
+
+/**
+ * The run that the user comes back for. Any reply to a notice counts: as a new task, "done, go
+ * on" would have the agent do everything a second time.
+ */
+export function runToCollect({ messages }: ChatRequest): string | undefined {
+  const [before, last] = [undefined, ...messages.filter((each) => !isInstruction(each))].slice(-2);
+  const named = last?.role === "user" && COLLECT.exec(contentOf(last).trim());
+  const noticed = before?.role === "assistant" && NOTICE_END.exec(contentOf(before).trim());
+  return (named || noticed || [])[1]?.toLowerCase();
+}
+
+/** A run's input. A session that `remembers` has the conversation already. */
+export function inputOf(request: ChatRequest, remembers: boolean): string {
+  const earlier = request.messages.filter((message) => !isInstruction(message));
+  const task = taskOf(earlier.pop());
+  const instructions = request.messages.filter(isInstruction).map(contentOf);
+  const background = remembers
+    ? []
+    : [
+        ...section("Instructions for this conversation:", instructions),
+        ...section("The conversation so far:", earlier.map(turnOf)),
+      ];
+  const asked = background.length > 0 ? section("The user's new message:", [task]) : [task];
+  return [...background, ...asked, ...formatOf(request)].join("\n\n");
+}
+
+function taskOf(message: ChatMessage | undefined): string {
+  if (message?.role !== "user") throw invalid('end with a message whose role is "user"');
+  const other = Array.isArray(message.content) && message.content.find(isNotText);
+  if (other) throw invalid(`an agent reads only text; leave out the part of type "${other.type}"`);
+  const task = contentOf(message);
+  if (task.trim() === "") throw invalid("the last message is empty; say what the agent should do");
+  return task;
+}
+
+function isNotText(part: { text?: string }): boolean {
+  return part.text === undefined;
+}
+
+/** An app keeps a refused picture in its history, and that must not end the conversation. */
+function contentOf({ content }: ChatMessage): string {
+  if (!Array.isArray(content)) return content ?? "";
+  return content.map((part) => part.text ?? `[${part.type}, left out]`).join("\n");
+}
+
+function turnOf(message: ChatMessage): string {
+  const content = contentOf(message);
+  return content && `${SPEAKERS[message.role as keyof typeof SPEAKERS]}: ${content}`;
+}
+
+function section(title: string, texts: string[]): string[] {
+  const body = texts.filter((text) => text.trim() !== "").join("\n\n");
+  return body ? [`${title}\n${body}`] : [];
+}
+
+function formatOf({ response_format: format }: ChatRequest): string[] {
+  if (!format || format.type === "text") return [];
+  const schema = format.json_schema?.schema;
+  const shape = schema ? ` It must fit this JSON Schema: ${JSON.stringify(schema)}` : "";
+  return [`Give the answer as JSON, with no other text.${shape}`];
+}
+
+function invalid(fault: string): BatonError {
+  return new BatonError("invalid_request", `messages: ${fault}.`);
+}

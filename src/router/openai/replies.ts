@@ -1,0 +1,108 @@
+import { type ErrorBody, isBatonError } from "../../api/errors.ts";
+import type { ChatChunk, ChatCompletion, ChatRequest, ChatUsage } from "../../api/openai.ts";
+import type { Run } from "../../api/runs.ts";
+import { clipMiddle, textOf } from "../../api/text.ts";
+import { totalTokens } from "../../api/usage.ts";
+import { logFault } from "../../tenants/log.ts";
+import type { AppContext } from "../context.ts";
+import type { RunHandle } from "../gateway/run-handle.ts";
+import { holdUpOf, progressOf } from "../gateway/wording.ts";
+import { chatError, RUN_FAILED } from "./errors.ts";
+import { howToCollect } from "./input.ts";
+
+// Content is sent only once the run has ended. Until then a turn may prove to be a cell, and a
+// retry or a later round may replace a step's text, and this protocol can take nothing back.
+
+const KEEP_ALIVE_MS = 10_000;
+const REASONING_CHARACTERS = 100_000;
+
+export async function wholeReply(context: AppContext, request: ChatRequest, handle: RunHandle) {
+  const progress: string[] = [];
+  const run = await handle.follow((event) => progress.push(progressOf(event) ?? ""));
+  if (run.error) return context.json({ error: run.error }, RUN_FAILED);
+  const reasoning = clipMiddle(progress.filter(Boolean).join("\n\n"), REASONING_CHARACTERS);
+  const message = {
+    role: "assistant" as const,
+    content: contentOf(context, run),
+    reasoning_content: reasoning || undefined,
+  };
+  return context.json({
+    ...headingOf(request, handle),
+    object: "chat.completion",
+    choices: [{ index: 0, message, finish_reason: "stop" }],
+    usage: usageOf(run),
+  } satisfies ChatCompletion);
+}
+
+export function streamedReply(context: AppContext, request: ChatRequest, handle: RunHandle) {
+  const { readable, writable } = new TextEncoderStream();
+  const writer = writable.getWriter();
+  const left = new AbortController();
+  const write = (frame: string) => writer.write(`${frame}\n\n`).catch(() => left.abort());
+  const keepAlive = setInterval(() => write(": keep-alive"), KEEP_ALIVE_MS);
+  const send = (data: object | string) => write(`data: ${textOf(data)}`);
+  const sent = sendChunks(context, request, handle, send, left.signal)
+    .catch((error) => send(chatError(faultOf(context, error))))
+    .finally(() => {
+      clearInterval(keepAlive);
+      return writer.close().catch(() => {});
+    });
+  context.executionCtx.waitUntil(sent);
+  return context.body(readable, 200, {
+    "content-type": "text/event-stream; charset=utf-8",
+    "cache-control": "no-cache, no-transform",
+    // Compression would hold chunks back until it had a block's worth.
+    "content-encoding": "identity",
+  });
+}
+
+async function sendChunks(
+  context: AppContext,
+  request: ChatRequest,
+  handle: RunHandle,
+  send: (data: object | string) => Promise<void>,
+  left: AbortSignal,
+): Promise<void> {
+  const heading = { ...headingOf(request, handle), object: "chat.completion.chunk" as const };
+  const say = (delta: ChatChunk["choices"][0]["delta"], finish_reason: "stop" | null = null) =>
+    send({ ...heading, choices: [{ index: 0, delta, finish_reason }] } satisfies ChatChunk);
+
+  await say({ role: "assistant" });
+  const run = await handle.follow((event) => {
+    const progress = progressOf(event);
+    return progress && say({ reasoning_content: `${progress}\n\n` });
+  }, left);
+  if (left.aborted) return;
+  if (run.error) return send(chatError(run.error));
+  await say({ content: contentOf(context, run) });
+  await say({}, "stop");
+  if (request.stream_options?.include_usage) {
+    await send({ ...heading, choices: [], usage: usageOf(run) } satisfies ChatChunk);
+  }
+  await send("[DONE]");
+}
+
+function headingOf({ model }: ChatRequest, { id }: RunHandle) {
+  return { id: `chatcmpl-${id}`, created: Math.floor(Date.now() / 1000), model };
+}
+
+function contentOf(context: AppContext, run: Run): string {
+  if (run.status === "completed") return textOf(run.output);
+  return `${holdUpOf(run, new URL(context.req.url).origin)}\n\n${howToCollect(run.id)}`;
+}
+
+function usageOf({ usage }: Run): ChatUsage {
+  return {
+    prompt_tokens: usage.input_tokens,
+    completion_tokens: usage.output_tokens,
+    total_tokens: totalTokens(usage),
+  };
+}
+
+function faultOf(context: AppContext, error: unknown): ErrorBody {
+  if (isBatonError(error)) return error;
+  const { requestId } = context.var;
+  logFault("stream", error, { request_id: requestId });
+  const message = `Baton lost track of the run, which may be going on. This request's id in the logs is ${requestId}.`;
+  return { code: "internal", message };
+}

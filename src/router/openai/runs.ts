@@ -1,0 +1,86 @@
+import { createHash, randomBytes } from "node:crypto";
+import { BatonError, isBatonError } from "../../api/errors.ts";
+import { Name, TEMPORARY_PREFIX } from "../../api/names.ts";
+import { type ChatRequest, SESSION_HEADER } from "../../api/openai.ts";
+import { type AppContext, callersTenant } from "../context.ts";
+import { askSession, RunHandle } from "../gateway/run-handle.ts";
+import { IdempotencyKey } from "../sessions.ts";
+import { validate } from "../validation.ts";
+import { inputOf, runToCollect } from "./input.ts";
+
+// A run's id is a digest of its request and then random digits, so that a retry can find it. A
+// session that stands alone is named by the same digits.
+
+const ONE_OFF = `${TEMPORARY_PREFIX}chat-`;
+/** OpenAI's clients wait ten minutes for a reply, and try twice more. */
+const RETRY_WINDOW_MS = 30 * 60_000;
+const SEARCHED = 1000;
+
+const digits = (...parts: unknown[]) =>
+  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
+
+/** The run that a request is for, and the call that starts it unless it has begun. */
+export async function runFor(
+  context: AppContext,
+  request: ChatRequest,
+): Promise<{ handle: RunHandle; start(): Promise<unknown> }> {
+  const { req } = context;
+  const named = validate(Name.optional(), req.header(SESSION_HEADER), "X-Baton-Session");
+  const key = validate(IdempotencyKey, req.header("idempotency-key"), "Idempotency-Key");
+  const handleOf = (id: string) =>
+    new RunHandle(context, named ?? ONE_OFF + id.slice("run_".length), id);
+
+  const collected = runToCollect(request);
+  if (collected) {
+    const handle = handleOf(collected);
+    return { handle, start: () => handle.get().catch(explainGone) };
+  }
+  const input = inputOf(request, named !== undefined);
+  const fingerprint = digits(context.var.caller.keyHash, request.model, request.messages, input);
+  const stem = fingerprint.slice(0, 12);
+  const id = key
+    ? `run_${digits(key)}`
+    : ((await retriedRun(context, named, stem)) ?? `run_${stem}${randomBytes(10).toString("hex")}`);
+  const handle = handleOf(id);
+  const idempotency = key ? { key, fingerprint: digits(request.model, input) } : undefined;
+  return { handle, start: () => handle.start(request.model, input, idempotency) };
+}
+
+/** OpenAI's clients send a request again when its reply is late or lost, and mark it so. */
+async function retriedRun(context: AppContext, named: string | undefined, stem: string) {
+  if (!(Number(context.req.header("x-stainless-retry-count")) > 0)) return undefined;
+  const recent = await (named ? runsIn(context, named) : oneOffRuns(context));
+  return recent.find(
+    ({ run, at }) => run.startsWith(`run_${stem}`) && Date.now() - Date.parse(at) < RETRY_WINDOW_MS,
+  )?.run;
+}
+
+async function oneOffRuns(context: AppContext): Promise<{ run: string; at: string }[]> {
+  const { data } = await callersTenant(context).listSessions(undefined, SEARCHED);
+  return data
+    .filter(({ name }) => name.startsWith(ONE_OFF))
+    .map(({ name, created_at }) => ({ run: `run_${name.slice(ONE_OFF.length)}`, at: created_at }));
+}
+
+async function runsIn(context: AppContext, name: string): Promise<{ run: string; at: string }[]> {
+  try {
+    const { last_seq } = await askSession(context, name, (session) => session.summary());
+    const events = [];
+    for (let after: number | null = Math.max(0, last_seq - SEARCHED); after !== null; ) {
+      const from: number = after;
+      const page = await askSession(context, name, (session) => session.listEvents(from, SEARCHED));
+      events.push(...page.data.map(({ run, at }) => ({ run, at })));
+      after = page.next as number | null;
+    }
+    return events.reverse();
+  } catch (error) {
+    if (isBatonError(error, "not_found")) return [];
+    throw error;
+  }
+}
+
+function explainGone(error: unknown): never {
+  if (!isBatonError(error, "not_found")) throw error;
+  const message = "The run to continue is not there: it was erased, or is in another session.";
+  throw new BatonError("not_found", `${message} Ask again in a new chat.`);
+}
