@@ -19,6 +19,7 @@ export function buildInterpreter(node) {
  */
 export async function buildAssets(node) {
   await buildInterpreter(node);
+  await run(node, ["console/build.ts"]);
 }
 
 /** @param {string} node */

@@ -20,6 +20,7 @@ export async function check(node) {
     Biome: [node, [scriptOf("@biomejs/biome", "biome"), "check", "--error-on-warnings"]],
     "tsc (Worker)": [node, [tsc, "-p", "src"]],
     "tsc (Node)": [node, [tsc, "-p", "."]],
+    "tsc (console)": [node, [tsc, "-p", "console"]],
     "Ruff (lint)": [python, ["-m", "ruff", "check", "--no-cache"]],
     "Ruff (format)": [python, ["-m", "ruff", "format", "--no-cache", "--check"]],
     mypy: [python, ["-m", "mypy", "--strict", "--cache-dir", ".cache/mypy", ...pythonSources()]],

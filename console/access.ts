@@ -1,0 +1,66 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { type Agent, all, BatonError, type Page, type PageQuery } from "../client/index.ts";
+import { type Connection, connect } from "./connection.ts";
+
+const STORED_KEY = "baton.key";
+
+/** What the key that signed in can do. */
+export interface Access extends Connection {
+  role: "configure" | "run" | "operator";
+  /** Empty for a key that may not list them. */
+  agents: Agent[];
+}
+
+export const AccessContext = createContext<Access | null>(null);
+
+export function useAccess(): Access {
+  return useContext(AccessContext) as Access;
+}
+
+/** A key in the address is taken out of it, and out of the history, before anything else happens. */
+export function keyFromAddress(): string | null {
+  if (!location.hash.startsWith("#key=")) return null;
+  const fields = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B"));
+  const session = fields.get("session");
+  history.replaceState(null, "", session ? `/#/sessions/${session}` : "/");
+  return fields.get("key");
+}
+
+export function storedKey(): string | null {
+  return sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY);
+}
+
+export function storeKey(key: string, remember: boolean): void {
+  sessionStorage.setItem(STORED_KEY, key);
+  if (remember) localStorage.setItem(STORED_KEY, key);
+}
+
+export function forgetKey(): void {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem(STORED_KEY);
+}
+
+export function everyOne<Item>(list: { list(query: PageQuery): Promise<Page<Item>> }) {
+  return Array.fromAsync(all((page) => list.list({ ...page, limit: 1000 })));
+}
+
+export async function openAccess(
+  key: string,
+  onReach: (reached: boolean) => void,
+): Promise<Access> {
+  const connection = connect(key, onReach);
+  const { baton } = connection;
+  const agents = await ifAllowed(everyOne(baton.agents));
+  if (agents) return { ...connection, role: "configure", agents };
+  if (await ifAllowed(baton.listSessions({ limit: 1 })))
+    return { ...connection, role: "run", agents: [] };
+  if (await ifAllowed(baton.tenants.list())) return { ...connection, role: "operator", agents: [] };
+  throw new Error("This is a session token. The console needs one of the tenant's keys.");
+}
+
+function ifAllowed<Value>(reply: Promise<Value>): Promise<Value | null> {
+  return reply.catch((error) => {
+    if (error instanceof BatonError && error.code === "forbidden") return null;
+    throw error;
+  });
+}

@@ -1,0 +1,43 @@
+const WHOLE = new Intl.NumberFormat("en");
+const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const CENTS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const TINY = new Intl.NumberFormat("en", {
+  style: "currency",
+  currency: "USD",
+  maximumSignificantDigits: 2,
+});
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const whole = (number: number): string => WHOLE.format(number);
+export const short = (number: number): string => SHORT.format(number);
+export const moment = (time: string): string => MOMENT.format(new Date(time));
+
+export function dollars(cost: number): string {
+  return (cost > 0 && cost < 0.1 ? TINY : CENTS).format(cost);
+}
+
+export function count(number: number, noun: string): string {
+  return `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function duration(from: string, to: string): string {
+  const ms = Math.max(0, Date.parse(to) - Date.parse(from));
+  if (ms < 1000) return `${ms} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  return ms < 7_200_000 ? `${Math.round(ms / 60_000)} min` : `${Math.round(ms / 3_600_000)} h`;
+}
+
+/** A name from the API, such as `task_fulfillment`, as a label. */
+export function label(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+}
+
+/** Characters that hide or reorder text are spelled out, so that what is read is what is sent. */
+export function visible(text: string): string {
+  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(spell).join(""));
+}
+
+export function prettyJson(value: unknown): string {
+  return JSON.stringify(value, null, 2);
+}

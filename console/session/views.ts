@@ -1,0 +1,83 @@
+import type { ErrorBody } from "../../src/api/errors.ts";
+import type { BodyOf } from "../../src/api/events.ts";
+import type { Reward } from "../../src/api/grades.ts";
+import type { Json } from "../../src/api/json.ts";
+import type { RunStatus } from "../../src/api/runs.ts";
+import type { Usage } from "../../src/api/usage.ts";
+import type { Answer, Wait } from "../../src/api/waits.ts";
+import type { Step } from "../../src/api/workflow-events.ts";
+
+/** What a model wrote at one place, or has written so far. */
+export interface Reply {
+  type: "reply";
+  text: string;
+  reasoning: string;
+  attempt: number;
+  live: boolean;
+}
+
+export interface Call {
+  type: "call";
+  called: BodyOf<"tool.called"> & { at: string };
+  returned?: BodyOf<"tool.returned"> & { at: string };
+}
+
+export type Action =
+  | Call
+  | { type: "answered"; wait: Wait; answer: Answer }
+  | BodyOf<"tools.searched" | "server.loaded" | "tools.loaded" | "tool.rejected">
+  | BodyOf<"context.compacted">;
+
+export interface Cell {
+  type: "cell";
+  started: BodyOf<"cell.started"> & { at: string };
+  finished?: BodyOf<"cell.finished"> & { at: string };
+  actions: Action[];
+}
+
+export interface StepView extends Step {
+  /** The latest try. */
+  started?: BodyOf<"step.started"> & { at: string };
+  finished?: BodyOf<"step.finished"> & { at: string };
+  failures: BodyOf<"step.failed">[];
+  reply?: Reply;
+}
+
+export interface Round {
+  type: "round";
+  round: number;
+  /** The policy's plan, or review. */
+  reply?: Reply;
+  rejections: ErrorBody[];
+  steps: StepView[];
+}
+
+export type Item = Reply | Cell | Round | Action;
+
+export interface RunView {
+  id: string;
+  agent: string;
+  input: string;
+  status: RunStatus;
+  startedAt: string;
+  endedAt?: string;
+  items: Item[];
+  waits: Map<string, Wait>;
+  usage: Usage;
+  output?: Json;
+  error?: ErrorBody;
+  reward?: Reward;
+  /** Grows with every change, so that an unchanged run is not drawn again. */
+  version: number;
+}
+
+/** One call of a tool agent's model. */
+export interface Turn {
+  agent: string;
+  tokens: number;
+  /** How many tools' definitions were in the context. */
+  loaded: number;
+}
+
+/** A run that is graded after its end gets its reward from a run of this agent. */
+export const GRADER = "(grader)";

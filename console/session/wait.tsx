@@ -1,0 +1,101 @@
+import type { ResumeRequest, Wait } from "../../client/index.ts";
+import { moment, prettyJson, visible } from "../format.ts";
+import { Fold } from "../parts/folding.tsx";
+import { Icon } from "../parts/icon.tsx";
+import { Problem } from "../parts/states.tsx";
+import { submitted, useAction } from "../requests.ts";
+import { Block } from "../text/code.tsx";
+import { OutsideLink, webAddress } from "../text/link.tsx";
+import { FormField } from "./form-field.tsx";
+import { contentOf, fieldsOf } from "./form-fields.ts";
+import { Messages } from "./workflow.tsx";
+
+type Answering = (answer: Omit<ResumeRequest, "id">) => Promise<unknown>;
+
+export function WaitCard({ wait, answer }: { wait: Wait; answer: Answering }) {
+  if (wait.kind !== "reply") return <Question wait={wait} answer={answer} />;
+  return (
+    <div class="wait card">
+      <p>This run waits for its caller, who plays the model, to reply.</p>
+      <Fold class="aside" summary="What the caller was asked">
+        <Messages messages={wait.messages} />
+      </Fold>
+    </div>
+  );
+}
+
+function Question({ wait, answer }: { wait: Exclude<Wait, { kind: "reply" }>; answer: Answering }) {
+  const { busy, error, run } = useAction();
+  const asks = wait.kind === "elicitation";
+  const fields = fieldsOf(asks ? wait.schema : undefined);
+  const title = asks ? "A question from" : "Approve this call to";
+  const tool = visible(`${wait.server}/${wait.tool}`);
+
+  const approve = (form: FormData) => {
+    const content = asks && wait.schema ? contentOf(fields, form) : undefined;
+    return run(() => answer({ approve: true, content }));
+  };
+  const deny = (form: FormData) => {
+    const reason = String(form.get("reason") ?? "").trim() || undefined;
+    return run(() => answer({ approve: false, reason }));
+  };
+
+  // Two forms, so that Enter in the reason denies, and never approves.
+  return (
+    <section class="wait card" aria-label={`${title} ${tool}`}>
+      <h3>
+        <Icon name="shield" /> {title} <code>{tool}</code>
+      </h3>
+      {wait.worker && <p class="muted small">For the worker {wait.worker}</p>}
+      {asks ? (
+        <Block text={wait.message} class="plain" />
+      ) : (
+        <Block text={visible(prettyJson(wait.arguments))} python lines={200} />
+      )}
+      {asks && wait.url !== undefined && <Visit url={wait.url} />}
+      <form id={`approve-${wait.id}`} class="form" onSubmit={submitted(approve)}>
+        {fields.map((field, at) => (
+          <FormField key={at} field={field} position={at} />
+        ))}
+      </form>
+      <Problem error={error} />
+      <div class="bar">
+        <button type="submit" form={`approve-${wait.id}`} class="primary" aria-disabled={busy}>
+          {asks ? "Accept" : "Approve"}
+        </button>
+        <form class="bar" onSubmit={submitted(deny)}>
+          <button type="submit" aria-disabled={busy}>
+            {asks ? "Decline" : "Deny"}
+          </button>
+          {!asks && (
+            <input
+              name="reason"
+              aria-label="Reason for denying"
+              placeholder="If denied, why? The model reads this."
+              maxLength={2000}
+            />
+          )}
+        </form>
+      </div>
+      {wait.expires_at && <p class="muted small">Expires {moment(wait.expires_at)}</p>}
+    </section>
+  );
+}
+
+function Visit({ url }: { url: string }) {
+  const address = webAddress(url);
+  return (
+    <>
+      <p>
+        {address ? (
+          <>
+            <OutsideLink to={url}>Open {address.host}</OutsideLink>, and accept when you are done.
+          </>
+        ) : (
+          "The server gave an address that is not a web page, so there is no link to it:"
+        )}
+      </p>
+      <Block text={visible(address?.href ?? url)} />
+    </>
+  );
+}

@@ -1,0 +1,12 @@
+import { z } from "zod";
+import { ToolAgentConfig } from "./agents.ts";
+
+/** What a tool agent can reach, and what showing its model all of that would cost. */
+export const CatalogSize = z.object({
+  servers: z.int(),
+  tools: z.int(),
+  /** Of every tool's definition, in the form that this agent's model reads. */
+  estimated_tokens: z.int(),
+  loading: ToolAgentConfig.shape.loading.unwrap(),
+});
+export type CatalogSize = z.infer<typeof CatalogSize>;

@@ -1,0 +1,109 @@
+import { expect, onTestFinished, test } from "vitest";
+import { consent, startProtectedServer } from "../mcp/oauth-servers.ts";
+import { batonForFile, ok, sessionOf, setUpAgent } from "../support/agents.ts";
+import { startMcpServer } from "../support/mcp-server.ts";
+import { consoleOf, inBrowser, overflowOf, PHONE, shows } from "./browser.ts";
+
+inBrowser("the console's pages", () => {
+  const baton = batonForFile();
+  const open = consoleOf(baton);
+
+  async function addServer(page, url, name) {
+    await page.getByLabel("URL").fill(url);
+    await page.getByLabel("Name", { exact: true }).fill(name);
+    await page.button("Add").click();
+  }
+
+  test("a server is added by its URL and then searched, and is never replaced", async () => {
+    const tools = [{ name: "get_forecast", description: "Tells of rain and sun." }];
+    const mcp = await startMcpServer({ tools });
+    onTestFinished(mcp.close);
+    const page = await open({ key: (await baton.createTenant()).key });
+    await page.visit("Catalog");
+    await page.getByLabel("Bearer token").fill("a-token");
+    await addServer(page, mcp.url, "weather");
+    await shows(page.getByRole("list", { name: "Servers" }), /weather\s+1 tool/);
+    expect(mcp.requests.at(-1).headers.authorization).toBe("Bearer a-token");
+    await addServer(page, mcp.url, "weather");
+    await shows(page.getByRole("alert"), 'already a server named "weather"');
+    await page.getByLabel("Search tools").fill("rain");
+    await shows(page.getByLabel("Matching tools"), "weather/get_forecast");
+    await page.getByLabel("Search tools").fill("zebra");
+    await shows(page.getByRole("main"), "No tool matches");
+  });
+
+  test("a server that needs consent gives a link, and has its tools on coming back", async () => {
+    const { mcp } = await startProtectedServer();
+    const page = await open({ key: (await baton.createTenant()).key });
+    await page.visit("Catalog");
+    await addServer(page, mcp.url, "crm");
+    const link = { name: "Authorize at 127.0.0.1" };
+    await page.getByRole("form").getByRole("link", link).waitFor();
+    await page.button("Authorize").click();
+    const servers = page.getByRole("list", { name: "Servers" });
+    await fetch(await consent(await servers.getByRole("link", link).getAttribute("href")));
+    await page.evaluate(() => dispatchEvent(new Event("focus")));
+    await shows(servers, /crm\s+1 tool/);
+    await shows(page.getByRole("form"), "Added crm, with 1 tool.");
+  });
+
+  test("sessions are browsed page by page, with their rubric scores", async () => {
+    const verdict = {
+      1: { reason: "It names the city.", score: 1 },
+      2: { reason: "No source.", score: 0 },
+    };
+    const { tenant, session } = await setUpAgent(baton, {
+      script: (_, at) => (at === 1 ? JSON.stringify(verdict) : "Cork."),
+    });
+    const criterion = { category: "task_fulfillment", description: "As named." };
+    const criteria = [
+      { ...criterion, name: "Right city", weight: 3 },
+      { ...criterion, name: "Cited", weight: 1 },
+    ];
+    const run = await session.run("Where?", { grade: { rubric: { criteria }, judge: "model" } });
+    await Promise.all(
+      Array.from({ length: 20 }, (_, at) => sessionOf(baton, tenant, `s${at}`).run()),
+    );
+    const page = await open({ key: tenant.key });
+    await page.visit("Sessions");
+    await page.button("Older").click();
+    await shows(page.getByRole("table"), /main\s+agent\s+Completed\s+0\.75/);
+    await page.visit("main");
+    await page.getByText("Reward").click();
+    await shows(
+      page.locator(".reward"),
+      /Task fulfillment\s+0\.75.*Cited weight 1\s+No source\.\s+0\.00/s,
+    );
+    await ok(tenant.post(`${session.path}/runs/${run.id}/grade`, { grade: { answer: "Cork." } }));
+    await shows(page.locator(".reward"), /Reward\s+1\.00/);
+    expect(await page.getByRole("article").count()).toBe(1);
+  });
+
+  test("on a phone in the dark: configuration without secrets, and usage against budget", async () => {
+    const { tenant, session } = await setUpAgent(baton, {
+      script: [{ content: "Done.", usage: { prompt_tokens: 200_000, completion_tokens: 50_000 } }],
+      endpoint: { api_key: "a-secret", price: { input: 10, output: 20 } },
+      settings: { limits: { tokens_per_month: 1_000_000 } },
+    });
+    await session.run();
+    await expect.poll(async () => (await ok(tenant.get("/v1/usage"))).total.cost).toBe(3);
+    const page = await open({ key: tenant.key }, { ...PHONE, colorScheme: "dark" });
+    await page.visit("Usage");
+    await shows(page.region("Tokens"), /250K of 1M\s+25% of the budget/);
+    await shows(page.region("Cost"), /\$3\.00\s+No budget/);
+    expect(await overflowOf(page)).toBe(0);
+
+    await page.visit("Configuration");
+    await page.getByLabel("Endpoints").locator("summary").tap();
+    await shows(page.getByLabel("Endpoints"), '"has_api_key": true');
+    expect(await page.content()).not.toContain("a-secret");
+    expect(await overflowOf(page)).toBe(0);
+
+    const red = () =>
+      page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
+    expect(await red()).toBeLessThan(50);
+    await page.button("Light or dark").tap();
+    await page.reload();
+    expect(await red()).toBeGreaterThan(200);
+  });
+});

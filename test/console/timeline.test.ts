@@ -1,0 +1,45 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { Timeline } from "../../console/session/timeline.ts";
+import { NO_USAGE } from "../../src/api/usage.ts";
+
+function timelineOf(events) {
+  const timeline = new Timeline();
+  for (const [at, event] of [{ type: "run.queued", agent: "a", input: "" }, ...events].entries()) {
+    timeline.add({
+      run: "r",
+      at: "2027-01-01",
+      ...(event.type !== "model.delta" && { seq: at + 1 }),
+      ...event,
+    });
+  }
+  return timeline;
+}
+
+const replied = (turn, text = "") => ({
+  type: "model.replied",
+  turn,
+  text,
+  attempt: 1,
+  usage: { ...NO_USAGE, input_tokens: 100 },
+});
+
+test("live text is that of the highest attempt, in whatever order the pieces come", async () => {
+  const piece = fc.record({ attempt: fc.integer({ min: 1, max: 3 }), text: fc.string() });
+  const holds = fc.property(fc.array(piece, { minLength: 1 }), (pieces) => {
+    const highest = Math.max(...pieces.map(({ attempt }) => attempt));
+    const text = pieces.map((one) => (one.attempt === highest ? one.text : "")).join("");
+    const deltas = pieces.map((one) => ({ type: "model.delta", turn: 1, ...one }));
+    expect(timelineOf(deltas).runs[0].items).toMatchObject([{ text, live: true }]);
+    expect(timelineOf([...deltas, replied(1, "whole")]).runs[0].items).toMatchObject([
+      { text: "whole", live: false },
+    ]);
+  });
+  await fc.assert(holds, { seed: 1 });
+});
+
+test("a tool counts as in the context once, and no longer after a compaction", () => {
+  const load = { type: "tools.loaded", server: "shop", tools: ["a", "b"] };
+  const events = [replied(1), load, load, replied(2), { type: "context.compacted" }, replied(3)];
+  expect(timelineOf(events).turns.map(({ loaded }) => loaded)).toEqual([0, 2, 0]);
+});
