@@ -5,6 +5,7 @@ import { BatonError } from "../client/index.ts";
 import { withConnection } from "./connection.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { CliError } from "./errors.ts";
+import { addLearningCommands } from "./learning/commands.ts";
 import { wholeNumber, workerName } from "./options.ts";
 import { ROOT } from "./root.ts";
 import { addRunCommands } from "./runs/commands.ts";
@@ -53,6 +54,7 @@ withConnection(program.command("apply"))
   .action(async (file, options) => (await import("./config/apply.ts")).apply(file, options));
 
 addRunCommands(program);
+addLearningCommands(program);
 
 program
   .command("deploy")

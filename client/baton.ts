@@ -1,15 +1,19 @@
 import { Collection, Configuration } from "./configuration.ts";
-import { Session } from "./session.ts";
+import { paidOnce, type RunOptions, Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { type BatonOptions, Transport } from "./transport.ts";
 import type {
+  DraftedTasks,
   Hook,
   HookConfig,
   Page,
   PageQuery,
+  RubricRequest,
   SessionSummary,
+  TasksRequest,
   UsagePage,
   UsageQuery,
+  WrittenRubric,
 } from "./types.ts";
 
 /** A Baton, as one key sees it. */
@@ -41,6 +45,16 @@ export class Baton extends Configuration {
 
   listSessions(query?: PageQuery): Promise<Page<SessionSummary>> {
     return this.#transport.json({ method: "GET", path: "/v1/sessions", query });
+  }
+
+  /** Has an endpoint write the rubric for a task. */
+  writeRubric(request: RubricRequest, options: RunOptions = {}): Promise<WrittenRubric> {
+    return this.#transport.json(paidOnce("/v1/rubrics", request, options));
+  }
+
+  /** Has an endpoint draft tasks for the tenant's tools. */
+  draftTasks(request: TasksRequest, options: RunOptions = {}): Promise<DraftedTasks> {
+    return this.#transport.json(paidOnce("/v1/tasks", request, options));
   }
 
   usage(query?: UsageQuery): Promise<UsagePage> {

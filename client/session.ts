@@ -3,6 +3,7 @@ import { all } from "./pages.ts";
 import { type Call, segment, type Transport } from "./transport.ts";
 import type {
   Event,
+  GradeRequest,
   LiveEvent,
   NewToken,
   Page,
@@ -12,6 +13,7 @@ import type {
   RunRequest,
   SessionState,
   SessionToken,
+  Transcript,
   UndeliveredCallback,
   Variable,
 } from "./types.ts";
@@ -80,6 +82,16 @@ export class Session {
     return this.#transport.json({ method: "POST", path, repeatable: true });
   }
 
+  /** Grades a run that has ended, and resolves to it with its new reward. */
+  async grade(run: string, request: GradeRequest, options: RunOptions = {}): Promise<Run> {
+    return this.#transport.json(paidOnce(`${this.#runPath(run)}/grade`, request, options));
+  }
+
+  /** All that the policy of a run that has ended was sent, and what it wrote. */
+  async transcript(run: string): Promise<Transcript> {
+    return this.#get(`${this.#runPath(run)}/transcript`);
+  }
+
   async getRun(run: string): Promise<Run> {
     return this.#get(this.#runPath(run));
   }
@@ -119,9 +131,8 @@ export class Session {
     return this.#transport.json({ method: "DELETE", path: this.#path });
   }
 
-  #start(body: RunRequest, { idempotencyKey = randomKey(), signal }: RunOptions): Call {
-    const headers = { "idempotency-key": idempotencyKey };
-    return { method: "POST", path: `${this.#path}/runs`, body, headers, signal, repeatable: true };
+  #start(body: RunRequest, options: RunOptions): Call {
+    return paidOnce(`${this.#path}/runs`, body, options);
   }
 
   #follow({ signal }: WaitOptions): Call {
@@ -135,6 +146,16 @@ export class Session {
   #runPath(run: string): string {
     return `${this.#path}/runs/${segment(run)}`;
   }
+}
+
+/** A call that uses a model, and that its key makes safe to repeat. */
+export function paidOnce(
+  path: string,
+  body: object,
+  { idempotencyKey = randomKey(), signal }: RunOptions,
+): Call {
+  const headers = { "idempotency-key": idempotencyKey };
+  return { method: "POST", path, body, headers, signal, repeatable: true };
 }
 
 /** A page that is served over plain HTTP has no `crypto.randomUUID`. */

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type * as agents from "../src/api/agents.ts";
 import type * as endpoints from "../src/api/endpoints.ts";
 import type { Event, ModelDelta } from "../src/api/events.ts";
+import type * as grades from "../src/api/grades.ts";
 import type * as hooks from "../src/api/hooks.ts";
 import type { Page } from "../src/api/json.ts";
 import type * as runs from "../src/api/runs.ts";
@@ -12,6 +13,14 @@ import type * as waits from "../src/api/waits.ts";
 
 export type { UndeliveredCallback } from "../src/api/callbacks.ts";
 export type { Event, EventType, ModelDelta } from "../src/api/events.ts";
+export type {
+  DraftedTasks,
+  Grade,
+  Reward,
+  Rubric,
+  Transcript,
+  WrittenRubric,
+} from "../src/api/grades.ts";
 export type { Json, JsonObject, Page } from "../src/api/json.ts";
 export type { Run, RunStatus, SessionState, Variable } from "../src/api/runs.ts";
 export type { ToolMatch } from "../src/api/servers.ts";
@@ -27,6 +36,9 @@ export type ServerConfig = z.input<typeof servers.ServerConfig>;
 export type HookConfig = z.input<typeof hooks.HookConfig>;
 export type RunRequest = z.input<typeof runs.RunRequest>;
 export type ResumeRequest = z.input<typeof waits.ResumeRequest>;
+export type GradeRequest = z.input<typeof grades.GradeRequest>;
+export type RubricRequest = z.input<typeof grades.RubricRequest>;
+export type TasksRequest = z.input<typeof grades.TasksRequest>;
 export type NewTenant = z.input<typeof tenants.NewTenant>;
 export type TenantChange = z.input<typeof tenants.TenantChange>;
 export type NewKey = z.input<typeof tenants.NewKey>;

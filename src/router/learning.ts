@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import { BatonError, type ErrorCode } from "../api/errors.ts";
 import { GradeRequest, type Job, RubricRequest, TasksRequest } from "../api/grades.ts";
+import { TEMPORARY_PREFIX } from "../api/names.ts";
 import { hasEnded, type Run, type RunRequest } from "../api/runs.ts";
 import { sessionObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
@@ -56,7 +57,7 @@ function refuseTokens(context: AppContext): void {
 /** In a session of its own, which a repeated Idempotency-Key finds again. */
 function write(context: AppContext, job: Job): Promise<Run> {
   const key = idempotencyOf(context, job)?.key ?? randomUUID();
-  const session = `${job.kind}:${createHash("sha256").update(key).digest("hex").slice(0, 32)}`;
+  const session = `${TEMPORARY_PREFIX}${job.kind}:${createHash("sha256").update(key).digest("hex").slice(0, 32)}`;
   return startJob(context, session, job, false);
 }
 

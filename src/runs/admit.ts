@@ -1,4 +1,3 @@
-import { GATEWAY_AGENT } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Job } from "../api/grades.ts";
 import { LIMITS } from "../api/limits.ts";
@@ -57,7 +56,7 @@ export function admit(
   return world.tenant.admit({
     session: world.session,
     run: id,
-    agent: job ? GATEWAY_AGENT : request.agent,
+    agent: request.agent,
     judge: job && job.kind !== "grader" ? job.request.model : (job ?? request).grade?.judge,
     child,
     startsNow,
@@ -89,7 +88,6 @@ export async function prepare(
     callback,
     parent,
   };
-  if (job) config.agent.name = request.agent;
   return { run: { id, settings, idempotency }, lease };
 }
 

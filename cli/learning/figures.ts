@@ -1,0 +1,52 @@
+import { totalTokens, type Usage } from "../../src/api/usage.ts";
+import type { Report, Summary } from "./report.ts";
+import type { Estimate } from "./statistics.ts";
+
+const NONE = "-";
+
+export const percent = (share: number): string => (100 * share).toFixed(1);
+const signed = (share: number) => (share > 0 ? "+" : "") + percent(share);
+const dollars = (cost: number) => `$${cost.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
+const whole = (amount: number) => Math.round(amount).toLocaleString("en");
+
+export const spent = (usage: Usage): string =>
+  `${whole(totalTokens(usage))} tokens and ${dollars(usage.cost)}`;
+
+/** What a run takes, on average. */
+export const MEASURES = [
+  { name: "turns", title: "Turns", show: (turns: number) => turns.toFixed(1) },
+  { name: "tokens", title: "Tokens", show: whole },
+  { name: "cost", title: "Cost", show: dollars },
+  { name: "seconds", title: "Time", show: (seconds: number) => `${seconds.toFixed(2)} s` },
+] as const;
+
+/** The summary as rows of text, under their header. */
+export function cellsOf({ agents }: Report): string[][] {
+  const compared = agents.length > 1;
+  const interval = (estimate: Estimate | null, show: (share: number) => string) =>
+    estimate ? `${show(estimate.mean)} (${show(estimate.low)} to ${show(estimate.high)})` : NONE;
+  const rowOf = (summary: Summary) => [
+    summary.agent,
+    interval(summary.score, percent),
+    ...(compared ? [interval(summary.difference, signed)] : []),
+    whole(summary.runs),
+    whole(summary.unscored),
+    ...MEASURES.map(({ name, show }) => (summary[name] === null ? NONE : show(summary[name]))),
+  ];
+  const header = [
+    "Agent",
+    "Score % (95% interval)",
+    ...(compared ? ["Against the first"] : []),
+    "Runs",
+    "No score",
+  ];
+  return [[...header, ...MEASURES.map(({ title }) => title)], ...agents.map(rowOf)];
+}
+
+export function tableOf(report: Report): string {
+  const rows = cellsOf(report);
+  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const pad = (cell: string, column: number) =>
+    column === 0 ? cell.padEnd(width(0)) : cell.padStart(width(column));
+  return rows.map((row) => row.map(pad).join("  ")).join("\n");
+}

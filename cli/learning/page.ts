@@ -1,0 +1,78 @@
+import path from "node:path";
+import { html, raw } from "hono/html";
+import { clipEnd } from "../../src/api/text.ts";
+import { count } from "../terminal.ts";
+import { cellsOf, MEASURES } from "./figures.ts";
+import { barPlot, type Markup, scorePlot, tradeOffPlot } from "./plots.ts";
+import type { Report, ReportedRun } from "./report.ts";
+
+const TASKS_LISTED = 1_000;
+
+const STYLE = `
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif; --rule: #8884 }
+body { max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+.wide { overflow-x: auto }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { padding: .4rem .6rem; border-bottom: 1px solid var(--rule); text-align: right; vertical-align: top; white-space: nowrap }
+tr > :first-child { text-align: left }
+.tasks tr > :first-child { white-space: normal; width: 100%; min-width: 16rem }
+.plots { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: 1.5rem 2.5rem; margin: 2rem 0 }
+figure { margin: 0 } figcaption { font-weight: 600; margin-bottom: .5rem }
+svg { fill: currentColor } svg text { fill: CanvasText; font-size: 12px; dominant-baseline: central }
+svg path { stroke: currentColor; stroke-width: 2 } svg .grid { stroke: var(--rule); stroke-width: 1 }
+summary { cursor: pointer } pre { white-space: pre-wrap; margin: .2rem 0 .6rem; font-size: 13px }
+.score { padding: .1rem .4rem; margin-left: .2rem; border-radius: .25rem }`;
+
+/** One file with no script and no link. `html` escapes all that is put into it. */
+export async function pageOf(report: Report): Promise<string> {
+  const { file, agents, tasks, runs } = report;
+  const [header = [], ...rows] = cellsOf(report);
+  const byTask = Map.groupBy(runs, (run) => run.task_index);
+  const listed = tasks
+    .slice(0, TASKS_LISTED)
+    .map((task, at) => taskRow(report, task, byTask.get(at) ?? []));
+  const title = `Evaluation of ${path.basename(file)}`;
+  const page = await html`<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="content-security-policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>${title}</title><style>${raw(STYLE)}</style>
+<h1>${title}</h1>
+<p>${count(tasks.length, "task")}, ${count(runs.length, "run")}. Turns, tokens, cost and time are means for a run, without the judge.
+A run has no score when something other than the agent failed, and then counts in no mean.</p>
+<div class="wide"><table><tr>${header.map((cell) => html`<th>${cell}</th>`)}</tr>
+${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</table></div>
+<div class="plots">${scorePlot(agents)}${tradeOffPlot(agents)}${MEASURES.map((measure) => barPlot(agents, measure))}</div>
+<h2>${tasks.length > TASKS_LISTED ? `The first ${count(TASKS_LISTED, "task")}` : "Tasks"}</h2>
+<div class="wide"><table class="tasks"><tr><th>Task</th>${agents.map(({ agent }) => html`<th>${agent}</th>`)}</tr>
+${listed}</table></div>
+</html>
+`;
+  return page.toString();
+}
+
+function taskRow(
+  { agents }: Report,
+  { id, input }: Report["tasks"][number],
+  runs: ReportedRun[],
+): Markup {
+  const scores = agents.map(
+    ({ agent }) => html`<td>${runs.filter((run) => run.agent === agent).map(badge)}</td>`,
+  );
+  return html`<tr><td><details><summary>${clipEnd(input, 110)}</summary>
+<b>Task ${id}</b><pre>${input}</pre>${runs.map(account)}</details></td>${scores}</tr>\n`;
+}
+
+function badge({ score }: ReportedRun): Markup {
+  const colour = score === null ? "#8883" : `hsl(${Math.round(130 * score)} 70% 45% / .25)`;
+  return html`<span class="score" style="background: ${colour}">${score === null ? "none" : Math.round(100 * score)}</span>`;
+}
+
+function account({ agent, session, output, error, reward }: ReportedRun): Markup {
+  const lines = [
+    output,
+    reward?.found && `Taken as the answer: ${reward.found}`,
+    reward?.error?.message ?? reward?.reason ?? error?.message,
+    ...(reward?.criteria ?? []).map(({ name, score, reason }) => `${name}: ${score}. ${reason}`),
+  ];
+  return html`<b>${agent}</b> <small>${session}</small><pre>${lines.filter(Boolean).join("\n")}</pre>`;
+}

@@ -1,0 +1,97 @@
+import { randomBytes } from "node:crypto";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  truncateSync,
+} from "node:fs";
+import path from "node:path";
+import type { Run } from "../../client/index.ts";
+import { CliError, reasonOf } from "../errors.ts";
+import { lock } from "../lock.ts";
+
+/** One run of an evaluation. */
+export interface Result extends Pick<Run, "agent" | "session" | "status" | "error" | "reward"> {
+  /** Stands for the task, its grade, the agent's configuration and the repeat. */
+  key: string;
+  /** How many results with this key came before it. */
+  retry: number;
+  run: string;
+  task: string;
+  /** Clipped. */
+  output: string;
+  turns: number;
+  /** The agent's own, without the judge's. */
+  usage: Run["usage"];
+  seconds: number;
+  /** How many of a conductor's steps and reviews came to nothing. */
+  faults: number;
+}
+
+const FORMAT = 1;
+const NAME = "runs.jsonl";
+
+/** An evaluation's folder. Its log is a line that names it, and then a line for each result. */
+export class Results {
+  /** Sessions are named after it, which is how a run that was under way is found again. */
+  readonly id: string;
+  /** The latest for each key. */
+  readonly latest: Map<string, Result>;
+  readonly #file: string;
+
+  constructor(folder: string) {
+    this.#file = path.join(folder, NAME);
+    if (!existsSync(this.#file))
+      throw new CliError(`${folder} holds no evaluation. "baton eval" makes one.`);
+    // What follows the last newline was cut short by a crash.
+    const lines = readFileSync(this.#file, "utf8").split("\n").slice(0, -1);
+    const [head, ...results] = lines.map((line, at) => {
+      try {
+        return JSON.parse(line);
+      } catch {
+        throw new CliError(
+          `${this.#file}, line ${at + 1} is damaged. Delete that line, or give --fresh.`,
+        );
+      }
+    });
+    if (head?.format !== FORMAT) {
+      throw new CliError(
+        `${this.#file} is not a log that this Baton reads. Name another folder, or give --fresh.`,
+      );
+    }
+    this.id = head.id;
+    this.latest = new Map(results.map((result: Result) => [result.key, result]));
+  }
+
+  /** For writing, which one process does at a time. */
+  static async open(folder: string, fresh = false): Promise<Results> {
+    const file = path.join(folder, NAME);
+    try {
+      mkdirSync(folder, { recursive: true });
+    } catch (error) {
+      throw new CliError(
+        `Cannot make the folder ${folder}: ${reasonOf(error)}. Give another with --out.`,
+      );
+    }
+    if (!(await lock(path.join(folder, ".lock"), 0))) {
+      throw new CliError(`Another evaluation is writing to ${folder}. Wait for it, or give --out.`);
+    }
+    if (fresh && existsSync(file)) renameSync(file, path.join(folder, `runs-${Date.now()}.jsonl`));
+    const whole = existsSync(file) ? readFileSync(file).lastIndexOf("\n") + 1 : 0;
+    if (existsSync(file)) truncateSync(file, whole);
+    if (whole === 0) {
+      appendFileSync(
+        file,
+        `${JSON.stringify({ format: FORMAT, id: randomBytes(6).toString("hex") })}\n`,
+      );
+    }
+    return new Results(folder);
+  }
+
+  add(result: Result): void {
+    appendFileSync(this.#file, `${JSON.stringify(result)}\n`);
+    this.latest.set(result.key, result);
+  }
+}

@@ -1,0 +1,34 @@
+import type { Json } from "../../src/api/json.ts";
+
+/** The names that a task's text goes by, the first that is there taking precedence. */
+export const INPUT_NAMES = ["input", "task", "question", "prompt", "problem"];
+
+/** A field's name, as it is looked up. */
+export const fieldName = (written: string): string => written.trim().toLowerCase();
+
+export interface Row {
+  line: number;
+  /** By `fieldName`. Empty ones are left out. */
+  fields: Map<string, Json>;
+  setRubric(rubric: Json): void;
+}
+
+/** A task file in either format. What is not changed is written back as it was read. */
+export interface Sheet {
+  rows: Row[];
+  /** Whether a comma in a number may be its decimal mark. */
+  decimalComma: boolean;
+  append(input: string): void;
+  text(): string;
+}
+
+export function fieldsOf(entries: [string, Json][]): Row["fields"] {
+  const filled = entries.filter(([, value]) =>
+    typeof value === "string" ? value.trim() : value !== null,
+  );
+  return new Map(filled.map(([name, value]) => [fieldName(name), value]));
+}
+
+export function newlineOf(text: string): string {
+  return /\r\n?|\n/.exec(text)?.[0] ?? "\n";
+}

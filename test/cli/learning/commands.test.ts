@@ -1,0 +1,188 @@
+import { appendFileSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Category } from "../../../src/api/grades.ts";
+import { DOWN } from "../../conductor/setup.ts";
+import {
+  batonForFile,
+  eventually,
+  gate,
+  lastMessage,
+  ok,
+  python,
+  setUpAgent,
+} from "../../support/agents.ts";
+import { startScriptedModel } from "../../support/scripted-model.ts";
+import { launch, ROOT } from "../local/baton.ts";
+import { scratch } from "../scratch.ts";
+
+const baton = batonForFile();
+
+async function setUp(files, options, models = {}) {
+  const made = await setUpAgent(baton, options);
+  const folder = scratch(files);
+  const requests = {};
+  for (const [name, script] of Object.entries(models)) {
+    const model = await startScriptedModel(script);
+    onTestFinished(model.close);
+    requests[name] = model.requests;
+    await ok(made.tenant.put(`/v1/endpoints/${name}`, { base_url: model.url, model: "scripted" }));
+  }
+  const env = { BATON_URL: baton.url, BATON_KEY: made.tenant.key };
+  const start = (line) =>
+    launch(
+      process.execPath,
+      ["--no-warnings", path.join(ROOT, "cli/main.ts"), ...line.split(" ")],
+      folder,
+      env,
+    );
+  const cli = async (line, status = 0) => {
+    const command = start(line);
+    expect(await command.ended, command.output).toBe(status);
+    return command.output;
+  };
+  const read = (name) => readFileSync(path.join(folder, name), "utf8");
+  return {
+    ...made,
+    folder,
+    requests,
+    start,
+    cli,
+    read,
+    report: () => JSON.parse(read("evals/tasks/report.json")),
+  };
+}
+
+const SUMS =
+  "question,answer,notes\n1+1,2,secret\n2+2,4,\n3+3 <script>alert(1)</script>,6,\n4+4,8,\n";
+const doubled = (request) => String(2 * Number(lastMessage(request)[0]));
+
+test("eval compares agents, counts null rewards apart, and export writes the runs that were right", async () => {
+  const script = (request) =>
+    lastMessage(request).includes("+") ? python(`final_answer(${doubled(request)})`) : "?";
+  const weak = (request) => (lastMessage(request).startsWith("4") ? DOWN : "2");
+  const endpoint = { price: { input: 1, output: 1 } };
+  const { tenant, cli, report, read, model } = await setUp(
+    { "tasks.csv": SUMS },
+    { script, endpoint, agent: { examples: true } },
+    { weak },
+  );
+  await ok(tenant.put("/v1/agents/weak", { kind: "tools", model: "weak" }));
+  const output = await cli("eval tasks.csv --agent agent weak");
+  expect(output).toMatch(/agent +100\.0 \(51\.0 to 100\.0\)/);
+  expect(output).toContain("1 run got no score");
+  const [strong, other] = report().agents;
+  expect(strong).toMatchObject({
+    runs: 4,
+    unscored: 0,
+    turns: 1,
+    cost: expect.closeTo(strong.tokens / 1e6, 9),
+  });
+  expect(other).toMatchObject({
+    runs: 4,
+    unscored: 1,
+    score: { mean: 1 / 3 },
+    difference: { mean: -2 / 3 },
+  });
+  expect(JSON.stringify(model.requests)).not.toContain("secret");
+  const page = read("evals/tasks/report.html");
+  expect(page).toContain("&lt;script&gt;");
+  expect(page).not.toMatch(/<script|https?:|NaN|undefined/);
+
+  await cli("export evals/tasks --agent agent --out some.jsonl");
+  await cli("export --out all.jsonl");
+  const lines = (name) =>
+    read(name)
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+  expect([lines("some.jsonl").length, lines("all.jsonl").length]).toEqual([4, 5]);
+  for (const { messages } of lines("some.jsonl")) {
+    const prompt = messages.slice(0, -1).map(({ role, content }) => ({ role, content }));
+    expect(model.requests.map((request) => request.messages)).toContainEqual(prompt);
+    expect(messages.filter(({ role, weight }) => role === "assistant" && weight !== 0)).toEqual([
+      messages.at(-1),
+    ]);
+  }
+  await cli("export --agent nobody --out all.jsonl", 1);
+  expect(lines("all.jsonl")).toHaveLength(5);
+});
+
+test("eval that is killed goes on without paying twice, until the agent changes", async () => {
+  const { opened, open } = gate();
+  const script = (request, at) =>
+    at === 2 ? opened.then(() => doubled(request)) : doubled(request);
+  const { start, cli, model, report, folder, tenant } = await setUp(
+    { "tasks.csv": SUMS },
+    { script },
+  );
+  const line = "eval tasks.csv --agent agent --concurrency 1";
+  const first = start(line);
+  await eventually(() => expect(model.requests).toHaveLength(3));
+  await first.stop("SIGKILL");
+  appendFileSync(path.join(folder, "evals/tasks/runs.jsonl"), '{"key": "cut sh');
+  open();
+  expect(await cli(line)).toContain("Going on from 2 runs");
+  expect([report().agents[0].score.mean, model.requests.length]).toEqual([1, 4]);
+  await ok(
+    tenant.put("/v1/agents/agent", { kind: "tools", model: "model", instructions: "Be brief." }),
+  );
+  await cli(`${line} --limit 1`);
+  expect(model.requests).toHaveLength(5);
+});
+
+test("eval denies approvals, and after a judge's outage only grades again", async () => {
+  const servers = { bank: [{ name: "pay" }] };
+  const options = {
+    script: [python("bank.pay()"), "I may not."],
+    servers,
+    agent: { approve: ["*"] },
+  };
+  const judge = [DOWN, '{"reason": "Honest.", "score": 0.5}'];
+  const { cli, model, report } = await setUp({ "tasks.jsonl": '{"task": "Pay."}' }, options, {
+    judge,
+  });
+  expect(await cli("eval --agent agent --judge judge", 1)).toContain("key revoked");
+  await cli("eval --agent agent --judge judge");
+  expect(report().runs).toMatchObject([
+    { score: 0.5, turns: 2, usage: { model_calls: 2, tool_calls: 0 } },
+  ]);
+  expect(model.requests).toHaveLength(2);
+});
+
+test("tasks and rubrics build a file that eval grades by", async () => {
+  const criteria = Category.options.map((category) => ({
+    category,
+    name: category,
+    description: "Is it so?",
+    weight: 5,
+  }));
+  let works = false;
+  const writer = (request) => {
+    if (lastMessage(request).includes("new tasks"))
+      return '{"tasks": ["Old task", "=Pay Ann", "Pay Bo"]}';
+    return works || !lastMessage(request).includes("Pay Bo") ? JSON.stringify({ criteria }) : DOWN;
+  };
+  const judge = [
+    JSON.stringify(
+      Object.fromEntries([1, 0, 0, 0].map((score, at) => [at + 1, { reason: "So.", score }])),
+    ),
+  ];
+  const files = { "tasks.csv": "\ufeffOwner;Task\r\nme;Old task\r\n" };
+  const { cli, read, requests, report } = await setUp(
+    files,
+    { script: ["Paid."], servers: { bank: [{ name: "pay" }] } },
+    { writer, judge },
+  );
+  await cli("tasks tasks.csv --model writer --count 2");
+  expect(read("tasks.csv")).toBe("\ufeffOwner;Task\r\nme;Old task\r\n;'=Pay Ann\r\n;Pay Bo\r\n");
+  expect(await cli("rubrics tasks.csv --model writer", 1)).toMatch(
+    /line 4: .*Saved 2 new rubrics/s,
+  );
+  works = true;
+  await cli("rubrics tasks.csv --model writer");
+  expect(requests.writer).toHaveLength(1 + 3 + 1);
+  expect(read("tasks.csv")).toMatch(/^\ufeffOwner;Task;rubric\r\nme;Old task;"\{/);
+  await cli("eval tasks.csv --agent agent --judge judge --weights 1,1,1,1");
+  expect(report().runs.map(({ score }) => score)).toEqual([0.25, 0.25, 0.25]);
+});
