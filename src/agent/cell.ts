@@ -65,7 +65,7 @@ export async function runCellTurn(
     result.output,
     await hintFor(context, result),
     failed && callsMade(actions),
-    (failed || context.agent.examples) && isRepeat(context, turn, code) && prompts.repeated,
+    (failed || context.agent.examples) && isRepeat(context, turn, code) && prompts.repeated(failed),
   ];
   const output = parts.filter(Boolean).join("\n");
   const observation = withTurnsLeft(

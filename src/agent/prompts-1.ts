@@ -86,7 +86,10 @@ export const PROMPTS_1 = {
   },
   cutReply: "Your reply was cut off at the length limit, so nothing was run. Write a shorter one.",
   emptyReply: "Your reply was empty. Take the next step, or give the answer.",
-  repeated: "You wrote the same code twice. Do not write it again.",
+  repeated: (failed: boolean) =>
+    failed
+      ? "The same code failed twice. Change the tool or its arguments."
+      : "The same code ran twice. If the answer is in its output, say it in plain words.",
   lastTurn: "You have one reply left. Give your final answer now.",
   unfinished: "(I was stopped before I finished that task.)",
   interruptedCall: "The run was stopped. This call may or may not have taken effect.",

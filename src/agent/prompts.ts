@@ -18,7 +18,7 @@ export interface Prompts {
   observation(agent: ToolAgent, output: string, task: string): string;
   cutReply: string;
   emptyReply: string;
-  repeated: string;
+  repeated(failed: boolean): string;
   lastTurn: string;
   /** Stands in for the model's reply to a run that was cancelled or failed. */
   unfinished: string;

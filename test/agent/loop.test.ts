@@ -216,8 +216,8 @@ test("with examples, the conversation opens with worked turns, and outputs recal
   expect(roles).toEqual(roles.map((_, index) => (index % 2 ? "assistant" : "user")));
   expect(JSON.stringify(first).length).toBeLessThan(6000);
   expect(lastMessage(first)).toMatch(/^Will it rain in Rome\?.*"weather-api"$/s);
-  expect(lastMessage(second)).toMatch(/14.*Task: Will it rain in Rome\?$/s);
-  expect(lastMessage(third)).toContain("same code twice");
+  expect(lastMessage(second)).toMatch(/14.*: Will it rain in Rome\?$/s);
+  expect(lastMessage(third)).toContain("same code ran twice");
 });
 
 test("a changed agent gets a new system prompt over the same conversation", async () => {
