@@ -15,5 +15,5 @@ export function loadDotenv(name?: string): void {
 }
 
 export function parseDotenv(file: string): NodeJS.Dict<string> {
-  return parseEnv(readText(file));
+  return parseEnv(readText(file).replace(/\r\n?/g, "\n"));
 }

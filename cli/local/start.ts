@@ -12,7 +12,6 @@ import { leaveNoOrphans } from "./orphans.ts";
 import { FIRST_RUN } from "./sample-agents.ts";
 import { type ServiceOptions, startServices } from "./services.ts";
 import { StateFolder } from "./state.ts";
-import { serveWorker } from "./worker.ts";
 
 export interface StartOptions extends ServiceOptions {
   port: number;
@@ -60,6 +59,8 @@ async function serve(port: number, state: StateFolder, adminKey: string) {
   const { BATON_SECRET_KEY, BATON_CORS_ORIGINS } = process.env;
   // A download may have taken minutes since the first look.
   await requireFree(port);
+  // Miniflare is slow to load, and a mistake in the options is told before that.
+  const { serveWorker } = await import("./worker.ts");
   const worker = await serveWorker({
     port,
     storage: state.path("objects"),

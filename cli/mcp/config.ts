@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { parseEnv } from "node:util";
 import { z } from "zod";
+import { parseDotenv } from "../dotenv.ts";
 import { CliError, reasonOf } from "../errors.ts";
-import { readJsonc, readText } from "../jsonc.ts";
+import { readJsonc } from "../jsonc.ts";
 import { expand, expandPath, type Scope } from "./variables.ts";
 
 export interface StdioServer {
@@ -102,7 +102,7 @@ function serverOf(name: string, entry: Entry, scope: Scope): McpServer {
 }
 
 function processOf(line: string, entry: Entry, scope: Scope) {
-  const fromFile = entry.envFile ? parseEnv(readText(expandPath(entry.envFile, scope))) : {};
+  const fromFile = entry.envFile ? parseDotenv(expandPath(entry.envFile, scope)) : {};
   const inner = { ...scope, env: { ...scope.env, ...fromFile } };
   const env = { ...(fromFile as Record<string, string>), ...expandValues(entry.env, inner) };
   const cwd = expandPath(entry.cwd ?? ".", inner);

@@ -3,6 +3,7 @@ import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { startScriptedModel } from "../../support/scripted-model.ts";
+import { baton as command } from "../command.ts";
 import { scratch } from "../scratch.ts";
 import { call, descendants, keyIn, launch, processes, ROOT, start } from "./baton.ts";
 
@@ -49,25 +50,26 @@ test("whichever process of `npm start` is killed, none stays and the data does",
     const origin = await npm.ready();
     port = new URL(origin).port;
     const create = async () => (await call(origin, "mine", "POST", "tenants", { id: "a" })).status;
-    return { npm, create, family: descendants(npm.pid) };
+    return { npm, create };
   };
 
   for (const victim of ["cli/main.ts", "launch.js", "npm"]) {
-    const { npm, create, family } = await npmStart();
+    const { npm, create } = await npmStart();
     expect(await create()).toBe(victim === "cli/main.ts" ? 201 : 409);
-    const match = family.findLast(({ command }) => command.includes(victim));
-    process.kill(victim === "npm" ? npm.pid : match.pid, "SIGKILL");
-    await expectToEnd(family.map(({ pid }) => pid));
+    const find = (name) => descendants(npm.pid).findLast(({ command }) => command.includes(name));
+    if (victim === "npm") {
+      process.kill(find("workerd").pid, "SIGKILL");
+      await expect.poll(() => create().catch(() => 0), { timeout: 20_000 }).toBe(409);
+    }
+    const family = descendants(npm.pid).map(({ pid }) => pid);
+    process.kill(victim === "npm" ? npm.pid : find(victim).pid, "SIGKILL");
+    await expectToEnd(family);
   }
-
-  const { create, family } = await npmStart();
-  process.kill(family.find(({ command }) => command.includes("workerd")).pid, "SIGKILL");
-  await expect.poll(() => create().catch(() => 0), { timeout: 20_000 }).toBe(409);
   expect(existsSync(path.join(cwd, "kept/secret.key"))).toBe(true);
   expect(existsSync(path.join(cwd, "kept/admin.key"))).toBe(false);
 }, 120_000);
 
-test("the printed curl line runs the first agent on the sample servers", async () => {
+test("a new project serves its agent, follows baton.jsonc, and prints a curl line that works", async () => {
   const { model, flags } = await ownEndpoint([
     [
       "```python",
@@ -79,13 +81,39 @@ test("the printed curl line runs the first agent on the sample servers", async (
     ].join("\n"),
   ]);
   const cwd = scratch();
-  const baton = start(cwd, [...flags, "--context-tokens", "9000"], { BATON_ENDPOINT_KEY: "sk-1" });
-  await baton.ready();
+  await command(["init"], { cwd });
+  writeFileSync(path.join(cwd, ".env"), "# Saved on a very old Mac\rBATON_ENDPOINT_KEY=sk-1\r");
+  expect((await command(["init"], { cwd })).stdout).toContain("Kept .env");
+  const baton = start(cwd, [...flags, "--context-tokens", "9000"]);
+  const origin = await baton.ready();
   const curl = launch("sh", ["-c", /curl .*/.exec(baton.output)[0]], scratch());
   expect(await curl.ended).toBe(0);
   expect(curl.output).toMatch(/event: run.completed[\s\S]*Galway/);
   expect(model.headers[0].authorization).toBe("Bearer sk-1");
   expect(readFileSync(path.join(cwd, ".baton/memory.jsonl"), "utf8")).toContain('"shop"');
+  const run = await command(["run", "my-agent", "Where is the shop?"], { cwd });
+  expect([run.status, run.stdout]).toEqual([0, expect.stringContaining("Galway")]);
+
+  const save = (agent) =>
+    writeFileSync(path.join(cwd, "baton.jsonc"), JSON.stringify({ agents: { "my-agent": agent } }));
+  const printed = () => expect.poll(() => baton.output, { timeout: 20_000 });
+  save({ kind: "tools" });
+  await printed().toContain("model: this is missing");
+  save({ kind: "tools", model: "local", max_turns: 2 });
+  await printed().toMatch(/max_turns: 20 → 2[\s\S]+Applied baton.jsonc/);
+
+  const key = keyIn(cwd, "tenant");
+  const [, page] = /Console +open (.+)/.exec(baton.output);
+  expect(readFileSync(page, "utf8")).toContain(`url=${origin}/#key=${key}"`);
+  expect(statSync(page).mode & 0o777).toBe(0o600);
+  expect(baton.output).not.toMatch(new RegExp(`${key}|Warning`));
+});
+
+test("on a terminal, the link to the console is signed in, and Ctrl-C stops Baton", async () => {
+  const [{ flags }, cwd] = [await ownEndpoint(), scratch()];
+  const terminal = [["Try it", "\x03"]];
+  const { stdout } = await command(["dev", "--port", "0", ...flags], { cwd, terminal });
+  expect(stdout).toMatch(new RegExp(`Console +http://[\\d.:]+/#key=${keyIn(cwd, "tenant")}\r`));
 });
 
 test("a run that a SIGKILL interrupted reaches its servers after the restart", async () => {
