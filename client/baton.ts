@@ -3,6 +3,7 @@ import { paidOnce, type RunOptions, Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { type BatonOptions, Transport } from "./transport.ts";
 import type {
+  CatalogSize,
   DraftedTasks,
   Hook,
   HookConfig,
@@ -45,6 +46,11 @@ export class Baton extends Configuration {
 
   listSessions(query?: PageQuery): Promise<Page<SessionSummary>> {
     return this.#transport.json({ method: "GET", path: "/v1/sessions", query });
+  }
+
+  /** How many tools an agent can reach, and what showing it all of them would cost. */
+  catalogSize(agent: string): Promise<CatalogSize> {
+    return this.#transport.json({ method: "GET", path: "/v1/tools/size", query: { agent } });
   }
 
   /** Has an endpoint write the rubric for a task. */

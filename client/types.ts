@@ -12,6 +12,7 @@ import type { Usage } from "../src/api/usage.ts";
 import type * as waits from "../src/api/waits.ts";
 
 export type { UndeliveredCallback } from "../src/api/callbacks.ts";
+export type { CatalogSize } from "../src/api/catalog-size.ts";
 export type { Event, EventType, ModelDelta } from "../src/api/events.ts";
 export type {
   DraftedTasks,

@@ -8,17 +8,12 @@ const INPUTS = ["src", "wrangler.toml", "package-lock.json", "tsconfig.base.json
 const BUNDLE = path.join(ROOT, "dist/worker");
 const STAMP = path.join(BUNDLE, "inputs.sha256");
 
-/** @param {string} node */
-export function buildInterpreter(node) {
-  return run(node, ["scripts/interpreter/build.ts"]);
-}
-
 /**
  * Makes the generated files that the Worker's source imports. wrangler.toml runs this too.
  * @param {string} node
  */
 export async function buildAssets(node) {
-  await buildInterpreter(node);
+  await run(node, ["scripts/interpreter/build.ts"]);
   await run(node, ["console/build.ts"]);
 }
 

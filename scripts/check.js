@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { buildInterpreter } from "./build.js";
+import { buildAssets } from "./build.js";
 import { CACHE, Failure, ROOT, run } from "./children.js";
 import { scriptOf } from "./toolchain.js";
 
@@ -12,7 +12,7 @@ const PYTHON_TOOLS = ["ruff==0.17.8", "mypy==2.5.0"];
  * @param {string} node
  */
 export async function check(node) {
-  await buildInterpreter(node);
+  await buildAssets(node);
   const python = await pythonWithTools();
   const tsc = scriptOf("typescript", "tsc");
   /** @type {Record<string, [string, string[]]>} */

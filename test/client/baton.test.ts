@@ -22,6 +22,8 @@ test("configures, lists page by page, searches and deletes", async () => {
   expect((await Array.fromAsync(endpoints)).map(({ name }) => name)).toEqual(["model", "other"]);
   expect(await baton.servers.refresh("the shop")).toMatchObject({ tool_count: 1 });
   expect(await baton.searchTools("refund & more")).toMatchObject([{ tool: "refund" }]);
+  expect(await baton.catalogSize("agent")).toMatchObject({ servers: 1, tools: 1 });
+  await expect(baton.servers.authorize("the shop")).rejects.toThrow("saved without OAuth");
   await baton.endpoints.delete("other");
   await expect(baton.endpoints.get("other")).rejects.toMatchObject({
     code: "not_found",
