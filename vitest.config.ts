@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+  assetsInclude: ["**/*.bin"],
   test: {
     include: ["test/**/*.test.ts"],
     testTimeout: 60_000,

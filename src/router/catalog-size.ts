@@ -9,7 +9,7 @@ import { measureCatalog } from "../loader/size.ts";
 import { type AppEnv, callersTenant } from "./context.ts";
 import { readQuery } from "./validation.ts";
 
-const SizeQuery = z.object({ agent: Name });
+export const SizeQuery = z.object({ agent: Name });
 
 export const catalogSizeRoutes = new Hono<AppEnv>().get("/tools/size", async (context) => {
   const tenant = callersTenant(context) as unknown as Tenant;
