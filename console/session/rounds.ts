@@ -3,6 +3,10 @@ import type { Round, RunView } from "./views.ts";
 
 type WorkflowEvent = Extract<Event, { type: `${"round" | "workflow" | "step"}.${string}` }>;
 
+export function isOfWorkflow(event: { type: string }): event is WorkflowEvent {
+  return /^(round|workflow|step)\./.test(event.type);
+}
+
 /** A fixed workflow has no `round.started`, so any event may open a round. */
 export function roundOf(run: RunView, number: number): Round {
   const known = run.items.findLast((item) => item.type === "round");

@@ -62,6 +62,7 @@ export interface RunView {
   startedAt: string;
   endedAt?: string;
   items: Item[];
+  calls: Map<string, Call>;
   waits: Map<string, Wait>;
   usage: Usage;
   output?: Json;

@@ -1,0 +1,156 @@
+import type { Event, LiveEvent, ModelDelta, Usage } from "../../client/index.ts";
+import { addToRound, isOfWorkflow, roundOf } from "./rounds.ts";
+import type { Action, Call, Reply, RunView } from "./views.ts";
+
+export type Of<Type> = Extract<Event, { type: Type }>;
+type Said = ModelDelta | Of<"model.replied">;
+
+const NOTHING: Usage = {
+  input_tokens: 0,
+  output_tokens: 0,
+  model_calls: 0,
+  tool_calls: 0,
+  cost: 0,
+};
+const ENDINGS = {
+  "run.completed": "completed",
+  "run.failed": "failed",
+  "run.cancelled": "cancelled",
+} as const;
+
+export function queuedRun({ run: id, agent, input, at }: Of<"run.queued">): RunView {
+  const empty = { items: [], calls: new Map(), waits: new Map(), usage: NOTHING, version: 0 };
+  return { id, agent, input, status: "queued", startedAt: at, ...empty };
+}
+
+/** Events that the page does not show, or that a newer Baton adds, change nothing. */
+export function changeRun(run: RunView, event: LiveEvent): void {
+  run.version++;
+  changeState(run, event);
+  changeItems(run, event);
+  if (isOfWorkflow(event)) addToRound(run, event);
+}
+
+function changeState(run: RunView, event: LiveEvent): void {
+  switch (event.type) {
+    case "run.started":
+      run.startedAt = event.at;
+      run.status = "running";
+      break;
+    case "run.resumed":
+      run.status = "running";
+      break;
+    case "run.waiting":
+      run.status = "waiting";
+      run.usage = event.usage;
+      break;
+    case "run.completed":
+    case "run.failed":
+    case "run.cancelled":
+      end(run, event);
+      break;
+    case "model.replied":
+      spend(run, event.usage);
+      break;
+    case "tool.called":
+      spend(run, { tool_calls: 1 });
+      break;
+    case "wait.started":
+      run.waits.set(event.wait.id, event.wait);
+      break;
+    case "wait.ended": {
+      const wait = run.waits.get(event.id);
+      run.waits.delete(event.id);
+      if (wait && wait.kind !== "reply") act(run, { ...event, type: "answered", wait });
+      break;
+    }
+  }
+}
+
+function changeItems(run: RunView, event: LiveEvent): void {
+  switch (event.type) {
+    case "model.delta":
+    case "model.replied":
+      say(run, event);
+      break;
+    case "cell.started":
+      run.items.push({ type: "cell", started: event, actions: [] });
+      break;
+    case "cell.finished": {
+      const cell = run.items.findLast((item) => item.type === "cell");
+      if (cell) cell.finished = event;
+      break;
+    }
+    case "server.loaded":
+    case "tools.loaded":
+    case "tools.searched":
+    case "tool.rejected":
+    case "context.compacted":
+      act(run, event);
+      break;
+    case "tool.called": {
+      const call: Call = { type: "call", called: event };
+      run.calls.set(event.call_id, call);
+      act(run, call);
+      break;
+    }
+    case "tool.returned": {
+      const call = run.calls.get(event.call_id);
+      if (call) call.returned = event;
+      break;
+    }
+  }
+}
+
+/** A running count, without agent workers, until an event brings the run's own total. */
+function spend(run: RunView, more: Partial<Usage>): void {
+  const usage = { ...run.usage };
+  for (const figure of Object.keys(NOTHING) as (keyof Usage)[]) usage[figure] += more[figure] ?? 0;
+  run.usage = usage;
+}
+
+/** What happens while a cell runs belongs to that cell. */
+function act(run: RunView, action: Action): void {
+  const last = run.items.at(-1);
+  (last?.type === "cell" && !last.finished ? last.actions : run.items).push(action);
+}
+
+function say(run: RunView, event: Said): void {
+  if (run.endedAt) return;
+  if (event.round !== undefined) {
+    const round = roundOf(run, event.round);
+    const place = event.step === undefined ? round : round.steps[event.step];
+    if (place) place.reply = extended(place.reply, event);
+    return;
+  }
+  const last = run.items.at(-1);
+  const before = last?.type === "reply" && last.live ? last : undefined;
+  if (before) run.items.pop();
+  run.items.push(extended(before, event));
+}
+
+function extended(before: Reply | undefined, event: Said): Reply {
+  const { text, reasoning = "", attempt } = event;
+  const reply: Reply = { type: "reply", text, reasoning, attempt, live: !("seq" in event) };
+  if (!reply.live || !before?.live || attempt > before.attempt) return reply;
+  if (attempt < before.attempt) return before;
+  return { ...reply, text: before.text + text, reasoning: before.reasoning + reasoning };
+}
+
+function end(run: RunView, event: Of<keyof typeof ENDINGS>): void {
+  run.status = ENDINGS[event.type];
+  run.endedAt = event.at;
+  run.usage = event.usage;
+  run.reward = event.reward;
+  run.waits.clear();
+  const last = run.items.at(-1);
+  if (last?.type === "reply") last.live = false;
+  if (event.type !== "run.completed") run.error = event.error;
+  else {
+    run.output = event.output;
+    // The answer is shown once, as the run's output.
+    const { output } = event;
+    if (last?.type === "reply" && typeof output === "string" && last.text.trim() === output.trim())
+      last.text = "";
+  }
+}
