@@ -1,9 +1,5 @@
 import { Hono } from "hono";
 import { etag } from "hono/etag";
-import icon from "./console-files/icon.svg.bin";
-import page from "./console-files/index.html.bin";
-import styles from "./console-files/main.css.bin";
-import script from "./console-files/main.js.bin";
 import type { AppEnv } from "./context.ts";
 
 /** The page holds a key and shows outside text, so it may run, load and reach only what is here. */
@@ -27,17 +23,19 @@ const HEADERS = {
   "cache-control": "no-cache",
 };
 
-/** What `node console/build.ts` writes. */
+/** What `node console/build.ts` writes. Imported on demand, so that Node can load the router. */
 const FILES = [
-  ["/", page, "text/html"],
-  ["/console/main.js", script, "text/javascript"],
-  ["/console/main.css", styles, "text/css"],
-  ["/console/icon.svg", icon, "image/svg+xml"],
+  ["/", () => import("./console-files/index.html.bin"), "text/html"],
+  ["/console/main.js", () => import("./console-files/main.js.bin"), "text/javascript"],
+  ["/console/main.css", () => import("./console-files/main.css.bin"), "text/css"],
+  ["/console/icon.svg", () => import("./console-files/icon.svg.bin"), "image/svg+xml"],
 ] as const;
 
 export const consoleRoutes = new Hono<AppEnv>();
 
-for (const [path, bytes, type] of FILES) {
+for (const [path, load, type] of FILES) {
   const headers = { ...HEADERS, "content-type": `${type}; charset=utf-8` };
-  consoleRoutes.get(path, etag(), (context) => context.body(bytes, 200, headers));
+  consoleRoutes.get(path, etag(), async (context) =>
+    context.body((await load()).default, 200, headers),
+  );
 }
