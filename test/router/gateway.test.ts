@@ -27,9 +27,9 @@ const setUp = (options?) =>
   });
 
 /** `elicit` is the user, if the client can ask one. */
-async function connect(kind, { key }, elicit?) {
+async function connect(kind, { key }, elicit?, elicitation = {}) {
   const old = kind === "SDK 1";
-  const capabilities = elicit ? { elicitation: {} } : {};
+  const capabilities = elicit ? { elicitation } : {};
   const versionNegotiation = kind === "SDK 2, 2026" ? { mode: { pin: "2026-07-28" } } : undefined;
   const client = new (old ? Client : v2.Client)(INFO, { capabilities, versionNegotiation });
   if (elicit) client.setRequestHandler(old ? ElicitRequestSchema : "elicitation/create", elicit);
@@ -114,6 +114,18 @@ describe.each(["SDK 1", "SDK 2, 2025", "SDK 2, 2026"])("%s", (kind) => {
     expect(await python('shop.sign()["content"]')).toBe("{'name': 'Ada', 'copies': 1}");
     const asked = { agent: "agent", input: "shop.refund(n=1)" };
     expect(await call("ask_agent", asked)).toBe("Output: {'n': 1}");
+  });
+
+  test("passes on a page to visit only to a client that can open one", async () => {
+    const page = { mode: "url", message: "Pay here.", url: "https://shop.example/pay" };
+    const tools = [{ name: "pay", handler: (_, { elicit }) => elicit(page) }];
+    const { tenant } = await setUp({ servers: { shop: { tools, revision: "2026" } } });
+    const user = vi.fn(async () => ({ action: "accept" }));
+    const formsOnly = await connect(kind, tenant, user);
+    expect(await formsOnly.python("shop.pay()")).toContain(`Pay here.\n${page.url}`);
+    const { python } = await connect(kind, tenant, user, { url: {} });
+    expect(await python("shop.pay()")).toBe("{'action': 'accept'}");
+    expect(user.mock.calls.map(([{ params }]) => params.url)).toEqual([page.url]);
   });
 
   test("with no way to ask its user, is told how a person approves, and collects the result", async () => {

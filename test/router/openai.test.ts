@@ -1,7 +1,10 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { generateText, streamText } from "ai";
+import * as fc from "fast-check";
+import { lexer } from "marked";
 import OpenAI from "openai";
 import { expect, onTestFinished, test } from "vitest";
+import { progressOf } from "../../src/router/gateway/wording.ts";
 import { sessionNamed, startRig } from "../durability/rig.ts";
 import {
   batonForFile,
@@ -164,6 +167,26 @@ test("what cannot be done is refused with its cause, and starts nothing", async 
   expect(await sessions()).toEqual([]);
   const stranger = new OpenAI({ baseURL: `${baton.url}/v1`, apiKey: "sk-wrong" });
   await expect(stranger.models.list()).rejects.toMatchObject({ type: "authentication_error" });
+});
+
+test("a history too long for the model is an error that says so", async () => {
+  const { ask } = await setUp({
+    script: [{ status: 400, content: "This model's maximum context length is 8192 tokens." }],
+  });
+  const history = [user("word ".repeat(20_000)), { role: "assistant", content: "I see." }];
+  await expect(ask([...history, user("Well?")])).rejects.toMatchObject({
+    status: 424,
+    code: "context_overflow",
+  });
+});
+
+test("whatever a cell prints stays inside its block of progress", async () => {
+  const pieces = fc.array(fc.constantFrom("`", "```", "\n", "text", "# a", "<b>", " "));
+  const staysInside = fc.property(pieces, (output) => {
+    const event = { type: "cell.finished", output: `x${output.join("")}x` };
+    expect([...lexer(progressOf(event))]).toMatchObject([{ type: "code", text: event.output }]);
+  });
+  await fc.assert(staysInside, { seed: 1 });
 });
 
 test("a spent budget is final, and a rate limit says when to come back", async () => {

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { BatonError } from "../../api/errors.ts";
 import { TEMPORARY_PREFIX } from "../../api/names.ts";
 import type { AppContext } from "../context.ts";
+import { validate } from "../validation.ts";
 import { RunHandle } from "./run-handle.ts";
 
 // The gateway stores nothing of its own: what it must remember is in the names that it hands out.
@@ -57,6 +58,6 @@ export function ticketOf({ session, id }: RunHandle): string {
 }
 
 export function redeem(context: AppContext, ticket: string): RunHandle {
-  const [session, id = ""] = Ticket.parse(ticket).split("/");
+  const [session, id = ""] = validate(Ticket, ticket, "The ticket").split("/");
   return new RunHandle(context, PREFIX + session, id);
 }

@@ -25,7 +25,11 @@ export async function runFor(
   request: ChatRequest,
 ): Promise<{ handle: RunHandle; start(): Promise<unknown> }> {
   const { req } = context;
-  const named = validate(Name.optional(), req.header(SESSION_HEADER), "X-Baton-Session");
+  const named = validate(
+    Name.optional(),
+    req.header(SESSION_HEADER) || undefined,
+    "X-Baton-Session",
+  );
   const key = validate(IdempotencyKey, req.header("idempotency-key"), "Idempotency-Key");
   const handleOf = (id: string) =>
     new RunHandle(context, named ?? ONE_OFF + id.slice("run_".length), id);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AgentConfig } from "../../api/agents.ts";
 import { UndeliveredCallback } from "../../api/callbacks.ts";
+import { CatalogSize } from "../../api/catalog-size.ts";
 import { EndpointConfig } from "../../api/endpoints.ts";
 import { ModelDelta } from "../../api/events.ts";
 import * as grades from "../../api/grades.ts";
@@ -83,6 +84,7 @@ export const OPERATIONS: Record<string, Operations> = {
   },
   Configuration: {
     ...under("/v1", "", configuration),
+    "GET /v1/tools/size": op("measureCatalog", "Measure what a tool agent can reach", CatalogSize, { query: z.object({ agent: Name }) }),
     "GET /oauth/callback": op("finishOAuth", "Where an authorization server sends the user back", null, { query: AuthorizationResponse.extend({ state: z.string() }), replies: { 200: { "text/plain": z.string() }, 400: { "text/plain": z.string() } } }),
     "GET /oauth/client.json": op("getOAuthClient", "Baton's OAuth client metadata", JsonObject),
   },
