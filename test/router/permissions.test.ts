@@ -35,6 +35,8 @@ const OPERATORS = /^\w+ \/v1\/(tenants|shared)/;
 const BODIES = {
   "POST /v1/sessions/:session/runs": RUN,
   "POST /v1/sessions/:session/runs/:run/resume": { id: "wait", approve: true },
+  "POST /v1/sessions/:session/runs/:run/grade": { grade: { answer: "42" } },
+  "POST /v1/chat/completions": { model: "theirs", messages: [{ role: "user", content: "Hi" }] },
   "POST /v1/sessions/:session/tokens": { agent: "theirs" },
   "PUT /v1/agents/:name": { kind: "tools", model: "theirs" },
 };
@@ -125,7 +127,10 @@ test("a token for another session is refused on every route", async () => {
 
 test("a token reaches its session's runs, events and variables, and from a URL only by GET", async () => {
   const token = await tokenFor("theirs");
-  const own = ROUTES.filter((route) => /:session\/(runs|events|variables)/.test(route)).sort();
+  const own = ROUTES.filter(
+    (route) =>
+      /:session\/(runs|events|variables)/.test(route) && !/(grade|transcript)$/.test(route),
+  ).sort();
   const replies = await walk(baton.client(token));
   expect(routesWhere(replies, notForbidden)).toEqual(own);
   expect(replies.find(({ route }) => route === "POST /v1/sessions/:session/runs").body.status).toBe(
