@@ -15,6 +15,7 @@ import { Run, RunRequest, SessionState, Variable } from "../../api/runs.ts";
 import { AuthorizationResponse, ServerConfig, ToolMatch } from "../../api/servers.ts";
 import * as tenants from "../../api/tenants.ts";
 import { ResumeRequest } from "../../api/waits.ts";
+import { SizeQuery } from "../catalog-size.ts";
 import { ToolQuery } from "../configuration.ts";
 import { SessionQuery } from "../session-list.ts";
 import { IdempotencyKey, SeqPage } from "../sessions.ts";
@@ -84,7 +85,7 @@ export const OPERATIONS: Record<string, Operations> = {
   },
   Configuration: {
     ...under("/v1", "", configuration),
-    "GET /v1/tools/size": op("measureCatalog", "Measure what a tool agent can reach", CatalogSize, { query: z.object({ agent: Name }) }),
+    "GET /v1/tools/size": op("measureCatalog", "Measure what a tool agent can reach", CatalogSize, { query: SizeQuery }),
     "GET /oauth/callback": op("finishOAuth", "Where an authorization server sends the user back", null, { query: AuthorizationResponse.extend({ state: z.string() }), replies: { 200: { "text/plain": z.string() }, 400: { "text/plain": z.string() } } }),
     "GET /oauth/client.json": op("getOAuthClient", "Baton's OAuth client metadata", JsonObject),
   },
