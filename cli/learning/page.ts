@@ -14,8 +14,8 @@ body { max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anyw
 .wide { overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: .4rem .6rem; border-bottom: 1px solid var(--rule); text-align: right; vertical-align: top; white-space: nowrap }
-tr > :first-child { text-align: left }
-.tasks tr > :first-child { white-space: normal; width: 100%; min-width: 16rem }
+tr > :first-child { text-align: left; white-space: normal; min-width: 7rem }
+.tasks tr > :first-child { width: 100%; min-width: 16rem }
 .plots { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: 1.5rem 2.5rem; margin: 2rem 0 }
 figure { margin: 0 } figcaption { font-weight: 600; margin-bottom: .5rem }
 svg { fill: currentColor } svg text { fill: CanvasText; font-size: 12px; dominant-baseline: central }

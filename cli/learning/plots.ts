@@ -1,5 +1,4 @@
 import { html } from "hono/html";
-import { clipEnd } from "../../src/api/text.ts";
 import { type MEASURES, percent } from "./figures.ts";
 import type { Summary } from "./report.ts";
 
@@ -11,7 +10,9 @@ const TICKS = [0, 0.25, 0.5, 0.75, 1];
 const [WIDTH, LABELS, ROW] = [480, 130, 30];
 
 const colourOf = (at: number) => COLOURS[at % COLOURS.length];
-const nameOf = (agent: string) => clipEnd(agent, 18);
+/** Variants of an agent tend to differ at the end of their names. */
+const nameOf = (agent: string) =>
+  agent.length > 16 ? `${agent.slice(0, 7)}…${agent.slice(-8)}` : agent;
 
 function figure(title: string, height: number, marks: unknown): Markup {
   return html`<figure><figcaption>${title}</figcaption>

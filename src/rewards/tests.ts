@@ -9,7 +9,7 @@ const MAX_MESSAGES = 1_000;
 const MAX_CHARACTERS = 8 * 2 ** 20;
 const MAX_REPLAYS = 20;
 const SEED = "0".repeat(64);
-const FENCED = /^[ \t]*```[ \t]*(\w*)[^\n`]*\n([\s\S]*?)(?:^[ \t]*```|(?![\s\S]))/gm;
+const FENCED = /^([ \t]*)``` ?(\w{0,20})[^\n`]{0,200}\n([\s\S]*?)(?:^[ \t]*```|(?![\s\S]))/gm;
 
 class Stopped extends Error {}
 
@@ -45,8 +45,8 @@ function failed(reason: string): Verdict {
 /** Blocks that define nothing are examples of use, unless there are no others. */
 function codeOf(answer: string): string {
   const blocks = [...answer.replaceAll("\r\n", "\n").matchAll(FENCED)]
-    .filter(([, language = ""]) => /^(python3?|py|)$/i.test(language))
-    .map(([, , code = ""]) => code);
+    .filter(([, , language = ""]) => /^(python3?|py|)$/i.test(language))
+    .map(([, indent, , code]) => `\n${code}`.replaceAll(`\n${indent}`, "\n"));
   const defining = blocks.filter((code) => /^(def|class|import|from|async) /m.test(code));
   return (defining.length > 0 ? defining : blocks).join("\n") || answer;
 }

@@ -1,3 +1,4 @@
+import { getLlama } from "node-llama-cpp";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Category } from "../../src/api/grades.ts";
 import { estimateTokens } from "../../src/models/tokens.ts";
@@ -116,6 +117,21 @@ describe("the judge", () => {
       reward: { value: null, error: { code: "endpoint_rejected" } },
     });
     expect(judge.requests).toHaveLength(calls);
+  });
+
+  test("is held to the tenant's budget, also when it grades afterwards", async () => {
+    const settings = { limits: { tokens_per_month: 10 } };
+    const { session, judge, gradeLater } = await setUp([marks(1, 1, 1)], {
+      script: ["7."],
+      settings,
+    });
+    const run = await session.run("Go.", { grade });
+    expect(run).toMatchObject({
+      output: "7.",
+      reward: { value: null, error: { code: "budget_exceeded" } },
+    });
+    expect((await gradeLater(run, { grade })).status).toBe(429);
+    expect(judge.requests).toEqual([]);
   });
 
   test("is not asked about a run that has no answer", async () => {
@@ -283,6 +299,35 @@ describe("a writer", () => {
       404,
     );
   });
+});
+
+test("llama.cpp's reading of each grammar allows a valid reply, and no other", async () => {
+  const counts = [5, 3, 2, 2];
+  const criteria = Category.options.flatMap((category, at) =>
+    Array(counts[at]).fill(criterion(category, "x", 10)),
+  );
+  const replies = [
+    marks(1, 0, 0.25),
+    '{"reason":"So.","score":0}',
+    JSON.stringify({ criteria }),
+    '{"tasks":["A?","B?"]}',
+  ];
+  const { session, tenant, judge } = await setUp(replies, {
+    judge: { constrained_decoding: "llama.cpp" },
+  });
+  await session.run("Go.", { grade });
+  await session.run("Go.", { grade: { judge: "judge" } });
+  await ok(tenant.post("/v1/rubrics", { task: "Weather?", model: "judge" }));
+  await ok(tenant.post("/v1/tasks", { model: "judge", count: 2 }));
+  expect(judge.requests).toHaveLength(replies.length);
+  const llama = await getLlama({ gpu: false, build: "never" });
+  onTestFinished(() => llama.dispose());
+  for (const [at, reply] of replies.entries()) {
+    const grammar = await llama.createGrammar({ grammar: judge.requests[at].grammar });
+    const spaced = reply.replace(/[:,]/g, "$& ");
+    expect(grammar._testText(spaced)).toBe(true);
+    expect(grammar._testText(spaced.replace(/0\}|, "B\?"/, "11}"))).toBe(false);
+  }
 });
 
 describe("a transcript", () => {

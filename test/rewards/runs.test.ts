@@ -112,6 +112,17 @@ describe("a conductor", () => {
     ]);
   });
 
+  test("gets the same reward when it is graded afterwards", async () => {
+    const { session, tenant } = await setUp({
+      policy: [WRONG, RIGHT],
+      models,
+      conductor: { max_rounds: 2 },
+    });
+    const run = await session.run("Count.", { grade });
+    expect(run.reward.rounds.map((round) => round.value)).toEqual([0.5, 1]);
+    expect(await ok(tenant.post(`${session.path}/runs/${run.id}/grade`, { grade }))).toEqual(run);
+  });
+
   test("whose worker is an agent that runs out of turns has a wrong answer", async () => {
     const agents = { idler: { kind: "tools", model: "policy", max_turns: 1 } };
     const reward = await episode(

@@ -21,6 +21,7 @@ test.each([
     `Here:\n${python(ADD)}\nUse:\n${python("add(input(), 1)")}`,
     TESTS,
   ],
+  ["a fence within a list", `1. Write:\n   ${python(ADD).replaceAll("\n", "\n   ")}`, TESTS],
   ["a main guard", `${ADD}\nif __name__ == "__main__":\n    exit(1)`, TESTS],
   ["test functions", ADD, "def test_add():\n    assert add('é', '😀') == 'é😀'"],
   [
@@ -122,6 +123,11 @@ test.each([
   ["fails a test function", WRONG, "def test_add():\n    assert add(1, 2) == 3"],
   ["never ends", "def add(a, b):\n    while True: pass"],
   ["asks for tools", `search_tools("tests")\n${ADD}`],
+  [
+    "returns more than may cross",
+    'def add(a, b):\n    return "x" * 1_000_000',
+    "for _ in range(9): add(1, 2)",
+  ],
   ["is no code", "I cannot do that."],
 ])("an answer that %s fails", async (_, code, tests = TESTS) => {
   expect(await rewardFor(code, tests)).toMatchObject({ value: 0, reason: expect.any(String) });
