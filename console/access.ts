@@ -1,12 +1,20 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { type Agent, all, BatonError, type Page, type PageQuery } from "../client/index.ts";
-import { type Connection, connect } from "./connection.ts";
+import {
+  type Agent,
+  all,
+  type Baton,
+  BatonError,
+  type Page,
+  type PageQuery,
+} from "../client/index.ts";
+import { connect } from "./connection.ts";
 
 const STORED_KEY = "baton.key";
 
 /** What the key that signed in can do. */
-export interface Access extends Connection {
+export interface Access {
+  baton: Baton;
   role: "configure" | "run" | "operator";
   /** Empty for a key that may not list them. */
   agents: Agent[];
@@ -48,13 +56,11 @@ export async function openAccess(
   key: string,
   onReach: (reached: boolean) => void,
 ): Promise<Access> {
-  const connection = connect(key, onReach);
-  const { baton } = connection;
+  const baton = connect(key, onReach);
   const agents = await ifAllowed(everyOne(baton.agents));
-  if (agents) return { ...connection, role: "configure", agents };
-  if (await ifAllowed(baton.listSessions({ limit: 1 })))
-    return { ...connection, role: "run", agents: [] };
-  if (await ifAllowed(baton.tenants.list())) return { ...connection, role: "operator", agents: [] };
+  if (agents) return { baton, role: "configure", agents };
+  if (await ifAllowed(baton.listSessions({ limit: 1 }))) return { baton, role: "run", agents: [] };
+  if (await ifAllowed(baton.tenants.list())) return { baton, role: "operator", agents: [] };
   throw new Error("This is a session token. The console needs one of the tenant's keys.");
 }
 

@@ -21,11 +21,11 @@ function Part({ title, children }: { title: string; children: ComponentChildren 
 }
 
 export function Inspector({ timeline, session }: { timeline: Timeline; session: Session }) {
-  const { catalogSize } = useAccess();
+  const { baton } = useAccess();
   const { runs, turns, loaded } = timeline;
   const agent = turns.at(-1)?.agent;
   // Without the size, as when the agent is gone, the plot shows the measured part alone.
-  const size = useLoad(async () => (agent ? catalogSize(agent) : undefined), [agent]).value;
+  const size = useLoad(async () => (agent ? baton.catalogSize(agent) : undefined), [agent]).value;
   const conducted = runs.findLast(({ items }) =>
     items.some((item) => item.type === "round" && item.steps.some(({ started }) => started)),
   );
