@@ -36,10 +36,12 @@ const [name = "", ...args] = process.argv.slice(2);
 await reportFailure(async () => {
   const command = Object.hasOwn(COMMANDS, name) && COMMANDS[name];
   if (!command) throw new Failure(`Usage: launch.js <${Object.keys(COMMANDS).join("|")}>`, 2);
+  const isPrepare = process.env.npm_lifecycle_event === "prepare";
+  // npx prepares a checkout each time that it runs its command, which needs no build.
+  if (isPrepare && process.env.npm_command === "exec") return;
   endWithNpm();
   const node = await findNode();
   // Here npm, or whoever runs Wrangler, has installed them, and may be using them.
-  const installed = name === "assets" || process.env.npm_lifecycle_event === "prepare";
-  if (!installed) await installDependencies(node);
+  if (name !== "assets" && !isPrepare) await installDependencies(node);
   await command(node, args);
 });

@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { build } from "esbuild";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { expect, onTestFinished, test } from "vitest";
 import { all, Baton, BatonError } from "../../client/index.ts";
 import { batonForFile, python, runsItsInput, setUpAgent, takes } from "../support/agents.ts";
 
@@ -146,4 +148,34 @@ test("every failure is a BatonError that says what to check, and never holds the
   ]);
   expect(() => new Baton({ url: "localhost:8787", key: "k" })).toThrow("in full");
   expect(() => new Baton({ url: server.url, key: "sécret" })).toThrow(/^The key is missing/);
+});
+
+test("it runs in a Worker, with neither Zod nor any of Node's modules", async () => {
+  const { tenant } = await setUp({ script: ["Hello."] });
+  const contents = `import { Baton } from "../../client/index.ts";
+    export default { async fetch(_, env) {
+      const events = new Baton(env).session("s").stream({ agent: "agent", input: "Hi." });
+      return Response.json((await Array.fromAsync(events)).at(-1));
+    } };`;
+  const { metafile, outputFiles } = await build({
+    stdin: { contents, resolveDir: import.meta.dirname },
+    write: false,
+    bundle: true,
+    format: "esm",
+    metafile: true,
+  });
+  const others = Object.keys(metafile.inputs).filter((file) => !/^client\/|^<stdin>/.test(file));
+  expect(others.filter((file) => !file.includes("/eventsource-parser/"))).toEqual([]);
+
+  const worker = new Miniflare(
+    convertV4MiniflareOptions({
+      cf: false,
+      modules: true,
+      script: outputFiles[0].text,
+      compatibilityDate: "2026-12-01",
+      bindings: { url: server.url, key: tenant.key },
+    }),
+  );
+  onTestFinished(() => worker.dispose());
+  expect(await (await fetch(await worker.ready)).json()).toMatchObject({ output: "Hello." });
 });

@@ -1,8 +1,9 @@
-import { renameSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { digestOf } from "../../../scripts/build.js";
-import { run } from "../../../scripts/children.js";
+import { ROOT, run } from "../../../scripts/children.js";
 import { isNewEnough, matchesLockfile } from "../../../scripts/toolchain.js";
 import { scratch } from "../scratch.ts";
 
@@ -42,4 +43,21 @@ test("a child's exit code or signal becomes the launcher's status", async () => 
   const node = (code: string) => run(process.execPath, ["-e", code]);
   await expect(node("process.exit(7)")).rejects.toMatchObject({ status: 7 });
   await expect(node("process.kill(process.pid, 'SIGTERM')")).rejects.toMatchObject({ status: 143 });
+});
+
+test("on too old a Node, the installed command takes a newer one, or says what to install", () => {
+  const installed = scratch({
+    "package.json": '{"type": "module"}',
+    "dist/cli/main.js": "console.log(process.argv[2], process.versions.node)",
+    "old.js": 'Object.defineProperty(process.versions, "node", { value: "20.0.0" })',
+  });
+  cpSync(path.join(ROOT, "scripts"), path.join(installed, "scripts"), { recursive: true });
+  const args = ["--import", "./old.js", "scripts/baton.js", "doctor"];
+  const baton = () =>
+    spawnSync(process.execPath, args, { cwd: installed, env: { PATH: "" }, encoding: "utf8" });
+  expect(baton()).toMatchObject({ status: 1, stderr: expect.stringContaining("needs Node 22.19") });
+
+  mkdirSync(path.join(installed, ".cache/node/bin"), { recursive: true });
+  symlinkSync(process.execPath, path.join(installed, ".cache/node/bin/node"));
+  expect(baton()).toMatchObject({ status: 0, stdout: `doctor ${process.versions.node}\n` });
 });
