@@ -41,7 +41,7 @@ export async function check(node) {
 
 function pythonSources() {
   const args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py", "*.pyi"];
-  return execFileSync("git", [...args, ":!test"], { cwd: ROOT, encoding: "utf8" })
+  return execFileSync("git", [...args, ":!test", ":!training"], { cwd: ROOT, encoding: "utf8" })
     .split("\0")
     .filter(Boolean);
 }

@@ -1,0 +1,154 @@
+"""GRPO, with Baton as the environment."""
+
+import json
+import random
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from datasets import Dataset
+from trl.trainer.grpo_config import GRPOConfig
+from trl.trainer.grpo_trainer import GRPOTrainer
+
+from .baton import Baton, Reward
+from .chat import Chat, Transcript
+from .episodes import Episode, Policy, play
+from .errors import TrainingError
+from .files import Task
+from .recipe import Recipe
+from .sampling import local_sampler, vllm_sampler
+from .stage import Stage, load_tokenizer
+
+
+@dataclass
+class Environment:
+    baton: Baton
+    agent: str
+    tasks: list[Task]
+    pool_size: int
+    min_workers: int | None
+
+    def request(self, number: int, seed: str) -> dict[str, Any]:
+        """The same for a whole group, in whichever processes its episodes are played."""
+        request = {"agent": self.agent, **self.tasks[number].model_dump(exclude_none=True)}
+        if self.min_workers and "workers" not in request:
+            chance = random.Random(f"{seed} {number}")
+            size = chance.randint(self.min_workers, self.pool_size)
+            request["workers"] = chance.sample(range(self.pool_size), size)
+        return request
+
+
+def environment_of(baton: Baton, agent: str, tasks: list[Task], recipe: Recipe) -> Environment:
+    settings = baton.agent(agent)
+    workers = len(settings.get("workers", []))
+    if settings.get("workflow", "router") != "router":
+        raise TrainingError(f"{agent} has a fixed workflow, so it has no policy to train.")
+    if (recipe.min_workers or 0) > workers:
+        raise TrainingError(f"{agent} has {workers} workers. Lower or remove min_workers.")
+    return Environment(baton, agent, tasks, workers, recipe.min_workers)
+
+
+def return_of(reward: Reward) -> float | None:
+    """With reviews, the first round counts at its discount and the last one in full.
+
+    Rounds between them count for nothing, or a policy would gain by never accepting an answer.
+    """
+    if len(reward.rounds) < 2 or reward.value is None:
+        return reward.value
+    first, last = reward.rounds[0].discounted, reward.rounds[-1].discounted
+    return None if first is None or last is None else first + last
+
+
+class Rollouts:
+    """TRL's `rollout_func`. A prompt is only the number of a task, repeated for its group."""
+
+    def __init__(self, stage: Stage, environment: Environment, chat: Chat) -> None:
+        self._stage = stage
+        self._environment = environment
+        self._chat = chat
+
+    def __call__(self, prompts: list[str], trainer: Any) -> dict[str, Any]:
+        seed = f"{trainer.args.seed} {trainer.state.global_step}"
+        requests = [self._environment.request(int(prompt), seed) for prompt in prompts]
+
+        def in_any_process(here: bool) -> bool:
+            flag = torch.tensor([int(here)], device=trainer.accelerator.device)
+            return bool(trainer.accelerator.gather(flag).any())
+
+        # Dropout and gradient checkpointing have no place in sampling.
+        trainer.model.eval()
+        episodes = play(self._environment.baton, self._policy(trainer), requests, in_any_process)
+        trainer.model.train()
+        self._record(trainer, requests, episodes)
+        # A run can fail before its policy is asked, and TRL needs tokens in every row.
+        blank = Transcript([self._chat.end], [self._chat.end], [0], [0.0])
+        transcripts = [one.transcript if one.messages else blank for one in episodes]
+        return {
+            "prompt_ids": [one.prompt for one in transcripts],
+            "completion_ids": [one.completion for one in transcripts],
+            "env_mask": [one.mask for one in transcripts],
+            "logprobs": [one.logprobs for one in transcripts] if trainer.use_vllm else None,
+            "returns": [return_of(one.reward) for one in episodes],
+        }
+
+    def _policy(self, trainer: Any) -> Policy:
+        args, stops = trainer.args, [self._chat.end, *trainer.eos_token_ids]
+        if trainer.use_vllm:
+            sample = vllm_sampler(trainer.vllm_generation, self._chat.end)
+        else:
+            model = trainer.accelerator.unwrap_model(trainer.model)
+            # Named one by one, or the model's own defaults would narrow what is sampled.
+            names = ["temperature", "top_p", "top_k", "min_p", "repetition_penalty"]
+            options = {name: getattr(args, name) for name in names}
+            sample = local_sampler(
+                model, stops, do_sample=True, max_new_tokens=args.max_completion_length, **options
+            )
+        room = self._stage.recipe.context_tokens - args.max_completion_length
+        return Policy(self._chat, sample, stops, room)
+
+    def _record(self, trainer: Any, asked: list[dict[str, Any]], episodes: list[Episode]) -> None:
+        path = self._stage.folder / f"episodes-{trainer.accelerator.process_index}.jsonl"
+        with path.open("a", encoding="utf-8") as log:
+            for request, episode in zip(asked, episodes, strict=True):
+                line = {
+                    "step": trainer.state.global_step + 1,
+                    "input": request["input"],
+                    "workers": request.get("workers"),
+                    "replies": [one.content for one in episode.messages if one.is_taught],
+                    "reward": episode.reward.model_dump(exclude_defaults=True),
+                }
+                print(json.dumps(line), file=log)
+
+
+def baton_reward(returns: list[float | None], log_metric: Any, **_: Any) -> list[float | None]:
+    """TRL leaves an episode with no reward out of its group's mean, and gives it no advantage."""
+    log_metric("unrewarded", returns.count(None) / len(returns))
+    return returns
+
+
+def grpo_settings(stage: Stage) -> GRPOConfig:
+    # TRL's default loss is not the papers'.
+    return stage.settings(GRPOConfig, "grpo", {"loss_type": "grpo"} | stage.recipe.grpo)
+
+
+def grpo_trainer(stage: Stage, args: GRPOConfig, environment: Environment) -> GRPOTrainer:
+    count = len(environment.tasks)
+    per_step = (args.generation_batch_size or 0) // (args.num_generations or 1)
+    if count < per_step:
+        raise TrainingError(f"A step takes {per_step} tasks, and {stage.data} has only {count}.")
+    tokenizer = load_tokenizer(stage.base)
+    return GRPOTrainer(
+        **stage.parts(args),
+        processing_class=tokenizer,
+        train_dataset=Dataset.from_dict({"prompt": [str(number) for number in range(count)]}),
+        rollout_func=Rollouts(stage, environment, Chat(tokenizer, stage.recipe.chat_template)),
+        reward_funcs=baton_reward,
+    )
+
+
+def grpo(stage: Stage, environment: Environment) -> int:
+    """Returns the number of steps that the model has had."""
+    args = grpo_settings(stage)
+    if not stage.is_done(args):
+        stage.run(grpo_trainer(stage, args, environment))
+    return stage.finished_steps()

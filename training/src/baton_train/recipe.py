@@ -1,0 +1,30 @@
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, PositiveInt, ValidationError
+
+from .errors import TrainingError, faults_of
+from .files import read_text
+
+
+class Recipe(BaseModel, extra="forbid"):
+    model: str
+    dtype: Literal["float32", "bfloat16"] = "float32"
+    context_tokens: PositiveInt = 8192
+    min_workers: PositiveInt | None = None
+    chat_template: dict[str, Any] = {}
+    # Each table goes to its library as it is, so that every setting there can be reached.
+    lora: dict[str, Any] | None = None
+    warm_start: dict[str, Any] = {}
+    grpo: dict[str, Any] = {}
+    accelerate: dict[str, bool | int | str] = {}
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return Recipe.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise TrainingError(f"{path} is not TOML: {error}") from error
+    except ValidationError as error:
+        raise TrainingError(f"{path}: {faults_of(error)}") from error

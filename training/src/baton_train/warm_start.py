@@ -1,0 +1,35 @@
+"""Supervised training on demonstrations, so that GRPO has valid actions to choose among."""
+
+from datasets import Dataset
+from trl.trainer.sft_config import SFTConfig
+from trl.trainer.sft_trainer import SFTTrainer
+
+from .chat import Chat, Transcript, transcript_of
+from .errors import TrainingError
+from .files import Demonstration
+from .stage import Stage, load_tokenizer
+
+IGNORED = -100
+
+
+def warm_start(stage: Stage, demonstrations: list[Demonstration]) -> None:
+    recipe = stage.recipe
+    args = stage.settings(SFTConfig, "warm_start", {"max_length": None} | recipe.warm_start)
+    if stage.is_done(args):
+        return
+    tokenizer = load_tokenizer(stage.base)
+    chat = Chat(tokenizer, recipe.chat_template)
+    transcripts = [transcript_of(chat, one.messages) for one in demonstrations]
+    rows = [row_of(one) for one in transcripts if len(one.ids) <= recipe.context_tokens]
+    if not rows:
+        raise TrainingError("No demonstration fits the recipe's context_tokens. Raise it.")
+    if left_out := len(transcripts) - len(rows):
+        print(f"{left_out} demonstrations are longer than context_tokens, and are left out.")
+    dataset = Dataset.from_list(rows)
+    stage.run(SFTTrainer(**stage.parts(args), processing_class=tokenizer, train_dataset=dataset))
+
+
+def row_of(transcript: Transcript) -> dict[str, list[int]]:
+    mask = [0] * len(transcript.prompt) + transcript.mask
+    labels = [token if own else IGNORED for token, own in zip(transcript.ids, mask, strict=True)]
+    return {"input_ids": transcript.ids, "labels": labels}

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+from baton_train.errors import TrainingError
+from baton_train.files import read_demonstrations, read_tasks
+from baton_train.grpo import grpo_settings
+from baton_train.recipe import read_recipe
+from baton_train.stage import Stage
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+
+
+def test_tasks_are_read_as_editors_save_them(tmp_path):
+    path = tmp_path / "tasks.jsonl"
+    lines = [
+        '{"question": "a\u2028b", "answer": 0}',
+        "",
+        '{"input": "c", "tests": ["assert f()", "assert g()"]}',
+        '{"input": "d", "answer": 1, "rubric": {"criteria": []}}',
+    ]
+    path.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    assert [(task.input, task.grade) for task in read_tasks(path, "number", "large")] == [
+        ("a\u2028b", {"answer": 0, "check": "number"}),
+        ("c", {"tests": "assert f()\nassert g()"}),
+        ("d", {"judge": "large", "rubric": {"criteria": []}}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (read_tasks, "", "is empty"),
+        (read_tasks, '\n{"input": "a"', "line 2: Invalid JSON"),
+        (read_tasks, '{"input": "a", "answer": 1}', "--check"),
+        (read_tasks, '{"input": "a"}', "--judge"),
+        (read_demonstrations, '{"messages": [{"role": "user", "content": "a"}]}', "assistant"),
+        (read_recipe, 'model = "m"\nmodle = 1', "modle"),
+        (read_recipe, "model =", "not TOML"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, read, text, cause):
+    (tmp_path / "file").write_text(text)
+    with pytest.raises(TrainingError, match=cause):
+        read(tmp_path / "file")
+
+
+@pytest.mark.parametrize(("name", "tasks", "episodes"), [("atlas", 16, 4), ("conductor", 4, 64)])
+def test_trl_takes_a_papers_recipe_and_finds_its_batch(tmp_path, name, tasks, episodes):
+    recipe = read_recipe(RECIPES / f"{name}.toml")
+    recipe.grpo["gradient_accumulation_steps"] *= recipe.accelerate["num_processes"]
+    args = grpo_settings(Stage(tmp_path, recipe, recipe.model, tmp_path))
+    assert (args.generation_batch_size, args.num_generations) == (tasks * episodes, episodes)
+    assert args.loss_type == "grpo"
