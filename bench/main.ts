@@ -2,10 +2,14 @@ import { cpus } from "node:os";
 import path from "node:path";
 import { Argument, Command } from "commander";
 import { measureConductor } from "./conductor.ts";
+import { measureConformance } from "./conformance.ts";
 import type { Figure } from "./figure.ts";
+import { measureKills } from "./kills.ts";
 import { measureLatency } from "./latency.ts";
+import { measureMath } from "./math.ts";
 import { measurePlans } from "./plans.ts";
 import { measurePrompts } from "./prompts.ts";
+import { measureRows } from "./rows.ts";
 import { measureShop } from "./shop.ts";
 
 interface Options {
@@ -19,6 +23,10 @@ const BENCHMARKS: Record<string, (options: Options) => Promise<Figure[]>> = {
   prompts: ({ data }) => measurePrompts(data),
   latency: measureLatency,
   conductor: measureConductor,
+  rows: measureRows,
+  kills: () => measureKills({ runs: 1000, kills: 50, seed: 1 }),
+  math: async ({ data }) => measureMath(data),
+  conformance: () => Array.fromAsync(measureConformance()),
   shop: ({ model, practice, transcripts = false }) =>
     measureShop({
       set: practice ? "practice" : "fresh",
@@ -27,8 +35,8 @@ const BENCHMARKS: Record<string, (options: Options) => Promise<Figure[]>> = {
     }),
   plans: ({ data, model }) => measurePlans(data, model),
 };
-/** The rest take many minutes each. */
-const QUICK = ["prompts", "latency", "conductor"];
+/** The rest take minutes each, or need a model or other tools. */
+const QUICK = ["prompts", "latency", "conductor", "rows"];
 
 function print({ figure, value, target }: Figure): void {
   const shown = typeof value === "number" ? Number(value.toFixed(3)) : value;
@@ -39,7 +47,7 @@ await new Command("npm run bench --")
   .addArgument(new Argument("[benchmarks...]").choices(Object.keys(BENCHMARKS)).default(QUICK))
   .option(
     "--data <folder>",
-    "holds livemcpbench/ and gsm8k/",
+    "holds livemcpbench/, gsm8k/ and math500/",
     path.resolve(import.meta.dirname, "../../shared/data"),
   )
   .option("--model <name>", "the local model for shop and plans, as npm start takes it")

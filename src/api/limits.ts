@@ -1,6 +1,6 @@
 const MB = 1024 * 1024;
 
-/** The limits that more than one room enforces or names. docs/limits.md states them all. */
+/** The limits that more than one room enforces or names. */
 export const LIMITS = {
   requestBytes: 4 * MB,
   jsonDepth: 128,
