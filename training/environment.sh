@@ -9,10 +9,11 @@ if ! command -v uv >/dev/null; then
   fi
   uv() { "$own/bin/uv" "$@"; }
 fi
+export UV_PROJECT_ENVIRONMENT="$training/.venv"
 export HF_HUB_DISABLE_TELEMETRY=1 TRL_EXPERIMENTAL_SILENCE=1
 
 # Installs what the lockfile names, with these options of "uv sync", and puts it on the PATH.
 install() {
-  uv sync --project "$training" --frozen --inexact --no-dev "$@"
-  PATH="$training/.venv/bin:$PATH"
+  uv sync --project "$training" --frozen --inexact --no-default-groups "$@"
+  PATH="$UV_PROJECT_ENVIRONMENT/bin:$PATH"
 }
