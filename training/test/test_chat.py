@@ -1,3 +1,6 @@
+import json
+import shutil
+
 from baton_train.chat import Chat, transcript_of
 from baton_train.files import Message
 from baton_train.stage import load_tokenizer
@@ -39,3 +42,16 @@ def test_a_template_that_rewrites_earlier_replies_changes_no_observation(tiny, c
     tokenizer.chat_template = tokenizer.chat_template.replace("{{ m.content }}", thinks)
     output = [said("user", "Output")]
     assert Chat(tokenizer, {}).observation(output) == chat.observation(output)
+
+
+def test_a_tokenizer_is_saved_as_its_file_had_it_whatever_class_it_names(tiny, tmp_path):
+    folder = shutil.copytree(tiny, tmp_path / "base")
+
+    def change(name, **fields):
+        (folder / name).write_text(json.dumps(json.loads((folder / name).read_text()) | fields))
+
+    digits = {"type": "Digits", "individual_digits": True}
+    change("tokenizer.json", pre_tokenizer=digits)
+    change("tokenizer_config.json", tokenizer_class="GPT2Tokenizer")
+    load_tokenizer(str(folder)).save_pretrained(tmp_path)
+    assert json.loads((tmp_path / "tokenizer.json").read_text())["pre_tokenizer"] == digits

@@ -9,7 +9,12 @@ from typing import Any, TypeVar
 import torch
 import trl.trainer.utils
 from peft import LoraConfig, PeftModel
-from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerBase, set_seed
+from transformers import (
+    AutoModelForCausalLM,
+    PreTrainedTokenizerBase,
+    PreTrainedTokenizerFast,
+    set_seed,
+)
 
 from .errors import TrainingError
 from .recipe import Recipe
@@ -29,8 +34,9 @@ def load_model(name: str, dtype: str) -> Any:
 
 
 def load_tokenizer(name: str) -> PreTrainedTokenizerBase:
+    """As tokenizer.json has it. `AutoTokenizer` drops SmolLM2's rule for digits."""
     try:
-        tokenizer: PreTrainedTokenizerBase = AutoTokenizer.from_pretrained(name)
+        tokenizer: PreTrainedTokenizerBase = PreTrainedTokenizerFast.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise TrainingError(f"Cannot load the model {name}: {error}") from error
     return tokenizer
