@@ -1,5 +1,7 @@
 import { styleText } from "node:util";
 
+export { count } from "../client/text.ts";
+
 type Style = Parameters<typeof styleText>[0];
 
 /** Control characters but tab and newline, and those that reorder a line. */
@@ -40,10 +42,6 @@ export function showStatus(text: string): void {
 
 export function indent(text: string, margin = "  "): string {
   return margin + text.trimEnd().replaceAll("\n", `\n${margin}`);
-}
-
-export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 function writeLine(stream: NodeJS.WriteStream, text: string, style?: Style): void {

@@ -1,3 +1,5 @@
+export { count, visible } from "../client/text.ts";
+
 const WHOLE = new Intl.NumberFormat("en");
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const CENTS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
@@ -16,10 +18,6 @@ export function dollars(cost: number): string {
   return (cost > 0 && cost < 0.1 ? TINY : CENTS).format(cost);
 }
 
-export function count(number: number, noun: string): string {
-  return `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-}
-
 export function duration(from: string, to: string): string {
   const ms = Math.max(0, Date.parse(to) - Date.parse(from));
   if (ms < 1000) return `${ms} ms`;
@@ -30,12 +28,6 @@ export function duration(from: string, to: string): string {
 /** A name from the API, such as `task_fulfillment`, as a label. */
 export function label(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
-}
-
-/** Characters that hide or reorder text are spelled out, so that what is read is what is sent. */
-export function visible(text: string): string {
-  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(spell).join(""));
 }
 
 export function prettyJson(value: unknown): string {

@@ -4,7 +4,7 @@ import { Baton } from "../../client/index.ts";
 import { keepApplied } from "../config/watch.ts";
 import { CliError } from "../errors.ts";
 import { isFree } from "../loopback.ts";
-import { tell } from "../terminal.ts";
+import { count, tell } from "../terminal.ts";
 import { URL_FILE } from "./address.ts";
 import { consoleLink } from "./console-link.ts";
 import { type FirstTenant, type Services, setUpFirstTenant } from "./first-tenant.ts";
@@ -77,7 +77,7 @@ async function serve(port: number, state: StateFolder, adminKey: string) {
 }
 
 function welcome(origin: string, state: StateFolder, services: Services, tenant: FirstTenant) {
-  const servers = tenant.servers.map(({ name, tools }) => `${name} (${tools} tools)`);
+  const servers = tenant.servers.map(({ name, tools }) => `${name} (${count(tools, "tool")})`);
   const keyFile = state.path("tenant.key");
   return [
     `  Tenant key  in ${keyFile}`,

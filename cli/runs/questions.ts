@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import type { Json, JsonObject, ResumeRequest, Wait } from "../../client/index.ts";
+import { visible } from "../../client/text.ts";
 import { harmless, indent, tell } from "../terminal.ts";
 
 export interface AnswerOptions {
@@ -7,12 +8,12 @@ export interface AnswerOptions {
   deny?: boolean;
 }
 
-/** Nothing is clipped, since this is what the user agrees to. */
+/** Nothing is clipped or hidden, since this is what the user agrees to. */
 export function describeWait(wait: Wait): string {
   if (wait.kind === "reply") return "The run waits for its caller to reply as the model.";
   const tool = `${wait.server}/${wait.tool}${wait.worker ? ` (for ${wait.worker})` : ""}`;
   return wait.kind === "approval"
-    ? `${tool} needs approval:\n${indent(JSON.stringify(wait.arguments, null, 2))}`
+    ? visible(`${tool} needs approval:\n${indent(JSON.stringify(wait.arguments, null, 2))}`)
     : `${tool} asks:\n${indent([wait.message, wait.url ?? ""].join("\n"))}`;
 }
 

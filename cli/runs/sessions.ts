@@ -1,4 +1,5 @@
 import { all, type Event, type Run, type Session } from "../../client/index.ts";
+import { hasEnded } from "../../src/api/runs.ts";
 import { textOf } from "../../src/api/text.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
@@ -81,7 +82,7 @@ export async function remove(name: string, options: Options): Promise<void> {
 async function openRuns(session: Session): Promise<Run[]> {
   const open = [];
   for await (const run of all((page) => session.listRuns(page))) {
-    if (["queued", "running", "waiting"].includes(run.status)) open.push(run);
+    if (!hasEnded(run.status)) open.push(run);
   }
   return open;
 }

@@ -106,6 +106,18 @@ describe.each(["SDK 1", "SDK 2, 2025", "SDK 2, 2026"])("%s", (kind) => {
     expect(mcp.shop.calls.map((call) => call.arguments)).toEqual([{ n: 3 }]);
   });
 
+  test("spells out what is invisible in a call that it asks about", async () => {
+    const { tenant } = await setUp();
+    const user = vi.fn(async () => APPROVE);
+    const code = 'shop.refund(to="a\\u202eb\\U000e0041")';
+    const shown = '"a\\u202eb\\udb40\\udc41"';
+    await (await connect(kind, tenant, user)).python(code);
+    expect(user.mock.calls[0][0].params.message).toContain(shown);
+    const notice = await (await connect(kind, tenant)).python(code);
+    expect(notice).toContain(shown);
+    expect(notice).toContain(`<${baton.url}/#/sessions/temp:mcp-`);
+  });
+
   test("passes on a server's question and an agent's approval", async () => {
     const signed = { action: "accept", content: { name: "Ada" } };
     const user = async ({ params }) =>

@@ -100,7 +100,7 @@ test("the AI SDK gets text, reasoning and usage, from a conductor too", async ()
   await ok(tenant.put("/v1/agents/agent", { ...team, model: "model" }));
   const streamed = streamText({ model: sdkModel, prompt: "Write." });
   expect(await streamed.text).toBe("Final.");
-  expect(await streamed.reasoningText).toContain("Step 3 goes to model.");
+  expect(await streamed.reasoningText).toContain("Step 2 goes to model.");
   expect((await streamed.usage).totalTokens).toBeGreaterThan(0);
   expect((await generateText({ model: sdkModel, prompt: "Write." })).text).toBe("Final.");
 });

@@ -6,6 +6,7 @@ import type { Answer, Wait } from "../../api/waits.ts";
 import type { AppContext } from "../context.ts";
 import { type Asks, redeem, Ticket, ticketOf } from "./client.ts";
 import type { RunHandle } from "./run-handle.ts";
+import { visible } from "./wording.ts";
 
 // A run's waits as MCP's elicitations. Only a client's user sees those, and only the client's own
 // message can answer one: no tool takes an answer, so a model cannot approve its own call.
@@ -35,7 +36,7 @@ function paramsOf(wait: Wait, asks: Asks): JsonObject | undefined {
   if (wait.kind === "reply") return undefined;
   const tool = `${wait.server}/${wait.tool}`;
   if (wait.kind === "approval") {
-    const given = clipMiddle(JSON.stringify(wait.arguments, null, 2), ARGUMENT_CHARACTERS);
+    const given = clipMiddle(visible(JSON.stringify(wait.arguments, null, 2)), ARGUMENT_CHARACTERS);
     const message = `Allow this call to ${tool}?\n${given}`;
     return asks.form ? { message, requestedSchema: APPROVAL_FORM } : undefined;
   }

@@ -18,11 +18,11 @@ export function progressOf(event: Event): string | undefined {
     case "tool.called":
       return `Calling ${event.server}/${event.tool}.`;
     case "step.started":
-      return `Step ${event.step + 1} goes to ${event.agent ?? event.model}.`;
+      return `Step ${event.step} goes to ${event.agent ?? event.model}.`;
     case "step.failed":
-      return `Step ${event.step + 1} failed: ${event.error.message}`;
+      return `Step ${event.step} failed: ${event.error.message}`;
     case "step.finished":
-      return event.error ? undefined : `Step ${event.step + 1} is done.`;
+      return event.error ? undefined : `Step ${event.step} is done.`;
     default:
       return undefined;
   }
@@ -30,7 +30,7 @@ export function progressOf(event: Event): string | undefined {
 
 /** Why a run that has not ended cannot go on, and what a person can do about it. */
 export function holdUpOf(run: Run, origin: string): string {
-  const consoleAt = `Baton's console (${origin}/, session \`${run.session}\`)`;
+  const consoleAt = `Baton's console at <${origin}/#/sessions/${run.session}>`;
   if (run.status === "queued") {
     return `This has not begun, since an earlier run in its session waits for a person, who can answer or cancel that run in ${consoleAt}.`;
   }
@@ -49,12 +49,18 @@ export function holdUpOf(run: Run, origin: string): string {
 function describeWait(wait: Wait): string {
   switch (wait.kind) {
     case "approval":
-      return `A call to ${wait.server}/${wait.tool} needs approval (${wait.id}):\n${fenced(JSON.stringify(wait.arguments), "json")}`;
+      return `A call to ${wait.server}/${wait.tool} needs approval (${wait.id}):\n${fenced(visible(JSON.stringify(wait.arguments)), "json")}`;
     case "elicitation":
       return `${wait.server}/${wait.tool} has a question (${wait.id}):\n${fenced([wait.message, wait.url ?? []].flat().join("\n"), "text")}`;
     case "reply":
       return `The run waits for its trainer's reply (${wait.id}).`;
   }
+}
+
+/** Characters that hide or reorder text are spelled out, so that what is approved is what was read. */
+export function visible(text: string): string {
+  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(spell).join(""));
 }
 
 /** The fence is longer than any in the text, so the text cannot close it. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { describeWait } from "../../../cli/runs/questions.ts";
 import { batonForFile, python, runsItsInput, setUpAgent, takes } from "../../support/agents.ts";
 import { batonAs } from "../command.ts";
 
@@ -41,6 +42,11 @@ test("progress goes to stderr and the answer to stdout, and neither commands the
   expect(shown.stdout).toContain(stdout);
   expect(JSON.parse(json.stdout.trim().split("\n").at(-1)).output).toBe(HOSTILE);
   expect(stderr + shown.stdout + json.stdout).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
+});
+
+test("an approval spells out what is invisible in its arguments", () => {
+  const wait = { kind: "approval", server: "shop", tool: "pay", arguments: { to: "a\u200bb" } };
+  expect(describeWait(wait)).toContain('"to": "a\\u200bb"');
 });
 
 test("a failed run ends with 2, and a command that cannot be carried out with 1", async () => {
