@@ -25,6 +25,9 @@ interface Options extends ConnectionOptions, Grading {
   json?: boolean;
 }
 
+/** A local model's port changes with every start, so it says nothing of the model. */
+const LOOPBACK = /^https?:\/\/(?:127\.0\.0\.1|localhost|\[::1\])(?:[:/]|$)/;
+
 export async function evaluate(file: string, options: Options): Promise<void> {
   const { concurrency, approve = false } = options;
   const tasks = readTasks(file, options).slice(0, options.limit);
@@ -85,9 +88,8 @@ async function setupOf(baton: Baton, name: string, depth = 1): Promise<string> {
   if (!agent || depth > 3) return "";
   const { endpoints, agents } = namesUsedBy(agent);
   const models = endpoints.map(async (endpoint) => {
-    // A local model's address changes with every start.
-    const { base_url: _, ...model } = await baton.endpoints.get(endpoint);
-    return model;
+    const { base_url = "", ...model } = await baton.endpoints.get(endpoint);
+    return LOOPBACK.test(base_url) ? model : { ...model, base_url };
   });
   const workers = [...new Set(agents)].map((worker) => setupOf(baton, worker, depth + 1));
   return hashOf([agent, await Promise.all([...models, ...workers])]);

@@ -131,6 +131,22 @@ test("eval that is killed goes on without paying twice, until the agent changes"
   expect(model.requests).toHaveLength(5);
 });
 
+test("eval runs again when an endpoint moves to another address, unless it is on loopback", async () => {
+  const { cli, tenant, model } = await setUp({ "tasks.csv": SUMS }, { script: () => "4" });
+  // The plan is fixed, so the conductor's own endpoint is never called.
+  const workflow = [{ worker: 0, subtask: "Answer." }];
+  const agent = { kind: "conductor", model: "unused", workers: [{ model: "model" }], workflow };
+  const callsAfterMoveTo = async (base_url) => {
+    await ok(tenant.put("/v1/endpoints/unused", { base_url, model: "m" }));
+    await ok(tenant.put("/v1/agents/fixed", agent));
+    await cli("eval tasks.csv --agent fixed --limit 1");
+    return model.requests.length;
+  };
+  expect(await callsAfterMoveTo(`${model.url}/a`)).toBe(1);
+  expect(await callsAfterMoveTo(`${model.url}/b`)).toBe(1);
+  expect(await callsAfterMoveTo("https://tuned.invalid/v1")).toBe(2);
+});
+
 test("eval denies approvals, and after a judge's outage only grades again", async () => {
   const servers = { bank: [{ name: "pay" }] };
   const options = {
