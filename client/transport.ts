@@ -2,9 +2,9 @@ import { BatonError, badReply, isPassing, refusalOf } from "./errors.ts";
 
 export interface BatonOptions {
   /** Where Baton is served, such as `http://127.0.0.1:8787`. */
-  url: string;
-  /** A tenant's key, the admin key or a session token. */
-  key: string;
+  url: string | undefined;
+  /** A tenant's key, the admin key or a session token. Like the URL, it is refused if missing. */
+  key: string | undefined;
   /** In place of the global one, such as a service binding's. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
   /** How often a call that is safe to repeat is tried again. 5 by default, which is 8 seconds. */
@@ -31,12 +31,12 @@ export class Transport {
   readonly #key: string;
   readonly #fetch: NonNullable<BatonOptions["fetch"]>;
 
-  constructor({ url, key, fetch: given, retries = 5 }: BatonOptions) {
+  constructor({ url = "", key = "", fetch: given, retries = 5 }: BatonOptions) {
     if (!/^https?:\/\//i.test(url.trim()) || !URL.canParse(url)) {
       throw invalid("Give Baton's URL in full, such as http://127.0.0.1:8787");
     }
     // `fetch` would quote the key in its own complaint.
-    if (!/^[ -~]+$/.test(key?.trim() ?? "")) {
+    if (!/^[ -~]+$/.test(key.trim())) {
       throw invalid("The key is missing, or has a character that no key has. Copy it again.");
     }
     const { origin, pathname } = new URL(url);

@@ -5,10 +5,10 @@ import type { Event, ModelDelta } from "../src/api/events.ts";
 import type * as grades from "../src/api/grades.ts";
 import type * as hooks from "../src/api/hooks.ts";
 import type { Page } from "../src/api/json.ts";
+import type * as replies from "../src/api/replies.ts";
 import type * as runs from "../src/api/runs.ts";
 import type * as servers from "../src/api/servers.ts";
 import type * as tenants from "../src/api/tenants.ts";
-import type { Usage } from "../src/api/usage.ts";
 import type * as waits from "../src/api/waits.ts";
 
 export type { UndeliveredCallback } from "../src/api/callbacks.ts";
@@ -61,54 +61,11 @@ export interface UsageQuery extends PageQuery {
 
 export type LiveEvent = Event | ModelDelta;
 
-interface Saved {
-  name: string;
-  /** It is the operator's, so its address is not shown. */
-  shared: boolean;
-}
-
-export type Agent = Saved & agents.Agent;
-
-export interface Endpoint extends Saved, Omit<endpoints.EndpointConfig, "api_key" | "base_url"> {
-  base_url?: string;
-  has_api_key?: boolean;
-}
-
-export interface Server extends Saved {
-  description: string;
-  tool_count: number;
-  timeout_seconds: number;
-  /** With anything that may be a secret masked. */
-  url?: string;
-  header_names?: string[];
-  skipped?: servers.SkippedTool[];
-  warnings?: string[];
-  /** Set if it uses OAuth. */
-  authorization?: "granted" | "required";
-  /** For the user to open. Only the reply to a `put` has it. */
-  authorization_url?: string | null;
-}
-
-export interface Hook extends Omit<hooks.HookConfig, "secret" | "callback"> {
-  name: string;
-  /** What to give to the sender. */
-  url: string;
-  callback?: { url: string };
-}
-
-export interface TenantEntry {
-  id: string;
-  created_at: string;
-}
-export type Tenant = TenantEntry & tenants.TenantSettings;
-
-export interface UsagePage extends Page<tenants.UsageRow> {
-  /** Of the whole period, not just this page. */
-  total: Usage;
-  limits: tenants.TenantSettings["limits"];
-}
-
-export interface SessionToken {
-  token: string;
-  expires_at: string;
-}
+export type Agent = agents.Agent & { shared: boolean };
+export type Endpoint = z.output<typeof replies.Endpoint>;
+export type Server = z.output<typeof replies.Server>;
+export type Hook = z.output<typeof replies.Hook>;
+export type TenantEntry = z.output<typeof replies.TenantEntry>;
+export type Tenant = z.output<typeof replies.Tenant>;
+export type UsagePage = z.output<typeof replies.UsagePage>;
+export type SessionToken = z.output<typeof replies.SessionToken>;

@@ -147,6 +147,8 @@ test("every failure is a BatonError that says what to check, and never holds the
     ["unauthorized", 401],
   ]);
   expect(() => new Baton({ url: "localhost:8787", key: "k" })).toThrow("in full");
+  expect(() => new Baton({ url: undefined, key: "k" })).toThrow("in full");
+  expect(() => new Baton({ url: server.url, key: undefined })).toThrow(/^The key is missing/);
   expect(() => new Baton({ url: server.url, key: "sécret" })).toThrow(/^The key is missing/);
 });
 
