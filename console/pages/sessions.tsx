@@ -84,7 +84,9 @@ function Row({ session: { name, agent, runs, last_run_at } }: { session: Session
   return (
     <tr>
       <td>
-        <a href={sessionLink(name)}>{name}</a>
+        <a class="session-name" href={sessionLink(name)} title={name}>
+          {name}
+        </a>
       </td>
       <td>{agent}</td>
       <td>{last && <Status of={last.status} />}</td>

@@ -49,6 +49,16 @@ export function useStickToEnd() {
       box.scrollTop = box.scrollHeight;
     height.current = box?.scrollHeight ?? 0;
   });
+  // As when a phone is turned, or its keyboard opens.
+  useEffect(() => {
+    const box = ref.current;
+    if (!box) return;
+    const resizes = new ResizeObserver(() => {
+      if (stuck.current) box.scrollTop = box.scrollHeight;
+    });
+    resizes.observe(box);
+    return () => resizes.disconnect();
+  }, []);
   const onScroll = () => {
     const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = ref.current ?? {};
     stuck.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;

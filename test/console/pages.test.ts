@@ -79,6 +79,21 @@ inBrowser("the console's pages", () => {
     expect(await page.getByRole("article").count()).toBe(1);
   });
 
+  test("on a phone: a long name leaves room for a session's state, and its end stays in view", async () => {
+    const { tenant } = await setUpAgent(baton, { script: ["A line.\n\n".repeat(60)] });
+    await sessionOf(baton, tenant, `eval:${"0".repeat(60)}`).run();
+    const page = await open({ key: tenant.key }, PHONE);
+    await page.visit("Sessions");
+    const { x, width } = await page.getByRole("table").getByText("Completed").boundingBox();
+    expect(x + width).toBeLessThan(page.viewportSize().width);
+
+    await page.getByRole("table").getByRole("link").tap();
+    await shows(page.getByRole("article"), "Completed");
+    await page.setViewportSize({ ...page.viewportSize(), height: 400 });
+    const left = (box) => box.scrollHeight - box.scrollTop - box.clientHeight;
+    await expect.poll(() => page.locator(".timeline").evaluate(left)).toBeLessThan(2);
+  });
+
   test("on a phone in the dark: configuration without secrets, and usage against budget", async () => {
     const { tenant, session } = await setUpAgent(baton, {
       script: [{ content: "Done.", usage: { prompt_tokens: 200_000, completion_tokens: 50_000 } }],
