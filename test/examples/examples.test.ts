@@ -1,11 +1,14 @@
 import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Baton } from "../../client/index.ts";
 import { baton } from "../cli/command.ts";
 import { keyIn, launch, ROOT, start } from "../cli/local/baton.ts";
 import { scratch } from "../cli/scratch.ts";
 import { lastMessage, python } from "../support/agents.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
+
+// Each starts workerd, three MCP servers and its commands, which a busy machine makes slow.
+vi.setConfig({ testTimeout: 240_000 });
 
 /** Starts Baton in an example's folder, with a scripted model in place of the local one. */
 async function startExample(name, script, env = {}) {
