@@ -100,6 +100,15 @@ async function useServer(tenant: Client, baton: string, scenario: Record<string,
   // The caller is the policy, so this endpoint is never asked.
   await tenant.put("/v1/endpoints/none", { base_url: baton, model: "none" });
   await tenant.put("/v1/agents/agent", { kind: "tools", model: "none" });
+  await callTools(tenant);
+  const events = (await tenant.get("/v1/sessions/main/events")).body;
+  if (!JSON.stringify(events).includes("needs more scopes")) return;
+  const { authorization_url } = (await tenant.post("/v1/servers/peer/authorize")).body;
+  await (await fetch(authorization_url)).text();
+  await callTools(tenant);
+}
+
+async function callTools(tenant: Client) {
   const cell = `for found in search_tools("test add numbers"):
     name = found["tool"].replace("-", "_")
     getattr(load_server("peer"), name)(**({"a": 2, "b": 3} if name == "add_numbers" else {}))`;

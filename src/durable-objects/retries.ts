@@ -20,3 +20,15 @@ function isRetryable(error: unknown): boolean {
   const { retryable, overloaded, durableObjectReset } = Object(error) as Record<string, unknown>;
   return Boolean(retryable || durableObjectReset) && !overloaded;
 }
+
+type Methods = Record<string | symbol, (...values: unknown[]) => unknown>;
+
+/** Another object's methods, each called on a new stub and again if that object is reset. */
+export function remote<Target extends object>(stub: () => unknown): Target {
+  return new Proxy({} as Target, {
+    get:
+      (_, method) =>
+      (...values: unknown[]) =>
+        withRetries(() => (stub() as Methods)[method]?.(...values)),
+  });
+}

@@ -3,7 +3,7 @@ import type { Relative, World } from "../runs/world.ts";
 import { guardedFetch } from "../tenants/outbound.ts";
 import { Vault } from "../tenants/vault.ts";
 import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
-import { withRetries } from "./retries.ts";
+import { remote } from "./retries.ts";
 import type { Session } from "./session.ts";
 
 /** Which session an object is. An alarm comes with no caller to say, so this is stored. */
@@ -32,16 +32,4 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
     stored: () => storage.sync(),
     setAlarm: (time) => void (time === null ? storage.deleteAlarm() : storage.setAlarm(time)),
   };
-}
-
-type Methods = Record<string | symbol, (...values: unknown[]) => unknown>;
-
-/** Another object's methods, each called on a new stub and again if that object is reset. */
-function remote<Target extends object>(stub: () => unknown): Target {
-  return new Proxy({} as Target, {
-    get:
-      (_, method) =>
-      (...values: unknown[]) =>
-        withRetries(() => (stub() as Methods)[method]?.(...values)),
-  });
 }

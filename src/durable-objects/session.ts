@@ -17,6 +17,7 @@ import { OpenSession } from "../runs/session.ts";
 import { transcriptOf } from "../runs/transcript.ts";
 import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
+import { keepingAlarm } from "./alarms.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { runPolicy } from "./policy.ts";
@@ -127,8 +128,8 @@ export class Session extends DurableObject<Env> {
     });
   }
 
-  override alarm(): void {
-    this.#stored?.alarm();
+  override alarm(alarm?: AlarmInvocationInfo): Promise<void> {
+    return keepingAlarm(this.ctx.storage, alarm, () => this.#stored?.alarm());
   }
 
   get #stored(): OpenSession | null {

@@ -7,6 +7,7 @@ import { migrate } from "../storage/formats.ts";
 import type { Account } from "../tenants/admit.ts";
 import { Authorizations } from "../tenants/authorizations.ts";
 import { Budget } from "../tenants/budget.ts";
+import type { Configuration } from "../tenants/changes.ts";
 import { ConfigStore } from "../tenants/config-store.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
 import { Grants } from "../tenants/grants.ts";
@@ -22,16 +23,10 @@ import { Vault } from "../tenants/vault.ts";
 import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
 
 /** The plain modules that a Tenant object hands its work to. */
-export interface TenantParts extends Account {
-  vault: Vault;
+export interface TenantParts extends Account, Configuration {
   keys: Keys;
   catalog: CatalogStore;
-  servers: Servers;
   grants: Grants;
-  authorizations: Authorizations;
-  /** The one object that holds the shared configuration has a source, and every other a copy. */
-  source?: SharedSource;
-  copy?: SharedCopy;
 }
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */

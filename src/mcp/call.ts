@@ -11,10 +11,13 @@ export interface ServerAccess {
   protocol?: JsonObject;
 }
 
+/** A token that just got a 401, or the scopes that a 403 asked for. */
+export type Refusal = string | { scope: string };
+
 export interface ConnectionOptions {
   fetch: typeof fetch;
-  /** The bearer token of a server that uses OAuth. `rejected` is one that just got a 401. */
-  token?: (rejected?: string) => Promise<string>;
+  /** The bearer token of a server that uses OAuth. */
+  token?: (refusal?: Refusal) => Promise<string>;
   /** The server said, or showed, that its list of tools changed. */
   onToolsChanged?: () => void;
 }

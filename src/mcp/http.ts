@@ -1,7 +1,8 @@
 import { isBatonError } from "../api/errors.ts";
-import type { ConnectionOptions, ServerAccess } from "./call.ts";
+import type { ConnectionOptions, Refusal, ServerAccess } from "./call.ts";
 import { unlessAborted } from "./deadline.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
+import { scopeNeededBy } from "./oauth-challenge.ts";
 
 /** Shorter header values, such as `1` or `eu`, are no secrets and would blot out the message. */
 const SECRET_CHARACTERS = 4;
@@ -61,19 +62,20 @@ export class Http {
       .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
   }
 
-  /** Throws a Fault if no response comes. A 401 is tried once more, with a fresh token. */
+  /** Throws a Fault if no response comes. A refused token is reported, and another tried once. */
   async send(request: HttpRequest): Promise<Response> {
     const token = await this.#token(request.signal);
     const response = await this.#fetch(request, token);
-    if (response.status !== 401 || token === undefined) return response;
+    const scope = scopeNeededBy(response);
+    if ((response.status !== 401 && !scope) || token === undefined) return response;
     await response.body?.cancel();
-    return this.#fetch(request, await this.#token(request.signal, token));
+    return this.#fetch(request, await this.#token(request.signal, scope ? { scope } : token));
   }
 
-  async #token(signal: AbortSignal, rejected?: string): Promise<string | undefined> {
+  async #token(signal: AbortSignal, refusal?: Refusal): Promise<string | undefined> {
     if (!this.#options.token) return undefined;
     try {
-      const token = await unlessAborted(this.#options.token(rejected), signal);
+      const token = await unlessAborted(this.#options.token(refusal), signal);
       this.#hide(token);
       return token;
     } catch (error) {

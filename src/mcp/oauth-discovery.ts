@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { HttpUrl } from "../api/names.ts";
 import type { ServerAccess } from "./call.ts";
+import { parameterOf } from "./oauth-challenge.ts";
 import { inTime, oauthFault, requestJson } from "./oauth-http.ts";
 
 const Words = z.array(z.string()).nullish();
@@ -84,11 +85,6 @@ function challengeOf({ url, headers: own }: Server, send: typeof fetch): Promise
     await response.body?.cancel();
     return response.headers.get("www-authenticate") ?? "";
   });
-}
-
-function parameterOf(challenge: string, name: string): string | undefined {
-  const match = new RegExp(`[ ,]${name}=(?:"([^"]+)"|([^\\s,"]+))`, "i").exec(challenge);
-  return match?.[1] ?? match?.[2];
 }
 
 async function firstDocument<Schema extends z.ZodType>(

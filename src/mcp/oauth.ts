@@ -49,10 +49,11 @@ export class OAuth {
     this.#send = send;
   }
 
-  /** Where to send the user. Null if the server does not use OAuth. */
+  /** Where to send the user. Null if the server does not use OAuth. `more` are scopes to add. */
   async begin(
     server: { url: string; headers: Record<string, string>; oauth?: OAuthConfig },
     { origin, state }: { origin: string; state: string },
+    more: string[] = [],
   ): Promise<{ url: string; flow: Flow } | null> {
     const provider = await discover(server, this.#send);
     if (!provider) return null;
@@ -60,9 +61,11 @@ export class OAuth {
     const client = await obtainClient(provider, server.oauth ?? {}, origin, this.#send);
     const verifier = randomBytes(32).toString("base64url");
     const redirectUri = origin + CALLBACK_PATH;
+    const needed = new Set([...provider.scope.split(" "), ...more].filter(Boolean));
     // Some issuers give a refresh token only to a client that asks for this.
-    const offline = provider.scope && provider.scopes_supported?.includes("offline_access");
-    const needed = new Set([...provider.scope.split(" "), ...(offline ? ["offline_access"] : [])]);
+    if (needed.size > 0 && provider.scopes_supported?.includes("offline_access")) {
+      needed.add("offline_access");
+    }
 
     const url = new URL(provider.authorization_endpoint);
     const parameters = {

@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import type { KeyRole } from "../api/tenants.ts";
 import { type Env, tenantObject } from "../durable-objects/env.ts";
+import { remote } from "../durable-objects/retries.ts";
 import type { Tenant } from "../durable-objects/tenant.ts";
 
 export interface Caller {
@@ -22,6 +23,8 @@ export interface AppEnv {
 
 export type AppContext = Context<AppEnv>;
 
+/** Reading is harmless to repeat, so a deploy need not fail a GET. */
 export function callersTenant(context: AppContext): DurableObjectStub<Tenant> {
-  return tenantObject(context.env, context.var.caller.tenant);
+  const stub = () => tenantObject(context.env, context.var.caller.tenant);
+  return context.req.method === "GET" ? remote(stub) : stub();
 }

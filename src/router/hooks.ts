@@ -14,6 +14,7 @@ import { openHook } from "../tenants/hooks.ts";
 import { checkUrl } from "../tenants/outbound.ts";
 import { Vault } from "../tenants/vault.ts";
 import { type Reception, receive } from "../webhooks/receive.ts";
+import { checkConditions } from "../webhooks/templates.ts";
 import { credentialsOf } from "./authentication.ts";
 import { readBody, readBytes } from "./body.ts";
 import { type AppContext, type AppEnv, callersTenant } from "./context.ts";
@@ -23,6 +24,7 @@ export const hookRoutes = new Hono<AppEnv>()
   .put("/:name", async (context) => {
     const name = readParam(context, "name");
     const config = await readBody(context, HookConfig);
+    checkConditions(config.when ?? {});
     if (config.callback) checkUrl(config.callback.url, { local: isLocal(context.env) });
     return context.json(withUrl(context, await callersTenant(context).putHook(name, config)));
   })

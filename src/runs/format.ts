@@ -26,7 +26,8 @@ export const SESSION_FORMAT: Format = {
       fingerprint TEXT,
       recoveries INTEGER NOT NULL DEFAULT 0,
       stalls INTEGER NOT NULL DEFAULT 0,
-      progress_seq INTEGER NOT NULL DEFAULT 0
+      progress_seq INTEGER NOT NULL DEFAULT 0,
+      reward_seq INTEGER
     );
     CREATE INDEX open_runs ON runs (first_seq) WHERE last_seq IS NULL;
     CREATE UNIQUE INDEX idempotency ON runs (idempotency_key) WHERE idempotency_key IS NOT NULL;
@@ -39,6 +40,5 @@ export const SESSION_FORMAT: Format = {
       error TEXT
     ) WITHOUT ROWID;
     ${BLOBS_TABLE}`,
-    "ALTER TABLE runs ADD COLUMN reward_seq INTEGER",
   ],
 };

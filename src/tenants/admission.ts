@@ -18,6 +18,9 @@ export interface SealedServer {
   oauth: string | false;
 }
 
+/** A token that a server just refused, or the scopes that it said the token lacks. */
+export type Refusal = string | { scope: string };
+
 export interface AdmissionRequest {
   session: string;
   run: string;
@@ -81,10 +84,10 @@ export interface TenantAccount {
   /** Null if the tenant has no such server. */
   serverAccess(name: string): Promise<SealedServer | null>;
   /**
-   * A current access token. `rejected` is one that the server just refused. `credential` is the
-   * `oauth` that came with the URL, and keeps a newer URL's token from being sent to that one.
+   * A current access token. `credential` is the `oauth` that came with the URL, and keeps a newer
+   * URL's token from being sent to that one.
    */
-  serverToken(name: string, credential: string, rejected?: string): Promise<string>;
+  serverToken(name: string, credential: string, refusal?: Refusal): Promise<string>;
   /** Lists a server's tools again, and returns the catalog's version after that. */
   refreshServer(name: string): Promise<number>;
 }

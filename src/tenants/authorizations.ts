@@ -21,7 +21,11 @@ export interface AuthorizationsOptions {
   vault: Vault;
   grants: Grants;
   oauth: {
-    begin(server: ServerSecrets, way: WayBack): Promise<{ url: string; flow: unknown } | null>;
+    begin(
+      server: ServerSecrets,
+      way: WayBack,
+      moreScopes: string[],
+    ): Promise<{ url: string; flow: unknown } | null>;
     finish(flow: unknown, response: AuthorizationResponse): Promise<Grant>;
   };
 }
@@ -41,14 +45,15 @@ export class Authorizations {
 
   /** The URL for the user to open. Null if the server does not use OAuth. */
   async begin(server: string, secrets: ServerSecrets, way: WayBack): Promise<string | null> {
-    const { database, vault, oauth } = this.#options;
-    const begun = await oauth.begin(secrets, way);
+    const { database, vault, grants, oauth } = this.#options;
+    const credential = credentialOf(secrets);
+    const begun = await oauth.begin(secrets, way, grants.neededScopes(server, credential));
     if (!begun) return null;
     const sealed = await vault.seal(JSON.stringify(begun.flow));
     const now = Date.now();
     database.query(
       "INSERT INTO authorizations VALUES (?, ?, ?, ?, ?)",
-      ...[digest(way.state), server, credentialOf(secrets), now + AUTHORIZATION_MS, sealed],
+      ...[digest(way.state), server, credential, now + AUTHORIZATION_MS, sealed],
     );
     database.query(
       `DELETE FROM authorizations WHERE expires_at <= ? OR rowid IN

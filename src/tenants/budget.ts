@@ -42,8 +42,8 @@ export class Budget {
     };
   }
 
-  /** Null while all that remains is leased to other runs. */
-  lease(run: string, now: number, spent: Usage = NO_USAGE): Lease | null {
+  /** Null while all that remains is leased to other runs. `reported` comes with a renewal. */
+  lease(run: string, now: number, reported?: Usage): Lease | null {
     this.#free(run, now);
     const remaining = this.remaining(now);
     if (remaining.tokens === null && remaining.cost === null) return UNLIMITED;
@@ -61,12 +61,14 @@ export class Budget {
 
     const expiresAt = now + LEASE_MS;
     this.#database.query(
-      "INSERT INTO leases VALUES (?, ?, ?, ?)",
+      "INSERT INTO leases VALUES (?, ?, ?, ?, ?)",
       run,
       tokens ?? 0,
       cost ?? 0,
       expiresAt + GRACE_MS,
+      Number(reported !== undefined),
     );
+    const spent = reported ?? NO_USAGE;
     return {
       tokens: tokens && totalTokens(spent) + tokens,
       cost: cost && spent.cost + cost,
@@ -82,10 +84,15 @@ export class Budget {
     return null;
   }
 
+  /**
+   * A run renews only to call a model, so a report that is about a renewed lease has grown since.
+   * One that has not may be from an earlier wait, and come late.
+   */
   settle(report: UsageReport, now: number): void {
-    const { ended, outdated } = this.#database.transaction(() => this.#ledger.record(report, now));
-    // An outdated report is not about the lease that the run holds now.
-    if (ended || !outdated) this.#free(runKey(report), now);
+    const run = runKey(report);
+    const { ended, grew } = this.#database.transaction(() => this.#ledger.record(report, now));
+    if (ended || grew) this.#free(run, now);
+    else this.#database.query("DELETE FROM leases WHERE run = ? AND NOT renewed", run);
   }
 
   #free(run: string, now: number): void {

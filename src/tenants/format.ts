@@ -29,13 +29,15 @@ export const TENANT_FORMAT: Format = {
       PRIMARY KEY (day, agent, endpoint, shared)
     ) WITHOUT ROWID;
     CREATE TABLE leases (
-      run TEXT PRIMARY KEY, tokens INTEGER NOT NULL, cost REAL NOT NULL, free_at INTEGER NOT NULL
+      run TEXT PRIMARY KEY, tokens INTEGER NOT NULL, cost REAL NOT NULL, free_at INTEGER NOT NULL,
+      renewed INTEGER NOT NULL
     ) WITHOUT ROWID;
     CREATE TABLE deliveries (
       day INTEGER, key TEXT, session TEXT NOT NULL, PRIMARY KEY (day, key)
     ) WITHOUT ROWID;
     CREATE TABLE grants (
-      server TEXT PRIMARY KEY, credential TEXT NOT NULL, sealed TEXT NOT NULL
+      server TEXT PRIMARY KEY, credential TEXT NOT NULL, sealed TEXT NOT NULL,
+      needed_scope TEXT NOT NULL DEFAULT ''
     ) WITHOUT ROWID;
     CREATE TABLE authorizations (
       state TEXT PRIMARY KEY, server TEXT NOT NULL, credential TEXT NOT NULL,

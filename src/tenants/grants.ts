@@ -1,11 +1,13 @@
 import { BatonError } from "../api/errors.ts";
+import { clipEnd } from "../api/text.ts";
 import type { Database } from "../storage/database.ts";
-import type { Sealed } from "./admission.ts";
+import type { Refusal, Sealed } from "./admission.ts";
 import type { ConfigStore } from "./config-store.ts";
 import type { Vault } from "./vault.ts";
 
 /** A token is refreshed this long before it expires, or halfway through a shorter life. */
 export const EARLY_MS = 60_000;
+export const SCOPE_CHARACTERS = 4000;
 
 /** As much of a grant as is read here. The rest is kept for whoever refreshes it. */
 export interface Grant {
@@ -44,7 +46,11 @@ export class Grants {
     const sealed = await vault.seal(JSON.stringify(grant));
     if (store.own("server", server)?.value.oauth !== credential) throw changedMeanwhile(server);
     database.transaction(() => {
-      database.query("INSERT OR REPLACE INTO grants VALUES (?, ?, ?)", server, credential, sealed);
+      database.query(
+        `INSERT INTO grants (server, credential, sealed) VALUES (?, ?, ?)
+         ON CONFLICT DO UPDATE SET credential = excluded.credential, sealed = excluded.sealed`,
+        ...[server, credential, sealed],
+      );
       this.#mark(server, true);
     });
   }
@@ -55,11 +61,19 @@ export class Grants {
     this.#options.database.query(sql, server, credential || "");
   }
 
-  /** A current access token. `rejected` is one that the server just refused. */
-  async token(server: string, credential: string, rejected?: string): Promise<string> {
+  /** The scopes that the server's refusals have asked for. */
+  neededScopes(server: string, credential: string): string[] {
+    const sql = "SELECT needed_scope AS scope FROM grants WHERE server = ? AND credential = ?";
+    const [row] = this.#options.database.query<{ scope: string }>(sql, server, credential);
+    return row?.scope ? row.scope.split(" ") : [];
+  }
+
+  /** A current access token. */
+  async token(server: string, credential: string, refusal?: Refusal): Promise<string> {
+    if (typeof refusal === "object") throw this.#tooNarrow(server, credential, refusal.scope);
     const { version, grant } = await this.#read(server, credential);
     const usable = () =>
-      grant.accessToken !== rejected && Date.now() < (grant.expiresAt ?? Infinity);
+      grant.accessToken !== refusal && Date.now() < (grant.expiresAt ?? Infinity);
     if (usable() && !isDue(grant, Date.now())) return grant.accessToken;
     try {
       await this.#refreshOnce(server, credential, version, grant);
@@ -67,6 +81,25 @@ export class Grants {
       if (!usable()) throw error;
     }
     return (await this.#read(server, credential)).grant.accessToken;
+  }
+
+  /** Only the owner can widen a grant, so the scopes are kept for the next authorization. */
+  #tooNarrow(server: string, credential: string, scope: string): BatonError {
+    const scopes = new Set([...scope.split(" "), ...this.neededScopes(server, credential)]);
+    const needed = [...scopes].filter(Boolean).join(" ");
+    if (needed.length <= SCOPE_CHARACTERS) {
+      const sql = "UPDATE grants SET needed_scope = ? WHERE server = ? AND credential = ?";
+      this.#options.database.query(sql, needed, server, credential);
+    }
+    return new BatonError(
+      "server_unavailable",
+      `The server "${server}" needs more scopes (${clipEnd(scope, 100)}). ${this.#howToAuthorize(server)} If it was saved with oauth.scope, add them there.`,
+    );
+  }
+
+  #howToAuthorize(server: string): string {
+    const servers = `/v1/${this.#options.store.holdsShared ? "shared/" : ""}servers`;
+    return `POST ${servers}/${encodeURIComponent(server)}/authorize gives its owner the URL to open.`;
   }
 
   /** A refresh token may be good only once, so all who read this version share one refresh. */
@@ -100,10 +133,9 @@ export class Grants {
     const version = this.#version(server, credential);
     if (version) return { version, grant: JSON.parse(await vault.open(version)) };
     if (store.own("server", server)?.value.oauth !== credential) throw changedMeanwhile(server);
-    const route = `/v1/${store.holdsShared ? "shared/" : ""}servers/${encodeURIComponent(server)}`;
     throw new BatonError(
       "server_unavailable",
-      `The server "${server}" needs authorizing. POST ${route}/authorize gives its owner the URL to open.`,
+      `The server "${server}" needs authorizing. ${this.#howToAuthorize(server)}`,
     );
   }
 

@@ -1,3 +1,4 @@
+import { BatonError } from "../api/errors.ts";
 import type { Page } from "../api/json.ts";
 import type { UsageQuery, UsageRow } from "../api/tenants.ts";
 import { addUsage, NO_USAGE, type Usage } from "../api/usage.ts";
@@ -32,8 +33,8 @@ export interface Recorded {
   /** All that the run is known to have spent. */
   spent: Usage;
   ended: boolean;
-  /** A newer report came before this one. */
-  outdated: boolean;
+  /** The report held more than any before it. */
+  grew: boolean;
 }
 
 /** A hash, so that the name of a deleted session is kept nowhere. */
@@ -68,19 +69,19 @@ export class Ledger {
       Object.entries(report.endpoints).map(([name, usage]) => [name, { ...usage, tool_calls: 0 }]),
     );
     reported.set(TOOLS, { ...NO_USAGE, tool_calls: report.toolCalls });
-    const outdated = before.spent.some(([name, usage]) => excess(usage, reported.get(name)));
 
-    let changed = report.ended && !before.ended;
+    let grew = false;
     for (const [endpoint, usage] of reported) {
       const added = excess(usage, spent.get(endpoint));
       if (!added) continue;
       this.#add(report.agent, endpoint, before.sharedEndpoints.includes(endpoint), added, now);
       spent.set(endpoint, combine(usage, spent.get(endpoint), Math.max));
-      changed = true;
+      grew = true;
     }
     const ended = before.ended || report.ended;
-    if (changed) this.#save(run, { ...before, spent: [...spent], ended }, now);
-    return { spent: [...spent.values()].reduce(addUsage, NO_USAGE), ended, outdated };
+    if (grew || ended !== before.ended)
+      this.#save(run, { ...before, spent: [...spent], ended }, now);
+    return { spent: [...spent.values()].reduce(addUsage, NO_USAGE), ended, grew };
   }
 
   spentThisMonth(now: number): Usage {
@@ -92,6 +93,12 @@ export class Ledger {
 
   usage(query: UsageQuery, now: number): UsagePage {
     const { from = monthStart(now), to = dayOf(now), limit } = query;
+    if (from > to) {
+      throw new BatonError(
+        "invalid_request",
+        `The period would end on ${to}, before it begins on ${from}. Give both from and to, in that order.`,
+      );
+    }
     const [day = "", agent = "", endpoint = "", shared = -1] = query.after?.split("/") ?? [];
     const rows = this.#database.query<UsageRow>(
       `SELECT * FROM usage WHERE day BETWEEN ? AND ? AND (day, agent, endpoint, shared) > (?, ?, ?, ?)

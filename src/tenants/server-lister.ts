@@ -1,6 +1,7 @@
 import { BatonError } from "../api/errors.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { SkippedTool, ToolDefinition } from "../api/servers.ts";
+import type { Refusal } from "./admission.ts";
 import { type Authorizations, credentialOf, type WayBack } from "./authorizations.ts";
 import type { Grants } from "./grants.ts";
 import type { ServerSecrets } from "./server-secrets.ts";
@@ -22,7 +23,7 @@ export interface ServerListerOptions {
   fetch: typeof fetch;
   listTools(
     server: OpenServer,
-    options: { fetch: typeof fetch; token?: (rejected?: string) => Promise<string> },
+    options: { fetch: typeof fetch; token?: (refusal?: Refusal) => Promise<string> },
   ): Promise<ServerListing>;
 }
 
@@ -43,7 +44,7 @@ export class ServerLister {
   ): Promise<ServerListing> {
     const { grants, listTools } = this.#options;
     if (!credential) return listTools(server, { fetch });
-    const token = (rejected?: string) => grants.token(server.name, credential, rejected);
+    const token = (refusal?: Refusal) => grants.token(server.name, credential, refusal);
     return listTools(server, { fetch, token });
   }
 

@@ -10,7 +10,10 @@ export interface Payload {
   value: Json;
 }
 
-const { rawJSON } = JSON as unknown as { rawJSON(text: string): Json };
+const { rawJSON, isRawJSON } = JSON as unknown as {
+  rawJSON(text: string): Json;
+  isRawJSON(value: unknown): value is { rawJSON: string };
+};
 
 export function readPayload(delivery: Delivery): Payload {
   if (!isUtf8(delivery.body)) throw invalid("is not UTF-8. Send it as UTF-8.");
@@ -38,8 +41,16 @@ export function formOf({ headers, body }: Delivery): URLSearchParams | null {
 
 /** Two 64-bit ids can round to one number, and would then share a session. */
 function keepDigits(_key: string, value: Json, context?: { source?: string }): Json {
-  const rounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return rounded && context?.source ? rawJSON(context.source) : value;
+  return isRounded(value) && context?.source ? rawJSON(context.source) : value;
+}
+
+export function isRounded(value: unknown): boolean {
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+/** A part of a payload, in which each number whose digits were kept is a string of them. */
+export function withDigitsAsText(value: Json): Json {
+  return JSON.parse(JSON.stringify(value, (_, part) => (isRawJSON(part) ? part.rawJSON : part)));
 }
 
 function invalid(fault: string): BatonError {

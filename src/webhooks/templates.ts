@@ -6,6 +6,7 @@ import type { Json, JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { Name } from "../api/names.ts";
 import { textOf } from "../api/text.ts";
+import { isRounded, withDigitsAsText } from "./payload.ts";
 
 export const MAX_RENDERED_CHARACTERS = LIMITS.requestBytes;
 const HASH_CHARACTERS = 32;
@@ -24,8 +25,19 @@ export function valueAt(payload: Json, path: string): Json {
 
 export function meets(payload: Json, conditions: JsonObject): boolean {
   return Object.entries(conditions).every(([path, wanted]) =>
-    isDeepStrictEqual(valueAt(payload, path), wanted),
+    isDeepStrictEqual(withDigitsAsText(valueAt(payload, path)), wanted),
   );
+}
+
+/** A number beyond 2^53 lost digits when the hook was read, and would never be met. */
+export function checkConditions(conditions: JsonObject): void {
+  JSON.stringify(conditions, (_, value) => {
+    if (!isRounded(value)) return value;
+    throw new BatonError(
+      "invalid_request",
+      "when: a number above 2^53 loses digits. Write it in quotes, which match that number too.",
+    );
+  });
 }
 
 /** A placeholder with no value becomes nothing, and the result is then not `complete`. */

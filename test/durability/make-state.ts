@@ -49,14 +49,22 @@ async function fill(rig) {
     queued: await run("main", "Use things."),
     conducted: await run("team", "Begin.", { agent: "team" }),
     announced: await run("announced", "Hello.", { callback }),
+    graded: await run("graded", "Seven.", { grade: { answer: "Eight." } }),
+    regraded: await run("graded", "Nine."),
   };
   const statuses = Object.values(runs).map(({ status }) => status);
-  assert.deepEqual(statuses, ["completed", "waiting", "queued", "completed", "completed"]);
+  assert.deepEqual(statuses, ["completed", "waiting", "queued", ...Array(4).fill("completed")]);
+  const regraded = await insist(() =>
+    tenant.post(`/v1/sessions/graded/runs/${runs.regraded.id}/grade`, {
+      grade: { answer: "Nine." },
+    }),
+  );
+  assert.deepEqual([runs.graded.reward.value, regraded.reward.value], [0, 1]);
   const callbacks = `sessions/announced/runs/${runs.announced.id}/callbacks`;
   while (!(await get(callbacks)).data[0].attempts) await sleep(20);
 
   const replies = {};
-  const sessions = ["main", "team", "announced"].flatMap((session) =>
+  const sessions = ["main", "team", "announced", "graded"].flatMap((session) =>
     ["", "/runs", "/events", "/variables"].map((part) => `sessions/${session}${part}`),
   );
   const others = ["keys", "sessions", "tools?query=money", "usage?from=2020-01-01"];

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { AUTHORIZATION_MS, OPEN_PER_SERVER } from "../../src/tenants/authorizations.ts";
-import { EARLY_MS } from "../../src/tenants/grants.ts";
+import { EARLY_MS, SCOPE_CHARACTERS } from "../../src/tenants/grants.ts";
 import { eventually, gate } from "../support/agents.ts";
 import { tenantParts } from "../tenants/parts.ts";
 import { consent, startProtectedServer } from "./oauth-servers.ts";
@@ -85,4 +85,13 @@ test("an authorization lasts fifteen minutes, and a server has ten open at most"
   expect(await finish(urls[1])).toBe("crm");
   pass(1);
   await expect(finish(urls[2])).rejects.toThrow("Ask for a new URL");
+});
+
+test("the scopes that refusals ask for add up, as far as their limit", async () => {
+  const { begin, token } = await setUp();
+  const long = "s".repeat(SCOPE_CHARACTERS - "read ".length);
+  for (const scope of ["read", long, "x"]) {
+    await expect(token({ scope })).rejects.toThrow("needs more scopes");
+  }
+  expect(new URL(await begin()).searchParams.get("scope")).toBe(`tools ${long} read`);
 });

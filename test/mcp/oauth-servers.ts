@@ -37,7 +37,7 @@ class RotatingProvider extends DemoInMemoryAuthProvider {
 }
 
 /** The SDK's example authorization server, and an MCP server that takes only its tokens. */
-export async function startProtectedServer({ rotating = true } = {}) {
+export async function startProtectedServer({ rotating = true, scopeForCalls } = {}) {
   const app = createMcpExpressApp();
   const listener = app.listen(0, "127.0.0.1");
   await once(listener, "listening");
@@ -49,9 +49,15 @@ export async function startProtectedServer({ rotating = true } = {}) {
   const challenge = `Bearer resource_metadata="${issuerUrl}.well-known/oauth-protected-resource/mcp"`;
   const mcp = await startMcpServer({
     tools: [{ name: "whoami", handler: () => "a customer" }],
-    intercept: ({ headers }, response) =>
-      !provider.tokens.has(headers.authorization?.replace("Bearer ", "")) &&
-      !!response.writeHead(401, { "www-authenticate": challenge }).end(),
+    intercept({ headers, body }, response) {
+      const refuse = (status, more = "") =>
+        !!response.writeHead(status, { "www-authenticate": challenge + more }).end();
+      const grant = provider.tokens.get(headers.authorization?.replace("Bearer ", ""));
+      if (!grant) return refuse(401);
+      const needed = body.method === "tools/call" && scopeForCalls;
+      if (!needed || grant.scopes.includes(needed)) return false;
+      return refuse(403, `, error="insufficient_scope", scope="${needed}"`);
+    },
   });
   onTestFinished(mcp.close);
   const resourceServerUrl = new URL(mcp.url);

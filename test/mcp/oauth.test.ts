@@ -58,6 +58,18 @@ test("a server that answers 401 is saved, authorized in a browser, listed and us
   expect(await call()).toContain("needs authorizing");
 });
 
+test("after a 403 for its scope, every later authorization asks for that scope too", async () => {
+  const { mcp, tenant, status, call } = await setUp({ scopeForCalls: "write" });
+  expect(await call()).toMatch(/needs more scopes \(write\).*POST \/v1\/servers\/crm\/authorize/);
+  expect([mcp.calls, await status()]).toEqual([[], "granted"]);
+  for (const session of ["second", "third"]) {
+    const next = await ok(tenant.post(`${ROUTE}/authorize`));
+    expect(new URL(next.authorization_url).searchParams.get("scope")).toBe("tools write");
+    await approve(next);
+    expect(await call(session)).toContain("a customer");
+  }
+});
+
 test("a state is good once, and a made-up one reaches no object", async () => {
   const { saved, status } = await setUp({ authorized: false });
   const back = await consent(saved.authorization_url);

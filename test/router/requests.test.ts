@@ -95,6 +95,16 @@ describe("keys", () => {
   });
 });
 
+test("a GET outlasts a reset of the tenant's object, and a DELETE is not sent twice", async () => {
+  vi.stubGlobal("scheduler", { wait: async () => {} });
+  const { request, stub } = deployed();
+  const reset = Object.assign(new Error(), { retryable: true });
+  stub.getConfig.mockRejectedValueOnce(reset);
+  stub.deleteConfig = vi.fn().mockRejectedValueOnce(reset);
+  expect((await request("/v1/agents/a")).status).toBe(200);
+  expect((await request("/v1/agents/a", { method: "DELETE" })).status).toBe(500);
+});
+
 describe("the log", () => {
   test("has one line for a request, with its id and nothing that the caller wrote", async () => {
     const { request, lines, tenant } = deployed();

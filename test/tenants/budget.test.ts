@@ -91,6 +91,20 @@ test("a late report neither frees a newer lease nor takes one for a run that has
   expect(budget.renew(report("b"), NOW).tokens).toBe(1);
 });
 
+test.each([0, 5])(
+  "a wait's report that comes after the resumed run's renewal, at %i tokens, frees nothing",
+  (spent) => {
+    const { admit, budget } = limited({ tokens_per_month: spent + 1 });
+    const atTheWait = report("a", { input_tokens: spent });
+    admit("a");
+    expect(budget.renew(atTheWait, NOW).tokens).toBe(spent + 1);
+    budget.settle(atTheWait, NOW);
+    expect(admit("b").lease).toBeNull();
+    budget.settle(report("a", { input_tokens: spent, model_calls: 1 }), NOW);
+    expect(budget.renew(report("b"), NOW).tokens).toBe(1);
+  },
+);
+
 test("however runs interleave, they pass the budget by less than one call each", async () => {
   const calls = fc.array(fc.integer({ min: 1, max: 300 }), { minLength: 1, maxLength: 20 });
   const runs = fc.array(calls, { minLength: 1, maxLength: 8 });

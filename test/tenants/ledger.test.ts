@@ -66,3 +66,9 @@ test("an ended run's report is forgotten after 30 days, and a waiting run's is k
   expect(remembered()).toBe(2);
   expect(ledger.spentThisMonth(NOW + 31 * DAY).input_tokens).toBe(1 + 4);
 });
+
+test("a period that ends before it begins is refused, so that it is not billed as nothing", () => {
+  const { ledger } = tenantWithAgent();
+  expect(ledger.usage({ to: "2027-03-01", limit: 1 }, NOW).data).toEqual([]);
+  expect(() => ledger.usage({ to: "2027-02-28", limit: 1 }, NOW)).toThrow("Give both from and to");
+});

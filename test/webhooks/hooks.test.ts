@@ -140,3 +140,16 @@ test("a hook needs an agent and a usable secret, and holds its agent until it is
   await ok(tenant.delete("/v1/agents/agent"));
   expect((await send({})).status).toBe(404);
 });
+
+test("`when` takes no number that has lost digits", async () => {
+  const { put } = await setUp("standard");
+  await ok(put({ when: { id: Number.MAX_SAFE_INTEGER } }));
+  const { status, body } = await put({ when: { ids: [2 ** 53] } });
+  expect([status, body.error.message]).toEqual([400, expect.stringContaining("in quotes")]);
+});
+
+test("a deleted tenant's hook is a 404, not a wrong signature", async () => {
+  const { tenant, send } = await setUp("standard");
+  await ok(baton.admin.delete(`/v1/tenants/${tenant.id}`));
+  expect((await send({})).status).toBe(404);
+});

@@ -56,6 +56,14 @@ test("any texts give legal session names, as distinct as they are", () => {
   expect(sessionName("acme/shop#1")).toBe("acme_shop_1-27f6a6201b795ba7e2e3829fb79b0cf6");
 });
 
+test("`when` meets a 64-bit id by all its digits, written in quotes", async () => {
+  const when = { id: "9007199254740993", list: [{ id: "9007199254740993" }, 1] };
+  const kindOf = async (id) =>
+    (await received({ when }, `{"id": ${id}, "list": [{"id": ${id}}, 1]}`)).kind;
+  expect(await kindOf("9007199254740993")).toBe("run");
+  expect(await kindOf("9007199254740992")).toBe("ignored");
+});
+
 test("64-bit ids keep their digits", async () => {
   const { session } = await received({ session: "o-{{id}}" }, '{"id": 820982911946154509}');
   expect(session).toBe("o-820982911946154509");
@@ -107,4 +115,16 @@ test("a delivery's session is remembered for seven days, and then forgotten", ()
   const onDay = (day) => pinSession(database, "key", `day-${day}`, day * 86_400_000);
   expect([0, DELIVERY_DAYS, DELIVERY_DAYS + 1].map(onDay)).toEqual(["day-0", "day-0", "day-8"]);
   expect(database.query("SELECT day FROM deliveries")).toEqual([{ day: 8 }]);
+});
+
+test.each([
+  ["secret", 512, (size) => ({ secret: "x".repeat(size) })],
+  ["input", 100_000, (size) => ({ input: "x".repeat(size) })],
+  ["session", 1000, (size) => ({ session: "x".repeat(size) })],
+  ["path", 500, (size) => ({ when: { ["x".repeat(size)]: 1 } })],
+  ["list of conditions", 100, (size) => ({ when: { ...Array(size).fill(1) } })],
+])("a hook's %s may have a size of %i, and no more", (_, limit, fields) => {
+  const fits = (size) =>
+    HookConfig.safeParse({ ...BASE, scheme: "slack", ...fields(size) }).success;
+  expect([fits(limit), fits(limit + 1)]).toEqual([true, false]);
 });

@@ -1,0 +1,78 @@
+import { BatonError } from "../api/errors.ts";
+import { isInitialized } from "../storage/formats.ts";
+import { SHARED } from "../tenants/sharing.ts";
+import { readState, writeState } from "../tenants/state.ts";
+import { databaseOf } from "./database.ts";
+import type { Env } from "./env.ts";
+import { openTenant, type TenantParts } from "./tenant-parts.ts";
+
+/** Whether a tenant exists, and its one alarm, which erases what is past retention or deleted. */
+export class TenantLife {
+  readonly #storage: DurableObjectStorage;
+  readonly #env: Env;
+  readonly #holdsShared: boolean;
+  #parts: TenantParts | undefined;
+  #deleting = false;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    this.#storage = ctx.storage;
+    this.#env = env;
+    this.#holdsShared = ctx.id.equals(env.TENANT.idFromName(SHARED));
+  }
+
+  /** Opened on first use: a constructor that threw would take the alarm with it. */
+  get stored(): TenantParts | undefined {
+    if (this.#parts) return this.#parts;
+    return this.#holdsShared || isInitialized(databaseOf(this.#storage)) ? this.open() : undefined;
+  }
+
+  get unlessDeleted(): TenantParts | undefined {
+    const parts = this.stored;
+    return this.#deleting ? undefined : parts;
+  }
+
+  get live(): TenantParts {
+    const parts = this.unlessDeleted;
+    if (parts) return parts;
+    throw new BatonError("unauthorized", "This tenant was deleted.");
+  }
+
+  /** The parts, with the shared configuration up to date. */
+  async current(): Promise<TenantParts> {
+    await this.live.copy?.update();
+    return this.live;
+  }
+
+  open(): TenantParts {
+    this.#parts = openTenant(databaseOf(this.#storage), this.#env, this.#holdsShared);
+    this.#deleting = readState(this.#parts.database, "deleting");
+    return this.#parts;
+  }
+
+  /** From here on the tenant refuses everything. The alarm does the erasing. */
+  async erase(): Promise<void> {
+    if (!this.stored) return;
+    writeState(this.stored.database, "deleting", true);
+    this.#deleting = true;
+    await this.#storage.setAlarm(Date.now());
+  }
+
+  async sweep(): Promise<void> {
+    const sessions = this.stored?.sessions;
+    if (!sessions) return;
+    const deleting = this.#deleting;
+    const next = await (deleting
+      ? sessions.eraseAll(Date.now())
+      : sessions.eraseExpired(Date.now()));
+    if (next !== null) await this.wakeBy(next);
+    else if (deleting) {
+      await this.#storage.deleteAll();
+      this.#parts = undefined;
+    }
+  }
+
+  async wakeBy(time: number): Promise<void> {
+    const set = await this.#storage.getAlarm();
+    if (set === null || set > time) await this.#storage.setAlarm(time);
+  }
+}

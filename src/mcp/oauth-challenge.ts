@@ -1,0 +1,12 @@
+/** A parameter of a WWW-Authenticate header. */
+export function parameterOf(challenge: string, name: string): string | undefined {
+  const match = new RegExp(`[ ,]${name}=(?:"([^"]+)"|([^\\s,"]+))`, "i").exec(challenge);
+  return match?.[1] ?? match?.[2];
+}
+
+/** The scopes that a response asks for, if it refuses a token as too narrow. */
+export function scopeNeededBy({ status, headers }: Response): string | undefined {
+  const challenge = status === 403 ? (headers.get("www-authenticate") ?? "") : "";
+  if (parameterOf(challenge, "error") !== "insufficient_scope") return undefined;
+  return parameterOf(challenge, "scope");
+}

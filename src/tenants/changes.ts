@@ -1,0 +1,92 @@
+import type { AgentConfig } from "../api/agents.ts";
+import type { EndpointConfig } from "../api/endpoints.ts";
+import type { HookConfig } from "../api/hooks.ts";
+import type { AuthorizationResponse, ServerConfig } from "../api/servers.ts";
+import { deleteUnused, putAgent } from "./agents.ts";
+import type { Authorizations, WayBack } from "./authorizations.ts";
+import type { ConfigStore, Kind } from "./config-store.ts";
+import { type ConfigView, viewOf } from "./config-views.ts";
+import { sealEndpoint } from "./endpoints.ts";
+import { sealHook } from "./hooks.ts";
+import type { Servers } from "./servers.ts";
+import type { SharedCopy, SharedSource } from "./sharing.ts";
+import type { Vault } from "./vault.ts";
+
+export interface Configuration {
+  store: ConfigStore;
+  vault: Vault;
+  servers: Servers;
+  authorizations: Authorizations;
+  /** The one object that holds the shared configuration has a source, and every other a copy. */
+  source?: SharedSource;
+  copy?: SharedCopy;
+}
+
+/** Changes to a configuration. Each returns once it is in force for every tenant that it bears on. */
+export class Changes {
+  readonly #current: () => Promise<Configuration>;
+
+  constructor(current: () => Promise<Configuration>) {
+    this.#current = current;
+  }
+
+  putEndpoint(name: string, config: EndpointConfig): Promise<ConfigView> {
+    return this.#make(async ({ store, vault }) => {
+      store.put("endpoint", await sealEndpoint(vault, name, config));
+      return viewOf(store, "endpoint", name);
+    });
+  }
+
+  putServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
+    return this.#make(async ({ store, servers }) => {
+      const authorization_url = await servers.put(name, config, way);
+      return { ...viewOf(store, "server", name), authorization_url };
+    });
+  }
+
+  finishAuthorization(state: string, response: AuthorizationResponse): Promise<string> {
+    return this.#make(async ({ authorizations, servers }) => {
+      const name = await authorizations.finish(state, response);
+      await servers.listAuthorized(name);
+      return name;
+    });
+  }
+
+  refreshServer(name: string): Promise<ConfigView> {
+    return this.#make(async ({ store, servers }) => {
+      await servers.refresh(name);
+      return viewOf(store, "server", name);
+    });
+  }
+
+  putAgent(name: string, config: AgentConfig): Promise<ConfigView> {
+    return this.#make(async ({ store }) => {
+      putAgent(store, name, config);
+      return viewOf(store, "agent", name);
+    });
+  }
+
+  putHook(name: string, config: HookConfig): Promise<ConfigView> {
+    return this.#make(async ({ store, vault }) => {
+      const hook = await sealHook(vault, name, config);
+      store.get("agent", hook.agent);
+      store.put("hook", hook);
+      return viewOf(store, "hook", name);
+    });
+  }
+
+  delete(kind: Kind, name: string): Promise<void> {
+    return this.#make(async ({ store, servers, copy }) => {
+      if (kind !== "server") return deleteUnused(store, kind, name);
+      servers.delete(name);
+      copy?.uncover(name);
+    });
+  }
+
+  async #make<Result>(work: (parts: Configuration) => Promise<Result>): Promise<Result> {
+    const parts = await this.#current();
+    const result = await work(parts);
+    await parts.source?.inForce();
+    return result;
+  }
+}
