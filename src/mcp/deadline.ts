@@ -1,3 +1,8 @@
+const deadlines = new WeakMap<AbortSignal, Deadline>();
+
+/** The deadline whose own signal this is. */
+export const deadlineOf = (signal: AbortSignal): Deadline | undefined => deadlines.get(signal);
+
 /** A signal that aborts when its time is up or its parent aborts. The clock can be paused. */
 export class Deadline {
   readonly #controller = new AbortController();
@@ -13,6 +18,7 @@ export class Deadline {
   constructor(ms: number, parent?: AbortSignal) {
     this.#remainingMs = ms;
     this.#parent = parent;
+    deadlines.set(this.signal, this);
     parent?.addEventListener("abort", this.#follow);
     if (parent?.aborted) this.#follow();
     else this.resume();

@@ -1,6 +1,6 @@
 import { isBatonError } from "../api/errors.ts";
 import type { ConnectionOptions, Refusal, ServerAccess } from "./call.ts";
-import { unlessAborted } from "./deadline.ts";
+import { type Deadline, unlessAborted } from "./deadline.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
 import { scopeNeededBy } from "./oauth-challenge.ts";
 
@@ -21,6 +21,8 @@ export interface HttpRequest {
   headers: Record<string, string>;
   body?: string;
   signal: AbortSignal;
+  /** For a `fetch` that queues requests: it stops this while the request waits for its turn. */
+  clock?: Deadline;
 }
 
 /** Requests to one server, with its credentials, which it also keeps out of messages. */
@@ -54,6 +56,7 @@ export class Http {
   #hide(secret = ""): void {
     if (secret.length < SECRET_CHARACTERS) return;
     this.#secrets.add(secret).add(unescape(secret)).add(JSON.stringify(secret).slice(1, -1));
+    this.#secrets.add(encodeURIComponent(secret.toWellFormed()));
   }
 
   redact(text: string): string {

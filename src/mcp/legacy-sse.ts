@@ -1,6 +1,6 @@
 import type { JsonObject } from "../api/json.ts";
 import { isEventStream, readEvents, readRefusal } from "./bodies.ts";
-import { unlessAborted, within } from "./deadline.ts";
+import { type Deadline, deadlineOf, unlessAborted, within } from "./deadline.ts";
 import { Fault, Stale, TooLarge } from "./fault.ts";
 import { type Http, statusFault } from "./http.ts";
 import {
@@ -38,7 +38,7 @@ export class LegacySseTransport implements Transport {
     this.#pending.set(key, answer);
     try {
       const [, message] = await Promise.all([
-        this.post({ ...request }, signal),
+        this.post({ ...request }, signal, deadlineOf(signal)),
         unlessAborted(answer.promise, signal),
       ]);
       return message;
@@ -47,7 +47,7 @@ export class LegacySseTransport implements Transport {
     }
   }
 
-  async post(message: JsonObject, signal: AbortSignal): Promise<void> {
+  async post(message: JsonObject, signal: AbortSignal, clock?: Deadline): Promise<void> {
     this.#endpoint ??= within(ENDPOINT_MS, signal, (soon) =>
       unlessAborted(this.#open(), soon).catch((error) => {
         throw soon.aborted ? new Stale("its stream named no endpoint") : error;
@@ -59,7 +59,7 @@ export class LegacySseTransport implements Transport {
       ...(this.version && { "mcp-protocol-version": this.version }),
     };
     const body = encode(message);
-    const response = await this.#http.send({ method: "POST", url, headers, body, signal });
+    const response = await this.#http.send({ method: "POST", url, headers, body, signal, clock });
     const said = await readRefusal(response);
     if (!response.ok) throw statusFault(response.status, said);
   }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsonObject } from "../api/json.ts";
 import { isEventStream, readEvents, readRefusal, readText } from "./bodies.ts";
+import { deadlineOf } from "./deadline.ts";
 import { Fault, TooLarge } from "./fault.ts";
 import { type Http, type HttpRequest, statusFault } from "./http.ts";
 import {
@@ -48,7 +49,8 @@ export class StreamableTransport implements Transport {
   async request(request: RpcRequest, outer: AbortSignal, headers = {}): Promise<Incoming> {
     const answered = new AbortController();
     const signal = AbortSignal.any([outer, answered.signal]);
-    const response = await this.#send({ method: "POST", headers, body: encode(request), signal });
+    const [body, clock] = [encode(request), deadlineOf(outer)];
+    const response = await this.#send({ method: "POST", headers, body, signal, clock });
     if (!response.ok) return this.#refusal(response, request);
     if (request.method === "initialize") this.#session = response.headers.get("mcp-session-id");
     const progress: Progress = { request, retryMs: RESUME_MS };

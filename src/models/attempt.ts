@@ -26,7 +26,8 @@ export async function attempt(
   const watch = new SilenceWatch(endpoint.timeout_seconds * 1000);
   try {
     const either = AbortSignal.any([signal, watch.signal]);
-    const response = await fetch(url, { method: "POST", headers, body, signal: either });
+    const request = { method: "POST", headers, body, signal: either, clock: watch };
+    const response = await fetch(url, request);
     if (!response.ok) throw httpFailure(response, await readText(response, ERROR_CHARACTERS));
     await readReply(response, draft, watch);
   } catch (error) {
@@ -37,7 +38,7 @@ export async function attempt(
     const silence = `it was silent for ${endpoint.timeout_seconds} s (its timeout_seconds)`;
     throw new Failure("endpoint_unavailable", watch.signal.aborted ? silence : causeOf(error));
   } finally {
-    watch.stop();
+    watch.pause();
   }
 }
 
@@ -100,17 +101,21 @@ class SilenceWatch {
 
   constructor(limitMs: number) {
     this.#limitMs = limitMs;
-    this.heard(false);
+    this.resume();
   }
 
   heard(finished: boolean): void {
     if (Date.now() > this.#giveUpAt) throw new Failure("endpoint_rejected", "its reply never ends");
     const wait = this.done ? END_MS : Math.min(this.#limitMs, finished ? USAGE_MS : Infinity);
-    this.stop();
+    this.pause();
     this.#timer = setTimeout(() => this.#controller.abort(), wait);
   }
 
-  stop(): void {
+  pause(): void {
     clearTimeout(this.#timer);
+  }
+
+  resume(): void {
+    this.heard(false);
   }
 }

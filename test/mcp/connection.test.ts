@@ -197,6 +197,13 @@ describe("credentials", () => {
     expect(await server.call("echo")).toEqual(saying("unavailable", cause));
   });
 
+  test("that an error quotes in a URL are redacted", async () => {
+    const handler = () => Promise.reject(new Error("see /login?key=a%2Bb%2Fc%3D"));
+    const headers = { "X-Key": "a+b/c=" };
+    const { call } = await mock({ tools: [{ name: "leak", handler }] }, { headers });
+    expect(await call("leak")).toEqual({ kind: "error", message: "see /login?key=[redacted]" });
+  });
+
   test("that a tool's error repeats are redacted", async () => {
     const secrets = [
       "hdr-secret",
