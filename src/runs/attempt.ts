@@ -23,6 +23,8 @@ export class Attempt {
   readonly recoveries: number;
   readonly #controller = new AbortController();
   readonly #observer: AttemptObserver;
+  /** By key, so that an entry wakes only what waits for it, however many wait. */
+  readonly #awaited = new Map<string, PromiseWithResolvers<void>>();
   #change = Promise.withResolvers<void>();
   #working = 0;
   #holding = 0;
@@ -42,6 +44,7 @@ export class Attempt {
     clearTimeout(this.#idleCheck);
     this.#controller.abort(new AttemptOver());
     this.#change.resolve();
+    for (const awaited of this.#awaited.values()) awaited.resolve();
   }
 
   /** An entry that is named after its own `seq` is given as a function of that. */
@@ -50,6 +53,7 @@ export class Attempt {
     this.#observer.active();
     const seq = this.record.journal.lastSeq + 1;
     const mark = this.record.append(key, typeof entry === "function" ? entry(seq) : entry);
+    if (key !== null) this.#awaited.get(key)?.resolve();
     this.notify();
     return mark;
   }
@@ -92,6 +96,20 @@ export class Attempt {
     }
   }
 
+  /** The mark under `key`, once there is one. */
+  async until(key: string): Promise<Mark> {
+    for (;;) {
+      const mark = this.record.find(key);
+      if (mark) return mark;
+      this.signal.throwIfAborted();
+      const awaited = this.#awaited.get(key) ?? Promise.withResolvers();
+      this.#awaited.set(key, awaited);
+      this.#checkIdle();
+      await awaited.promise;
+      this.signal.throwIfAborted();
+    }
+  }
+
   /** Wakes whatever waits in `changed`. */
   notify(): void {
     this.#change.resolve();
@@ -100,7 +118,7 @@ export class Attempt {
   }
 
   /** Resolves when the run's journal has grown or the clock has passed `deadline`, if not before. */
-  async changed(deadline: number | null = null): Promise<void> {
+  async changed(deadline: number | null): Promise<void> {
     this.signal.throwIfAborted();
     if (deadline === null) {
       this.#checkIdle();

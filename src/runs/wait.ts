@@ -29,11 +29,8 @@ export async function wait(
 ): Promise<Answer> {
   const { record } = attempt;
   const asked = record.find(key) ?? ask(attempt, key, question(), options);
-  for (;;) {
-    const answered = record.find(answerKey(idAt(asked.seq)));
-    if (answered) return record.journal.body<"wait.ended">(answered.seq).answer;
-    await attempt.changed();
-  }
+  const answered = await attempt.until(answerKey(idAt(asked.seq)));
+  return record.journal.body<"wait.ended">(answered.seq).answer;
 }
 
 /** Ends the open waits of an effect that is over, and of the effects within it. */
