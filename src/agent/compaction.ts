@@ -14,11 +14,12 @@ const LISTED_VARIABLES = 40;
 
 /**
  * The turn's request, after a compaction if it would not leave room for the reply. `tokens` is
- * the estimate for the two together.
+ * the estimate for the two together. On a `lastTry`, whatever can go does.
  */
 export async function fitRequest(
   context: AgentContext,
   turn: number,
+  lastTry: boolean,
 ): Promise<{ request: ChatRequest; tokens: number }> {
   const { effects, agent, provenWindow } = context;
   const endpoint = policyEndpoint(context);
@@ -37,7 +38,7 @@ export async function fitRequest(
   const window = Math.min(endpoint.context_tokens, provenWindow);
   if (whole.tokens <= window || effects.settings.policy === "external") return whole;
   const lasting = agent.loading === "eager" ? whole.functionTokens : 0;
-  compact(context, turn, window - maxTokens - lasting);
+  compact(context, turn, window - maxTokens - lasting, lastTry);
   return build();
 }
 
@@ -45,12 +46,17 @@ export async function fitRequest(
  * Keeps the task and its latest turns, and puts a short note in place of all else. No model is
  * asked: that would cost a call which could itself overflow, and the data is in the variables.
  */
-function compact({ effects, prompts }: AgentContext, turn: number, tokens: number): void {
+function compact(
+  { effects, prompts }: AgentContext,
+  turn: number,
+  tokens: number,
+  lastTry: boolean,
+): void {
   const { conversation, input } = effects;
   const fixed = estimateTokens(conversation.system?.messages ?? []) + estimateTokens(input);
   const room = tokens - fixed;
-  // The estimate errs on the high side, so the endpoint may yet take what nothing here can shrink.
-  if (room <= 0) return;
+  // The estimate errs on the high side, so the endpoint may yet take the prompt as it is.
+  if (room <= 0 && !lastTry) return;
 
   const variables = effects.variables.index.summaries.slice(-LISTED_VARIABLES);
   const note = prompts.compacted(

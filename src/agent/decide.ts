@@ -24,7 +24,10 @@ export async function decide(context: AgentContext, turn: number): Promise<Decis
   if (recorded) return recorded;
 
   for (let overflows = 0; ; overflows++) {
-    const { request, tokens } = await effects.attempt.work(() => fitRequest(context, turn));
+    const lastTry = overflows === MAX_OVERFLOWS;
+    const { request, tokens } = await effects.attempt.work(() =>
+      fitRequest(context, turn, lastTry),
+    );
     try {
       return await effects.ask(key, {
         model: "policy",
@@ -34,7 +37,7 @@ export async function decide(context: AgentContext, turn: number): Promise<Decis
       });
     } catch (error) {
       if (!isBatonError(error, "context_overflow")) throw error;
-      if (overflows === MAX_OVERFLOWS) throw stillTooLong(error);
+      if (lastTry) throw stillTooLong(error);
       context.provenWindow = Math.floor(SHRINK * Math.min(tokens, context.provenWindow));
     }
   }

@@ -72,3 +72,12 @@ test("earlier runs remain as a digest, and a restart reads the same conversation
   expect(after.slice(0, before.length)).toEqual(before);
   expect(after[1].content).toMatch(/Earlier task: Question \d\nYour answer: Answer \d/);
 });
+
+test("a task that only just fits, against the estimate, gets the room of earlier tasks", async () => {
+  const { session } = await setUpAgent(baton, {
+    script: ({ messages }) => (JSON.stringify(messages).length > 24_000 ? overflow : "Done."),
+    endpoint: { context_tokens: 4096 },
+  });
+  await session.run("word ".repeat(1400));
+  expect((await session.run("word ".repeat(4000))).output).toBe("Done.");
+});
