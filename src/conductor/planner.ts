@@ -93,6 +93,11 @@ export class Planner {
 
   async #propose(key: string, round: number, repairs: number): Promise<Proposal> {
     const { agent, effects, pool } = this.#context;
+    // A failed request leaves no entry of its own, so a replay would send it again.
+    const { record } = effects.attempt;
+    const failed = !record.find(key) && record.find(`${key} rejected`);
+    if (failed) return { error: record.journal.body<"workflow.rejected">(failed.seq).error };
+
     const rules: PlanRules = { workers: pool.length, maxSteps: agent.max_steps, review: round > 1 };
     const routes = agent.workflow === "router";
     const read = (text: string) => (routes ? readChoice(text, pool.length) : readPlan(text, rules));

@@ -23,6 +23,14 @@ export type FinishedStep = BodyOf<"step.finished">;
 
 type TryOutcome = { output: Json } | { failed: FailedTry; next: Assignment | null };
 
+const EMPTY_REPLY = {
+  error: {
+    code: "empty_reply",
+    message: "The worker's reply was empty, or nothing but reasoning.",
+  },
+  acted: false,
+};
+
 /** Has a step done by its worker or, failing that, by another. */
 export async function runStep(context: ConductorContext, step: ReadyStep): Promise<FinishedStep> {
   const key = `round ${step.place.round}, step ${step.place.step}`;
@@ -75,7 +83,10 @@ async function tryStep(
       messages: brief(context, assignment, step),
     };
   });
-  const outcome = await work(context, key, started, before.length);
+  // With nobody else to ask, an empty reply is a poor answer, and is graded as one.
+  const hasStandIn =
+    nextAssignment(context, before, { ...EMPTY_REPLY, worker, tokens: 0 }) !== null;
+  const outcome = await work(context, key, started, { earlier: before.length, hasStandIn });
   if ("output" in outcome) return outcome;
 
   const { error } = outcome;
@@ -102,7 +113,7 @@ async function work(
   { effects }: ConductorContext,
   key: string,
   { round, step, model = "", agent, messages }: BodyOf<"step.started">,
-  earlier: number,
+  { earlier, hasStandIn }: { earlier: number; hasStandIn: boolean },
 ): Promise<ChildOutcome> {
   const place = { round, step };
   if (agent) {
@@ -113,7 +124,10 @@ async function work(
     place,
     earlier,
     request: () => ({ messages }),
-    interpret: (reply) => ({ decision: { output: reply.text.trim() } }),
+    interpret(reply) {
+      const output = reply.text.trim();
+      return { decision: output === "" && hasStandIn ? EMPTY_REPLY : { output } };
+    },
   };
   try {
     return await effects.ask(key, asking);

@@ -27,6 +27,10 @@ export class Meter {
   #callsInFlight = 0;
   /** One exchange with the tenant at a time, so that none overtakes another. */
   readonly #exchange = pLimit(1);
+  /** One child's report at a time, since each is measured against the last. */
+  readonly #charging = pLimit(1);
+  /** What that report adds, until the runs above have agreed to it. */
+  #asked: Partial<Usage> = {};
 
   constructor(record: RunRecord, world: World, lease: Lease | null) {
     this.#lease = lease;
@@ -72,12 +76,27 @@ export class Meter {
   }
 
   /** A child is about to call a model. `usage` is its total, with that call counted. */
-  async chargeForChild(child: string, usage: Usage): Promise<void> {
+  chargeForChild(child: string, usage: Usage): Promise<void> {
+    return this.#charging(async () => {
+      const asked = difference(usage, this.#usageOfOpen(child));
+      this.#checkCaps(addUsage(this.#committed, asked));
+      this.#asked = asked;
+      try {
+        // A call that a run above refuses is never made, so it must not be recorded.
+        if (this.#record.settings.parent) await this.#chargeParent();
+      } finally {
+        this.#asked = {};
+      }
+      this.#usageOfOpen(child);
+      this.#record.append(null, { event: { type: "child.progressed", child, usage } });
+    });
+  }
+
+  /** Refuses a child that has finished, or whose parent has. */
+  #usageOfOpen(child: string): Usage {
     const known = this.#record.children.get(child);
-    if (!known || known.finished) throw new BatonError("conflict", "This step has already ended.");
-    this.#checkCaps(addUsage(this.#committed, difference(usage, known.usage)));
-    this.#record.append(null, { event: { type: "child.progressed", child, usage } });
-    await this.#chargeParent();
+    if (known && !known.finished && !this.#record.ended) return known.usage;
+    throw new BatonError("conflict", "This step has already ended.");
   }
 
   get #report(): UsageReport {
@@ -85,7 +104,8 @@ export class Meter {
   }
 
   get #committed(): Usage {
-    return addUsage(this.#record.usage, { model_calls: this.#callsInFlight });
+    const recorded = addUsage(this.#record.usage, this.#asked);
+    return addUsage(recorded, { model_calls: this.#callsInFlight });
   }
 
   #checkCaps(usage: Usage): void {

@@ -15,6 +15,8 @@ const TALLIED = new Set<EventType>([
   "child.finished",
 ]);
 
+const ENDINGS = new Set<EventType>(["run.completed", "run.failed", "run.cancelled"]);
+
 /** One run's part of the journal, and the tallies that follow from it. */
 export class RunRecord {
   readonly id: string;
@@ -44,6 +46,10 @@ export class RunRecord {
 
   get input(): string {
     return this.journal.body<"run.queued">(this.firstSeq).input;
+  }
+
+  get ended(): boolean {
+    return ENDINGS.has(this.marks.at(-1)?.type ?? "run.queued");
   }
 
   get waits(): Wait[] {

@@ -78,6 +78,18 @@ describe("a step whose worker fails", () => {
     expect(wholePrompt(requests.d[0])).toContain("This step failed");
   });
 
+  test("goes to another if its reply is all reasoning, which stands if there is no other", async () => {
+    const { session } = await setUp({
+      policy: [plan([0, "x"])],
+      models: { a: [{ reasoning: "Let me see", finish_reason: "length" }], b: signs("b") },
+    });
+    expect((await session.run()).output).toBe("b did x");
+    expect(await session.events("step.failed")).toMatchObject([
+      { error: { code: "empty_reply" }, next_worker: 1 },
+    ]);
+    expect((await session.run("Go.", { workers: [0] })).output).toBe("");
+  });
+
   test("fails the run if it is the last", async () => {
     const { session } = await setUp({ policy: [plan([0, "x"])], models: { a: [DOWN], b: [DOWN] } });
     const message = expect.stringMatching(/Step 0 of round 1 failed.*key revoked/);
@@ -226,6 +238,16 @@ describe("a conductor as its own worker", () => {
     expect(await session.events("step.failed")).toEqual([]);
   });
 
+  test("does not count the calls that the cap refused", async () => {
+    const { session } = await setUp({
+      policy: [plan([0, "v"], [0, "w"], [0, "x"], [0, "y"], [0, "z"])],
+      conductor: { workers },
+    });
+    const run = await session.run("Go.", { limits: { model_calls: 6 } });
+    expect(run.error.code).toBe("run_limit_exceeded");
+    expect(run.usage.model_calls).toBeLessThanOrEqual(6);
+  });
+
   test("shares one cap on tokens, and has caps by default", async () => {
     const usage = { prompt_tokens: 1_000_000, completion_tokens: 0 };
     const { tenant, session, requests } = await setUp({
@@ -296,4 +318,23 @@ test("after a crash no plan, finished step or failed try is asked for again", as
   expect(requests.b.slice(3).map(subtaskOf).sort()).toEqual(["child", "last", "moved"]);
   expect(await session.events("step.started")).toHaveLength(5);
   expect(await session.events("child.started")).toHaveLength(1);
+});
+
+test("a review whose policy was down is not asked for again after a crash", async () => {
+  let crashed = false;
+  const { session, requests } = await setUp({
+    policy: [plan([0, "x"]), DOWN, plan([0, "y"])],
+    models: {
+      a: signs("a"),
+      judge: () => (crashed ? '{"reason": "Fine.", "score": 1}' : undefined),
+    },
+    conductor: { max_rounds: 2 },
+  });
+  const run = await session.start("Go.", { grade: { judge: "judge" } });
+  await eventually(() => expect(requests.judge).toHaveLength(1));
+  crashed = true;
+  await restart();
+
+  expect((await session.reaches(run, "completed")).output).toBe("a did x");
+  expect(requests.policy).toHaveLength(2);
 });
