@@ -35,15 +35,25 @@ test("no minute holds more than the limit, and waiting as told is enough", async
     let now = NOW;
     for (const wait of waits) {
       now += wait;
-      const refusal = thrownBy(() => admit("a", now));
+      const refusal = thrownBy(() => admit(crypto.randomUUID(), now));
       if (refusal) {
         expect(admitted.at(-limit)).toBeGreaterThan(now - 61_000);
         now += refusal.retryAfterSeconds * 1000;
-        admit("a", now);
+        admit(crypto.randomUUID(), now);
       }
       admitted.push(now);
       expect(admitted.filter((time) => time > now - 60_000).length).toBeLessThanOrEqual(limit);
     }
   });
   await fc.assert(property, { seed: 11, numRuns: 50 });
+});
+
+test("an admission that comes twice counts once", () => {
+  const { admit, sessions } = limited(1);
+  admit("a");
+  admit("a");
+  expect(sessions.page(undefined, 9).data).toMatchObject([{ runs: 1 }]);
+  expect(thrownBy(() => admit("a", NOW, { run: "second" }))).toMatchObject(
+    failsWith("rate_limited"),
+  );
 });

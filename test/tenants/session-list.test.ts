@@ -10,7 +10,7 @@ test("sessions are paged newest first, and a new run moves none", () => {
   const { admit, sessions } = tenantWithAgent();
   for (const name of ["a", "b", "c"]) admit(name);
   const first = sessions.page(undefined, 2);
-  admit("a", NOW + 1000);
+  admit("a", NOW + 1000, { run: "second" });
   expect(first.data.map(({ name }) => name)).toEqual(["c", "b"]);
   expect(sessions.page(first.next, 2)).toEqual({
     data: [
@@ -28,7 +28,7 @@ test("sessions are paged newest first, and a new run moves none", () => {
 
 test("a session that gets a run while it is being deleted stays listed", async () => {
   const tenant = tenantWithAgent({
-    session: (name) => ({ erase: async () => tenant.admit(name) }),
+    session: (name) => ({ erase: async () => tenant.admit(name, NOW, { run: "second" }) }),
   });
   tenant.admit("a");
   await tenant.sessions.delete("a");
