@@ -1,4 +1,4 @@
-export { count, visible } from "../client/text.ts";
+export { count } from "../client/text.ts";
 
 const WHOLE = new Intl.NumberFormat("en");
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import type { Json, JsonObject, ResumeRequest, Wait } from "../../client/index.ts";
-import { visible } from "../../client/text.ts";
+import { visible } from "../../src/api/text.ts";
 import { harmless, indent, tell } from "../terminal.ts";
 
 export interface AnswerOptions {

@@ -1,5 +1,6 @@
 import type { ResumeRequest, Wait } from "../../client/index.ts";
-import { moment, prettyJson, visible } from "../format.ts";
+import { visible } from "../../src/api/text.ts";
+import { moment, prettyJson } from "../format.ts";
 import { Fold } from "../parts/folding.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Problem } from "../parts/states.tsx";

@@ -17,3 +17,9 @@ export function clipEnd(text: string, limit: number): string {
 export function textOf(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
+
+/** Characters that hide or reorder text are spelled out, so that what is read is what is sent. */
+export function visible(text: string): string {
+  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(spell).join(""));
+}

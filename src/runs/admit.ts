@@ -58,23 +58,19 @@ export function admit(
     run: id,
     agent: request.agent,
     judge: job && job.kind !== "grader" ? job.request.model : (job ?? request).grade?.judge,
+    policy: request.policy,
+    workers: request.workers,
     child,
     startsNow,
   });
 }
 
-/** Settles what the run will keep to its end, or refuses options that its agent does not have. */
+/** Settles what the run will keep to its end. */
 export async function prepare(
   world: World,
   { id, request, idempotency, parent, job }: Submission,
   { config, catalogVersion, lease }: Admission,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
-  const fault = mismatch(request, config.agent);
-  if (fault) {
-    const report = { session: world.session, run: id, agent: request.agent, ended: true };
-    await world.tenant.settle({ ...report, endpoints: {}, toolCalls: 0 });
-    throw new BatonError("invalid_request", fault);
-  }
   const { policy, workers, limits, grade } = request;
   const callback = request.callback && (await world.vault.seal(JSON.stringify(request.callback)));
   const settings = {
@@ -89,23 +85,4 @@ export async function prepare(
     parent,
   };
   return { run: { id, settings, idempotency }, lease };
-}
-
-function mismatch(
-  { policy, workers }: RunRequest,
-  agent: Admission["config"]["agent"],
-): string | null {
-  if (agent.kind === "tools") {
-    if (workers) return `workers: "${agent.name}" is a tool agent, which has none. Leave it out.`;
-    if (policy && agent.calling !== "code") {
-      return `policy: an external policy needs an agent whose calling is "code".`;
-    }
-    return null;
-  }
-  const unknown = workers?.find((position) => position >= agent.workers.length);
-  if (unknown !== undefined) {
-    return `workers: "${agent.name}" has no worker ${unknown}. Give positions from 0 to ${agent.workers.length - 1}.`;
-  }
-  if (workers && new Set(workers).size < workers.length) return "workers: give each position once.";
-  return null;
 }

@@ -27,6 +27,9 @@ export interface AdmissionRequest {
   agent: string;
   /** The endpoint that will grade the run. */
   judge?: string;
+  /** Checked against the agent. */
+  policy?: "external";
+  workers?: number[];
   /** A worker's run: its session is not listed, and it does not count toward the rate. */
   child: boolean;
   /** A run that must queue takes no lease, which the run before it might be waiting for. */

@@ -1,4 +1,5 @@
-import { isBuiltIn } from "../api/agents.ts";
+import { type Agent, isBuiltIn } from "../api/agents.ts";
+import { BatonError } from "../api/errors.ts";
 import type { Database } from "../storage/database.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
 import { resolveAgent } from "./agents.ts";
@@ -28,6 +29,8 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
     config.endpoints = { ...config.endpoints, [value.name]: value };
     if (shared) sharedEndpoints.push(value.name);
   }
+  const fault = mismatch(request, config.agent);
+  if (fault) throw new BatonError("invalid_request", fault);
   budget.remaining(now);
   return database.transaction(() => {
     if (!request.child && !sessions.isLastRun(request)) {
@@ -39,4 +42,21 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
     const lease = request.startsNow ? budget.lease(run, now) : null;
     return { config, lease, catalogVersion: store.catalogVersion() };
   });
+}
+
+/** An option of the run that its agent does not have. */
+function mismatch({ policy, workers }: AdmissionRequest, agent: Agent): string | null {
+  if (agent.kind === "tools") {
+    if (workers) return `workers: "${agent.name}" is a tool agent, which has none. Leave it out.`;
+    if (policy && agent.calling !== "code") {
+      return `policy: an external policy needs an agent whose calling is "code".`;
+    }
+    return null;
+  }
+  const unknown = workers?.find((position) => position >= agent.workers.length);
+  if (unknown !== undefined) {
+    return `workers: "${agent.name}" has no worker ${unknown}. Give positions from 0 to ${agent.workers.length - 1}.`;
+  }
+  if (workers && new Set(workers).size < workers.length) return "workers: give each position once.";
+  return null;
 }

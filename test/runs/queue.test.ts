@@ -98,12 +98,13 @@ test("an Idempotency-Key starts one run, and refuses another body", async () => 
 test("what does not exist is 404, and a run that is refused creates no session", async () => {
   const { session, tenant } = await setUp();
   expect((await session.post("x", { agent: "nobody" })).status).toBe(404);
+  expect((await session.post("x", { workers: [0] })).status).toBe(400);
+  expect((await ok(tenant.get("/v1/sessions"))).data).toEqual([]);
   for (const route of ["", "/events", "/variables", "/runs", "/export", "/runs/run_1"]) {
     expect((await tenant.get(session.path + route)).status).toBe(404);
   }
   await session.run();
   expect((await tenant.get(`${session.path}/runs/run_1`)).status).toBe(404);
-  expect((await session.post("x", { workers: [0] })).status).toBe(400);
 });
 
 test("a run stops at its own cap, or at its agent's if that is lower", async () => {

@@ -1,12 +1,11 @@
 import { z } from "zod";
 import { isBatonError } from "../../api/errors.ts";
 import { JsonObject } from "../../api/json.ts";
-import { clipMiddle } from "../../api/text.ts";
+import { clipMiddle, visible } from "../../api/text.ts";
 import type { Answer, Wait } from "../../api/waits.ts";
 import type { AppContext } from "../context.ts";
 import { type Asks, redeem, Ticket, ticketOf } from "./client.ts";
 import type { RunHandle } from "./run-handle.ts";
-import { visible } from "./wording.ts";
 
 // A run's waits as MCP's elicitations. Only a client's user sees those, and only the client's own
 // message can answer one: no tool takes an answer, so a model cannot approve its own call.

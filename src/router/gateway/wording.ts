@@ -1,6 +1,6 @@
 import type { Event } from "../../api/events.ts";
 import type { Run } from "../../api/runs.ts";
-import { clipMiddle } from "../../api/text.ts";
+import { clipMiddle, visible } from "../../api/text.ts";
 import type { Wait } from "../../api/waits.ts";
 
 const SHOWN_CHARACTERS = 4000;
@@ -55,12 +55,6 @@ function describeWait(wait: Wait): string {
     case "reply":
       return `The run waits for its trainer's reply (${wait.id}).`;
   }
-}
-
-/** Characters that hide or reorder text are spelled out, so that what is approved is what was read. */
-export function visible(text: string): string {
-  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(spell).join(""));
 }
 
 /** The fence is longer than any in the text, so the text cannot close it. */
