@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { measurePlans } from "../../bench/plans.ts";
+import { tryPlans } from "../../bench/plans.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
 import { plan } from "./setup.ts";
 
@@ -16,7 +16,7 @@ test("the benchmark of plans tells valid, repaired and hopeless ones apart", asy
   onTestFinished(policy.close);
 
   const endpoint = { base_url: policy.url, model: "scripted", constrained_decoding: "vllm" };
-  expect(await measurePlans({ endpoint, questionsFile, count: 4, constrained: false })).toEqual({
+  expect(await tryPlans({ endpoint, questionsFile, count: 4, constrained: false })).toEqual({
     questions: 4,
     validAtFirstTry: 0.5,
     validAfterRepair: 0.75,
