@@ -14,21 +14,23 @@ export async function readBody<Schema extends z.ZodType>(
   return validate(schema, parseJson(await readBytes(context.req.raw)), "The body");
 }
 
-/** Stops reading as soon as the limit is passed. */
+/** A client that is cut off while it sends sees a broken pipe, and not the refusal. */
+const DRAINED_BYTES = 16 * LIMITS.requestBytes;
+
+/** Past the limit nothing more is kept, and far past it nothing more is read. */
 export async function readBytes(request: Request): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of request.body ?? []) {
     size += chunk.length;
-    if (size > LIMITS.requestBytes) {
-      throw new BatonError(
-        "too_large",
-        `The body is larger than ${LIMITS.requestBytes / 2 ** 20} MB. Send less, and let a tool fetch large data.`,
-      );
-    }
-    chunks.push(chunk);
+    if (size > DRAINED_BYTES) break;
+    if (size <= LIMITS.requestBytes) chunks.push(chunk);
   }
-  return Buffer.concat(chunks);
+  if (size <= LIMITS.requestBytes) return Buffer.concat(chunks);
+  throw new BatonError(
+    "too_large",
+    `The body is larger than ${LIMITS.requestBytes / 2 ** 20} MB. Send less, and let a tool fetch large data.`,
+  );
 }
 
 export function parseJson(bytes: Uint8Array): unknown {
