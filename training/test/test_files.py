@@ -1,13 +1,14 @@
-from pathlib import Path
+import re
 
 import pytest
+from baton_train.checkout import ROOT
 from baton_train.errors import TrainingError
 from baton_train.files import read_demonstrations, read_tasks
 from baton_train.grpo import grpo_settings
 from baton_train.recipe import read_recipe
 from baton_train.stage import Stage
 
-RECIPES = Path(__file__).parents[1] / "recipes"
+RECIPES = ROOT / "training/recipes"
 
 
 def test_tasks_are_read_as_editors_save_them(tmp_path):
@@ -62,6 +63,12 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, read, text, cause):
     (tmp_path / "file").write_text(text)
     with pytest.raises(TrainingError, match=cause):
         read(tmp_path / "file")
+
+
+def test_the_manual_lists_the_recipes_that_there_are():
+    listed = re.findall(r"^\| `(\S+\.toml)`", (ROOT / "docs/training.md").read_text(), re.M)
+    assert set(listed) == {path.name for path in RECIPES.iterdir()}
+    assert all(read_recipe(RECIPES / name).grpo for name in listed)
 
 
 @pytest.mark.parametrize(("name", "tasks", "episodes"), [("atlas", 16, 4), ("conductor", 4, 64)])
