@@ -6,12 +6,13 @@ import pytest
 from baton_experiments.judges import rank
 from baton_experiments.local_model import ENDPOINT
 from baton_experiments.loopback import serving
-from baton_experiments.pairs import pairs_of, read_episodes, scripted_episodes
+from baton_experiments.pairs import Episode, pairs_of, scripted_episodes
 from baton_experiments.rubrics import rubric_for
 from baton_experiments.services import SERVICES
 from baton_experiments.templates import TEMPLATES
 from baton_experiments.tools import generate
 from baton_train.errors import TrainingError
+from baton_train.files import read_lines
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
@@ -26,8 +27,8 @@ def test_a_rubric_names_the_tool_and_the_arguments_of_the_solution():
 
 def test_a_file_that_is_not_of_episodes_is_refused_by_its_line(tmp_path):
     (tmp_path / "tasks.jsonl").write_text('\n{"input": "Hi"}\n')
-    with pytest.raises(TrainingError, match="Line 2"):
-        list(read_episodes(tmp_path / "tasks.jsonl"))
+    with pytest.raises(TrainingError, match="line 2: replies: Field required"):
+        read_lines(tmp_path / "tasks.jsonl", Episode)
 
 
 def test_judges_are_ranked_and_asked_only_once(baton, tmp_path, monkeypatch):

@@ -10,11 +10,12 @@ from typing import Any
 
 from baton_train.baton import Baton
 from baton_train.errors import TrainingError
+from baton_train.files import read_lines
 from pydantic import BaseModel
 
 from .local_model import ENDPOINT, local_model, study_parser
 from .loopback import bare_baton
-from .pairs import Episode, pairs_of, read_episodes, replay, scripted_episodes
+from .pairs import Episode, pairs_of, replay, scripted_episodes
 from .report import share
 from .rubrics import rubric_for
 from .tools import servers
@@ -84,7 +85,7 @@ def main(arguments: list[str]) -> None:
     about = "the tool experiment's grpo/episodes-0.jsonl; by default the mistakes are scripted"
     parser.add_argument("--episodes", type=Path, metavar="FILE", help=about)
     options = parser.parse_args(arguments)
-    played = list(read_episodes(options.episodes)) if options.episodes else None
+    played = read_lines(options.episodes, Episode) if options.episodes else None
     folder = options.output / "judgements"
     folder.mkdir(parents=True, exist_ok=True)
 

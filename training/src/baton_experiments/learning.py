@@ -2,12 +2,12 @@
 
 import argparse
 from collections.abc import Callable
-from contextlib import ExitStack
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 
 from baton_train.baton import Baton
-from baton_train.files import ROOT, Task
+from baton_train.checkout import ROOT
+from baton_train.files import Task
 from baton_train.grpo import environment_of, grpo
 from baton_train.recipe import Recipe, read_recipe
 from baton_train.stage import Stage
@@ -20,7 +20,7 @@ from .loopback import bare_baton
 from .report import WARM_START, Scores, report
 from .rubrics import rubric_for
 from .scores import Score, score_baseline, score_model
-from .served import score_served
+from .served import served
 
 LABS = {"conductor": conductor.lab, "tools": tools.lab}
 RECIPES = {"conductor": "cpu-conductor.toml", "tools": "cpu.toml"}
@@ -48,20 +48,25 @@ def experiment(address: tuple[str, str], lab: Lab, recipe: Recipe, output: Path)
         for name, tasks in lab.tests.items()
     }
 
-    def measure(who: str, scorer: Callable[[str], Score]) -> None:
-        for name, tasks in lab.tests.items():
-            saved = output / "scores" / f"{who}, {len(tasks)} {name}, task by task.json"
-            if not saved.exists():
-                saved.write_text(scorer(name).model_dump_json())
-            score = Score.model_validate_json(saved.read_text())
-            scores.setdefault(who, {})[name] = score
-            print(f"{who}, {name}: {sum(score.right)} of {len(tasks)}", flush=True)
+    def measure(who: str, scoring: AbstractContextManager[Callable[[str], Score]]) -> None:
+        """`scoring` is entered once, and only if a score is missing."""
+        scorer = None
+        with ExitStack() as stack:
+            for name, tasks in lab.tests.items():
+                saved = output / "scores" / f"{who}, {len(tasks)} {name}, task by task.json"
+                if not saved.exists():
+                    scorer = scorer or stack.enter_context(scoring)
+                    saved.write_text(scorer(name).model_dump_json())
+                score = Score.model_validate_json(saved.read_text())
+                scores.setdefault(who, {})[name] = score
+                print(f"{who}, {name}: {sum(score.right)} of {len(tasks)}", flush=True)
 
     def measure_model(who: str, model: str) -> None:
-        measure(who, lambda name: score_model(baton, model, recipe, lab.tests[name]))
+        measure(who, nullcontext(lambda name: score_model(baton, model, recipe, lab.tests[name])))
 
     def measure_baseline(who: str) -> None:
-        measure(who, lambda name: score_baseline(baton, lab.baselines[who], lab.tests[name]))
+        request = lab.baselines[who]
+        measure(who, nullcontext(lambda name: score_baseline(baton, request, lab.tests[name])))
 
     shown = write_lines(output / "demonstrations.jsonl", lab.demonstrations)
     first = Stage(output / "warm-start", recipe, recipe.model, shown)
@@ -75,8 +80,8 @@ def experiment(address: tuple[str, str], lab: Lab, recipe: Recipe, output: Path)
     measure_model(WARM_START, str(first.result))
     steps = grpo(second, environment_of(baton, AGENT, lab.train, recipe))
     measure_model(f"GRPO, {steps} steps", str(second.result))
-    serve = partial(score_served, address, second.result, recipe.grpo["max_completion_length"])
-    measure(f"GRPO, {steps} steps, served", lambda name: serve(files[name]))
+    longest = recipe.grpo["max_completion_length"]
+    measure(f"GRPO, {steps} steps, served", served(address, second.result, longest, files))
     return report(scores, second.folder)
 
 

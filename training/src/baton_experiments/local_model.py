@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from baton_train.baton import Baton
+from baton_train.checkout import ROOT
 from baton_train.errors import TrainingError
-from baton_train.files import ROOT
 
 ENDPOINT = "local"
 CONTEXT_TOKENS = 8192

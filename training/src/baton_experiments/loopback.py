@@ -12,8 +12,8 @@ from pathlib import Path
 
 import uvicorn
 from baton_train.baton import Baton
+from baton_train.checkout import CLI, ROOT
 from baton_train.errors import TrainingError
-from baton_train.files import CLI, ROOT
 from starlette.applications import Starlette
 
 

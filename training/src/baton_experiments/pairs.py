@@ -4,13 +4,10 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from baton_train.baton import Baton, Reward, Run
-from baton_train.errors import TrainingError
-from baton_train.files import read_text
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from .lab import AGENT, run_once
 from .services import IDS, SERVICES
@@ -29,15 +26,6 @@ class Episode(BaseModel):
 def replay(baton: Baton, task_input: str, replies: list[str], grade: dict[str, Any] | None) -> Run:
     request = {"agent": AGENT, "policy": "external", "input": task_input}
     return run_once(baton, request | ({"grade": grade} if grade else {}), replies)[0]
-
-
-def read_episodes(path: Path) -> Iterator[Episode]:
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        try:
-            if line.strip():
-                yield Episode.model_validate_json(line)
-        except ValidationError as error:
-            raise TrainingError(f"Line {number} of {path} is not an episode of GRPO.") from error
 
 
 def scripted_episodes(baton: Baton, count: int) -> Iterator[Episode]:

@@ -1,6 +1,8 @@
 """Scores a trained model again as users would run it: converted, served, and by `baton eval`."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from baton_train.baton import Baton
@@ -11,13 +13,22 @@ from .loopback import baton_eval
 from .scores import Score
 
 
-def score_served(address: tuple[str, str], model: Path, longest: int, tasks: Path) -> Score:
-    baton, folder = Baton(*address), tasks.with_name("evals") / tasks.stem
+@contextmanager
+def served(
+    address: tuple[str, str], model: Path, longest: int, tests: dict[str, Path]
+) -> Iterator[Callable[[str], Score]]:
+    """Yields what scores the model on one of `tests`, by its name."""
+    baton = Baton(*address)
     with local_model(baton, str(model), max_output_tokens=longest):
         trained = baton.agent(AGENT)
         agent = {name: trained[name] for name in trained.keys() - {"name", "shared"}}
         baton.call("PUT", "/agents/served", agent | {"model": ENDPOINT})
-        baton_eval(address, tasks, folder, "--fresh", "--agent", "served")
+        yield lambda name: _score(address, tests[name])
+
+
+def _score(address: tuple[str, str], tasks: Path) -> Score:
+    folder = tasks.with_name("evals") / tasks.stem
+    baton_eval(address, tasks, folder, "--fresh", "--agent", "served")
     runs = json.loads((folder / "report.json").read_text(encoding="utf-8"))["runs"]
     return Score(
         right=[run["score"] == 1 for run in runs],

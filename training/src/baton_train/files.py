@@ -14,12 +14,10 @@ from pydantic import (
     model_validator,
 )
 
+from .checkout import CLI
 from .errors import TrainingError, faults_of
 
 Line = TypeVar("Line", bound=BaseModel)
-
-ROOT = Path(__file__).parents[3]
-CLI = ["node", str(ROOT / "scripts/baton.js")]
 
 
 class Task(BaseModel):
@@ -107,7 +105,7 @@ def read_tasks(path: Path, check: str | None = None, judge: str | None = None) -
 
     is_sheet = path.suffix.lower() in [".csv", ".tsv", ".xls", ".xlsx", ".ods", ".numbers"]
     text = _sheet_as_lines(path, check, judge) if is_sheet else read_text(path)
-    return _read_lines(path, text, task_of)
+    return _parse_lines(path, text, task_of)
 
 
 def _sheet_as_lines(path: Path, check: str | None, judge: str | None) -> str:
@@ -125,10 +123,14 @@ def _sheet_as_lines(path: Path, check: str | None, judge: str | None) -> str:
 
 
 def read_demonstrations(path: Path) -> list[Demonstration]:
-    return _read_lines(path, read_text(path), Demonstration.model_validate_json)
+    return read_lines(path, Demonstration)
 
 
-def _read_lines(path: Path, text: str, read: Callable[[str], Line]) -> list[Line]:
+def read_lines(path: Path, kind: type[Line]) -> list[Line]:
+    return _parse_lines(path, read_text(path), kind.model_validate_json)
+
+
+def _parse_lines(path: Path, text: str, read: Callable[[str], Line]) -> list[Line]:
     found = []
     # Not `splitlines`, which also cuts at characters that JSON allows inside a string.
     for number, line in enumerate(text.split("\n"), 1):
