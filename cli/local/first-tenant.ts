@@ -1,6 +1,6 @@
 import { Baton, type EndpointConfig } from "../../client/index.ts";
 import { unless } from "../connection.ts";
-import { reasonOf } from "../errors.ts";
+import { CliError, reasonOf } from "../errors.ts";
 import type { Bridge } from "../mcp/bridge.ts";
 import type { McpConfig, McpServer } from "../mcp/config.ts";
 import { ENDPOINT, SAMPLE_AGENTS } from "./sample-agents.ts";
@@ -80,6 +80,10 @@ async function syncServers(baton: Baton, state: StateFolder, { bridge, mcp }: Se
 async function register(baton: Baton, bridge: Bridge, server: McpServer) {
   const { name, description } = server;
   const { url, headers } = server.kind === "stdio" ? await bridge.open(name) : server;
-  const { tool_count } = await baton.servers.put(name, { url, headers, description });
-  return { name, tools: tool_count };
+  const saved = await baton.servers.put(name, { url, headers, description });
+  // Its authorization URL is not printed: on a first start, that leads back to another port.
+  if (saved.authorization === "required") {
+    throw new CliError("it needs your consent. Authorize it in the console, under Catalog.");
+  }
+  return { name, tools: saved.tool_count };
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { startProtectedServer } from "../../mcp/oauth-servers.ts";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { startScriptedModel } from "../../support/scripted-model.ts";
 import { baton as command } from "../command.ts";
@@ -145,6 +146,7 @@ test("follows mcp.json over restarts, and keeps what the user made", async () =>
     probe: PROBE,
     docs: { url: remote.url, headers: { "x-key": "k" } },
     broken: { command: "no-such-command" },
+    locked: { url: (await startProtectedServer({})).mcp.url },
   };
   const cwd = scratch({ "mcp.json": JSON.stringify({ mcpServers }) });
   const first = start(cwd, flags);
@@ -154,7 +156,8 @@ test("follows mcp.json over restarts, and keeps what the user made", async () =>
   const names = async () => (await api("GET", "servers")).data.map(({ name }) => name).sort();
 
   expect(first.output).toContain('Cannot use the server "broken": its command, no-such-command');
-  expect(await names()).toEqual(["docs", "filesystem", "memory", "probe"]);
+  expect(first.output).toMatch(/Cannot use the server "locked": .*Authorize it in the console/);
+  expect(await names()).toEqual(["docs", "filesystem", "locked", "memory", "probe"]);
   expect(remote.requests[0].headers["x-key"]).toBe("k");
   await api("PUT", "servers/mine", { url: remote.url });
   await api("PUT", "agents/assistant", { kind: "tools", model: "local", max_turns: 3 });
