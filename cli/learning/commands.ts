@@ -44,7 +44,11 @@ export function addLearningCommands(program: Command): void {
   withConnection(program.command("eval"))
     .description("Run a task file against agents side by side, and report how each did.")
     .argument("[file]", FILE, "tasks.jsonl")
-    .requiredOption("--agent <names...>", "the agents; the others are compared with the first")
+    .requiredOption(
+      "--agent <names...>",
+      "the agents; the others are compared with the first",
+      agentNames,
+    )
     .addOption(checkOption())
     .addOption(judgeOption())
     .option("--generic", "have the judge give every task one overall score")
@@ -65,10 +69,16 @@ export function addLearningCommands(program: Command): void {
   withConnection(program.command("export"))
     .description("Write graded runs as chat-format JSON Lines, for supervised training.")
     .argument("[folder]", "an evaluation's folder (default: all of the tenant's sessions)")
-    .option("--agent <names...>", "only these agents' runs")
+    .option("--agent <names...>", "only these agents' runs", agentNames)
     .option("--min-score <number>", "only runs that scored at least this", fraction, 0.8)
     .option("--out <file>", "where to write (default: stdout)")
     .action(async (folder, options) => (await import("./export.ts")).exportRuns(folder, options));
+}
+
+/** The option takes every word up to the next one, and so would a path that follows it. */
+function agentNames(text: string, before: string[] = []): string[] {
+  if (/[\\/]/.test(text)) throw new InvalidArgumentError("Put a file or folder before --agent.");
+  return [...new Set([...before, ...text.split(",")])];
 }
 
 const numberOf = (text: string) => (text.trim() ? Number(text) : Number.NaN);

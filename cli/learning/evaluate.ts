@@ -32,8 +32,7 @@ export async function evaluate(file: string, options: Options): Promise<void> {
   const { concurrency, approve = false } = options;
   const tasks = readTasks(file, options).slice(0, options.limit);
   const baton = connect(options);
-  const agents = [...new Set(options.agent.flatMap((names) => names.split(",")))];
-  const trials = await trialsOf(baton, tasks, agents, options);
+  const trials = await trialsOf(baton, tasks, options);
   const folder = options.out ?? path.join("evals", path.parse(file).name);
   const results = await Results.open(folder, options.fresh);
 
@@ -60,12 +59,8 @@ export async function evaluate(file: string, options: Options): Promise<void> {
 }
 
 /** Task by task, so that every agent meets the same load. */
-async function trialsOf(
-  baton: Baton,
-  tasks: Task[],
-  agents: string[],
-  options: Options,
-): Promise<Trial[]> {
+async function trialsOf(baton: Baton, tasks: Task[], options: Options): Promise<Trial[]> {
+  const agents = options.agent;
   const setups = await Promise.all(agents.map((agent) => setupOf(baton, agent)));
   const seen = new Map<string, number>();
   return tasks.flatMap((task) => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { BatonError } from "../../client/index.ts";
 import type { Rubric } from "../../src/api/grades.ts";
 import { addUsage, NO_USAGE } from "../../src/api/usage.ts";
@@ -74,6 +74,13 @@ export async function addRubrics(source: string, options: Options): Promise<void
 function fileToChange(source: string, out = source): string {
   readSheet(source);
   checkWritable(out);
-  if (!existsSync(out)) writeFileSync(out, readFileSync(source));
+  if (existsSync(out)) return out;
+  writeFileSync(out, readFileSync(source));
+  try {
+    readSheet(out);
+  } catch {
+    rmSync(out);
+    throw new CliError(`${out} would have the format of ${source}. Give it the same ending.`);
+  }
   return out;
 }

@@ -42,6 +42,7 @@ export function saveSheet(file: string, sheet: Sheet): void {
 /** Asked before anything is paid for. */
 export function checkWritable(file: string): void {
   try {
+    if (existsSync(file) && statSync(file).isDirectory()) throw new Error("it is a folder");
     accessSync(path.dirname(file), constants.W_OK);
     if (existsSync(file)) accessSync(file, constants.W_OK);
   } catch (error) {

@@ -3,6 +3,7 @@ import { all, type Baton, type Run, type Session } from "../../client/index.ts";
 import { hasEnded } from "../../src/api/runs.ts";
 import { clipMiddle, textOf } from "../../src/api/text.ts";
 import { NO_USAGE, type Usage } from "../../src/api/usage.ts";
+import { unless } from "../connection.ts";
 import { patiently } from "./batch.ts";
 import type { Result, Results } from "./results.ts";
 import type { Task } from "./tasks.ts";
@@ -33,10 +34,9 @@ export async function runTrial(
   // With an answer and no faults, only the judge can have been down.
   if (before?.status === "completed" && grade.judge && !before.faults) {
     const session = baton.session(before.session);
-    const { reward } = await patiently(() =>
-      session.grade(before.run, { grade }, { idempotencyKey }),
-    );
-    return { ...before, retry, reward };
+    const grading = patiently(() => session.grade(before.run, { grade }, { idempotencyKey }));
+    const graded = await unless("not_found", grading);
+    if (graded) return { ...before, retry, reward: graded.reward };
   }
   const session = baton.session(idempotencyKey);
   const started = await patiently(() => session.run({ agent, input, grade }, { idempotencyKey }));

@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Category } from "../../../src/api/grades.ts";
@@ -106,6 +106,7 @@ test("eval compares agents, counts null rewards apart, and export writes the run
   }
   await cli("export --agent nobody --out all.jsonl", 1);
   expect(lines("all.jsonl")).toHaveLength(5);
+  expect(await cli("export --agent agent,weak --out all.jsonl")).toContain("Exported 5 runs");
 });
 
 test("eval that is killed goes on without paying twice, until the agent changes", async () => {
@@ -164,6 +165,27 @@ test("eval denies approvals, and after a judge's outage only grades again", asyn
     { score: 0.5, turns: 2, usage: { model_calls: 2, tool_calls: 0 } },
   ]);
   expect(model.requests).toHaveLength(2);
+});
+
+test("eval runs a task again if the session that it would grade again is gone", async () => {
+  const judge = [DOWN, '{"reason": "Right.", "score": 1}'];
+  const files = { "tasks.jsonl": '{"task": "Greet."}' };
+  const { cli, model, report, tenant } = await setUp(files, { script: ["Hello."] }, { judge });
+  await cli("eval --agent agent --judge judge", 1);
+  await ok(tenant.delete(`/v1/sessions/${report().runs[0].session}`));
+  await cli("eval --agent agent --judge judge");
+  expect([report().runs[0].score, model.requests.length]).toEqual([1, 2]);
+});
+
+test.each([
+  ["export --agent agent evals/tasks", "Put a file or folder before --agent"],
+  ["export --out evals", "Cannot write evals: it is a folder"],
+  ["rubrics tasks.csv --model model --out evals", "Cannot write evals: it is a folder"],
+  ["rubrics tasks.csv --model model --out copy.jsonl", "Give it the same ending"],
+])("%s is refused, and leaves no file", async (line, message) => {
+  const { cli, folder } = await setUp({ "tasks.csv": SUMS, "evals/notes.txt": "" }, {});
+  expect(await cli(line, 1)).toContain(message);
+  expect(readdirSync(folder).sort()).toEqual(["evals", "tasks.csv"]);
 });
 
 test("tasks and rubrics build a file that eval grades by", async () => {
