@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { parseEnv } from "node:util";
-import { readText } from "./jsonc.ts";
+import { readText } from "./text-file.ts";
 
 /** The variables of a `.env` file, or none if there is no such file. */
 export function readDotenv(file: string): NodeJS.Dict<string> {

@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync } from "node:fs";
-import { readText } from "./jsonc.ts";
+import { readText } from "./text-file.ts";
 
 /** Keeps the files that hold keys out of git. Returns whether `.gitignore` had to change. */
 export function ignoreSecrets(): boolean {

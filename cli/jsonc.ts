@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import {
   createScanner,
   getNodeValue,
@@ -7,20 +6,8 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import { LIMITS } from "../src/api/limits.ts";
-import { CliError, reasonOf } from "./errors.ts";
-
-export function readText(file: string): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === "ENOENT") throw new CliError(`There is no file ${file}`);
-    if (code !== "ERR_ENCODING_INVALID_ENCODED_DATA") {
-      throw new CliError(`Cannot read ${file}: ${reasonOf(error)}`);
-    }
-    throw new CliError(`${file} is in another encoding; save it as UTF-8`);
-  }
-}
+import { CliError } from "./errors.ts";
+import { readText } from "./text-file.ts";
 
 /** JSON as editors save it, with comments and trailing commas. An empty file is `undefined`. */
 export function readJsonc(file: string): unknown {

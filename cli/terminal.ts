@@ -44,6 +44,17 @@ export function indent(text: string, margin = "  "): string {
   return margin + text.trimEnd().replaceAll("\n", `\n${margin}`);
 }
 
+/** Rows of cells in columns. Those from `numbersFrom` on are set to the right. */
+export function table(rows: string[][], numbersFrom = Number.POSITIVE_INFINITY): string {
+  const widths = rows.reduce<number[]>(
+    (most, row) => row.map((cell, at) => Math.max(cell.length, most[at] ?? 0)),
+    [],
+  );
+  const pad = (cell: string, at: number) =>
+    at < numbersFrom ? cell.padEnd(widths[at] ?? 0) : cell.padStart(widths[at] ?? 0);
+  return rows.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+}
+
 function writeLine(stream: NodeJS.WriteStream, text: string, style?: Style): void {
   if (hasStatus) process.stderr.write("\r\x1b[2K");
   hasStatus = false;

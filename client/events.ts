@@ -16,7 +16,7 @@ export interface Cursor {
   run?: string;
 }
 
-export function endsRun({ type }: LiveEvent): boolean {
+function endsRun({ type }: LiveEvent): boolean {
   return type === "run.completed" || type === "run.failed" || type === "run.cancelled";
 }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Presets, SingleBar } from "cli-progress";
+import type { SingleBar } from "cli-progress";
 import { BatonError } from "../../client/index.ts";
+import { startBar } from "../progress-bar.ts";
 
 /**
  * Works through `items`, some at a time, under a progress bar. After a failure nothing more is
@@ -12,7 +13,7 @@ export async function forEach<Item>(
   work: (item: Item) => Promise<void>,
 ): Promise<void> {
   if (items.length === 0) return;
-  const bar = startBar(label, done + items.length, done);
+  const bar = countingBar(label, done + items.length, done);
   const queue = items.values();
   const failures: unknown[] = [];
   const worker = async () => {
@@ -29,19 +30,8 @@ export async function forEach<Item>(
   if (failures.length > 0) throw failures[0];
 }
 
-/** On stderr. In a log, it is a line every ten seconds. */
-export function startBar(label: string, total: number, done: number): SingleBar {
-  const format = `{bar} {value} of {total} ${label}, {duration_formatted}`;
-  const options = {
-    format,
-    barsize: 24,
-    noTTYOutput: true,
-    notTTYSchedule: 10_000,
-    linewrap: true,
-  };
-  const bar = new SingleBar(options, Presets.shades_classic);
-  bar.start(total, done);
-  return bar;
+export function countingBar(label: string, total: number, done: number): SingleBar {
+  return startBar(`{bar} {value} of {total} ${label}, {duration_formatted}`, total, done);
 }
 
 /** Waits for as long as the tenant's rate limit asks. */

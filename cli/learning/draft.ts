@@ -5,7 +5,7 @@ import { addUsage, NO_USAGE } from "../../src/api/usage.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
 import { count, tell } from "../terminal.ts";
-import { patiently, startBar } from "./batch.ts";
+import { countingBar, patiently } from "./batch.ts";
 import { spent } from "./figures.ts";
 import { checkWritable, emptySheet, inputOf, readSheet, saveSheet } from "./task-file.ts";
 
@@ -29,7 +29,7 @@ export async function draft(file: string, options: Options): Promise<void> {
   checkWritable(file);
   const baton = connect(options);
   const groups = await serverGroups(baton, options.server);
-  const bar = startBar("tasks", options.count, 0);
+  const bar = countingBar("tasks", options.count, 0);
   let [added, empty, usage] = [0, 0, NO_USAGE];
   try {
     // Starting further on, a second call reaches servers that the first did not.

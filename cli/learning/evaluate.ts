@@ -5,9 +5,9 @@ import type { Baton } from "../../client/index.ts";
 import { namesUsedBy } from "../../src/api/agents.ts";
 import { type ConnectionOptions, connect, unless } from "../connection.ts";
 import { CliError } from "../errors.ts";
-import { count, print, printJson, tell } from "../terminal.ts";
+import { count, print, printJson, table, tell } from "../terminal.ts";
 import { forEach } from "./batch.ts";
-import { tableOf } from "./figures.ts";
+import { cellsOf } from "./figures.ts";
 import { pageOf } from "./page.ts";
 import { type Report, reportOf } from "./report.ts";
 import { Results } from "./results.ts";
@@ -53,7 +53,7 @@ export async function evaluate(file: string, options: Options): Promise<void> {
   writeFileSync(path.join(folder, "report.json"), `${JSON.stringify(report, null, 2)}\n`);
   writeFileSync(path.join(folder, "report.html"), await pageOf(report));
   if (options.json) printJson(report);
-  else print(tableOf(report));
+  else print(table(cellsOf(report), 1));
   tell(`Reports: ${path.join(folder, "report.html")} and report.json`);
   warnOfNulls(report);
 }

@@ -42,11 +42,3 @@ export function cellsOf({ agents }: Report): string[][] {
   ];
   return [[...header, ...MEASURES.map(({ title }) => title)], ...agents.map(rowOf)];
 }
-
-export function tableOf(report: Report): string {
-  const rows = cellsOf(report);
-  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const pad = (cell: string, column: number) =>
-    column === 0 ? cell.padEnd(width(0)) : cell.padStart(width(column));
-  return rows.map((row) => row.map(pad).join("  ")).join("\n");
-}

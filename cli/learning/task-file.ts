@@ -3,7 +3,7 @@ import path from "node:path";
 import { writeFileSync } from "atomically";
 import { textOf } from "../../src/api/text.ts";
 import { CliError, reasonOf } from "../errors.ts";
-import { readText } from "../jsonc.ts";
+import { readText } from "../text-file.ts";
 import { readCsv } from "./csv.ts";
 import { readJsonLines } from "./json-lines.ts";
 import { INPUT_NAMES, type Row, type Sheet } from "./sheet.ts";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { readText } from "../jsonc.ts";
+import { readText } from "../text-file.ts";
 
 const STATE_FOLDER = ".baton";
 export const URL_FILE = "url";

@@ -9,7 +9,7 @@ import { convertToGguf } from "./convert/convert.ts";
 import { download, type HubFile, listFiles } from "./hub.ts";
 
 /** Best first. The last is there for networks that let no GGUF through. */
-export const DEFAULT_MODELS = [
+const DEFAULT_MODELS = [
   "unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M",
   "Qwen/Qwen3-1.7B-GGUF:Q8_0",
   "HuggingFaceTB/SmolLM2-1.7B-Instruct",

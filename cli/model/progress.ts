@@ -1,6 +1,6 @@
-import { Presets, SingleBar } from "cli-progress";
+import { startBar } from "../progress-bar.ts";
 
-/** Shows a bar on stderr while `work` runs. In a log, it is a line every ten seconds. */
+/** Shows a bar while `work` runs, unless there is little to do. */
 export async function withProgress<T>(
   label: string,
   totalBytes: number,
@@ -8,18 +8,10 @@ export async function withProgress<T>(
 ): Promise<T> {
   const megabytes = (bytes: number) => Math.round(bytes / 1e6);
   if (megabytes(totalBytes) < 10) return work(() => {});
-  const bar = new SingleBar(
-    {
-      format: "{label} {bar} {percentage}%  {value} of {total} MB",
-      barsize: 24,
-      noTTYOutput: true,
-      notTTYSchedule: 10_000,
-      // The default switches the terminal's wrapping off, and an interrupt would leave it so.
-      linewrap: true,
-    },
-    Presets.shades_classic,
+  const bar = startBar(
+    `${label} {bar} {percentage}%  {value} of {total} MB`,
+    megabytes(totalBytes),
   );
-  bar.start(megabytes(totalBytes), 0, { label });
   try {
     return await work((done) => bar.update(megabytes(done)));
   } finally {

@@ -3,7 +3,7 @@ import { hasEnded } from "../../src/api/runs.ts";
 import { textOf } from "../../src/api/text.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
-import { count, print, printJson, tell } from "../terminal.ts";
+import { count, print, printJson, table, tell } from "../terminal.ts";
 import { type AttendOptions, attend } from "./attend.ts";
 import { describe, describeUsage, styleOf } from "./progress.ts";
 import { describeWait } from "./questions.ts";
@@ -23,18 +23,7 @@ export async function list(options: Options & { limit: number }): Promise<void> 
     ["SESSION", "AGENT", "RUNS", "LAST RUN"],
     ...sessions.map(({ name, agent, runs, last_run_at }) => [name, agent, `${runs}`, last_run_at]),
   ];
-  const widths = rows.reduce<number[]>(
-    (most, row) => row.map((cell, at) => Math.max(cell.length, most[at] ?? 0)),
-    [],
-  );
-  for (const row of rows) {
-    print(
-      row
-        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    );
-  }
+  print(table(rows));
 }
 
 export async function show(name: string, options: Options): Promise<void> {
