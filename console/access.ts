@@ -10,8 +10,6 @@ import {
 } from "../client/index.ts";
 import { connect } from "./connection.ts";
 
-const STORED_KEY = "baton.key";
-
 /** What the key that signed in can do. */
 export interface Access {
   baton: Baton;
@@ -24,28 +22,6 @@ export const AccessContext = createContext<Access | null>(null);
 
 export function useAccess(): Access {
   return useContext(AccessContext) as Access;
-}
-
-/** A key in the address is taken out of it, and out of the history, before anything else happens. */
-export function keyFromAddress(): string | null {
-  if (!location.hash.startsWith("#key=")) return null;
-  const fields = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B"));
-  const session = fields.get("session");
-  history.replaceState(null, "", session ? `/#/sessions/${session}` : "/");
-  return fields.get("key");
-}
-
-export function storedKey(): string | null {
-  return sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY);
-}
-
-export function storeKey(key: string, remember: boolean): void {
-  sessionStorage.setItem(STORED_KEY, key);
-  if (remember) localStorage.setItem(STORED_KEY, key);
-}
-
-export function forgetKey(): void {
-  for (const storage of [sessionStorage, localStorage]) storage.removeItem(STORED_KEY);
 }
 
 export function everyOne<Item>(list: { list(query: PageQuery): Promise<Page<Item>> }) {

@@ -1,13 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
-import {
-  type Access,
-  AccessContext,
-  forgetKey,
-  keyFromAddress,
-  openAccess,
-  storedKey,
-  storeKey,
-} from "./access.ts";
+import { type Access, AccessContext, openAccess } from "./access.ts";
+import { forgetKey, keyFromAddress, storedKey, storeKey } from "./key.ts";
 import { Operator } from "./pages/operator.tsx";
 import { SignIn } from "./pages/sign-in.tsx";
 import { Shell } from "./shell.tsx";

@@ -1,19 +1,11 @@
-import { createHash } from "node:crypto";
-import { existsSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { digestOf } from "../scripts/build.js";
+import { ROOT } from "../scripts/children.js";
 
-const ROOT = path.resolve(import.meta.dirname, "..");
 const OUTPUT = path.join(ROOT, "src/router/console-files");
 const STAMP = path.join(OUTPUT, "inputs.sha256");
-const INPUTS = ["{console,client,src/api}/**/*.*", "package*.json"];
-
-function digestOfInputs(): string {
-  const hash = createHash("sha256");
-  for (const file of globSync(INPUTS, { cwd: ROOT }).sort()) {
-    hash.update(`${file}\0`).update(readFileSync(path.join(ROOT, file)));
-  }
-  return hash.digest("hex");
-}
+const INPUTS = ["console", "client", "src/api", "package-lock.json"];
 
 async function build(): Promise<void> {
   const esbuild = await import("esbuild");
@@ -41,7 +33,7 @@ async function build(): Promise<void> {
   for (const file of outputFiles) writeFileSync(`${file.path}.bin`, file.contents);
 }
 
-const digest = digestOfInputs();
+const digest = digestOf(INPUTS.map((input) => path.join(ROOT, input)));
 if (!existsSync(STAMP) || readFileSync(STAMP, "utf8") !== digest) {
   await build();
   writeFileSync(STAMP, digest);

@@ -5,9 +5,10 @@ import { count } from "../format.ts";
 import { Latest } from "../parts/folding.tsx";
 import { Empty, Problem, Status } from "../parts/states.tsx";
 import { Composer } from "./composer.tsx";
-import { useStickToEnd, useTimeline } from "./following.ts";
+import { useTimeline } from "./following.ts";
 import { Inspector } from "./inspector.tsx";
 import { RunEntry } from "./run.tsx";
+import { useStickToEnd } from "./scrolling.ts";
 import { GRADER } from "./views.ts";
 
 export function SessionPage({ name }: { name: string }) {
