@@ -1,7 +1,6 @@
-import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
+import { serveOnLoopback } from "./loopback.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests read whatever JSON was sent
 type Loose = Record<string, any>;
@@ -117,7 +116,7 @@ export async function startMcpServer(options: McpServerOptions) {
     return session ? 404 : 400;
   }
 
-  const server = createServer(async (incoming, response) => {
+  const { origin, close } = await serveOnLoopback(async (incoming, response) => {
     const body = JSON.parse((await text(incoming).catch(() => "")) || "{}");
     const request = { method: incoming.method ?? "", headers: incoming.headers, body };
     requests.push(request);
@@ -131,13 +130,10 @@ export async function startMcpServer(options: McpServerOptions) {
     if (modern && reply.result) reply.result = { resultType: "complete", ...reply.result };
     if (response.headersSent) return stream(response, reply).end();
     response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(reply));
-  });
-  // A busy workerd would send on an idle connection just as this end closed it.
-  server.keepAliveTimeout = 0;
-  await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
+  }, options.port);
 
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`,
+    url: `${origin}/mcp`,
     /** Each time that a tool's handler ran. */
     calls,
     /** Every HTTP request. */
@@ -148,15 +144,9 @@ export async function startMcpServer(options: McpServerOptions) {
       changed = true;
     },
     expireSessions: () => sessions.clear(),
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
+    close,
   };
 }
-
-export type MockMcpServer = Awaited<ReturnType<typeof startMcpServer>>;
 
 /** Sends a JSON-RPC message as an event, beginning the stream if need be. */
 export function stream(response: ServerResponse, message: object): ServerResponse {

@@ -1,8 +1,7 @@
-import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { serveOnLoopback } from "./loopback.ts";
 
 export interface ModelRequest {
   messages: { role: string; content: string; [field: string]: unknown }[];
@@ -40,7 +39,7 @@ export async function startScriptedModel(script: Script | (string | ScriptedRepl
   const play: Script = Array.isArray(script) ? (_, at) => script[at] ?? script.at(-1) : script;
   const requests: ModelRequest[] = [];
   const headers: IncomingHttpHeaders[] = [];
-  const server = createServer(async (incoming, response) => {
+  const { origin, close } = await serveOnLoopback(async (incoming, response) => {
     try {
       const request = (await json(incoming)) as ModelRequest;
       headers.push(incoming.headers);
@@ -51,24 +50,15 @@ export async function startScriptedModel(script: Script | (string | ScriptedRepl
       if (!response.headersSent) response.writeHead(400);
       response.end(JSON.stringify({ error: { message: `The script threw: ${error}` } }));
     }
-  });
-  // A busy workerd would send on an idle connection just as this end closed it.
-  server.keepAliveTimeout = 0;
-  await once(server.listen(port, "127.0.0.1"), "listening");
+  }, port);
   return {
     /** An endpoint's `base_url`. */
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    url: `${origin}/v1`,
     requests,
     headers,
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
+    close,
   };
 }
-
-export type ScriptedModel = Awaited<ReturnType<typeof startScriptedModel>>;
 
 const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
 

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
+import { clientFor } from "../../support/baton.ts";
 import { plainEnvironment } from "../command.ts";
 
 export const ROOT = path.resolve(import.meta.dirname, "../../..");
@@ -50,19 +51,8 @@ export function keyIn(cwd: string, name: string): string {
   return readFileSync(path.join(cwd, `.baton/${name}.key`), "utf8").trim();
 }
 
-export async function call(
-  origin: string,
-  key: string,
-  method: string,
-  route: string,
-  body?: object,
-) {
-  const response = await fetch(`${origin}/v1/${route}`, {
-    method,
-    headers: { authorization: `Bearer ${key}`, "content-type": "application/json" },
-    body: JSON.stringify(body),
-  });
-  return { status: response.status, body: await response.json().catch(() => undefined) };
+export function call(origin: string, key: string, method: string, route: string, body?: object) {
+  return clientFor(origin, key).request(method, `/v1/${route}`, body);
 }
 
 /** The processes that are running, zombies apart. */
