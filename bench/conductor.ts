@@ -2,6 +2,7 @@ import type { Run } from "../src/api/runs.ts";
 import { startBaton } from "../test/support/baton.ts";
 import { type ModelRequest, startScriptedModel } from "../test/support/scripted-model.ts";
 import type { Figure } from "./figure.ts";
+import { save } from "./rig.ts";
 import { median } from "./statistics.ts";
 
 const WORKER_MS = 200;
@@ -28,15 +29,15 @@ export async function measureConductor(): Promise<Figure[]> {
   }));
   try {
     const tenant = await baton.createTenant();
-    await tenant.put("/v1/endpoints/policy", { base_url: policy.url, model: "scripted" });
-    await tenant.put("/v1/endpoints/worker", { base_url: worker.url, model: "scripted" });
+    await save(tenant, "/v1/endpoints/policy", { base_url: policy.url, model: "scripted" });
+    await save(tenant, "/v1/endpoints/worker", { base_url: worker.url, model: "scripted" });
     const agent = {
       kind: "conductor",
       model: "policy",
       workers: [{ model: "worker" }],
       max_steps: 7,
     };
-    await tenant.put("/v1/agents/conductor", agent);
+    await save(tenant, "/v1/agents/conductor", agent);
 
     const rows: Figure[] = [];
     for (const [shape, access] of Object.entries(SHAPES)) {

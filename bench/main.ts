@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { cpus } from "node:os";
 import path from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
@@ -42,7 +43,7 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
   shop: ({ model, practice, transcripts = false }) =>
     measureShop({
       set: practice ? "practice" : "fresh",
-      startArguments: model ? ["--model", model] : [],
+      startArguments: model ? ["--model", existsSync(model) ? path.resolve(model) : model] : [],
       transcripts,
     }),
   plans: ({ data, model }) => measurePlans(data, model),

@@ -1,18 +1,16 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
 import type { EndpointConfig } from "../src/api/endpoints.ts";
 import type { Event } from "../src/api/events.ts";
-import { hasEnded, type Run } from "../src/api/runs.ts";
-import { startBaton } from "../test/support/baton.ts";
+import { type Client, startBaton } from "../test/support/baton.ts";
 import { startScriptedModel } from "../test/support/scripted-model.ts";
 import type { Figure } from "./figure.ts";
+import { bodyOf, runInBackground } from "./requests.ts";
 
 /** Enough for a line of reasoning and five steps. A reply that is cut counts as not valid. */
 const REPLY_TOKENS = 256;
 const QUESTIONS = 50;
-const POLL_MS = 250;
 
 const WORKERS = [
   "Works through problems step by step.",
@@ -53,6 +51,7 @@ export async function measurePlans(data: string, model?: string): Promise<Figure
     figures.push(
       { figure: `${name}: at the first try`, value: result.validAtFirstTry },
       { figure: `${name}: after repair`, value: result.validAfterRepair },
+      { figure: `${name}: steps in one, mean`, value: result.meanSteps },
     );
   }
   await close();
@@ -101,23 +100,14 @@ export async function tryPlans(options: PlansOptions): Promise<PlansResult> {
   }
 }
 
-type Tenant = Awaited<ReturnType<Awaited<ReturnType<typeof startBaton>>["createTenant"]>>;
-
 interface Outcome {
   /** 0 without a valid plan. */
   steps: number;
   causes: string[];
 }
 
-/** In the background, since a slow model can outlast an HTTP client's patience. */
-async function planFor(tenant: Tenant, session: string, input: string): Promise<Outcome> {
-  let run = await bodyOf<Run>(
-    tenant.post(`${session}/runs`, { agent: "conductor", input, background: true }),
-  );
-  while (!hasEnded(run.status)) {
-    await sleep(POLL_MS);
-    run = await bodyOf<Run>(tenant.get(`${session}/runs/${run.id}`));
-  }
+async function planFor(tenant: Client, session: string, input: string): Promise<Outcome> {
+  const run = await runInBackground(tenant, session, { agent: "conductor", input });
   if (run.error && run.error.code !== "invalid_plan") throw new Error(run.error.message);
   const { data: events } = await bodyOf<{ data: Event[] }>(tenant.get(`${session}/events`));
   return {
@@ -137,10 +127,4 @@ function summaryOf(outcomes: Outcome[]): PlansResult {
     meanSteps: valid.reduce((sum, { steps }) => sum + steps, 0) / Math.max(1, valid.length),
     causes: outcomes.flatMap(({ causes }) => causes),
   };
-}
-
-async function bodyOf<Body>(reply: ReturnType<Tenant["get"]>): Promise<Body> {
-  const { status, body } = await reply;
-  if (status >= 300) throw new Error(`Baton answered ${status}: ${JSON.stringify(body)}`);
-  return body as Body;
 }

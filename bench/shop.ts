@@ -4,22 +4,21 @@ import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } 
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
+import { ROOT } from "../cli/root.ts";
 import type { Run } from "../src/api/runs.ts";
 import { textOf } from "../src/api/text.ts";
 import { clientFor } from "../test/support/baton.ts";
 import type { Figure } from "./figure.ts";
+import { runInBackground } from "./requests.ts";
 import { FRESH, MEMORY, PRACTICE, type ShopTask } from "./shop-tasks.ts";
 
-const ROOT = path.resolve(import.meta.dirname, "..");
 const MODEL_CALLS = 8;
 /** A longer answer is a dump of the file, in which the right words are no achievement. */
 const ANSWER_CHARACTERS = 200;
 
 export interface ShopOptions {
   set: "practice" | "fresh";
-  /** Positions in the set; all by default. */
-  only?: number[];
-  /** Passed to `npm start`, such as `--model`. */
+  /** Passed to `npm start`, such as `--model`. A path among them must be absolute. */
   startArguments: string[];
   /** Prints every reply and output. */
   transcripts: boolean;
@@ -28,33 +27,26 @@ export interface ShopOptions {
 /** Gives the tasks to the agent that `npm start` sets up, with its real model and servers. */
 export async function measureShop(options: ShopOptions): Promise<Figure[]> {
   const state = mkdtempSync(path.join(tmpdir(), "baton-shop-"));
-  const command = [
-    "cli/main.ts",
-    "start",
-    "--port",
-    "0",
-    "--state",
-    state,
-    ...options.startArguments,
-  ];
-  const child = spawn(process.execPath, command, {
-    cwd: ROOT,
+  const command = [path.join(ROOT, "cli/main.ts"), "start", "--port", "0", "--state", state];
+  // Not in the checkout, whose mcp.json would hand its owner's servers to the model.
+  const child = spawn(process.execPath, [...command, ...options.startArguments], {
+    cwd: state,
     stdio: ["ignore", "pipe", "inherit"],
   });
+  const exited = once(child, "exit");
   try {
     const client = clientFor(
       await originOf(child.stdout),
       readFileSync(path.join(state, "tenant.key"), "utf8").trim(),
     );
     const { model } = (await client.get("/v1/endpoints/local")).body;
-    const all = [...(options.set === "fresh" ? FRESH : PRACTICE).entries()];
-    const tasks = all.filter(([index]) => options.only?.includes(index) ?? true);
+    const tasks = options.set === "fresh" ? FRESH : PRACTICE;
     let right = 0;
-    for (const [index, task] of tasks) {
+    for (const [index, task] of tasks.entries()) {
       resetData(state);
       const body = { agent: "assistant", input: task.input, limits: { model_calls: MODEL_CALLS } };
       const session = `/v1/sessions/task-${index}`;
-      const run = await finished(client, session, body);
+      const run = await runInBackground(client, session, body);
       const passed = isRight(task, run, state);
       right += Number(passed);
       if (options.transcripts) printTranscript((await client.get(`${session}/events`)).body.data);
@@ -69,7 +61,7 @@ export async function measureShop(options: ShopOptions): Promise<Figure[]> {
     ];
   } finally {
     child.kill();
-    if (child.exitCode === null) await once(child, "exit");
+    await exited;
     rmSync(state, { recursive: true, force: true });
   }
 }
@@ -80,20 +72,6 @@ async function originOf(output: NodeJS.ReadableStream): Promise<string> {
     if (origin) return origin;
   }
   throw new Error("Baton did not start.");
-}
-
-/** Polls, since a slow model can outlast a request's own time limit. */
-async function finished(
-  client: ReturnType<typeof clientFor>,
-  session: string,
-  body: object,
-): Promise<Run> {
-  let run: Run = (await client.post(`${session}/runs`, { ...body, background: true })).body;
-  while (run.status === "running") {
-    await new Promise((resolve) => setTimeout(resolve, 500));
-    run = (await client.get(`${session}/runs/${run.id}`)).body;
-  }
-  return run;
 }
 
 function resetData(state: string): void {

@@ -21,6 +21,7 @@ export async function check(node) {
     "tsc (Worker)": [node, [tsc, "-p", "src"]],
     "tsc (Node)": [node, [tsc, "-p", "."]],
     "tsc (console)": [node, [tsc, "-p", "console"]],
+    "tsc (the benchmark's floor)": [node, [tsc, "-p", "bench/floor"]],
     "Ruff (lint)": [python, ["-m", "ruff", "check", "--no-cache"]],
     "Ruff (format)": [python, ["-m", "ruff", "format", "--no-cache", "--check"]],
     mypy: [python, ["-m", "mypy", "--strict", "--cache-dir", ".cache/mypy", ...pythonSources()]],

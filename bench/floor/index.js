@@ -16,6 +16,7 @@ class Floor extends DurableObject {
 
   /**
    * Three model turns and ten tool calls, with one row written for each.
+   * @override
    * @param {Request} request
    */
   async fetch(request) {
