@@ -22,7 +22,7 @@ test("a body's text is the same wherever its packets are cut, however long they 
 });
 
 test("past the limit, or once the taker throws, the rest of a body is cancelled", async () => {
-  const packets = ["abc", "def", "ghi"].map((text) => Buffer.from(text));
+  const packets = ["abc", "def", "g".repeat(1e6)].map((text) => Buffer.from(text));
   const cancel = vi.fn();
   expect(await readStart(bodyOf(packets, cancel), 5)).toEqual({ text: "abcde", whole: false });
   const refuse = () => {

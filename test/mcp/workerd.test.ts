@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -184,4 +185,52 @@ test("in workerd, an abort ends a wait to retry, and a dead endpoint is named", 
     threw: "endpoint_unavailable",
     message: expect.stringContaining('"policy"'),
   });
+});
+
+test.each([300, 2048, 2048 + 8192, 50_000])(
+  "in workerd, an answer of %i bytes is whole, though it comes in slow packets",
+  async (bytes) => {
+    const intercept = on("tools/call", async ({ body }, response) => {
+      const answer = JSON.stringify({ id: body.id, result: { structuredContent: "whole" } });
+      const text = answer.padStart(bytes);
+      for (const packet of [text.slice(0, 100), text.slice(100, -10), text.slice(-10)]) {
+        response.write(packet);
+        await sleep(10);
+      }
+      response.end();
+    });
+    const { url } = await mock({ intercept });
+    expect(await call(access(url), "echo")).toEqual({ kind: "value", value: "whole" });
+  },
+);
+
+test("in workerd, a reply of many packets is whole and in order", async () => {
+  const chunks = Array.from({ length: 3000 }, (_, at) => `雨${at}`);
+  const { endpoint } = await scriptedEndpoint([{ chunks }]);
+  expect(await run("complete", { endpoint })).toMatchObject({ text: chunks.join(""), attempt: 1 });
+});
+
+const FINISHED = [
+  '{"choices":[{"delta":{"content":"7"}}]}',
+  '{"choices":[{"delta":{},"finish_reason":"stop"}]}',
+  '{"usage":{"prompt_tokens":11,"completion_tokens":13}}',
+  "[DONE]",
+];
+const whole = { text: "7", usage: { input_tokens: 11, output_tokens: 13 }, attempt: 1 };
+
+test.each([
+  ["stays open after its end", FINISHED, false, whole],
+  ["breaks right after its end", FINISHED, true, whole],
+  ["reports an error", ['{"error":{"code":400}}'], false, { threw: "endpoint_rejected" }],
+])("in workerd, a reply that %s is read, and closed", async (_, events, breaks, outcome) => {
+  let closed = false;
+  const { endpoint } = await scriptedEndpoint((_, __, response) => {
+    response.on("close", () => {
+      closed = true;
+    });
+    for (const data of events) response.write(`data: ${data}\n\n`);
+    response.write(":\n", () => breaks && response.destroy());
+  });
+  expect(await run("complete", { endpoint })).toMatchObject(outcome);
+  await eventually(() => closed).toBe(true);
 });
