@@ -46,8 +46,8 @@ export class Feed {
       type: "bytes",
       pull: async (controller) => {
         const text = await reader.next();
-        if (text === null) controller.close();
-        else controller.enqueue(ENCODER.encode(text));
+        if (text !== "") controller.enqueue(ENCODER.encode(text));
+        if (reader.finished) controller.close();
       },
       cancel: () => reader.end(),
     });
@@ -106,8 +106,13 @@ class Reader {
     this.#wake();
   }
 
-  /** The next text to send, or null at the end. */
-  async next(): Promise<string | null> {
+  /** Nothing is left to send. It is known with the last text, so the two leave in one write. */
+  get finished(): boolean {
+    return this.#ended && this.#buffer === "";
+  }
+
+  /** The next text to send. It is empty only at the end. */
+  async next(): Promise<string> {
     const since = Date.now();
     if (since < this.#gatherUntil && !this.#ended && !this.#behind && !this.#isDone) {
       this.#gathering = true;
@@ -122,6 +127,7 @@ class Reader {
       if (text !== "") {
         this.#lastSent = Date.now();
         this.#gatherUntil = this.#lastSent + GATHER_MS;
+        if (!this.#ended && !this.#behind && this.#isDone) this.end();
         return text;
       }
       if (this.#isDone || Date.now() - this.#lastSent > QUIET_MS) break;
@@ -129,7 +135,7 @@ class Reader {
       await this.#change(since + KEEP_ALIVE_MS - Date.now());
     }
     this.end();
-    return null;
+    return "";
   }
 
   get #isDone(): boolean {

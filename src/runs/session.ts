@@ -19,9 +19,6 @@ import { SessionStore } from "./session-store.ts";
 import { Watchdog } from "./watchdog.ts";
 import type { World } from "./world.ts";
 
-/** Crossing a report off takes two commits, which a local Baton's one thread would make before it replies. */
-const REPLY_FIRST_MS = 3;
-
 /** A session that exists: its queue of runs, and what callers and the alarm can do to it. */
 export class OpenSession {
   readonly store: SessionStore;
@@ -189,8 +186,9 @@ export class OpenSession {
     const world = this.#world;
     switch (message.kind) {
       case "settle":
-        await world.tenant.settle(message.report);
-        return new Promise((resolve) => setTimeout(resolve, REPLY_FIRST_MS));
+        // A local Baton has one thread, on which settling would otherwise come before the reply.
+        await new Promise((resolve) => setTimeout(resolve, 0));
+        return world.tenant.settle(message.report);
       case "cancel_child":
         return world.relative(message.session).cancelChild();
       case "callback": {

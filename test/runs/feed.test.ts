@@ -101,3 +101,15 @@ test("events that are gathered for the next write are sent when the feed closes"
   feed.close();
   expect(new TextDecoder().decode((await next).value)).toContain("event: run.started");
 });
+
+test("a stream's end comes with its last event, without being asked for", async () => {
+  const database = memoryDatabase();
+  migrate(database, SESSION_FORMAT);
+  const journal = new Journal(database);
+  const reader = new Feed(journal).open({ after: 0, done: () => journal.lastSeq > 0 }).getReader();
+  await reader.read();
+  const last = reader.read();
+  journal.append("run", null, { event: { type: "run.started" } });
+  expect(new TextDecoder().decode((await last).value)).toContain("event: run.started");
+  await reader.closed;
+});
