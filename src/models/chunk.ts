@@ -48,10 +48,10 @@ export const Chunk = z.object({
 });
 export type Chunk = z.infer<typeof Chunk>;
 
-/** The fields that can make a chunk more than a piece of text. */
+/** The fields that can make a chunk more than a piece of text, or the reason that the text ends. */
 const BESIDES_TEXT = {
   chunk: ["usage", "error"],
-  choice: ["index", "finish_reason", "error"],
+  choice: ["index", "message", "error"],
   delta: Object.keys(MessageDelta.shape).filter((field) => field !== "content"),
 };
 
@@ -59,12 +59,14 @@ const BESIDES_TEXT = {
 export function chunkOf(data: string): Chunk {
   const chunk = JSON.parse(data);
   const [choice, ...others] = Array.isArray(chunk?.choices) ? chunk.choices : [];
-  const content = choice?.delta?.content;
+  const content = choice?.delta?.content ?? undefined;
+  const finish_reason = choice?.finish_reason ?? undefined;
   const textAlone =
-    typeof content === "string" &&
+    choice?.delta?.constructor === Object &&
+    [content, finish_reason].every((text) => text === undefined || typeof text === "string") &&
     others.length === 0 &&
     BESIDES_TEXT.chunk.every((field) => !chunk[field]) &&
     BESIDES_TEXT.choice.every((field) => !choice[field]) &&
     BESIDES_TEXT.delta.every((field) => (choice.delta[field] ?? null) === null);
-  return textAlone ? { choices: [{ delta: { content } }] } : Chunk.parse(chunk);
+  return textAlone ? { choices: [{ delta: { content }, finish_reason }] } : Chunk.parse(chunk);
 }

@@ -15,12 +15,15 @@ export function withinConnectionLimit(send: typeof fetch): typeof fetch {
   const all = pLimit(LIMITS.callsAtOnce);
   const streams = pLimit(STREAMS_OPENING);
   return (input, { clock, ...init }: TimedInit = {}) => {
-    clock?.pause();
+    const opensStream = (init.method ?? "GET") === "GET";
+    // Stopping a clock costs a timer, so that of a request which goes at once is left alone.
+    const stopped = opensStream || all.activeCount >= all.concurrency ? clock : undefined;
+    stopped?.pause();
     const queued = () =>
       all(() => {
-        clock?.resume();
+        stopped?.resume();
         return send(input, init);
       });
-    return (init.method ?? "GET") === "GET" ? streams(queued) : queued();
+    return opensStream ? streams(queued) : queued();
   };
 }

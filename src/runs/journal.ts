@@ -106,8 +106,9 @@ export class Journal {
 
   /** The events after `after`, of one run or of all. A page ends early if it grows large. */
   page(after: number, limit: number, run?: string): Page<Event> & { next: number | null } {
+    // SQLite compiles a statement again each time that its LIMIT is a bare parameter.
     const rows = this.#database.query<{ seq: number }>(
-      "SELECT seq FROM events WHERE seq > ? AND run = coalesce(?, run) ORDER BY seq LIMIT ?",
+      "SELECT seq FROM events WHERE seq > ? AND run = coalesce(?, run) ORDER BY seq LIMIT +?",
       ...[after, run ?? null, limit + 1],
     );
     const data: Event[] = [];

@@ -122,9 +122,10 @@ export class ConfigStore {
 
   /** The tenant's own servers whose listing is out of date, the oldest first. */
   staleServers(now: number, limit: number): string[] {
+    // Every admission asks, and with a bare parameter as its LIMIT this would be compiled each time.
     return this.#database
       .query<{ name: string }>(
-        "SELECT name FROM config WHERE stale_at <= ? ORDER BY stale_at LIMIT ?",
+        "SELECT name FROM config WHERE stale_at <= ? ORDER BY stale_at LIMIT +?",
         now,
         limit,
       )

@@ -20,11 +20,17 @@ const delta = sometimes({
   extra_content: [null, { signature: "s" }],
   tool_calls: [null, [{ id: "a" }]],
 });
-const choice = sometimes({ index: [0, 1], finish_reason: [null, "stop"], error: [null, "down"] });
+const choice = sometimes({
+  index: [0, 1],
+  finish_reason: [null, "stop", 7],
+  error: [null, "down"],
+  message: [{ content: "whole" }],
+  delta: [null, {}, [], "a"],
+});
 const choices = fc.array(
   fc
-    .tuple(choice, delta)
-    .map(([fields, more]) => ({ ...fields, delta: { content: "a", ...more } })),
+    .tuple(choice, fc.constantFrom("a", undefined), delta)
+    .map(([fields, content, more]) => ({ delta: { content, ...more }, ...fields })),
   { maxLength: 2 },
 );
 const rest = sometimes({ id: ["x"], usage: [null, { prompt_tokens: 3 }], error: [null, "down"] });

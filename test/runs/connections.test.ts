@@ -13,7 +13,8 @@ function crowded() {
   const limited = withinConnectionLimit((url, init) =>
     url === BUSY ? sleep(1300, new Response()) : fetch(url, init),
   );
-  const fill = () => Array.from({ length: LIMITS.callsAtOnce }, () => limited(BUSY));
+  const fill = () =>
+    Array.from({ length: LIMITS.callsAtOnce }, () => limited(BUSY, { method: "POST" }));
   return { fetch: limited, fill };
 }
 
