@@ -1,6 +1,8 @@
 import os
 
-os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+# The tests use a GPU only if this names one.
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 
 import pytest
 import torch
@@ -38,7 +40,8 @@ def tiny(tmp_path_factory):
         hidden_size=16,
         intermediate_size=32,
         num_hidden_layers=1,
-        num_attention_heads=1,
+        num_attention_heads=2,
+        num_key_value_heads=1,
         max_position_embeddings=4096,
         initializer_range=0.3,
         eos_token_id=tokenizer.eos_token_id,

@@ -3,6 +3,7 @@ import random
 import pytest
 import torch
 from baton_train import tree_attention, tree_sampling, tree_scoring
+from baton_train.device import DEVICE
 from baton_train.errors import TrainingError
 from baton_train.prefix_tree import PrefixTree, families
 from baton_train.stage import load_model
@@ -31,7 +32,11 @@ def padded_batch(rows, seed):
         mask[at, left : left + len(row)] = 1
         for place in chance.sample(range(left + 1, left + len(row)), len(row) // 2):
             labels[at, place] = ids[at, place]
-    return {"input_ids": ids, "attention_mask": mask, "labels": labels}
+    return {
+        "input_ids": ids.to(DEVICE),
+        "attention_mask": mask.to(DEVICE),
+        "labels": labels.to(DEVICE),
+    }
 
 
 @pytest.mark.parametrize("most", [1, 12, 1000])
@@ -42,12 +47,12 @@ def test_trees_give_the_scores_and_gradients_of_rows(monkeypatch, tiny, seed, mo
     batch = padded_batch(relatives(seed), seed)
 
     def score(by_trees):
-        model = load_model(tiny, "float32")
+        model = load_model(tiny, "float32").to(DEVICE)
         add_fused_lm_head(model, temperature=0.7, outputs=("log_probs", "entropy", "is_top1"))
         if by_trees:
             tree_scoring.score_by_trees(model)
         output = model(**batch, fused_lm_head=True)
-        advantages = torch.linspace(-1, 2, len(output.log_probs))
+        advantages = torch.linspace(-1, 2, len(output.log_probs), device=DEVICE)
         (advantages @ output.log_probs).sum().backward()
         fields = [output[name] for name in [*tree_scoring.PER_TOKEN, "label_mask"]]
         return [*fields, *(weight.grad for weight in model.parameters())]
@@ -59,11 +64,13 @@ def test_trees_give_the_scores_and_gradients_of_rows(monkeypatch, tiny, seed, mo
 def test_a_tree_writes_what_each_prompt_alone_does_turn_after_turn(monkeypatch, tiny, chat, most):
     monkeypatch.setattr(tree_sampling, "TREE_TOKENS", most)
     monkeypatch.setattr(tree_sampling, "READ_AT_ONCE", 5)
-    model, prompts = load_model(tiny, "float32"), relatives(most)
-    sample = TreeSampler(load_model(tiny, "float32"), [chat.end], 6, temperature=0)
+    model, prompts = load_model(tiny, "float32").to(DEVICE), relatives(most)
+    sample = TreeSampler(load_model(tiny, "float32").to(DEVICE), [chat.end], 6, temperature=0)
     for _ in range(2):
         alone = [
-            model.generate(torch.tensor([ids]), do_sample=False, max_new_tokens=6)[0].tolist()
+            model.generate(torch.tensor([ids]).to(DEVICE), do_sample=False, max_new_tokens=6)[
+                0
+            ].tolist()
             for ids in prompts
         ]
         turns = sample(prompts)
@@ -74,13 +81,13 @@ def test_a_tree_writes_what_each_prompt_alone_does_turn_after_turn(monkeypatch, 
 
 def test_twins_draw_apart_and_by_the_models_own_chances(tiny, chat):
     torch.manual_seed(0)
-    model, prompts = load_model(tiny, "float32"), [[5, 6, 7], [5, 9]]
+    model, prompts = load_model(tiny, "float32").to(DEVICE), [[5, 6, 7], [5, 9]]
     turns = TreeSampler(model, [chat.end], 1, temperature=0.5)(prompts * 2000)
     for at, ids in enumerate(prompts):
-        chances = (model(torch.tensor([ids])).logits[0, -1] / 0.5).softmax(-1)
+        chances = (model(torch.tensor([ids]).to(DEVICE)).logits[0, -1] / 0.5).softmax(-1)
         drawn = torch.tensor([turn.ids[0] for turn in turns[at::2]])
         shares = drawn.bincount(minlength=len(chances)) / len(drawn)
-        assert (shares - chances).abs().max() < 0.03
+        assert (shares - chances.cpu()).abs().max() < 0.03
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -96,7 +103,7 @@ def test_every_row_is_in_one_family_and_no_family_is_too_large(seed):
 
 
 def test_a_model_with_a_sliding_window_is_refused(tiny):
-    model = load_model(tiny, "float32")
+    model = load_model(tiny, "float32").to(DEVICE)
     model.config.sliding_window = 4
     with pytest.raises(TrainingError, match="share_prefixes"):
         tree_attention.attend_by_trees(model)

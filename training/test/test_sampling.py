@@ -1,15 +1,18 @@
 from types import SimpleNamespace
 
 import torch
+from baton_train.device import DEVICE
 from baton_train.sampling import Turn, local_sampler, vllm_sampler
 from baton_train.stage import load_model
 
 
 def test_a_batch_with_a_shared_opening_samples_as_each_prompt_alone(tiny, chat):
-    model = load_model(tiny, "float32")
+    model = load_model(tiny, "float32").to(DEVICE)
     options = {"do_sample": False, "max_new_tokens": 8}
     prompts = [chat.encode(f"The same opening. {rest}") for rest in ["", "x", "A longer one."]]
-    alone = [model.generate(torch.tensor([ids]), **options)[0, len(ids) :] for ids in prompts]
+    alone = [
+        model.generate(torch.tensor([ids]).to(DEVICE), **options)[0, len(ids) :] for ids in prompts
+    ]
     together = local_sampler(model, [chat.end], **options)(prompts)
     assert [turn.ids for turn in together] == [ids.tolist() for ids in alone]
 

@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 from baton_train import grpo, tree_scoring
+from baton_train.device import DEVICE
 from baton_train.errors import TrainingError
 from baton_train.files import Task
 from baton_train.recipe import read_recipe
@@ -64,7 +65,7 @@ def test_other_settings_learn_the_same_too(
 
 
 def test_a_model_that_scores_by_trees_still_samples_row_by_row(tiny, chat):
-    plain, by_trees = load_model(tiny, "float32"), load_model(tiny, "float32")
+    plain, by_trees = load_model(tiny, "float32").to(DEVICE), load_model(tiny, "float32").to(DEVICE)
     tree_scoring.score_by_trees(by_trees)
     first, second = (
         local_sampler(model, [chat.end], max_new_tokens=5)([[5, 6, 7, 8, 9], [5, 6, 10]])

@@ -45,7 +45,9 @@ def scripted(chat, scripts):
 def stage_of(folder, tiny, rows, **recipe):
     folder.mkdir(exist_ok=True)
     data = write_lines(folder / "data.jsonl", rows)
-    return Stage(folder, Recipe(model=tiny, lora={"r": 2}, **recipe), tiny, data)
+    # A GPU's mixed precision would blur the comparisons.
+    tables = {name: {"bf16": False} | recipe.get(name, {}) for name in ["warm_start", "grpo"]}
+    return Stage(folder, Recipe(model=tiny, lora={"r": 2}, **recipe | tables), tiny, data)
 
 
 def grpo_table(group, **more):
@@ -244,6 +246,7 @@ def test_the_command_trains_in_two_processes(monkeypatch, tmp_path, address, bat
     """)
     write_lines(tmp_path / "shown.jsonl", demonstrations())
     write_lines(tmp_path / "tasks.jsonl", QUESTIONS)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv("BATON_URL", address[0])
     monkeypatch.setenv("BATON_KEY", address[1])
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
@@ -263,6 +266,7 @@ def test_the_command_trains_in_two_processes(monkeypatch, tmp_path, address, bat
 
     # The processes' gradients are averaged, so two batches of one are a batch of two.
     table = {"learning_rate": 0.01, "max_steps": 2, "per_device_train_batch_size": 2}
+    table["use_cpu"] = True
     alone = stage_of(tmp_path / "alone", tiny, demonstrations(), warm_start=table)
     warm_start(alone, demonstrations())
     together = weights(tmp_path / "out/warm-start/model")

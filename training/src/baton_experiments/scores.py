@@ -5,6 +5,7 @@ from typing import Any
 
 from baton_train.baton import Baton, Run
 from baton_train.chat import Chat
+from baton_train.device import DEVICE
 from baton_train.episodes import Policy, play
 from baton_train.files import Task
 from baton_train.recipe import Recipe
@@ -50,7 +51,7 @@ def score_model(baton: Baton, name: str, recipe: Recipe, tasks: list[Task]) -> S
     """At temperature 0, as `npm start` serves it."""
     chat = Chat(load_tokenizer(name), recipe.chat_template)
     reply = recipe.grpo["max_completion_length"]
-    model = load_model(name, recipe.dtype)
+    model = load_model(name, recipe.dtype).to(DEVICE)
     sample: Sampler = (
         TreeSampler(model, [chat.end], reply, temperature=0)
         if recipe.share_prefixes

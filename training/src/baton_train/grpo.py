@@ -12,6 +12,7 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 
 from .baton import Baton, Reward
 from .chat import Chat, Transcript
+from .device import device_memory
 from .episodes import Episode, Policy, play
 from .errors import TrainingError
 from .files import Task
@@ -172,5 +173,6 @@ def grpo(stage: Stage, environment: Environment) -> int:
     """Returns the number of steps that the model has had."""
     args = grpo_settings(stage)
     if not stage.is_done(args):
-        stage.run(grpo_trainer(stage, args, environment))
+        with device_memory():
+            stage.run(grpo_trainer(stage, args, environment))
     return stage.finished_steps()

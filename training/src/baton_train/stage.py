@@ -6,21 +6,23 @@ import shutil
 from pathlib import Path
 from typing import Any, TypeVar
 
-import torch
 import trl.trainer.utils
 from peft import LoraConfig, PeftModel
 from transformers import (
     AutoModelForCausalLM,
     PreTrainedTokenizerBase,
     PreTrainedTokenizerFast,
+    TrainingArguments,
     set_seed,
 )
 
+from .device import DEVICE
 from .errors import TrainingError
 from .recipe import Recipe
 from .tree_scoring import score_by_trees
 
 Settings = TypeVar("Settings")
+Arguments = TypeVar("Arguments", bound=TrainingArguments)
 
 # Off the GPU, TRL puts every position of a prompt through the output layer and then discards the
 # result. There this name decides only that, and the kernels choose their own device apart from it.
@@ -63,8 +65,8 @@ class Stage:
         self.data = data
         self.result = folder / "model"
 
-    def settings(self, kind: type[Settings], table: str, values: dict[str, Any]) -> Settings:
-        on_cpu = not torch.cuda.is_available()
+    def settings(self, kind: type[Arguments], table: str, values: dict[str, Any]) -> Arguments:
+        on_cpu = DEVICE == "cpu"
         defaults = {
             "output_dir": str(self.folder),
             "use_cpu": on_cpu,
@@ -77,7 +79,13 @@ class Stage:
         }
         # TRL pads to a multiple of 128 for the sake of GPU kernels.
         unpadded = {"pad_to_multiple_of": None} if on_cpu else {}
-        return _configure(kind, table, defaults | unpadded | values)
+        args = _configure(kind, table, defaults | unpadded | values)
+        if args.n_gpu > 1:
+            raise TrainingError(
+                f"There are {args.n_gpu} GPUs, and the recipe is for one. Choose it, as in "
+                "CUDA_VISIBLE_DEVICES=0, or give the recipe an [accelerate] table."
+            )
+        return args
 
     def parts(self, args: Any) -> dict[str, Any]:
         """What both of TRL's trainers take."""

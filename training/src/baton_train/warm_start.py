@@ -5,6 +5,7 @@ from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
 from .chat import Chat, Transcript, transcript_of
+from .device import device_memory
 from .errors import TrainingError
 from .files import Demonstration
 from .stage import Stage, load_tokenizer
@@ -27,7 +28,9 @@ def warm_start(stage: Stage, demonstrations: list[Demonstration]) -> None:
     if left_out := len(transcripts) - len(rows):
         print(f"{left_out} demonstrations are longer than context_tokens, and are left out.")
     dataset = Dataset.from_list(rows)
-    stage.run(SFTTrainer(**stage.parts(args), processing_class=tokenizer, train_dataset=dataset))
+    with device_memory():
+        parts = stage.parts(args)
+        stage.run(SFTTrainer(**parts, processing_class=tokenizer, train_dataset=dataset))
 
 
 def row_of(transcript: Transcript) -> dict[str, list[int]]:

@@ -1,0 +1,78 @@
+"""What matters on a GPU, as far as a CPU can show it."""
+
+import gc
+import weakref
+
+import pytest
+import torch
+from baton_train import grpo, stage
+from baton_train.errors import TrainingError
+from baton_train.warm_start import warm_start
+from test_shared_prefixes import TASKS, made_up
+from test_training import QUESTIONS, demonstrations, grpo_table, stage_of, weights
+from trl.trainer.grpo_config import GRPOConfig
+
+ENVIRONMENT = grpo.Environment(None, "", TASKS, 0, None)
+
+
+@pytest.fixture
+def no_chance_collection():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def test_the_warm_starts_weights_are_gone_before_grpo_loads_its_own(
+    monkeypatch, tmp_path, tiny, no_chance_collection
+):
+    load, loaded, held = stage.load_model, [], []
+
+    def watched(*arguments):
+        held.append(sum(weight() is not None for weight in loaded))
+        model = load(*arguments)
+        loaded.extend(map(weakref.ref, model.parameters()))
+        return model
+
+    monkeypatch.setattr(stage, "load_model", watched)
+    monkeypatch.setattr(grpo, "Rollouts", lambda *_: made_up)
+    warm_start(stage_of(tmp_path / "first", tiny, demonstrations()), demonstrations())
+    held.clear()
+    grpo.grpo(stage_of(tmp_path / "second", tiny, TASKS, grpo=grpo_table(2)), ENVIRONMENT)
+    assert held[0] == 0
+
+
+@pytest.mark.parametrize("where", ["baton_train.grpo.baton_reward", "baton_train.stage.load_model"])
+def test_running_out_of_memory_says_what_to_lower(monkeypatch, tmp_path, tiny, where):
+    def full(*_, **__):
+        raise torch.OutOfMemoryError("Tried to allocate 2.00 GiB.")
+
+    monkeypatch.setattr(grpo, "Rollouts", lambda *_: made_up)
+    monkeypatch.setattr(where, full)
+    with pytest.raises(TrainingError, match=r"(?s)2\.00 GiB.*per_device_train_batch_size"):
+        grpo.grpo(stage_of(tmp_path, tiny, TASKS, grpo=grpo_table(2)), ENVIRONMENT)
+
+
+def test_one_process_that_sees_several_gpus_is_told_to_choose(monkeypatch, tmp_path, tiny):
+    monkeypatch.setattr(GRPOConfig, "n_gpu", 4)
+    with pytest.raises(TrainingError, match=r"4 GPUs.*CUDA_VISIBLE_DEVICES=0"):
+        grpo.grpo_settings(stage_of(tmp_path, tiny, TASKS, grpo=grpo_table(2)))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "lora", "share"),
+    [
+        ("float32", {"r": 2}, False),
+        ("float32", None, True),
+        ("bfloat16", {"r": 2}, True),
+        ("bfloat16", None, False),
+    ],
+)
+def test_mixed_precision_samples_learns_and_saves(
+    monkeypatch, tmp_path, baton, tiny, dtype, lora, share
+):
+    monkeypatch.setattr(grpo, "baton_reward", lambda **_: [0.0, 1.0])
+    table = grpo_table(2, bf16=True, activation_checkpointing=True, beta=0.1)
+    one = stage_of(tmp_path, tiny, QUESTIONS, grpo=table, dtype=dtype, share_prefixes=share)
+    one.recipe.lora = lora
+    grpo.grpo(one, grpo.environment_of(baton, "team", QUESTIONS, one.recipe))
+    assert 0.005 < (weights(one.result) - weights(tiny).to(getattr(torch, dtype))).abs().max() < 1
