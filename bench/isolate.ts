@@ -1,5 +1,4 @@
 import { EventEmitter, once } from "node:events";
-import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Miniflare } from "miniflare";
 
@@ -11,18 +10,14 @@ export interface IsolateMemory {
   buffers: number;
   /** The whole length of every WebAssembly.Memory, touched or not. */
   wasm: number;
-  /** The module that holds Python's image as data. V8's figures leave it out, so it is its file. */
-  image: number;
 }
 
-export const totalOf = ({ heap, buffers, wasm, image }: IsolateMemory): number =>
-  heap + buffers + wasm + image;
+export const totalOf = ({ heap, buffers, wasm }: IsolateMemory): number => heap + buffers + wasm;
 
 type HeapUsage = Record<"usedSize" | "embedderHeapUsedSize" | "backingStorageSize", number>;
 type Handle = { objectId: string };
 
 const MB = 1024 * 1024;
-const IMAGE_MODULE = new URL("../src/interpreter/image/swap.wasm", import.meta.url);
 
 /** Reads the memory of Baton's isolate. `worker` must have been given an `inspectorPort`. */
 export async function inspectIsolate(worker: Miniflare) {
@@ -49,8 +44,6 @@ export async function inspectIsolate(worker: Miniflare) {
     contextId: (await created)[0].params.context.id,
   });
 
-  const image = statSync(IMAGE_MODULE).size / MB;
-
   async function heapAndBuffers() {
     const usage = await ask<HeapUsage>("Runtime.getHeapUsage");
     const heap = (usage.usedSize + usage.embedderHeapUsedSize) / MB;
@@ -71,7 +64,7 @@ export async function inspectIsolate(worker: Miniflare) {
         "function () { return this.reduce((sum, { buffer }) => sum + buffer.byteLength, 0); }",
     });
     await ask("Runtime.releaseObjectGroup", { objectGroup });
-    return { ...(await rest), wasm: result.value / MB, image };
+    return { ...(await rest), wasm: result.value / MB };
   }
 
   return {
@@ -83,7 +76,7 @@ export async function inspectIsolate(worker: Miniflare) {
     async peakHeld(work: Promise<unknown>): Promise<IsolateMemory> {
       const peak = await peakDuring(
         work,
-        async () => ({ ...(await heapAndBuffers()), wasm: 0, image }),
+        async () => ({ ...(await heapAndBuffers()), wasm: 0 }),
         10,
       );
       return { ...peak, wasm: (await collected()).wasm };

@@ -1,5 +1,5 @@
 // The outer structure of WebAssembly's binary format.
-export const SECTION = { custom: 0, import: 2, memory: 5, export: 7, code: 10, data: 11 };
+export const SECTION = { custom: 0, import: 2, memory: 5, export: 7, code: 10 };
 
 const HEADER = Buffer.from("\0asm\x01\0\0\0");
 

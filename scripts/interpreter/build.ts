@@ -18,19 +18,20 @@ const sources = fs
 const hookInputs = [...scripts("hooks.ts"), ...packages("pyodide", "binaryen")];
 const codeInputs = [
   ...scripts("instrument.ts", "fuel.ts", "marks.ts", "rewrite.ts", "functions.ts", "binary.ts"),
-  ...["layout.ts", "limits.ts"].map((name) => `src/interpreter/${name}`),
+  "src/interpreter/limits.ts",
   ...hookInputs,
 ];
 const libraryInputs = [
   ...scripts("library.ts", "time-zones.ts"),
   ...packages("pyodide", "moment-timezone"),
 ];
-const snapshotInputs = [...scripts("snapshot.ts"), ...sources, ...libraryInputs];
-const glueInputs = [
-  ...scripts("glue.ts", "swap.wat", "suspend.wat"),
-  ...codeInputs,
-  ...snapshotInputs,
+const snapshotInputs = [
+  ...scripts("snapshot.ts"),
+  "src/interpreter/layout.ts",
+  ...sources,
+  ...libraryInputs,
 ];
+const glueInputs = [...scripts("glue.ts", "swap.wat", "suspend.wat"), ...codeInputs];
 
 const read = (folder: string, file: string) => fs.readFileSync(path.join(folder, file));
 
@@ -49,16 +50,15 @@ async function build(): Promise<string[]> {
     (await import("./snapshot.ts")).takeSnapshot(sources, library),
   );
   const glue = await cached("glue", glueInputs, async () =>
-    (await import("./glue.ts")).buildGlue(read(snapshot, "memory.raw")),
+    (await import("./glue.ts")).buildGlue(),
   );
   return [code, library, snapshot, glue];
 }
 
-const stamp = hashFiles(glueInputs);
+const stamp = hashFiles([...glueInputs, ...snapshotInputs]);
 if (!fs.existsSync(STAMP) || fs.readFileSync(STAMP, "utf8") !== stamp) {
   const folders = await build();
   fs.rmSync(IMAGE, { recursive: true, force: true });
-  const filter = (file: string) => !file.endsWith(".raw");
-  for (const folder of folders) fs.cpSync(folder, IMAGE, { recursive: true, filter });
+  for (const folder of folders) fs.cpSync(folder, IMAGE, { recursive: true });
   fs.writeFileSync(STAMP, stamp);
 }

@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import binaryen from "binaryen";
-import { readSections, SECTION, sized, writeModule } from "./binary.ts";
 import { readPyodideFile } from "./cache.ts";
 import { importMarksMemory, markWrite, SPARE_LOCALS } from "./marks.ts";
 import { rewriteFunctions } from "./rewrite.ts";
@@ -15,9 +14,9 @@ const FEATURES =
   Features.BulkMemoryOpt;
 
 /** The small wasm modules that stand beside CPython's. */
-export function buildGlue(image: Uint8Array): Record<string, Uint8Array> {
+export function buildGlue(): Record<string, Uint8Array> {
   return {
-    "swap.wasm": withData(assemble("swap.wat"), image),
+    "swap.wasm": assemble("swap.wat"),
     "suspend.wasm": assemble("suspend.wat"),
     "trampoline.wasm": importMarksMemory(
       rewriteFunctions(extractTrampoline(), Object.values(SPARE_LOCALS), markWrite),
@@ -30,12 +29,6 @@ function assemble(file: string): Uint8Array {
   module.setFeatures(FEATURES);
   if (!module.validate()) throw new Error(`${file} is not valid`);
   return module.emitBinary();
-}
-
-/** Replaces a module's data with one passive segment. */
-function withData(wasm: Uint8Array, data: Uint8Array): Uint8Array {
-  const segments = Buffer.concat([Buffer.of(1, 1), sized(data)]);
-  return writeModule(readSections(wasm).set(SECTION.data, segments));
 }
 
 /** Pyodide keeps this module as hex in its JavaScript, to be compiled at run time. */

@@ -1,8 +1,9 @@
-import { CARD_BITS } from "../../src/interpreter/layout.ts";
 import { CELL_LIMITS } from "../../src/interpreter/limits.ts";
 import { appendEntry, leb, readSections, SECTION, sized, writeModule } from "./binary.ts";
 import type { Operator, WasmFunction } from "./functions.ts";
 
+/** Writes to memory are tracked in cards of 64 bytes, which swap.wat relies on. */
+export const CARD_BITS = 6;
 const CARD = 2 ** CARD_BITS;
 const MARK_PAGES = Math.ceil((CELL_LIMITS.memoryBytes / CARD + 16) / 65_536);
 const [GET, SET, TEE, CONST, ADD, SHIFT_RIGHT] = [0x20, 0x21, 0x22, 0x41, 0x6a, 0x76];

@@ -1,11 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
+import { brotliCompressSync, constants } from "node:zlib";
 import { loadPyodide, type PyodideAPI } from "pyodide";
-import type { Layout } from "../../src/interpreter/layout.ts";
+import { type Layout, SYSTEM_PAGE as PAGE } from "../../src/interpreter/layout.ts";
 import { ROOT, readPyodideFile } from "./cache.ts";
 
 const STACK_BYTES = 2 ** 20;
-const PAGE = 4096;
+const BLOCK_BYTES = 2 ** 20;
+/** The next quality saves a tenth more, and takes ten times as long. */
+const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 9 };
 
 interface Exports {
   memory: { buffer: ArrayBuffer };
@@ -53,19 +56,30 @@ export async function takeSnapshot(
 
   const memory = bytesOf(python);
   const trampolineOffset = memory.readUInt32LE(python._PyEM_EMSCRIPTEN_TRAMPOLINE_OFFSET.value);
+  const size = roundUp(python.sbrk(0));
+  memory.fill(0, python.__stack_low.value, python.__stack_pointer.value);
+  const blocks = compressInBlocks(memory.subarray(0, size));
   const layout: Layout = {
-    size: roundUp(python.sbrk(0)),
+    size,
+    blocks: blocks.map(({ length }) => length),
     entry,
     stackLow: python.__stack_low.value,
     stackHigh: stackTop(python),
     stackPointer: python.__stack_pointer.value,
     trampolineSlot: memory.readUInt32LE(python._PyRuntime.value + trampolineOffset),
   };
-  memory.fill(0, layout.stackLow, layout.stackPointer);
   return {
-    "memory.raw": memory.subarray(0, layout.size),
+    "memory.bin": Buffer.concat(blocks),
     "layout.bin": Buffer.from(JSON.stringify(layout)),
   };
+}
+
+function compressInBlocks(image: Buffer): Buffer[] {
+  return Array.from({ length: Math.ceil(image.length / BLOCK_BYTES) }, (_, at) =>
+    brotliCompressSync(image.subarray(at * BLOCK_BYTES, (at + 1) * BLOCK_BYTES), {
+      params: BROTLI,
+    }),
+  );
 }
 
 async function boot(): Promise<{ pyodide: PyodideAPI; python: Exports }> {

@@ -36,6 +36,17 @@ export interface CellHost {
   next(deadline: number | null): Promise<Delivery | null>;
 }
 
+/** Room outside the isolate, for the memory of a cell that is too large to park. */
+export interface Shelf {
+  /** Copies each part, of a little over 1 MB at most, before it asks for the next. */
+  put(parts: Iterable<Uint8Array>): Shelved;
+}
+
+export interface Shelved {
+  /** Hands each part back, for the length of the call, and gives up the room. */
+  take(apply: (part: Uint8Array) => void): void;
+}
+
 /** A name that the cell can use, or import, without defining it: a server, or one tool of it. */
 export interface Binding {
   server: string;
@@ -52,6 +63,7 @@ export interface Cell {
   /** 64 hex digits, from which all of the cell's random bytes follow. */
   seed: string;
   host: CellHost;
+  shelf: Shelf;
 }
 
 export interface VariableSummary {

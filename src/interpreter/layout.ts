@@ -1,9 +1,11 @@
-/** Writes to memory are tracked in cards of 64 bytes. */
-export const CARD_BITS = 6;
+export const WASM_PAGE = 65_536;
+export const SYSTEM_PAGE = 4096;
 
 /** Addresses in the memory image, as its build found them. */
 export interface Layout {
   size: number;
+  /** The length of each of its blocks, compressed. */
+  blocks: number[];
   /** The Python statement that runs a cell, as a C string. */
   entry: number;
   stackLow: number;

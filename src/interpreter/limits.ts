@@ -6,6 +6,8 @@ export const CELL_LIMITS = {
   fuel: 400_000_000,
   /** A cell lets everything else in the isolate run each time it has used this much. */
   sliceFuel: 1_000_000,
+  /** A cell too large to park keeps others waiting for this much, and then goes to its shelf. */
+  holdFuel: 100_000_000,
   /** A computing cell that has not gone on for this long is no longer waited for. */
   stalledMs: 1_000,
   /** Python's whole memory, the image included. */

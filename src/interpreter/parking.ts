@@ -1,11 +1,12 @@
+import { WASM_PAGE } from "./layout.ts";
 import { CELL_LIMITS } from "./limits.ts";
 
-const WASM_PAGE = 65_536;
-
-interface Claim {
+export interface Claim {
   size: number;
   /** Paused in mid-computation. A replay of such a cell might get no further than this. */
   computing: boolean;
+  /** The fuel that a replay would take to get this far. */
+  spent: number;
   since: number;
 }
 
@@ -35,7 +36,7 @@ export class Parking {
       if (claim.since - since < CELL_LIMITS.parkedMs) break;
       this.release(old);
     }
-    if (!this.#fits(claim) && claim.computing) this.#displaceFor(claim);
+    if (!this.#fits(claim)) this.#displaceFor(claim);
     if (!this.#fits(claim)) return null;
     if (this.#top + claim.size > this.#memory.buffer.byteLength) this.#makeRoom(claim.size);
     const place = { ...claim, at: this.#top };
@@ -61,12 +62,23 @@ export class Parking {
     return this.#used + size <= CELL_LIMITS.parkedBytes;
   }
 
-  /** Evicts cells that wait for their host, the longest waiting first, if that is enough. */
+  /**
+   * Evicts cells that wait for their host, the longest waiting first, if that is enough. One that
+   * waits itself may cause half the replaying that it is spared. Without that, a long cell in a
+   * full isolate would start again after each of its calls.
+   */
   #displaceFor(claim: Claim): void {
-    const waiting = [...this.#places].filter(([, { computing }]) => !computing);
-    const gain = waiting.reduce((total, [, { size }]) => total + size, 0);
-    if (this.#used - gain + claim.size > CELL_LIMITS.parkedBytes) return;
-    for (const [ticket] of waiting) if (!this.#fits(claim)) this.release(ticket);
+    let allowance = claim.computing ? Number.POSITIVE_INFINITY : claim.spent / 2;
+    let missing = this.#used + claim.size - CELL_LIMITS.parkedBytes;
+    const displaced: symbol[] = [];
+    for (const [ticket, { computing, spent, size }] of this.#places) {
+      if (missing <= 0) break;
+      if (computing || spent > allowance) continue;
+      displaced.push(ticket);
+      allowance -= spent;
+      missing -= size;
+    }
+    if (missing <= 0) for (const ticket of displaced) this.release(ticket);
   }
 
   /** Closes the gaps, and grows past what is needed so that this is seldom done. */

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createCipheriv } from "node:crypto";
 import { LIMITS } from "../api/limits.ts";
-import type { Cell } from "./cell.ts";
+import type { Cell, Shelf } from "./cell.ts";
 import { Exchange } from "./exchange.ts";
 import { CELL_LIMITS } from "./limits.ts";
 import { decode, encode, Report, Wait } from "./messages.ts";
@@ -44,13 +44,15 @@ export class Process {
   phase: "restoring" | "running" | "saving" = "restoring";
   ending: Ending | null = null;
   readonly output = new Output();
+  readonly shelf: Shelf;
   readonly #exchange: Exchange;
   readonly #random: ReturnType<typeof createCipheriv>;
   readonly #unread = new Map<number, Uint8Array>();
   readonly #message = new Written();
   readonly #variables = new Written();
 
-  constructor({ code, bindings, variables, host, now, seed }: Cell, restore: Restore) {
+  constructor({ code, bindings, variables, host, shelf, now, seed }: Cell, restore: Restore) {
+    this.shelf = shelf;
     this.#exchange = new Exchange(host, now);
     this.#random = createCipheriv("aes-256-ctr", Buffer.from(seed, "hex"), Buffer.alloc(16));
     const limits = { variables: LIMITS.variablesBytes, message: CELL_LIMITS.messageBytes };
@@ -93,6 +95,15 @@ export class Process {
     }
     try {
       this.#unread.set(MESSAGES, encode(await this.#exchange.next(wait)));
+    } catch (error) {
+      this.end({ kind: "host stopped", error });
+    }
+  }
+
+  /** Never throws, for the same reason. */
+  withHost(work: () => void): void {
+    try {
+      work();
     } catch (error) {
       this.end({ kind: "host stopped", error });
     }

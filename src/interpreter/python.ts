@@ -56,7 +56,7 @@ export function startPython<Turn>(machine: Running, suspensions: Suspensions<Tur
   const imports = linkSystemCalls(pythonWasm, machine, suspend.exports);
   const { exports } = new WebAssembly.Instance(pythonWasm, imports);
   const python = exports as unknown as Exports;
-  const memory = new Memory(python.memory, python.marks, layout.size);
+  const memory = new Memory(python.memory, python.marks, layout);
   python.fuel.value = CELL_LIMITS.sliceFuel;
   python.emscripten_stack_set_limits(layout.stackHigh, layout.stackLow);
 

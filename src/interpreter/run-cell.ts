@@ -36,7 +36,7 @@ export async function runCell(cell: Cell): Promise<CellResult> {
 
 /** What other cells caused says nothing about the variables, and must not cost any of them. */
 function failedToRestore({ phase, ending }: Process): boolean {
-  const blameless = ["newer variables", "evicted"];
+  const blameless = ["newer variables", "evicted", "host stopped"];
   return phase === "restoring" && !blameless.includes((ending as Ending).kind);
 }
 

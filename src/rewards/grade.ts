@@ -41,7 +41,7 @@ export async function rewardOf(
     }
     if (tests === undefined) return checkAnswer(check, answer, output);
     await effects.stored();
-    return effects.attempt.work(() => runTests(tests, output));
+    return effects.attempt.work(() => runTests(tests, output, effects.shelf));
   };
   const rewardAnswer = async (): Promise<Reward> => {
     const verdict =

@@ -1,6 +1,6 @@
 import type { Json } from "../api/json.ts";
 import { clipEnd, textOf } from "../api/text.ts";
-import type { CellHost, CellResult } from "../interpreter/cell.ts";
+import type { CellHost, CellResult, Shelf } from "../interpreter/cell.ts";
 import { runCell } from "../interpreter/run-cell.ts";
 import { answerCell, testsCell } from "./test-programs.ts";
 import type { Verdict } from "./verdict.ts";
@@ -17,8 +17,8 @@ class Stopped extends Error {}
  * Runs the tests and the answer's code in two sandboxes, which take turns and pass only data. So
  * nothing that the answer prints, patches or exits from is the tests', and they alone give the verdict.
  */
-export async function runTests(tests: string, output: Json): Promise<Verdict> {
-  const [tester, answerer] = [new Side(), new Side()];
+export async function runTests(tests: string, output: Json, shelf: Shelf): Promise<Verdict> {
+  const [tester, answerer] = [new Side(shelf), new Side(shelf)];
   const answering = answerer.run(answerCell(codeOf(textOf(output))), tester, 1);
   const testing = tester.run(testsCell(tests), answerer, 0);
   const first = await Promise.race([testing, answering]);
@@ -54,11 +54,16 @@ function codeOf(answer: string): string {
 /** One sandbox. It keeps what it was sent, to be replayed if it loses its memory while it waits. */
 class Side {
   ended = false;
+  readonly #shelf: Shelf;
   readonly #inbox: string[] = [];
   #characters = 0;
   #sent = 0;
   #stopped = false;
   #change = Promise.withResolvers<void>();
+
+  constructor(shelf: Shelf) {
+    this.#shelf = shelf;
+  }
 
   stop(): void {
     this.#stopped = true;
@@ -69,10 +74,10 @@ class Side {
   async run(code: string, other: Side, silent: number): Promise<CellResult> {
     this.#sent = silent;
     const bindings = { other_side: { server: "tests", tool: "exchange" } };
+    const cell = { code, bindings, shelf: this.#shelf, variables: null, now: 0, seed: SEED };
     try {
       for (let replays = 0; ; replays++) {
-        const host = this.#host(other);
-        const result = await runCell({ code, bindings, host, variables: null, now: 0, seed: SEED });
+        const result = await runCell({ ...cell, host: this.#host(other) });
         if (result.status !== "evicted" || replays === MAX_REPLAYS) return result;
       }
     } catch (error) {

@@ -116,6 +116,7 @@ export class Driver {
         {
           conversation: store.conversation,
           variables: store.variables,
+          shelf: store.shelf,
           history: (count, before = record.firstSeq) => store.history(before, count),
           endedRun: (id) => store.ended(id),
         },

@@ -13,9 +13,23 @@ export function writeBlob(database: Database, name: string, bytes: Uint8Array): 
   const parts = Math.max(1, Math.ceil(bytes.length / PART_BYTES));
   for (let part = 0; part < parts; part++) {
     const slice = bytes.subarray(part * PART_BYTES, (part + 1) * PART_BYTES);
-    database.query("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)", name, part, slice);
+    writeBlobPart(database, name, part, slice);
   }
   database.query("DELETE FROM blobs WHERE name = ? AND part >= ?", name, parts);
+}
+
+export function writeBlobPart(
+  database: Database,
+  name: string,
+  part: number,
+  bytes: Uint8Array,
+): void {
+  database.query("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)", name, part, bytes);
+}
+
+export function readBlobPart(database: Database, name: string, part: number): ArrayBuffer | null {
+  const sql = "SELECT bytes FROM blobs WHERE name = ? AND part = ?";
+  return database.query<{ bytes: ArrayBuffer }>(sql, name, part)[0]?.bytes ?? null;
 }
 
 export function readBlob(database: Database, name: string): Buffer | null {
@@ -28,6 +42,14 @@ export function readBlob(database: Database, name: string): Buffer | null {
 
 export function deleteBlob(database: Database, name: string): void {
   database.query("DELETE FROM blobs WHERE name = ?", name);
+}
+
+/** It looks first, since even a deletion of nothing counts as a write that replies wait for. */
+export function deleteBlobsUnder(database: Database, prefix: string): void {
+  const sql = "SELECT DISTINCT name FROM blobs WHERE name >= ? AND name < ?";
+  for (const { name } of database.query<{ name: string }>(sql, prefix, `${prefix}\uffff`)) {
+    deleteBlob(database, name);
+  }
 }
 
 /** At three bytes a character, four such columns still fit in a row. */

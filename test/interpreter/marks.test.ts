@@ -1,9 +1,13 @@
 import binaryen from "binaryen";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { addMarksMemory, markWrite, SPARE_LOCALS } from "../../scripts/interpreter/marks.ts";
+import {
+  addMarksMemory,
+  CARD_BITS,
+  markWrite,
+  SPARE_LOCALS,
+} from "../../scripts/interpreter/marks.ts";
 import { rewriteFunctions } from "../../scripts/interpreter/rewrite.ts";
-import { CARD_BITS } from "../../src/interpreter/layout.ts";
 
 /** A module whose function `write(at, length)` runs this instruction, as written and marked. */
 function build(instruction) {

@@ -10,7 +10,9 @@ function emptyParking() {
   const parking = new Parking(memory);
   const reserve = (size, claim = {}) => {
     const ticket = Symbol();
-    return parking.reserve(ticket, { size, computing: false, since: 0, ...claim }) && ticket;
+    return (
+      parking.reserve(ticket, { size, computing: false, spent: 1, since: 0, ...claim }) && ticket
+    );
   };
   return { memory, parking, reserve };
 }
@@ -37,6 +39,17 @@ test("a computing cell displaces as few waiting ones as will do, and no computin
   expect(kept()).toEqual([true, false, false, true]);
 });
 
+test("a waiting cell displaces only what is much cheaper to replay than itself", () => {
+  const { parking, reserve } = emptyParking();
+  const quarter = parkedBytes / 4;
+  const tickets = [90, 10, 10, 10].map((spent) => reserve(quarter, { spent }));
+  const kept = () => tickets.map((ticket) => parking.has(ticket));
+  expect(reserve(2 * quarter, { spent: 39 })).toBeNull();
+  expect(kept()).toEqual([true, true, true, true]);
+  expect(reserve(2 * quarter, { spent: 40 })).not.toBeNull();
+  expect(kept()).toEqual([true, false, false, true]);
+});
+
 test("each cell gets its own bytes back, however they come and go", async () => {
   const step = fc.record({ size: fc.integer({ min: 1, max: parkedBytes / 3 }), leaves: fc.nat(5) });
   const property = fc.property(fc.array(step, { minLength: 15, maxLength: 30 }), (steps) => {
@@ -45,7 +58,7 @@ test("each cell gets its own bytes back, however they come and go", async () => 
     const parked = [];
     for (const [fill, { size, leaves }] of steps.entries()) {
       const ticket = Symbol();
-      const place = parking.reserve(ticket, { size, computing: false, since: 0 });
+      const place = parking.reserve(ticket, { size, computing: false, spent: 1, since: 0 });
       if (place) parked.push({ ticket, bytes: Buffer.from(bytesOf(place).fill(fill + 1)) });
       for (const { ticket, bytes } of parked.splice(leaves, 1)) {
         expect(bytesOf(parking.release(ticket)).equals(bytes)).toBe(true);

@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
 import { CELL_LIMITS } from "../../src/interpreter/limits.ts";
 import { usePython } from "./python.ts";
@@ -6,6 +7,9 @@ const python = usePython();
 
 const BACKTRACK = 're.match(r"(a+)+$", "a" * 60 + "b")';
 const LARGE = "held = b'x' * 26_000_000\n";
+const SLOW_TO_RESTORE = `class Slow:
+    def __setstate__(self, _): ${LARGE.trim()}; ${BACKTRACK}
+slow = Slow(); slow.n = 1`;
 
 /** Starts a cell and returns once it is past `before`, and computing. */
 async function computing(before, code) {
@@ -61,6 +65,34 @@ test("it has all of its fuel, however long others have waited", async () => {
   expect(output).toMatch(/^TimeoutError: the cell computed for too long and was stopped/);
 });
 
+test("it goes to its shelf for others, and comes back with every byte", async () => {
+  const code = `import zlib
+held = bytes(range(251)) * 104_000
+math.tau = 7
+weather.x(gate="open")
+re.match(r"(a+)+$", "a" * 23 + "b")
+zlib.crc32(vars().pop("held")), math.tau`;
+  const session = python.session();
+  const large = session.run(code);
+  await session.send("arrival");
+  // Where the shelved cell's bytes were, this one finds none, and leaves its own.
+  expect(await python.output("len(b'y' * 30_000_000), math.tau < 7")).toBe("(30000000, True)\n");
+  const { output, log } = await large;
+  expect(log).toContainEqual({ shelved: true });
+  const held = Buffer.alloc(
+    251 * 104_000,
+    Uint8Array.from({ length: 251 }, (_, at) => at),
+  );
+  expect(output).toBe(`(${crc32(held)}, 7)\n`);
+});
+
+test("a shelf that fails stops its own cell, and costs no variable", async () => {
+  const session = python.session();
+  await session.run(SLOW_TO_RESTORE);
+  const result = await crowd(session.run("1", { brokenShelf: true }), 0);
+  expect(result.rejected).toContain("no such table");
+});
+
 test("it is not waited for once its object is gone", async () => {
   const large = await computing(LARGE, BACKTRACK);
   await Promise.allSettled([large.session.send("abort"), large.result]);
@@ -71,8 +103,6 @@ test("it is not waited for once its object is gone", async () => {
 
 test("being evicted while restoring costs no variable", async () => {
   const session = python.session();
-  await session.run(`class Slow:
-    def __setstate__(self, _): ${LARGE.trim()}; ${BACKTRACK}
-slow = Slow(); slow.n = 1`);
+  await session.run(SLOW_TO_RESTORE);
   expect((await crowd(session.run("1"), CELL_LIMITS.stalledMs)).status).toBe("evicted");
 });

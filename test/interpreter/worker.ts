@@ -1,7 +1,10 @@
 // A Worker that runs cells against a scripted host, for the tests beside it.
 import { DurableObject } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
+import { databaseOf } from "../../src/durable-objects/database.ts";
 import { runCell } from "../../src/interpreter/run-cell.ts";
+import { BLOBS_TABLE } from "../../src/storage/blobs.ts";
+import { BlobShelf } from "../../src/storage/shelf.ts";
 
 const NOW = Date.UTC(2026, 2, 1, 12);
 const BINDINGS = { weather: { server: "weather" }, crm: { server: "crm" } };
@@ -90,15 +93,36 @@ export class Session extends DurableObject {
   arrival = Promise.withResolvers();
   gate = Promise.withResolvers();
 
-  async run({ code, variables, bindings = BINDINGS, seed = "ab".repeat(32) }) {
+  /** The real one, made when a cell first needs it. */
+  shelf(log, broken) {
+    return {
+      put: (parts) => {
+        log.push({ shelved: true });
+        const database = databaseOf(this.ctx.storage);
+        if (!broken) database.query(BLOBS_TABLE.replace("TABLE", "TABLE IF NOT EXISTS"));
+        return new BlobShelf(database).put(parts);
+      },
+    };
+  }
+
+  async run({ code, variables, bindings = BINDINGS, seed = "ab".repeat(32), brokenShelf }) {
     const log = [];
+    const shelf = this.shelf(log, brokenShelf);
     const host = scriptedHost(log, NOW, (gate) => {
       this.arrival.resolve();
       return gate === "open" ? null : this.gate.promise;
     });
     const bytes = variables ? Buffer.from(variables, "base64") : null;
     try {
-      const result = await runCell({ code, variables: bytes, bindings, now: NOW, seed, host });
+      const result = await runCell({
+        code,
+        variables: bytes,
+        bindings,
+        now: NOW,
+        seed,
+        host,
+        shelf,
+      });
       if (result.saved) result.saved.variables = result.saved.variables.toString("base64");
       return { ...result, log };
     } catch (error) {
