@@ -1,6 +1,9 @@
 import { WASM_PAGE } from "./layout.ts";
 import { CELL_LIMITS } from "./limits.ts";
 
+/** With nothing to spare, a full memory would have its gaps closed for every cell that came. */
+export const PARKING_BYTES = (CELL_LIMITS.parkedBytes * 17) / 16;
+
 export interface Claim {
   size: number;
   /** Paused in mid-computation. A replay of such a cell might get no further than this. */
@@ -90,7 +93,7 @@ export class Parking {
       place.at = this.#top;
       this.#top += place.size;
     }
-    const missing = Math.min(1.25 * (this.#top + size), CELL_LIMITS.parkedBytes) - bytes.length;
+    const missing = Math.min(1.25 * (this.#top + size), PARKING_BYTES) - bytes.length;
     if (missing > 0) this.#memory.grow(Math.ceil(missing / WASM_PAGE));
   }
 }

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { CELL_LIMITS } from "../../src/interpreter/limits.ts";
-import { Parking } from "../../src/interpreter/parking.ts";
+import { PARKING_BYTES, Parking } from "../../src/interpreter/parking.ts";
 
 const { parkedBytes, parkedMs } = CELL_LIMITS;
 
@@ -50,6 +50,18 @@ test("a waiting cell displaces only what is much cheaper to replay than itself",
   expect(kept()).toEqual([true, false, false, true]);
 });
 
+test("cells that take turns in a full memory seldom move each other", () => {
+  const { parking, reserve } = emptyParking();
+  const size = parkedBytes / 256;
+  const tickets = Array.from({ length: 256 }, () => reserve(size));
+  const starts = tickets.map((ticket) => {
+    parking.release(ticket);
+    return parking.reserve(ticket, { size, computing: false, spent: 1, since: 0 }).at;
+  });
+  const moves = starts.filter((start, at) => start <= starts[at - 1]);
+  expect(moves.length).toBeLessThanOrEqual(16);
+});
+
 test("each cell gets its own bytes back, however they come and go", async () => {
   const step = fc.record({ size: fc.integer({ min: 1, max: parkedBytes / 3 }), leaves: fc.nat(5) });
   const property = fc.property(fc.array(step, { minLength: 15, maxLength: 30 }), (steps) => {
@@ -63,7 +75,7 @@ test("each cell gets its own bytes back, however they come and go", async () => 
       for (const { ticket, bytes } of parked.splice(leaves, 1)) {
         expect(bytesOf(parking.release(ticket)).equals(bytes)).toBe(true);
       }
-      expect(memory.buffer.byteLength).toBeLessThanOrEqual(parkedBytes);
+      expect(memory.buffer.byteLength).toBeLessThanOrEqual(PARKING_BYTES);
     }
   });
   await fc.assert(property, { seed: 1, numRuns: 5 });
