@@ -6,6 +6,8 @@ import { type Layout, SYSTEM_PAGE as PAGE } from "../../src/interpreter/layout.t
 import { ROOT, readPyodideFile } from "./cache.ts";
 
 const STACK_BYTES = 2 ** 20;
+/** Zeros for a small cell to allocate in, since it parks in less room within the image. */
+const HEADROOM_BYTES = 2 ** 18;
 const BLOCK_BYTES = 2 ** 20;
 /** The next quality saves a tenth more, and takes ten times as long. */
 const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 9 };
@@ -56,7 +58,7 @@ export async function takeSnapshot(
 
   const memory = bytesOf(python);
   const trampolineOffset = memory.readUInt32LE(python._PyEM_EMSCRIPTEN_TRAMPOLINE_OFFSET.value);
-  const size = roundUp(python.sbrk(0));
+  const size = roundUp(python.sbrk(0)) + HEADROOM_BYTES;
   memory.fill(0, python.__stack_low.value, python.__stack_pointer.value);
   const blocks = compressInBlocks(memory.subarray(0, size));
   const layout: Layout = {

@@ -50,8 +50,8 @@ def wait(seconds: float | None) -> None:
             batch.append(encoded)
     _unsent.clear()
     # The clock counts milliseconds; rounding first keeps float error from adding one.
-    timeout = None if seconds is None else math.ceil(round(min(seconds, 1e9) * 1000, 2))
-    channel.send(b'{"timeout":%b,"requests":[%b]}' % (channel.encode(timeout), b",".join(batch)))
+    timeout = b"null" if seconds is None else b"%d" % math.ceil(round(min(seconds, 1e9) * 1000, 2))
+    channel.send(b'{"timeout":%b,"requests":[%b]}' % (timeout, b",".join(batch)))
     last_result[0] = None
     channel.suspend()
     _deliver(channel.receive())

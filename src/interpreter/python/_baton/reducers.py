@@ -111,11 +111,11 @@ def _reduce_function(function: types.FunctionType) -> Reduced:
 
 def _is_generated(value: object) -> bool:
     """True for members that dataclass, namedtuple, Enum or __slots__ will make again."""
-    if isinstance(value, classmethod | staticmethod):
+    if isinstance(value, (classmethod, staticmethod)):
         value = value.__func__
     if isinstance(value, types.FunctionType):
         return not is_from_cell(value.__code__)
-    return isinstance(value, types.MemberDescriptorType | TupleField)
+    return isinstance(value, (types.MemberDescriptorType, TupleField))
 
 
 def _annotations(cls: type) -> dict[str, Any]:

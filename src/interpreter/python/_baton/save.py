@@ -56,7 +56,7 @@ class Pickler(pickle.Pickler):
         """Not called for dicts, lists, sets, strings and numbers, which stay at the speed of C."""
         reduced: Any = reduce(value)
         if reduced is None:
-            if isinstance(value, type | types.FunctionType):
+            if isinstance(value, (type, types.FunctionType)):
                 return NotImplemented
             registered = copyreg.dispatch_table.get(type(value))
             reduced = registered(value) if registered else value.__reduce_ex__(5)
@@ -88,7 +88,7 @@ def save() -> tuple[dict[str, Any], dict[str, str]]:
 
 def _is_closed(value: object) -> bool:
     """What `with io.StringIO() as f` leaves behind is of no use, and not worth a notice."""
-    return isinstance(value, io.StringIO | io.BytesIO) and value.closed
+    return isinstance(value, (io.StringIO, io.BytesIO)) and value.closed
 
 
 def _kind(value: object) -> str:

@@ -55,7 +55,7 @@ def shape(value: Any) -> str:
         return "None"
     if isinstance(value, dict):
         return f"a dict with the keys {keys_of(value)}" if value else "an empty dict"
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         kind = type(value).__name__
         if not value:
             return f"an empty {kind}"

@@ -26,7 +26,7 @@ def to_json(value: Any, depth: int = 0) -> Any:
         raise ValueError(f"the value contains itself, or is nested over {MAX_DEPTH} levels deep")
     if isinstance(value, dict):
         return {_key(key): to_json(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [to_json(item, depth + 1) for item in value]
     if isinstance(value, enum.Enum):
         return to_json(value.value, depth)
