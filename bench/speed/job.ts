@@ -16,9 +16,13 @@ const CALLS = 10;
 const WORDS = Array.from({ length: 20 }, (_, at) => (at < 19 ? "word " : "FINAL"));
 export const ANSWER = WORDS.join("");
 
-const CELL = python(
-  'total = 0\nfor a in range(5):\n    total += svc.add(a=a, b=1)["sum"]\nprint(f"total={total}")',
-);
+/** `step` differs from cell to cell, since variables that have not changed are not stored again. */
+const cell = (step: number) =>
+  python(`step = ${step}
+total = 0
+for a in range(5):
+    total += svc.add(a=a, b=1)["sum"]
+print(f"total={total}")`);
 const SCRIPT = `async () => {
   let total = 0;
   for (let a = 0; a < 5; a++) total += (await svc.add({ a, b: 1 })).sum;
@@ -28,14 +32,15 @@ const SCRIPT = `async () => {
 /** Code twice, and then the answer if both gave the right total. Only the peer offers tools. */
 export function script({ messages, tools, turn }: ModelRequest): string | ScriptedReply {
   // The floor runs no code and keeps no conversation, so it says which turn it is at.
-  if (typeof turn === "number") return turn < TURNS - 1 ? CELL : { chunks: WORDS };
+  if (typeof turn === "number") return turn < TURNS - 1 ? cell(turn) : { chunks: WORDS };
   const outputs = messages
     .slice(messages.findLastIndex(({ content }) => content?.includes(TASK)) + 1)
     .filter(({ role }) => role !== "assistant");
   const wrong = outputs.find(({ content }) => !/total=15\b/.test(content));
   if (wrong) return `The code went wrong: ${wrong.content}`;
   if (outputs.length === TURNS - 1) return { chunks: WORDS };
-  return tools ? { tool_calls: [{ name: "codemode", arguments: { code: SCRIPT } }] } : CELL;
+  if (!tools) return cell(messages.length);
+  return { tool_calls: [{ name: "codemode", arguments: { code: SCRIPT } }] };
 }
 
 /** The scripted model, and one MCP server with `toolCount` tools. All sides share them. */

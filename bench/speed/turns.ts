@@ -9,7 +9,7 @@ import { type Side, type StartSide, type Timing, withSides } from "./side.ts";
 const RUNS_PER_SESSION = 6;
 const WARM_UP_SESSIONS = 5;
 /** So that what one side does after its reply does not slow the next. */
-const PAUSE_MS = 5;
+const PAUSE_MS = 20;
 
 interface Samples {
   fresh: Timing[];
