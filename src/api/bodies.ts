@@ -4,14 +4,6 @@ const DECODER = new TextDecoder();
 /** A buffer starts small, and grows whenever a read fills it. */
 const BUFFER_BYTES = { first: 2048, most: 128 * 1024 };
 
-type Bytes = Uint8Array<ArrayBuffer>;
-
-/** Workers' types leave out the standard's `min`. A read falls short of it only at the end. */
-interface Reader {
-  read(view: Bytes, options: { min: number }): Promise<{ value?: Bytes }>;
-  cancel(): Promise<void>;
-}
-
 /** Ends the reading, even of a body that has gone silent. */
 export type StopReading = () => void;
 
@@ -21,9 +13,7 @@ export function readPieces(
   take: (text: string, stop: StopReading) => void,
 ): Promise<void> {
   const decoder = new TextDecoder();
-  return readChunks(response, "packets", (bytes, stop) =>
-    take(decoder.decode(bytes, { stream: true }), stop),
-  );
+  return readChunks(response, (bytes, stop) => take(decoder.decode(bytes, { stream: true }), stop));
 }
 
 /** A body's text, or no more than its first `limitBytes`. */
@@ -33,7 +23,7 @@ export async function readStart(
 ): Promise<{ text: string; whole: boolean }> {
   const chunks: Uint8Array[] = [];
   let size = 0;
-  await readChunks(response, "buffers", (bytes, stop) => {
+  await readChunks(response, (bytes, stop) => {
     chunks.push(bytes.slice());
     size += bytes.length;
     if (size > limitBytes) stop();
@@ -42,16 +32,12 @@ export async function readStart(
   return { text, whole: size <= limitBytes };
 }
 
-/**
- * The bytes last only until `take` returns: a new buffer for each token would fill the isolate.
- * By "buffers", a read waits until its buffer is full, so a small body and its end take just one.
- */
+/** The bytes last only until `take` returns: a new buffer for each token would fill the isolate. */
 async function readChunks(
   response: Response,
-  by: "packets" | "buffers",
   take: (bytes: Uint8Array, stop: StopReading) => void,
 ): Promise<void> {
-  const reader: Reader | undefined = response.body?.getReader({ mode: "byob" });
+  const reader = response.body?.getReader({ mode: "byob" });
   if (!reader) return;
   let stopped = false;
   const stop = () => {
@@ -60,10 +46,9 @@ async function readChunks(
   };
   try {
     for (let buffer = new ArrayBuffer(BUFFER_BYTES.first); !stopped; ) {
-      const min = by === "buffers" ? buffer.byteLength : 1;
-      const { value } = await reader.read(new Uint8Array(buffer), { min });
-      if (value?.length) take(value, stop);
-      if (!value || value.length < min) return;
+      const { done, value } = await reader.read(new Uint8Array(buffer));
+      if (done) return;
+      take(value, stop);
       buffer = value.buffer;
       const grows = value.length === buffer.byteLength && value.length < BUFFER_BYTES.most;
       if (grows) buffer = new ArrayBuffer(4 * value.length);

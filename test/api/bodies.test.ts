@@ -16,13 +16,15 @@ test("a body's text is the same wherever its packets are cut, however long they 
     const pieces = [];
     await readPieces(bodyOf(packets), (piece) => pieces.push(piece));
     expect(pieces.join("")).toBe(whole);
-    expect(await readStart(bodyOf(packets), bytes.length)).toEqual({ text: whole, whole: true });
+    for (const body of [bodyOf(packets), new Response(bytes)]) {
+      expect(await readStart(body, bytes.length)).toEqual({ text: whole, whole: true });
+    }
   });
   await fc.assert(property, { seed: 2026, numRuns: 50 });
 });
 
 test("past the limit, or once the taker throws, the rest of a body is cancelled", async () => {
-  const packets = ["abc", "def", "g".repeat(1e6)].map((text) => Buffer.from(text));
+  const packets = ["abc", "def", "ghi"].map((text) => Buffer.from(text));
   const cancel = vi.fn();
   expect(await readStart(bodyOf(packets, cancel), 5)).toEqual({ text: "abcde", whole: false });
   const refuse = () => {
