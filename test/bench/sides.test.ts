@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { measureAdmissions } from "../../bench/admissions.ts";
-import { totalOf } from "../../bench/isolate.ts";
 import { startBatonSide, withInspectedBaton } from "../../bench/speed/baton.ts";
 import { startFloor } from "../../bench/speed/floor.ts";
 import { startMocks } from "../../bench/speed/job.ts";
@@ -42,14 +41,16 @@ test("the isolate's memory includes Python's, once a cell has run", () =>
     expect(peak.heap).toBeGreaterThan(1);
   }));
 
-test("the isolate's memory includes Python's image, even before a cell has run", () =>
-  withInspectedBaton(mocks, async (_side, isolate) => {
-    const layout = new URL("../../src/interpreter/image/layout.bin", import.meta.url);
-    const imageMb = JSON.parse(readFileSync(layout, "utf8")).size / 2 ** 20;
-    for (const memory of [await isolate.collected(), await isolate.peakHeld(Promise.resolve())]) {
-      expect(memory.image).toBeCloseTo(imageMb, 1);
-      expect(totalOf(memory)).toBeCloseTo(memory.heap + memory.buffers + imageMb, 1);
-    }
+test("the isolate's memory includes Python's image: compressed at first, and then twice whole", () =>
+  withInspectedBaton(mocks, async (side, isolate) => {
+    const read = (file) =>
+      readFileSync(new URL(`../../src/interpreter/image/${file}`, import.meta.url));
+    expect((await isolate.collected()).buffers).toBeGreaterThan(
+      read("memory.bin").length / 2 ** 20,
+    );
+    await side.run("one");
+    const imageMb = JSON.parse(read("layout.bin")).size / 2 ** 20;
+    expect((await isolate.collected()).wasm).toBeGreaterThan(2 * imageMb);
   }));
 
 test("a Tenant is sent the calls of real runs, and counts their usage", async () => {

@@ -55,6 +55,16 @@ describe("output", () => {
     }
   });
 
+  test.each([
+    ["print(len('a'))", "1\n"],
+    ["print(1) or int('2')", "1\n2\n"],
+    ["print('('); str(')')", "(\n')'\n"],
+    ["print(1)\r\nint('2')\r\n", "1\n2\n"],
+    ["max(1, 2, key=lambda n: n or\nprint(n))", "2\n"],
+  ])("a last line that prints hides no value: %j", async (code, output) => {
+    expect(await python.output(code)).toBe(output);
+  });
+
   test("text at the limit is whole, and past it is clipped with its true size", async () => {
     const limit = LIMITS.cellOutputCharacters;
     expect(await python.output(`print("é" * ${limit - 1})`)).toBe(`${"é".repeat(limit - 1)}\n`);

@@ -14,8 +14,8 @@ sources: dict[str, str] = {}
 def compile_cell(source: str) -> types.CodeType:
     filename = f"<cell {len(sources)}>"
     sources[filename] = source
-    tree = rewrite(source, filename)
-    code: types.CodeType = compile(tree, filename, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    program = rewrite(source, filename)
+    code: types.CodeType = compile(program, filename, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     return code
 
 

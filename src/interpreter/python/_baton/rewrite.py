@@ -6,17 +6,23 @@ but that source, and must keep each function's name, first line and free variabl
 
 import ast
 import collections
+import re
 from collections.abc import Iterator
 
 SCHEDULERS = {"gather", "create_task", "ensure_future", "wait", "wait_for", "as_completed"}
 SHOWN_BY_HOST = {"search_tools", "load_server", "load_tools"}
+# A last line with no value to show. Its brackets must pair, or it might be `print(a) or f(b)`.
+ENDS_BY_PRINTING = re.compile(r"print\([^();]*+(?:\([^();]*+\)[^();]*+)*+\)")
 
 
-def rewrite(source: str, filename: str) -> ast.Module:
+def rewrite(source: str, filename: str) -> ast.Module | str:
+    # Making the tree, and walking it, are slow in wasm, and most cells have no need of either.
+    awaits = any(word in source for word in ("await", "async", "gather"))
+    if not awaits and ENDS_BY_PRINTING.fullmatch(source.rstrip().rpartition("\n")[2]):
+        return source
     tree = ast.parse(source, filename)
     _show_last_value(tree)
-    # Walking the tree is slow in wasm, and most cells have no need of it.
-    if any(word in source for word in ("await", "async", "gather")):
+    if awaits:
         _Scheduling(tree).mark_calls()
         _TolerateAwait().visit(tree)
     return tree
