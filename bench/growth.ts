@@ -1,11 +1,11 @@
 import { type Figure, inParts } from "./figure.ts";
 import { type Isolate, totalOf } from "./isolate.ts";
 import { searchOverHttp } from "./recall.ts";
-import { type BatonSide, withInspectedBaton } from "./speed/baton.ts";
-import { CROWD, type Crowd, runCrowd, warmUp } from "./speed/crowd.ts";
+import { type BatonSide, startBatonSide, withInspectedBaton } from "./speed/baton.ts";
+import { CROWD, runCrowd, warmUp } from "./speed/crowd.ts";
 import { startFloor } from "./speed/floor.ts";
 import { type Mocks, withMocks } from "./speed/job.ts";
-import { withSide } from "./speed/side.ts";
+import { type StartSide, withSide } from "./speed/side.ts";
 import { amount, median, timed, times } from "./statistics.ts";
 
 /** Each reading's name, with its value and unit. */
@@ -99,52 +99,41 @@ async function inTurn(side: BatonSide, mocks: Mocks, sessions: string[]): Promis
   }));
 }
 
+/** The floor shows how much of the growth is the runtime's own. */
 async function* moreSessions(mocks: Mocks): AsyncGenerator<Figure> {
-  const readingsAt = (size: number) =>
-    withInspectedBaton(mocks, async (side, isolate): Promise<Readings> => {
-      await warmUp(side);
-      const crowd = runCrowd(side, mocks, size);
-      const peak = await isolate.peakHeld(crowd);
-      return {
-        ...readingsOf(await crowd),
-        "the isolate's peak memory with garbage": [totalOf(peak), "MB"],
-      };
-    });
-  const atBothSizes = async (read: (size: number) => Promise<Readings>) =>
+  const sizes = "100 and 1,000 new sessions at once";
+  const atBoth = async (read: (size: number) => Promise<Readings>) =>
     [await read(CROWD), await read(10 * CROWD)] as const;
-  const name = "100 and 1,000 new sessions at once";
-  yield* growth(name, ...(await atBothSizes(readingsAt)), NO_FASTER_THAN_THE_JOB);
+  const baton = await atBoth((size) => timeCrowd(startBatonSide, mocks, size));
+  yield* growth(sizes, ...baton, NO_FASTER_THAN_THE_JOB);
+  const floor = await atBoth((size) => timeCrowd(startFloor, mocks, size));
+  yield* growth(`${sizes}, the floor`, ...floor);
   yield* growth(
-    name,
-    ...(await atBothSizes((size) => inUseAt(mocks, size))),
+    sizes,
+    ...(await atBoth((size) => weighCrowd(mocks, size))),
     NO_FASTER_THAN_THE_JOB,
   );
-  yield* growth("The floor at those sizes", ...(await atBothSizes((size) => floorAt(mocks, size))));
 }
 
-/** A load of its own, since the forced collections slow it. */
-function inUseAt(mocks: Mocks, size: number): Promise<Readings> {
+function timeCrowd(start: StartSide, mocks: Mocks, size: number): Promise<Readings> {
+  return withSide(start(mocks), async (side): Promise<Readings> => {
+    await warmUp(side);
+    const { totalMs, cpuMs, peakMb } = await runCrowd(side, mocks, size);
+    return {
+      "time for all": [totalMs, "ms"],
+      "the process's CPU time": [cpuMs, "ms"],
+      "the process's peak memory": [peakMb, "MB"],
+    };
+  });
+}
+
+/** A load of its own, since the inspector slows it. */
+function weighCrowd(mocks: Mocks, size: number): Promise<Readings> {
   return withInspectedBaton(mocks, async (side, isolate): Promise<Readings> => {
     await warmUp(side);
     const peak = await isolate.peakInUse(runCrowd(side, mocks, size));
     return { "the isolate's peak memory after a collection": [totalOf(peak), "MB"] };
   });
-}
-
-/** Shows how much of the growth is the runtime's own. */
-function floorAt(mocks: Mocks, size: number): Promise<Readings> {
-  return withSide(startFloor(mocks), async (side) => {
-    await warmUp(side);
-    return readingsOf(await runCrowd(side, mocks, size));
-  });
-}
-
-function readingsOf({ totalMs, cpuMs, peakMb }: Crowd): Readings {
-  return {
-    "time for all": [totalMs, "ms"],
-    "the process's CPU time": [cpuMs, "ms"],
-    "the process's peak memory": [peakMb, "MB"],
-  };
 }
 
 function growth(sizes: string, usual: Readings, large: Readings, target?: string): Figure[] {
