@@ -90,14 +90,22 @@ export async function runCellTurn(
 /** A cell that lost its memory to another is replayed. Each replay gets further. */
 async function execute(actions: CellActions, code: string, setup: CellSetup, now: number) {
   const { effects, prompts } = actions.context;
-  const { shelf, variables } = effects;
+  const { attempt, shelf, variables } = effects;
   for (;;) {
     const host = new JournalHost(actions);
     const ended = (result: Ended) => ({ result, shown: host.shown });
     try {
       // Python pauses as it computes, which must not be taken for a run with nothing to do.
-      const result = await effects.attempt.work(() =>
-        runCell({ code, ...setup, now, host, shelf, variables: variables.bytes }),
+      const result = await attempt.work(() =>
+        runCell({
+          code,
+          ...setup,
+          now,
+          host,
+          shelf,
+          signal: attempt.signal,
+          variables: variables.bytes,
+        }),
       );
       if (result.status === "evicted") continue;
       if (result.status === "finished") host.launchRest();

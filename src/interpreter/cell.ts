@@ -43,8 +43,10 @@ export interface Shelf {
 }
 
 export interface Shelved {
-  /** Hands each part back, for the length of the call, and gives up the room. */
-  take(apply: (part: Uint8Array) => void): void;
+  stored(): Promise<void>;
+  /** Hands each part back, for the length of the call. */
+  read(apply: (part: Uint8Array) => void): void;
+  drop(): void;
 }
 
 /** A name that the cell can use, or import, without defining it: a server, or one tool of it. */
@@ -64,6 +66,8 @@ export interface Cell {
   seed: string;
   host: CellHost;
   shelf: Shelf;
+  /** Stops the cell within a slice of fuel, and `runCell` rejects with its reason. */
+  signal: AbortSignal;
 }
 
 export interface VariableSummary {

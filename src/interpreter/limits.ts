@@ -6,8 +6,10 @@ export const CELL_LIMITS = {
   fuel: 400_000_000,
   /** A cell lets everything else in the isolate run each time it has used this much. */
   sliceFuel: 1_000_000,
-  /** A cell too large to park keeps others waiting for this much, and then goes to its shelf. */
+  /** Cells too large to park keep others waiting for this much, and then make way for them. */
   holdFuel: 100_000_000,
+  /** About as long as that fuel lasts. */
+  makeWayMs: 500,
   /** A computing cell that has not gone on for this long is no longer waited for. */
   stalledMs: 1_000,
   /** Python's whole memory, the image included. */

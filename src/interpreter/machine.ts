@@ -5,9 +5,8 @@ import type { Process } from "./process.ts";
 import { type Python, startPython, type Verdict } from "./python.ts";
 import { Snapshots } from "./snapshots.ts";
 
-const RETRY_MS = 2;
-/** About as long as `CELL_LIMITS.holdFuel` lasts. */
-const MAKE_WAY_MS = 500;
+/** The pause between tries grows, or a crowd of waiters would take the time of the cell they wait for. */
+const RETRY_MS = { step: 2, most: 50 };
 
 /** A process's claim on the machine, and the registers that are not part of its memory. */
 interface Turn {
@@ -22,16 +21,19 @@ interface Turn {
   fuel: number;
   /** What its phases have had in all. */
   granted: number;
-  pausedAt: number;
-  /** The fuel that it has used since it began to keep other cells waiting. */
-  held: number | null;
+  /** It did not fit at this pause, so there is no need to measure it again. */
+  staysAt: number | null;
+  /** It keeps a cell waiting that is not shelved itself. */
+  holding: boolean;
   shelved: Shelved | null;
+  /** While it is refused: how often, and the owner's last pause that it saw, by its own clock. */
+  refused: { times: number; pause: number; seenAt: number } | null;
 }
 
 const sleep = (ms: number) => new Promise<void>((wake) => setTimeout(wake, ms));
 
-/** Those that a cell has held up get about as long to themselves. */
-const makeWay = (held: number) => sleep((MAKE_WAY_MS * held) / CELL_LIMITS.holdFuel);
+const retry = ({ refused }: Turn) =>
+  sleep(Math.min(RETRY_MS.step * (refused?.times ?? 1), RETRY_MS.most));
 
 /**
  * The one CPython of an isolate, which every session's cells take turns on. A suspended cell keeps
@@ -42,12 +44,17 @@ export class Machine {
     wait: () => this.#wait(),
     pause: () => this.#pause(),
     resume: (turn) => this.#resume(turn),
-    retry: () => sleep(RETRY_MS),
+    retry,
   });
   readonly memory: Memory = this.#python.memory;
   readonly #snapshots = new Snapshots(this.memory);
   /** Whose bytes are in memory. */
   #owner: Turn | null = null;
+  #pauses = 0;
+  /** The fuel used while keeping others waiting, since a cell last went to its shelf. */
+  #held = 0;
+  /** Until then no cell may keep others waiting, and shelved ones stay away. */
+  #makeWayUntil = 0;
 
   /** The process that is running. Only a system call may ask. */
   get process(): Process {
@@ -64,11 +71,12 @@ export class Machine {
       slice: CELL_LIMITS.sliceFuel,
       fuel: CELL_LIMITS.fuel - CELL_LIMITS.sliceFuel,
       granted: CELL_LIMITS.fuel,
-      pausedAt: 0,
-      held: null,
+      staysAt: null,
+      holding: false,
       shelved: null,
+      refused: null,
     };
-    while (!this.#handTo(turn)) await sleep(RETRY_MS);
+    while (!this.#handTo(turn)) await retry(turn);
     try {
       await this.#python.runCell();
       process.end({ kind: "crashed", cause: "the driver failed" });
@@ -77,8 +85,7 @@ export class Machine {
       process.end(tooDeep ? { kind: "too deep" } : { kind: "crashed", cause: String(error) });
     }
     this.#snapshots.forget(turn.ticket);
-    // It may well be tried again at once.
-    if (turn.held && process.ending?.kind !== "finished") await makeWay(turn.held);
+    process.withHost(() => turn.shelved?.drop());
   }
 
   refuel(): void {
@@ -111,24 +118,32 @@ export class Machine {
     const slice = Math.min(turn.fuel, CELL_LIMITS.sliceFuel);
     this.#python.fuel.value = slice;
     turn.fuel -= slice;
-    turn.pausedAt = Date.now();
-    if (turn.held !== null) turn.held += CELL_LIMITS.sliceFuel;
-    await ((turn.held ?? 0) < CELL_LIMITS.holdFuel ? sleep(0) : this.#shelve(turn));
+    this.#pauses++;
+    if (turn.holding) this.#held += CELL_LIMITS.sliceFuel;
+    const makesWay = this.#held >= CELL_LIMITS.holdFuel || Date.now() < this.#makeWayUntil;
+    await (turn.holding && makesWay ? this.#shelve(turn) : sleep(0));
     return turn;
   }
 
   /** Only the cell itself can do this, since no object may use another's storage. */
-  #shelve(turn: Turn): Promise<void> {
+  async #shelve(turn: Turn): Promise<void> {
+    const first = this.#held >= CELL_LIMITS.holdFuel;
     this.#saveRegisters(turn);
-    turn.process.withHost(() => {
-      turn.shelved = turn.process.shelf.put(this.#snapshots.toParts());
-    });
-    turn.held = null;
+    turn.holding = false;
+    this.#held = 0;
     this.#owner = null;
-    return makeWay(CELL_LIMITS.holdFuel);
+    try {
+      turn.shelved = turn.process.shelf.put(this.#snapshots.toParts());
+      // On Cloudflare only I/O sets a clock right, so this cell's has stood still as it computed.
+      await turn.shelved.stored();
+    } catch (error) {
+      turn.process.end({ kind: "host stopped", error });
+    }
+    if (first) this.#makeWayUntil = Date.now() + CELL_LIMITS.makeWayMs;
   }
 
   #resume(turn: Turn): Verdict {
+    turn.process.endIfAborted();
     if (this.#owner !== turn && !turn.process.ending) {
       const kept = turn.shelved || this.#snapshots.isParked(turn.ticket);
       if (!kept) turn.process.end({ kind: "evicted" });
@@ -138,17 +153,23 @@ export class Machine {
     return turn.process.ending ? "never" : "now";
   }
 
-  /** Swaps the turn's memory in, unless the owner has to stay. */
+  /** Swaps the turn's memory in, unless it has to wait. */
   #handTo(turn: Turn): boolean {
     const { process, ticket, shelved } = turn;
+    if (shelved && Date.now() < this.#makeWayUntil) return false;
     const wasParked = this.#snapshots.isParked(ticket);
-    if (this.#owner && !this.#vacate(this.#owner)) return false;
+    if (this.#owner && !this.#vacate(this.#owner) && this.#waitsFor(this.#owner, turn))
+      return false;
     // Making room for the owner may have cost it its place.
     if (wasParked && !this.#snapshots.isParked(ticket)) process.end({ kind: "evicted" });
     this.memory.reset();
     this.#snapshots.unpark(ticket);
-    if (shelved) process.withHost(() => shelved.take((part) => this.#snapshots.applyPart(part)));
-    turn.shelved = null;
+    process.withHost(() => {
+      shelved?.read((part) => this.#snapshots.applyPart(part));
+      shelved?.drop();
+      turn.shelved = null;
+    });
+    turn.refused = null;
     this.#owner = turn;
     this.#python.stackPointer.value = turn.stackPointer;
     this.#python.fuel.value = turn.slice;
@@ -157,19 +178,26 @@ export class Machine {
 
   /**
    * With no room to park it, a cell that waits for its host is evicted, since a replay gets further.
-   * One that computes would only come to the same point, so it stays until it shelves itself: its
-   * outcome never depends on other cells. If it has stalled, its object is probably gone.
+   * One that computes would only come to the same point, so it stays until it shelves itself.
    */
   #vacate(owner: Turn): boolean {
     if (owner.process.ending) return true;
+    if (!owner.waiting && owner.staysAt === this.#pauses) return false;
     this.#saveRegisters(owner);
     const claim = { computing: !owner.waiting, spent: owner.granted - owner.fuel - owner.slice };
-    if (this.#snapshots.park(owner.ticket, claim)) owner.held = null;
-    else if (!owner.waiting && Date.now() - owner.pausedAt < CELL_LIMITS.stalledMs) {
-      owner.held ??= 0;
-      return false;
-    }
-    return true;
+    const leaves = this.#snapshots.park(owner.ticket, claim) || owner.waiting;
+    if (leaves) owner.holding = false;
+    else owner.staysAt = this.#pauses;
+    return leaves;
+  }
+
+  /** Not if the owner has stalled: its object is probably gone. Its own clock could not tell that. */
+  #waitsFor(owner: Turn, turn: Turn): boolean {
+    const { times = 0, pause, seenAt = 0 } = turn.refused ?? {};
+    const since = pause === this.#pauses ? seenAt : Date.now();
+    turn.refused = { times: times + 1, pause: this.#pauses, seenAt: since };
+    owner.holding ||= !turn.shelved;
+    return Date.now() - since < CELL_LIMITS.stalledMs;
   }
 
   #saveRegisters(owner: Turn): void {

@@ -18,25 +18,25 @@ export interface Swap {
 
 /** Python's linear memory. Every write to it is marked, so only those parts are ever moved. */
 export class Memory {
-  readonly #parts: Record<"live" | "marks" | "image", WebAssembly.Memory> & { imageSize: number };
+  readonly #imports: Record<"live" | "marks" | "image", WebAssembly.Memory> & { imageSize: number };
   readonly #swap: Swap;
 
   constructor(live: WebAssembly.Memory, marks: WebAssembly.Memory, layout: Layout) {
     const imageSize = layout.size;
     const image = new WebAssembly.Memory({ initial: Math.ceil(imageSize / WASM_PAGE) });
-    this.#parts = { live, marks, image, imageSize };
+    this.#imports = { live, marks, image, imageSize };
     this.#swap = this.swapWith(new WebAssembly.Memory({ initial: 0 }));
     this.growTo(imageSize);
     inflateImage(layout, [live, image]);
   }
 
   get size(): number {
-    return this.#parts.live.buffer.byteLength;
+    return this.#imports.live.buffer.byteLength;
   }
 
   /** Moves snapshots between this memory and that one. */
   swapWith(snapshots: WebAssembly.Memory): Swap {
-    const env = { ...this.#parts, snapshots };
+    const env = { ...this.#imports, snapshots };
     return new WebAssembly.Instance(swapWasm, { env }).exports as unknown as Swap;
   }
 
@@ -44,13 +44,13 @@ export class Memory {
     if (size > CELL_LIMITS.memoryBytes) return false;
     const wanted = Math.ceil(size / WASM_PAGE / GROWTH_PAGES) * GROWTH_PAGES;
     const missing = wanted - this.size / WASM_PAGE;
-    if (missing > 0) this.#parts.live.grow(missing);
+    if (missing > 0) this.#imports.live.grow(missing);
     return true;
   }
 
   /** A view, which is only to be read: an unmarked write would be left for the next cell. */
   read(address: number, length: number): Buffer {
-    return Buffer.from(this.#parts.live.buffer, address >>> 0, length >>> 0);
+    return Buffer.from(this.#imports.live.buffer, address >>> 0, length >>> 0);
   }
 
   write(address: number, values: ArrayBufferView): void {

@@ -45,13 +45,18 @@ export class Process {
   ending: Ending | null = null;
   readonly output = new Output();
   readonly shelf: Shelf;
+  readonly #abort: AbortSignal;
   readonly #exchange: Exchange;
   readonly #random: ReturnType<typeof createCipheriv>;
   readonly #unread = new Map<number, Uint8Array>();
   readonly #message = new Written();
   readonly #variables = new Written();
 
-  constructor({ code, bindings, variables, host, shelf, now, seed }: Cell, restore: Restore) {
+  constructor(
+    { code, bindings, variables, host, shelf, signal, now, seed }: Cell,
+    restore: Restore,
+  ) {
+    this.#abort = signal;
     this.shelf = shelf;
     this.#exchange = new Exchange(host, now);
     this.#random = createCipheriv("aes-256-ctr", Buffer.from(seed, "hex"), Buffer.alloc(16));
@@ -67,6 +72,11 @@ export class Process {
   /** The first ending stands. */
   end(ending: Ending): void {
     this.ending ??= ending;
+  }
+
+  /** Only its own object may ask. */
+  endIfAborted(): void {
+    this.withHost(() => this.#abort.throwIfAborted());
   }
 
   randomBytes(length: number): Uint8Array {

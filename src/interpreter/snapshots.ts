@@ -12,15 +12,15 @@ export class Snapshots {
   readonly #parking: Parking;
   readonly #parked: Swap;
   /** Where a part is put together, on its way to a shelf or back. */
-  readonly #part = new WebAssembly.Memory({ initial: 0 });
-  readonly #parts: Swap;
+  readonly #staging = new WebAssembly.Memory({ initial: 0 });
+  readonly #staged: Swap;
 
   constructor(memory: Memory) {
     const parked = new WebAssembly.Memory({ initial: 0 });
     this.#memory = memory;
     this.#parking = new Parking(parked);
     this.#parked = memory.swapWith(parked);
-    this.#parts = memory.swapWith(this.#part);
+    this.#staged = memory.swapWith(this.#staging);
   }
 
   /** Keeps a copy in the isolate, if there is room. */
@@ -47,16 +47,16 @@ export class Snapshots {
 
   /** A copy to keep elsewhere. Each part is overwritten by the next. */
   *toParts(): Generator<Uint8Array> {
-    if (this.#part.buffer.byteLength === 0) this.#part.grow(PART_PAGES);
+    if (this.#staging.buffer.byteLength === 0) this.#staging.grow(PART_PAGES);
     const { size } = this.#memory;
     for (let from = 0; from < size; from += PART_BYTES) {
-      const end = this.#parts.save(from, Math.min(from + PART_BYTES, size), 0, true);
-      if (end > 0) yield new Uint8Array(this.#part.buffer, 0, end);
+      const end = this.#staged.save(from, Math.min(from + PART_BYTES, size), 0, true);
+      if (end > 0) yield new Uint8Array(this.#staging.buffer, 0, end);
     }
   }
 
   applyPart(part: Uint8Array): void {
-    new Uint8Array(this.#part.buffer).set(part);
-    this.#parts.load(0, part.length);
+    new Uint8Array(this.#staging.buffer).set(part);
+    this.#staged.load(0, part.length);
   }
 }

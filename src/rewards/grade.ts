@@ -41,7 +41,8 @@ export async function rewardOf(
     }
     if (tests === undefined) return checkAnswer(check, answer, output);
     await effects.stored();
-    return effects.attempt.work(() => runTests(tests, output, effects.shelf));
+    const { attempt, shelf } = effects;
+    return attempt.work(() => runTests(tests, output, { shelf, signal: attempt.signal }));
   };
   const rewardAnswer = async (): Promise<Reward> => {
     const verdict =

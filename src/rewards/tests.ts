@@ -1,6 +1,6 @@
 import type { Json } from "../api/json.ts";
 import { clipEnd, textOf } from "../api/text.ts";
-import type { CellHost, CellResult, Shelf } from "../interpreter/cell.ts";
+import type { Cell, CellHost, CellResult } from "../interpreter/cell.ts";
 import { runCell } from "../interpreter/run-cell.ts";
 import { answerCell, testsCell } from "./test-programs.ts";
 import type { Verdict } from "./verdict.ts";
@@ -11,19 +11,24 @@ const MAX_REPLAYS = 20;
 const SEED = "0".repeat(64);
 const FENCED = /^([ \t]*)``` ?(\w{0,20})[^\n`]{0,200}\n([\s\S]*?)(?:^[ \t]*```|(?![\s\S]))/gm;
 
+/** What the sandboxes have of the run that grades. */
+type Grader = Pick<Cell, "shelf" | "signal">;
+
 class Stopped extends Error {}
 
 /**
  * Runs the tests and the answer's code in two sandboxes, which take turns and pass only data. So
  * nothing that the answer prints, patches or exits from is the tests', and they alone give the verdict.
  */
-export async function runTests(tests: string, output: Json, shelf: Shelf): Promise<Verdict> {
-  const [tester, answerer] = [new Side(shelf), new Side(shelf)];
+export async function runTests(tests: string, output: Json, grader: Grader): Promise<Verdict> {
+  const [tester, answerer] = [new Side(grader), new Side(grader)];
   const answering = answerer.run(answerCell(codeOf(textOf(output))), tester, 1);
   const testing = tester.run(testsCell(tests), answerer, 0);
-  const first = await Promise.race([testing, answering]);
-  const answerEnded = answerer.ended;
-  for (const side of [tester, answerer]) side.stop();
+  let answerEnded = false;
+  const first = await Promise.race([testing, answering]).finally(() => {
+    answerEnded = answerer.ended;
+    for (const side of [tester, answerer]) side.stop();
+  });
   await Promise.all([testing, answering]);
 
   if (first.status === "evicted") {
@@ -54,15 +59,15 @@ function codeOf(answer: string): string {
 /** One sandbox. It keeps what it was sent, to be replayed if it loses its memory while it waits. */
 class Side {
   ended = false;
-  readonly #shelf: Shelf;
+  readonly #grader: Grader;
   readonly #inbox: string[] = [];
   #characters = 0;
   #sent = 0;
   #stopped = false;
   #change = Promise.withResolvers<void>();
 
-  constructor(shelf: Shelf) {
-    this.#shelf = shelf;
+  constructor(grader: Grader) {
+    this.#grader = grader;
   }
 
   stop(): void {
@@ -74,7 +79,7 @@ class Side {
   async run(code: string, other: Side, silent: number): Promise<CellResult> {
     this.#sent = silent;
     const bindings = { other_side: { server: "tests", tool: "exchange" } };
-    const cell = { code, bindings, shelf: this.#shelf, variables: null, now: 0, seed: SEED };
+    const cell = { ...this.#grader, code, bindings, variables: null, now: 0, seed: SEED };
     try {
       for (let replays = 0; ; replays++) {
         const result = await runCell({ ...cell, host: this.#host(other) });

@@ -3,6 +3,7 @@ import { isBatonError } from "../api/errors.ts";
 import type { ModelDelta } from "../api/events.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Answer } from "../api/waits.ts";
+import type { Shelf } from "../interpreter/cell.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { logFault } from "../tenants/log.ts";
 import { Attempt } from "./attempt.ts";
@@ -21,6 +22,7 @@ const MAX_STALLS = 4;
 
 export interface DriverParts {
   store: SessionStore;
+  shelf: Shelf;
   lifecycle: Lifecycle;
   world: World;
   policy: Policy;
@@ -105,7 +107,7 @@ export class Driver {
   }
 
   async #execute(attempt: Attempt, meter: Meter): Promise<void> {
-    const { store, world, policy, publish } = this.#parts;
+    const { store, world, policy, publish, shelf } = this.#parts;
     const { record } = attempt;
     let outcome: Outcome;
     try {
@@ -116,7 +118,7 @@ export class Driver {
         {
           conversation: store.conversation,
           variables: store.variables,
-          shelf: store.shelf,
+          shelf,
           history: (count, before = record.firstSeq) => store.history(before, count),
           endedRun: (id) => store.ended(id),
         },

@@ -1,5 +1,5 @@
 import type { Json } from "../api/json.ts";
-import type { BlobShelf } from "../storage/shelf.ts";
+import type { Shelf } from "../interpreter/cell.ts";
 import { type Asking, ask } from "./ask.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Call, type CallResult, call } from "./call.ts";
@@ -23,7 +23,7 @@ export interface Exchange {
 export interface SessionView {
   conversation: Conversation;
   variables: Variables;
-  shelf: BlobShelf;
+  shelf: Shelf;
   /** At most `limit` of the latest, oldest first: before this run, or before the event `before`. */
   history(limit: number, before?: number): Exchange[];
   endedRun(id: string): { record: RunRecord; outcome: Outcome };

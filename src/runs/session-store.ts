@@ -4,7 +4,6 @@ import type { Page } from "../api/json.ts";
 import { hasEnded, type Run, type SessionState } from "../api/runs.ts";
 import { NO_USAGE } from "../api/usage.ts";
 import type { Database } from "../storage/database.ts";
-import { BlobShelf } from "../storage/shelf.ts";
 import { Conversation } from "./conversation.ts";
 import type { Exchange } from "./effects.ts";
 import { Journal } from "./journal.ts";
@@ -21,7 +20,6 @@ export class SessionStore {
   readonly journal: Journal;
   readonly runs: RunStore;
   readonly variables: Variables;
-  readonly shelf: BlobShelf;
   #conversation: Conversation | undefined;
   /** Of the one run that has started and not ended. */
   #record: RunRecord | undefined;
@@ -31,7 +29,6 @@ export class SessionStore {
     this.journal = new Journal(database);
     this.runs = new RunStore(database);
     this.variables = new Variables(database);
-    this.shelf = new BlobShelf(database);
   }
 
   get conversation(): Conversation {

@@ -4,6 +4,7 @@ import { hasEnded, type Run } from "../api/runs.ts";
 import type { Usage } from "../api/usage.ts";
 import type { Answer } from "../api/waits.ts";
 import type { Database } from "../storage/database.ts";
+import { BlobShelf } from "../storage/shelf.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { sendCallback } from "../webhooks/callback.ts";
 import { isNewAnswer } from "./answers.ts";
@@ -47,6 +48,7 @@ export class OpenSession {
       store,
       world,
       policy,
+      shelf: new BlobShelf(database, world.stored),
       lifecycle: this.#lifecycle,
       publish: (delta) => this.#feed.publish(delta),
       changed: () => this.#changed(),
@@ -187,7 +189,8 @@ export class OpenSession {
     switch (message.kind) {
       case "settle":
         // A local Baton has one thread, on which settling would otherwise come before the reply.
-        await new Promise((resolve) => setTimeout(resolve, 0));
+        // But the next run's lease has to count this one's usage.
+        if (!this.store.head) await new Promise((resolve) => setTimeout(resolve, 0));
         return world.tenant.settle(message.report);
       case "cancel_child":
         return world.relative(message.session).cancelChild();

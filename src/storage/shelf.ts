@@ -6,9 +6,11 @@ const PREFIX = "shelf ";
 /** Holds a cell's memory for a moment, in its session's blobs. Recovery never reads it. */
 export class BlobShelf {
   readonly #database: Database;
+  readonly #stored: () => Promise<void>;
 
-  constructor(database: Database) {
+  constructor(database: Database, stored: () => Promise<void>) {
     this.#database = database;
+    this.#stored = stored;
     // What is there belongs to cells that ended with the object's last instance.
     deleteBlobsUnder(database, PREFIX);
   }
@@ -17,9 +19,12 @@ export class BlobShelf {
     const database = this.#database;
     const name = PREFIX + crypto.randomUUID();
     let count = 0;
-    for (const bytes of parts) writeBlobPart(database, name, count++, bytes);
+    database.transaction(() => {
+      for (const bytes of parts) writeBlobPart(database, name, count++, bytes);
+    });
     return {
-      take(apply: (part: Uint8Array) => void): void {
+      stored: this.#stored,
+      read(apply: (part: Uint8Array) => void): void {
         for (let part = 0; part < count; part++) {
           const bytes = readBlobPart(database, name, part);
           if (!bytes) throw new Error("A cell's memory is gone from its session's storage.");
@@ -27,8 +32,8 @@ export class BlobShelf {
           // Frees it now. Left as garbage, the parts could take the isolate past its limit.
           bytes.transfer(0);
         }
-        deleteBlob(database, name);
       },
+      drop: (): void => deleteBlob(database, name),
     };
   }
 }

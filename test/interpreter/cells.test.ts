@@ -59,6 +59,7 @@ describe("output", () => {
     ["print(len('a'))", "1\n"],
     ["print(1) or int('2')", "1\n2\n"],
     ["print('('); str(')')", "(\n')'\n"],
+    ["5 or \\\nprint(1)", "5\n"],
     ["print(1)\r\nint('2')\r\n", "1\n2\n"],
     ["max(1, 2, key=lambda n: n or\nprint(n))", "2\n"],
   ])("a last line that prints hides no value: %j", async (code, output) => {

@@ -6,6 +6,7 @@ import { usePython } from "./python.ts";
 const python = usePython();
 
 const BACKTRACK = 're.match(r"(a+)+$", "a" * 60 + "b")';
+const STEP_MS = CELL_LIMITS.stalledMs / 50;
 const LARGE = "held = b'x' * 26_000_000\n";
 const SLOW_TO_RESTORE = `class Slow:
     def __setstate__(self, _): ${LARGE.trim()}; ${BACKTRACK}
@@ -43,8 +44,8 @@ test("a computing cell too large to park is waited for", async () => {
   expect((await large.result).output).toBe("2000025000000\n");
 });
 
-/** Runs other cells, and lets time pass in steps of `ms`, until the result has come. */
-async function crowd(result, ms) {
+/** Lets time pass in steps of `ms`, and runs other cells if asked, until the result has come. */
+async function meanwhile(result, ms, { crowded = true } = {}) {
   let ended = false;
   const repeat = async (step) => {
     while (!ended) await step();
@@ -53,7 +54,7 @@ async function crowd(result, ms) {
     ended = true;
   });
   await Promise.all([
-    repeat(async () => expect(await python.output("1")).toBe("1\n")),
+    crowded && repeat(async () => expect(await python.output("1")).toBe("1\n")),
     repeat(() => python.session().send("skip", { ms })),
   ]);
   return end;
@@ -61,7 +62,7 @@ async function crowd(result, ms) {
 
 test("it has all of its fuel, however long others have waited", async () => {
   const large = await computing(LARGE, BACKTRACK);
-  const { output } = await crowd(large.result, CELL_LIMITS.stalledMs / 10);
+  const { output } = await meanwhile(large.result, STEP_MS);
   expect(output).toMatch(/^TimeoutError: the cell computed for too long and was stopped/);
 });
 
@@ -77,7 +78,7 @@ zlib.crc32(vars().pop("held")), math.tau`;
   await session.send("arrival");
   // Where the shelved cell's bytes were, this one finds none, and leaves its own.
   expect(await python.output("len(b'y' * 30_000_000), math.tau < 7")).toBe("(30000000, True)\n");
-  const { output, log } = await large;
+  const { output, log } = await meanwhile(large, STEP_MS, { crowded: false });
   expect(log).toContainEqual({ shelved: true });
   const held = Buffer.alloc(
     251 * 104_000,
@@ -89,20 +90,34 @@ zlib.crc32(vars().pop("held")), math.tau`;
 test("a shelf that fails stops its own cell, and costs no variable", async () => {
   const session = python.session();
   await session.run(SLOW_TO_RESTORE);
-  const result = await crowd(session.run("1", { brokenShelf: true }), 0);
+  const result = await meanwhile(session.run("1", { brokenShelf: true }), STEP_MS);
   expect(result.rejected).toContain("no such table");
+});
+
+test("several large cells all make way at once, and are stopped when they are cancelled", async () => {
+  const large = [await computing(LARGE, BACKTRACK), await computing(LARGE, BACKTRACK)];
+  const calls = "sum(weather.x(city='a', pause=1)['temp'] for _ in range(8))";
+  expect(await python.output(calls)).toBe("88\n");
+  expect(large.map(({ ended }) => ended)).toEqual([false, false]);
+  for (const { session, result } of large) {
+    await session.send("cancel");
+    expect((await result).rejected).toBe("cancelled");
+  }
+  await python.session().send("skip", { ms: CELL_LIMITS.makeWayMs });
 });
 
 test("it is not waited for once its object is gone", async () => {
   const large = await computing(LARGE, BACKTRACK);
   await Promise.allSettled([large.session.send("abort"), large.result]);
-  const other = python.output("1");
-  await python.session().send("skip", { ms: CELL_LIMITS.stalledMs });
-  expect(await other).toBe("1\n");
+  expect(await meanwhile(python.output("1"), STEP_MS, { crowded: false })).toBe("1\n");
 });
 
 test("being evicted while restoring costs no variable", async () => {
   const session = python.session();
   await session.run(SLOW_TO_RESTORE);
-  expect((await crowd(session.run("1"), CELL_LIMITS.stalledMs)).status).toBe("evicted");
+  const restoring = session.run("1");
+  await expect.poll(() => python.session().send("find", { text: "x".repeat(9_999) })).toBe(true);
+  const stalled = session.send("stall");
+  expect((await meanwhile(restoring, STEP_MS)).status).toBe("evicted");
+  await stalled;
 });

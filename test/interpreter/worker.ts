@@ -34,6 +34,12 @@ function allWritesAreMarked() {
 let machineNow = 0;
 Date.now = () => machineNow;
 
+let cellsEnded = 0;
+
+async function untilAnotherCellEnds() {
+  for (const before = cellsEnded; cellsEnded === before; ) await scheduler.wait(5);
+}
+
 function scriptedReply(request) {
   if (request.action === "search_tools") return { value: [`found ${request.query}`] };
   if (request.action !== "call") {
@@ -92,6 +98,7 @@ function scriptedHost(log, now, passGate) {
 export class Session extends DurableObject {
   arrival = Promise.withResolvers();
   gate = Promise.withResolvers();
+  cancel = new AbortController();
 
   /** The real one, made when a cell first needs it. */
   shelf(log, broken) {
@@ -100,7 +107,7 @@ export class Session extends DurableObject {
         log.push({ shelved: true });
         const database = databaseOf(this.ctx.storage);
         if (!broken) database.query(BLOBS_TABLE.replace("TABLE", "TABLE IF NOT EXISTS"));
-        return new BlobShelf(database).put(parts);
+        return new BlobShelf(database, () => this.ctx.storage.sync()).put(parts);
       },
     };
   }
@@ -108,6 +115,7 @@ export class Session extends DurableObject {
   async run({ code, variables, bindings = BINDINGS, seed = "ab".repeat(32), brokenShelf }) {
     const log = [];
     const shelf = this.shelf(log, brokenShelf);
+    const { signal } = this.cancel;
     const host = scriptedHost(log, NOW, (gate) => {
       this.arrival.resolve();
       return gate === "open" ? null : this.gate.promise;
@@ -122,7 +130,9 @@ export class Session extends DurableObject {
         seed,
         host,
         shelf,
+        signal,
       });
+      cellsEnded++;
       if (result.saved) result.saved.variables = result.saved.variables.toString("base64");
       return { ...result, log };
     } catch (error) {
@@ -146,6 +156,8 @@ export class Session extends DurableObject {
     if (action === "skip") machineNow += (await request.json()).ms;
     if (action === "arrival") await this.arrival.promise;
     if (action === "open") this.gate.resolve();
+    if (action === "cancel") this.cancel.abort(new Error("cancelled"));
+    if (action === "stall") await this.ctx.blockConcurrencyWhile(untilAnotherCellEnds);
     if (action === "abort") this.ctx.abort();
     return Response.json(null);
   }

@@ -32,6 +32,20 @@ test("runs execute one at a time, in order", async () => {
   expect(model.requests.map(lastMessage)).toEqual(["hold", "second", "third"]);
 });
 
+test("a queued run is held to a budget that the run before it has spent", async () => {
+  const held = gate();
+  const usage = { prompt_tokens: 900, completion_tokens: 100 };
+  const { session, model } = await setUpAgent(baton, {
+    settings: { limits: { tokens_per_month: 500 } },
+    script: () => held.opened.then(() => ({ content: "done", usage })),
+  });
+  await session.start("first");
+  const second = await session.start("second");
+  held.open();
+  expect((await session.reaches(second, "failed")).error.code).toBe("budget_exceeded");
+  expect(model.requests).toHaveLength(1);
+});
+
 test("if_busy rejects, or cancels all that is there", async () => {
   const { session } = await setUp();
   const earlier = [await session.start("hold"), await session.start("queued")];

@@ -13,5 +13,12 @@ test("what a crash left on the shelf goes when the session opens, and nothing el
 
   new BlobShelf(database);
   expect(names()).toEqual(["shelf", "variables"]);
-  expect(() => shelved.take(() => {})).toThrow("gone");
+  expect(() => shelved.read(() => {})).toThrow("gone");
+});
+
+test("a cell that cannot be shelved whole leaves nothing", () => {
+  const database = memoryDatabase();
+  database.query(BLOBS_TABLE);
+  expect(() => new BlobShelf(database).put([Uint8Array.of(1), null])).toThrow("NOT NULL");
+  expect(database.query("SELECT name FROM blobs")).toEqual([]);
 });

@@ -18,7 +18,8 @@ ENDS_BY_PRINTING = re.compile(r"print\([^();]*+(?:\([^();]*+\)[^();]*+)*+\)")
 def rewrite(source: str, filename: str) -> ast.Module | str:
     # Making the tree, and walking it, are slow in wasm, and most cells have no need of either.
     awaits = any(word in source for word in ("await", "async", "gather"))
-    if not awaits and ENDS_BY_PRINTING.fullmatch(source.rstrip().rpartition("\n")[2]):
+    before, _, last = source.rstrip().rpartition("\n")
+    if not awaits and ENDS_BY_PRINTING.fullmatch(last) and not before.rstrip().endswith("\\"):
         return source
     tree = ast.parse(source, filename)
     _show_last_value(tree)
