@@ -46,7 +46,7 @@ export async function installDependencies(node) {
   const modules = lstatSync(path.join(ROOT, "node_modules"), { throwIfNoEntry: false });
   // A linked folder belongs to another checkout, and `npm ci` would empty it.
   if (modules?.isSymbolicLink() || matchesLockfile(ROOT)) return;
-  console.error("Installing dependencies.");
+  console.error("Installing dependencies. It takes a minute or two.");
   const args = ["ci", "--include=dev", "--no-audit", "--no-fund"];
   // Without the setting, a platform with no prebuilt llama.cpp would compile it here.
   const env = { ...process.env, NODE_LLAMA_CPP_SKIP_DOWNLOAD: "true" };

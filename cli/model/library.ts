@@ -25,9 +25,10 @@ export interface ModelFile {
   file: string;
 }
 
-/** The first of `choices` that is in the cache or can be downloaded. */
+/** The first of `choices` that is in the cache, or else the first that can be downloaded. */
 export async function bestModel(choices = DEFAULT_MODELS): Promise<ModelFile> {
-  for (const choice of choices) {
+  const kept = choices.find((choice) => existsSync(cacheFile(choice)));
+  for (const choice of kept ? [kept] : choices) {
     try {
       return await fromHub(choice);
     } catch (error) {
@@ -73,7 +74,7 @@ async function fromFolder(folder: string): Promise<ModelFile> {
 
 async function fromHub(choice: string): Promise<ModelFile> {
   const [, repo = choice, quantization] = REPOSITORY.exec(choice) ?? [];
-  const file = await cached(choice.replace(/[/:]/g, "--"), async (target) => {
+  const file = await cached(choice, async (target) => {
     const files = await listFiles(repo);
     console.error(`Getting ${choice}, once, into ${path.dirname(target)}`);
     const gguf = pickGguf(files, quantization);
@@ -110,13 +111,17 @@ async function downloadAndConvert(repo: string, files: HubFile[], target: string
   rmSync(folder, { recursive: true });
 }
 
-/** The cache's file of that name. If it is missing, one process at a time tries to `make` it. */
-async function cached(name: string, make: (target: string) => Promise<void>): Promise<string> {
+function cacheFile(name: string): string {
   const folder =
     process.env.BATON_MODELS || path.join(envPaths("baton", { suffix: "" }).cache, "models");
-  const file = path.resolve(folder, `${name}.gguf`);
+  return path.resolve(folder, `${name.replace(/[/:]/g, "--")}.gguf`);
+}
+
+/** The cache's file of that name. If it is missing, one process at a time tries to `make` it. */
+async function cached(name: string, make: (target: string) => Promise<void>): Promise<string> {
+  const file = cacheFile(name);
   if (existsSync(file)) return file;
-  mkdirSync(folder, { recursive: true });
+  mkdirSync(path.dirname(file), { recursive: true });
   let release = await lock(`${file}.lock`, 1000);
   if (!release) console.error(`Waiting for another Baton, which is preparing ${file}`);
   release ??= await lock(`${file}.lock`, Number.POSITIVE_INFINITY);

@@ -52,6 +52,11 @@ test.each([
   ["r = weather.x(text='hi'); r['content']", "`r` is a str of 2 characters: 'hi'."],
   ["r = weather.x(rows=3); r['items']", "`r` is a list of 3, and its first item is a dict with"],
   ["r = weather.x(rows=3); r.get('items')", "`r` is a list of 3"],
+  [
+    "r = weather.x(text=' {\"a\": 1}'); r['a']",
+    `\`r\` is a str of 9 characters: ' {"a": 1}'. It is JSON text: parse it first, with json.loads.`,
+  ],
+  ["r = weather.x(text='[{}]'); r['a']", "`r` is a str of 4 characters: '[{}]'. It is JSON text"],
   ["for r in weather.x(city='a'): r['temp']", "`r` is a str of 4 characters: 'city'."],
   ["r = weather.x(city='a'); r.temp", "`r` is a dict: write ['temp'], not .temp"],
   ["r = weather.x(city='a'); r[:2]", "The keys of `r` are"],

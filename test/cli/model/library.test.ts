@@ -54,11 +54,13 @@ test("says which model could not be had and why, and takes the next", async () =
   await expect(bestModel(["a/first"])).rejects.toThrow("--model, or use --endpoint");
 });
 
-test("a model in the cache needs no network", async () => {
+test("a model in the cache needs no network, and no other is tried", async () => {
   const hub = await startHub({ "a/second": { "m.gguf": WEIGHTS } });
   const first = await findModel("a/second");
   hub.close();
   expect(await bestModel(["a/first", "a/second"])).toEqual(first);
+  expect(hub.said()).not.toContain("a/first");
+  await expect(bestModel(["a/first"])).rejects.toThrow();
   expect(hub.said()).toContain("cannot be reached");
 });
 

@@ -6,6 +6,7 @@ import difflib
 import errno
 import itertools
 import json
+import re
 import types
 from collections.abc import Iterable
 from typing import Any
@@ -35,6 +36,7 @@ USUAL_NAMES = {
     "decimal": ("Decimal",),
     "zoneinfo": ("ZoneInfo",),
 }
+JSON_START = re.compile(r'\s*+(\{\s*+"|\[\s*+[\[{"])')
 
 
 def hint_for(error: BaseException, entries: list[types.TracebackType]) -> str | None:
@@ -124,4 +126,7 @@ def _subscript_hint(error: BaseException, entry: types.TracebackType) -> str | N
     if isinstance(error, KeyError) and isinstance(value, dict) and value:
         keys = f"The keys of {_subject(entry)} are {keys_of(value)}."
         return f"{_nearest(error.args[0], value)} {keys}".strip()
-    return f"{_subject(entry)} is {shape(value)}."
+    found = f"{_subject(entry)} is {shape(value)}."
+    if isinstance(error, TypeError) and isinstance(value, str) and JSON_START.match(value):
+        return f"{found} It is JSON text: parse it first, with json.loads."
+    return found
