@@ -52,6 +52,14 @@ def test_running_out_of_memory_says_what_to_lower(monkeypatch, tmp_path, tiny, w
         grpo.grpo(stage_of(tmp_path, tiny, TASKS, grpo=grpo_table(2)), ENVIRONMENT)
 
 
+def test_no_model_fetches_kernels_from_the_hub(monkeypatch, tmp_path, tiny):
+    monkeypatch.setattr(grpo, "Rollouts", lambda *_: made_up)
+    one = stage_of(tmp_path, tiny, TASKS, grpo=grpo_table(2, beta=0.1))
+    one.recipe.lora = None
+    trainer = grpo.grpo_trainer(one, grpo.grpo_settings(one), ENVIRONMENT)
+    assert [trainer.model.use_kernels, trainer.ref_model.use_kernels] == [False, False]
+
+
 def test_one_process_that_sees_several_gpus_is_told_to_choose(monkeypatch, tmp_path, tiny):
     monkeypatch.setattr(GRPOConfig, "n_gpu", 4)
     with pytest.raises(TrainingError, match=r"4 GPUs.*CUDA_VISIBLE_DEVICES=0"):

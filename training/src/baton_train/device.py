@@ -1,6 +1,7 @@
 """The GPU, if there is one."""
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,9 @@ import torch
 from .errors import TrainingError
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+# On a GPU, Transformers would fetch kernels from the Hub, which no lockfile pins, and fail offline.
+os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
 
 @contextmanager
