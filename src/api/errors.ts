@@ -24,6 +24,8 @@ const STATUS = {
   invalid_plan: 500,
   step_failed: 500,
   max_depth: 500,
+  setup_failed: 500,
+  not_read_only: 500,
 } as const;
 
 export type ErrorCode = keyof typeof STATUS;

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { ErrorBody } from "./errors.ts";
 import { Json, JsonObject } from "./json.ts";
 import { Name, ServerName } from "./names.ts";
+import { ToolCall } from "./servers.ts";
 import { textOf } from "./text.ts";
 import { Usage } from "./usage.ts";
 
@@ -10,6 +11,8 @@ export const GRADE_LIMITS = {
   testCharacters: 200_000,
   mathCharacters: 1_000,
   draftedTasks: 20,
+  calls: 200,
+  reasonCharacters: 2_000,
 } as const;
 
 export const Category = z.enum([
@@ -59,11 +62,18 @@ export function answerFault(answer: Json, check: Check): string | null {
   return null;
 }
 
-const FORMS = "give {answer, check?}, {tests}, {rubric, judge, weights?} or {judge}";
+const Fraction = z.number().min(0).max(1);
 
-/** One object, not a union of four, so that a mistake is named by its field. */
+const FORMS =
+  "give {calls}, {verify}, {answer, check?}, {tests}, {rubric, judge, weights?}, {judge} or {score, reason?}";
+
+/** One object, not a union of its forms, so that a mistake is named by its field. */
 export const Grade = z
   .strictObject({
+    /** All that the run must change: its calls to tools that are not read-only, in any order. */
+    calls: z.array(ToolCall).max(GRADE_LIMITS.calls).optional(),
+    /** Called after the run. It gives a boolean, a number from 0 to 1, or `{score, reason}`. */
+    verify: ToolCall.optional(),
     answer: Json.optional(),
     /** "exact" by default. */
     check: Check.optional(),
@@ -73,13 +83,20 @@ export const Grade = z
     judge: Name.optional(),
     rubric: Rubric.optional(),
     weights: CategoryWeights.optional(),
+    /** The caller's own, for a run that has ended. */
+    score: Fraction.optional(),
+    reason: z.string().max(GRADE_LIMITS.reasonCharacters).optional(),
   })
-  .superRefine(({ answer, check, tests, judge, rubric, weights }, context) => {
+  .superRefine((grade, context) => {
+    const { calls, verify, answer, check, tests, judge, rubric, weights, score, reason } = grade;
     const refuse = (message: string, ...path: string[]) =>
       context.addIssue({ code: "custom", message, path });
     if (rubric && !judge) return refuse("name the endpoint that scores the rubric", "judge");
-    const ways = [answer, tests, judge].filter((way) => way !== undefined);
-    const stray = (check && answer === undefined) || (weights && !rubric);
+    const ways = [calls, verify, answer, tests, judge, score].filter((way) => way !== undefined);
+    const stray =
+      (check && answer === undefined) ||
+      (weights && !rubric) ||
+      (reason !== undefined && score === undefined);
     if (ways.length !== 1 || stray) return refuse(FORMS);
     const fault = answer !== undefined && answerFault(answer, check ?? "exact");
     if (fault) refuse(fault, "answer");
@@ -88,8 +105,6 @@ export const Grade = z
     }
   });
 export type Grade = z.infer<typeof Grade>;
-
-const Fraction = z.number().min(0).max(1);
 
 export const Reward = z.object({
   /** What training maximises: `score` for a tool agent, and 0, 0.5 or 1 for a conductor. */

@@ -5,6 +5,7 @@ import { ErrorBody } from "./errors.ts";
 import { Grade, Reward } from "./grades.ts";
 import { Json } from "./json.ts";
 import { Name } from "./names.ts";
+import { ToolCall } from "./servers.ts";
 import { Usage } from "./usage.ts";
 import { Wait } from "./waits.ts";
 
@@ -19,7 +20,18 @@ export const RunRequest = z.strictObject({
   workers: z.array(z.int().min(0)).min(1).max(64).optional(),
   /** Lowers the agent's own caps. */
   limits: RunLimits.optional(),
-  grade: Grade.optional(),
+  grade: Grade.refine(({ score }) => score === undefined, {
+    path: ["score"],
+    error: "a score is for a run that has ended: send it to that run's /grade",
+  }).optional(),
+  /** Called before the first turn, to put the task's world in its starting state. */
+  setup: ToolCall.optional(),
+  /** When the task is set, for one whose right answer depends on the date. */
+  now: z.iso
+    .datetime({ offset: true, error: "give a time with its offset, such as 2026-03-01T09:00:00Z" })
+    .optional(),
+  /** Fails the run with `not_read_only` before its first call to a tool that may change things. */
+  read_only: z.boolean().optional(),
 });
 export type RunRequest = z.infer<typeof RunRequest>;
 

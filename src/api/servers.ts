@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { JsonObject } from "./json.ts";
-import { HttpUrl } from "./names.ts";
+import { JsonObject } from "./json.ts";
+import { HttpUrl, ServerName } from "./names.ts";
 
 const HeaderName = z.string().regex(/^[\w!#$%&'*+.^`|~-]{1,256}$/, "this is not a header's name");
 const HeaderValue = z
@@ -46,7 +46,17 @@ export interface ToolDefinition {
   outputSchema?: JsonObject;
   /** The server declares the tool read-only or idempotent. */
   repeatable: boolean;
+  /** The server declares that the tool changes nothing. Listings stored by 0.1.0 do not say. */
+  readOnly?: boolean;
 }
+
+/** A call that a task names, with the server's and the tool's own names. */
+export const ToolCall = z.strictObject({
+  server: ServerName,
+  tool: z.string().min(1).max(256),
+  arguments: JsonObject.optional(),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
 
 /** A tool that was listed but cannot be offered. */
 export const SkippedTool = z.object({ tool: z.string(), reason: z.string() });

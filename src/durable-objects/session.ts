@@ -15,7 +15,7 @@ import { SESSION_FORMAT } from "../runs/format.ts";
 import type { Parent } from "../runs/run-store.ts";
 import { OpenSession } from "../runs/session.ts";
 import { transcriptOf } from "../runs/transcript.ts";
-import type { World } from "../runs/world.ts";
+import type { ChildTask, World } from "../runs/world.ts";
 import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
 import { keepingAlarm } from "./alarms.ts";
@@ -91,10 +91,7 @@ export class Session extends DurableObject<Env> {
     return exportSession(this.#existing.store);
   }
 
-  async runChild(
-    address: SessionAddress,
-    task: { agent: string; input: string; parent: Parent },
-  ): Promise<Run> {
+  async runChild(address: SessionAddress, task: ChildTask): Promise<Run> {
     const { parent, ...fields } = task;
     const submission = {
       id: `${parent.run}.${parent.child}`,

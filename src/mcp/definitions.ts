@@ -22,6 +22,7 @@ export function readTool(listed: Json, position: number): ToolDefinition | Skipp
     inputSchema: schema,
     ...(isObject(outputSchema) && { outputSchema }),
     repeatable: readOnlyHint === true || idempotentHint === true,
+    readOnly: readOnlyHint === true,
   };
   const excess = excessOf(tool);
   return excess ? skip(excess) : tool;

@@ -87,10 +87,14 @@ function checkCallerMay(context: AppContext, request: RunRequest): void {
   if (agent !== undefined && request.agent !== agent) {
     throw new BatonError("forbidden", `This token may run only the agent "${agent}".`);
   }
-  if (role === "session" && (request.policy || request.callback || request.grade)) {
+  // A setup or a grade may call any of the tenant's tools, with no approval.
+  if (
+    role === "session" &&
+    (request.policy || request.callback || request.grade || request.setup)
+  ) {
     throw new BatonError(
       "forbidden",
-      "A session token may not set policy, callback or grade. Use a key.",
+      "A session token may not set policy, callback, grade or setup. Use a key.",
     );
   }
   if (request.callback) checkUrl(request.callback.url, { local: isLocal(context.env) });

@@ -71,7 +71,7 @@ export async function prepare(
   { id, request, idempotency, parent, job }: Submission,
   { config, catalogVersion, lease }: Admission,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
-  const { policy, workers, limits, grade } = request;
+  const { policy, workers, limits, grade, setup, now, read_only: readOnly } = request;
   const callback = request.callback && (await world.vault.seal(JSON.stringify(request.callback)));
   const settings = {
     config,
@@ -80,6 +80,9 @@ export async function prepare(
     workers,
     limits,
     grade,
+    setup,
+    now,
+    readOnly,
     job,
     callback,
     parent,

@@ -81,6 +81,7 @@ async function follow(
     throw new BatonError("max_depth", `Agents may nest ${LIMITS.agentDepth} deep at most.`);
   }
   const parent = { session: world.session, run: id, child, depth };
+  const task = { agent, input, parent, now: settings.now, read_only: settings.readOnly };
   const session = world.relative(childSession(world.session, id, child));
 
   await attempt.work(() => scope.meter.release());
@@ -92,7 +93,7 @@ async function follow(
   };
   const relays = new Map<string, Promise<void>>();
   for (;;) {
-    const run = await attempt.work(() => session.runChild({ agent, input, parent }));
+    const run = await attempt.work(() => session.runChild(task));
     if (run.status !== "waiting") return run;
     noteUsage(attempt, child, run.usage);
     const open = run.waiting_for.map((question) => {

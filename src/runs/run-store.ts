@@ -1,6 +1,7 @@
 import type { RunLimits } from "../api/agent-fields.ts";
 import type { Grade, Job } from "../api/grades.ts";
 import type { RunStatus } from "../api/runs.ts";
+import type { ToolCall } from "../api/servers.ts";
 import { packJson, unpackJson } from "../storage/blobs.ts";
 import type { Database } from "../storage/database.ts";
 import type { RunConfig, Sealed, SealedEndpoint } from "../tenants/admission.ts";
@@ -23,6 +24,11 @@ export interface RunSettings {
   limits?: RunLimits;
   /** It is in no event, and no policy reads it. */
   grade?: Grade;
+  setup?: ToolCall;
+  /** ISO 8601, with an offset: the time at which the task is set. Workers inherit it. */
+  now?: string;
+  /** Workers inherit it. */
+  readOnly?: boolean;
   job?: Job;
   /** JSON of `{url, secret}`. */
   callback?: Sealed;

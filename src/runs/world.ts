@@ -1,4 +1,4 @@
-import type { Run } from "../api/runs.ts";
+import type { Run, RunRequest } from "../api/runs.ts";
 import type { Usage } from "../api/usage.ts";
 import type { Answer } from "../api/waits.ts";
 import type { Catalog } from "../loader/catalog.ts";
@@ -6,10 +6,15 @@ import type { TenantAccount } from "../tenants/admission.ts";
 import type { Vault } from "../tenants/vault.ts";
 import type { Parent } from "./run-store.ts";
 
+/** A worker's task, with what it inherits from the run that it works for. */
+export type ChildTask = Pick<RunRequest, "agent" | "input" | "now" | "read_only"> & {
+  parent: Parent;
+};
+
 /** What one session may ask of another of its tenant. Every call is harmless to repeat. */
 export interface Relative {
   /** Starts the child's one run unless it has begun, and resolves once it ends or waits. */
-  runChild(request: { agent: string; input: string; parent: Parent }): Promise<Run>;
+  runChild(task: ChildTask): Promise<Run>;
   answerChild(run: string, wait: string, answer: Answer): Promise<void>;
   /** A run that arrives after this fails at its first `chargeParent`. */
   cancelChild(): Promise<void>;

@@ -69,9 +69,27 @@ test("a bad tool is reported by name and costs the others nothing", async () => 
   });
   const listing = await server.list();
   expect(listing.tools).toEqual([
-    { name: "odd", description: "", inputSchema: { type: "object" }, repeatable: true },
-    { name: "tree", description: "", inputSchema: selfReferring, repeatable: false },
-    { name: "__proto__", description: "Last.", inputSchema: { type: "object" }, repeatable: false },
+    {
+      name: "odd",
+      description: "",
+      inputSchema: { type: "object" },
+      repeatable: true,
+      readOnly: true,
+    },
+    {
+      name: "tree",
+      description: "",
+      inputSchema: selfReferring,
+      repeatable: false,
+      readOnly: false,
+    },
+    {
+      name: "__proto__",
+      description: "Last.",
+      inputSchema: { type: "object" },
+      repeatable: false,
+      readOnly: false,
+    },
   ]);
   expect(listing.skipped.map(({ tool }) => tool)).toEqual(["#2", "flat", "tree", "huge", "deep"]);
 });
