@@ -5,7 +5,7 @@ import { clipEnd } from "../api/text.ts";
 import type { Database, SqlValue } from "../storage/database.ts";
 import type { Format } from "../storage/formats.ts";
 import { serverAliases, toolAliases } from "./aliases.ts";
-import type { CatalogTool, Scope, ServerSummary } from "./catalog.ts";
+import type { CatalogMatch, CatalogTool, Scope, ServerSummary } from "./catalog.ts";
 import { fold, type Named } from "./directory.ts";
 import { digestOf, screenListing, type UsableTool } from "./listing.ts";
 import {
@@ -107,7 +107,7 @@ export class CatalogStore {
   }
 
   /** Tools named just as the query come first. `alias` is the tool's. */
-  search(scope: Scope, query: string, limit: number): (ToolMatch & { alias: string })[] {
+  search(scope: Scope, query: string, limit: number): CatalogMatch[] {
     const most = Math.max(0, Math.min(limit, SEARCH_RESULTS));
     const named = this.#database.query<{ id: number }>(
       `SELECT id FROM catalog_tools WHERE folded = ?1 AND folded != ''
@@ -117,14 +117,23 @@ export class CatalogStore {
       most,
     );
     const ranked = rankTools(this.#database, scope, query, most);
-    const ids = [...new Set([...named.map(({ id }) => id), ...ranked])].slice(0, most);
+    const ids = [...new Set([...named.map(({ id }) => id), ...ranked.map(({ id }) => id)])].slice(
+      0,
+      most,
+    );
+    const scores = new Map(ranked.map(({ id, score }) => [id, score / (ranked[0]?.score ?? 1)]));
+    for (const { id } of named) scores.set(id, 1);
     return this.#database
       .query<ToolMatch & { alias: string }>(
         `SELECT server, name AS tool, alias, json_extract(definition, '$.description') AS description
          FROM json_each(?) hit CROSS JOIN catalog_tools tool ON tool.id = hit.value ORDER BY hit.key`,
         JSON.stringify(ids),
       )
-      .map((match) => ({ ...match, description: clipEnd(match.description, MATCH_CHARACTERS) }));
+      .map((match, at) => ({
+        ...match,
+        description: clipEnd(match.description, MATCH_CHARACTERS),
+        score: scores.get(ids[at] ?? 0) ?? 0,
+      }));
   }
 
   /** In the order that the server listed them. */

@@ -16,13 +16,20 @@ export interface CatalogTool extends ToolDefinition {
   alias: string;
 }
 
+export interface CatalogMatch extends ToolMatch {
+  /** The tool's name in Python. */
+  alias: string;
+  /** From 0 to 1: how strong it is beside the best match. It never rises along a list. */
+  score: number;
+}
+
 /** A tenant's catalog, as a session reads it. Each call crosses to another object. */
 export interface Catalog {
   /** Every server in scope, in the order of their names. */
   servers(scope: Scope): Promise<ServerSummary[]>;
   /** The names of the servers that bear on a task, best first. */
   rankServers(scope: Scope, task: string, limit: number): Promise<string[]>;
-  search(scope: Scope, query: string, limit: number): Promise<(ToolMatch & { alias: string })[]>;
+  search(scope: Scope, query: string, limit: number): Promise<CatalogMatch[]>;
   toolNames(server: string): Promise<{ name: string; alias: string }[]>;
   tools(server: string, names: string[]): Promise<CatalogTool[]>;
 }

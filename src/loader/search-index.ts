@@ -97,9 +97,9 @@ export function rankTools(
   scope: Scope,
   query: string,
   limit: number,
-): number[] {
-  const select = "SELECT id AS value FROM scored ORDER BY score DESC, server, id";
-  return rank<number>(database, select, scope, query, limit);
+): { id: number; score: number }[] {
+  const select = "SELECT id, score FROM scored ORDER BY score DESC, server, id";
+  return rank(database, select, scope, query, limit);
 }
 
 /** A server ranks where its best tool does. */
@@ -111,7 +111,7 @@ export function rankServers(
 ): string[] {
   const select =
     "SELECT server AS value FROM scored GROUP BY server ORDER BY max(score) DESC, server";
-  return rank<string>(database, select, scope, query, limit);
+  return rank<{ value: string }>(database, select, scope, query, limit).map(({ value }) => value);
 }
 
 function rank<Value>(
@@ -124,9 +124,7 @@ function rank<Value>(
   const terms = queryTerms(query);
   if (terms.length === 0) return [];
   const parameters = [anyOf(terms), anyOf(synonymsOf(terms)), JSON.stringify(scope), limit];
-  return database
-    .query<{ value: Value }>(`${WITH_SCORED} ${select} LIMIT ?4`, ...parameters)
-    .map(({ value }) => value);
+  return database.query<Value>(`${WITH_SCORED} ${select} LIMIT ?4`, ...parameters);
 }
 
 /** With no terms this is the empty phrase, which matches nothing. */
