@@ -3,7 +3,7 @@ import { Category, CategoryWeights, Check } from "../../src/api/grades.ts";
 import { withConnection } from "../connection.ts";
 import { wholeNumber } from "../options.ts";
 
-const FILE = "a task file: JSON Lines or CSV";
+const FILE = "a task file: JSON Lines, a JSON list or CSV";
 
 const checkOption = () =>
   new Option("--check <check>", "how answers are compared (default: by their look)").choices(
@@ -61,6 +61,8 @@ export function addLearningCommands(program: Command): void {
     .option("--repeat <number>", "runs for each task and agent", wholeNumber(1, 1000), 1)
     .option("--concurrency <number>", "runs at once", wholeNumber(1, 256), 8)
     .option("--approve", "approve the tool calls that ask (default: deny them)")
+    .option("--independent", "no run's tool calls can affect another run")
+    .option("--assume-read-only", "the tools change nothing, though they are not marked so")
     .option("--out <folder>", "for results and reports (default: evals/<the file's name>)")
     .option("--fresh", "run everything again, without the folder's earlier results")
     .option("--json", "print the report as JSON, not as a table")

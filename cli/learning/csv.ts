@@ -51,7 +51,7 @@ export function readCsv(file: string, text: string): Sheet {
   const inputName = INPUT_NAMES.find((name) => header.includes(name));
   return {
     rows,
-    decimalComma: delimiter === ";",
+    delimiter,
     append(input) {
       if (table.at(-1)?.join() === "") table.pop();
       table.push(

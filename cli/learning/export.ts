@@ -14,7 +14,7 @@ interface Options extends ConnectionOptions {
   out?: string;
 }
 
-type Graded = Pick<Run, "id" | "session" | "agent" | "reward">;
+type Graded = Pick<Run, "id" | "session" | "agent" | "status" | "reward">;
 
 export async function exportRuns(folder: string | undefined, options: Options): Promise<void> {
   const { agent: agents, minScore, out } = options;
@@ -23,15 +23,16 @@ export async function exportRuns(folder: string | undefined, options: Options): 
   let [exported, gone] = [0, 0];
 
   async function* lines(): AsyncGenerator<string> {
-    for await (const { id, session, agent, reward } of folder ? runsIn(folder) : runsOf(baton)) {
-      if ((reward?.score ?? -1) < minScore || (agents && !agents.includes(agent))) continue;
+    for await (const run of folder ? runsIn(folder) : runsOf(baton)) {
+      const { id, session, agent, reward } = run;
+      if (!isGoodEnough(run, minScore) || (agents && !agents.includes(agent))) continue;
       const transcript = await unless("not_found", baton.session(session).transcript(id));
       if (!transcript) gone++;
       else if (transcript.data.length > 0) exported++;
       for (const conversation of transcript?.data ?? []) {
         const line = {
           messages: weighted(conversation),
-          reward: reward?.value,
+          reward: reward?.value ?? null,
           agent,
           session,
           run: id,
@@ -42,13 +43,20 @@ export async function exportRuns(folder: string | undefined, options: Options): 
     if (gone > 0) tell(`Left out ${count(gone, "run")} whose sessions are gone.`);
     if (exported === 0) {
       throw new CliError(
-        `No run with a policy's replies scored ${minScore} or more. Grade some with "baton eval", or lower --min-score.`,
+        minScore > 0
+          ? `No run with a policy's replies scored ${minScore} or more. Grade some with "baton eval", or lower --min-score: 0 takes runs with no grade too.`
+          : `No run with a policy's replies was found${agents ? ` for ${agents.join(", ")}` : ""}.`,
       );
     }
   }
 
   await (out ? writeWhole(out, lines()) : pipeline(lines(), process.stdout, { end: false }));
   tell(`Exported ${count(exported, "run")}.`);
+}
+
+/** A run with no score counts as 0 if it completed. One that was cut off shows nothing to learn. */
+function isGoodEnough({ status, reward }: Graded, minScore: number): boolean {
+  return (reward?.score ?? (status === "completed" ? 0 : -1)) >= minScore;
 }
 
 /** An export that fails leaves an earlier one as it was. */
@@ -71,7 +79,7 @@ function weighted({ messages, replies }: Transcript["data"][number]): object[] {
 }
 
 function runsIn(folder: string): Graded[] {
-  return [...new Results(folder).latest.values()].map((result) => ({ ...result, id: result.run }));
+  return new Results(folder).current().map((result) => ({ ...result, id: result.run }));
 }
 
 async function* runsOf(baton: Baton): AsyncGenerator<Graded> {

@@ -1,4 +1,5 @@
 import { totalTokens, type Usage } from "../../src/api/usage.ts";
+import { count } from "../terminal.ts";
 import type { Report, Summary } from "./report.ts";
 import type { Estimate } from "./statistics.ts";
 
@@ -20,6 +21,16 @@ export const MEASURES = [
   { name: "seconds", title: "Time", show: (seconds: number) => `${seconds.toFixed(2)} s` },
 ] as const;
 
+/** What a reader of the table must know, a line for each. */
+export function notesOf({ agents, runs }: Report): string[] {
+  const notes = agents.flatMap(({ agent, unranked }) =>
+    unranked ? `${agent} is not ranked. ${unranked}` : [],
+  );
+  const denied = runs.filter((run) => run.denied).length;
+  if (denied === 0) return notes;
+  return [...notes, `In ${count(denied, "run")}, a call was denied. --approve allows such calls.`];
+}
+
 /** The summary as rows of text, under their header. */
 export function cellsOf({ agents }: Report): string[][] {
   const compared = agents.length > 1;
@@ -27,7 +38,7 @@ export function cellsOf({ agents }: Report): string[][] {
     estimate ? `${show(estimate.mean)} (${show(estimate.low)} to ${show(estimate.high)})` : NONE;
   const rowOf = (summary: Summary) => [
     summary.agent,
-    interval(summary.score, percent),
+    summary.unranked ? "not ranked" : interval(summary.score, percent),
     ...(compared ? [interval(summary.difference, signed)] : []),
     whole(summary.runs),
     whole(summary.unscored),

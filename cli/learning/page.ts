@@ -2,7 +2,7 @@ import path from "node:path";
 import { html, raw } from "hono/html";
 import { clipEnd } from "../../src/api/text.ts";
 import { count } from "../terminal.ts";
-import { cellsOf, MEASURES } from "./figures.ts";
+import { cellsOf, MEASURES, notesOf } from "./figures.ts";
 import { barPlot, type Markup, scorePlot, tradeOffPlot } from "./plots.ts";
 import type { Report, ReportedRun } from "./report.ts";
 
@@ -41,6 +41,7 @@ export async function pageOf(report: Report): Promise<string> {
 A run has no score when something other than the agent failed, and then counts in no mean.</p>
 <div class="wide"><table><tr>${header.map((cell) => html`<th>${cell}</th>`)}</tr>
 ${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</table></div>
+${notesOf(report).map((note) => html`<p>${note}</p>`)}
 <div class="plots">${scorePlot(agents)}${tradeOffPlot(agents)}${MEASURES.map((measure) => barPlot(agents, measure))}</div>
 <h2>${tasks.length > TASKS_LISTED ? `The first ${count(TASKS_LISTED, "task")}` : "Tasks"}</h2>
 <div class="wide"><table class="tasks"><tr><th>Task</th>${agents.map(({ agent }) => html`<th>${agent}</th>`)}</tr>

@@ -1,10 +1,13 @@
 import { clipMiddle } from "../../src/api/text.ts";
 import { totalTokens } from "../../src/api/usage.ts";
-import type { Result } from "./results.ts";
+import { count } from "../terminal.ts";
+import type { Trial } from "./plan.ts";
+import type { Result, Results } from "./results.ts";
 import { type Estimate, estimateDifference, estimateScore, meanOf } from "./statistics.ts";
-import type { Trial } from "./trial.ts";
 
-export interface ReportedRun extends Omit<Result, "key" | "retry" | "faults"> {
+type Bookkeeping = "key" | "content" | "judging" | "readOnly" | "retry" | "faults";
+
+export interface ReportedRun extends Omit<Result, Bookkeeping> {
   /** Into the report's `tasks`. */
   task_index: number;
   score: number | null;
@@ -15,6 +18,8 @@ export interface Summary {
   runs: number;
   /** Runs with a null reward. They count in no mean. */
   unscored: number;
+  /** Why its score is withheld, if it is. */
+  unranked: string | null;
   score: Estimate | null;
   /** From the first agent, on the tasks where both have a score. */
   difference: Estimate | null;
@@ -32,11 +37,22 @@ export interface Report {
   runs: ReportedRun[];
 }
 
-export function reportOf(file: string, trials: Trial[], results: Map<string, Result>): Report {
+/** By task. */
+type Scores = Map<number, number>;
+
+interface Entry extends Pick<Summary, "agent" | "unranked"> {
+  runs: ReportedRun[];
+  scores: Scores;
+}
+
+export function reportOf(file: string, trials: Trial[], results: Results): Report {
   const tasks = [...new Set(trials.map(({ task }) => task))];
   const places = new Map(tasks.map((task, at) => [task, at]));
-  const runs = trials.map(({ key, task }): ReportedRun => {
-    const { key: _, retry, faults, ...result } = results.get(key) as Result;
+  const runs = trials.map((trial): ReportedRun => {
+    const { task } = trial;
+    const { key, content, judging, readOnly, retry, faults, ...result } = results.of(
+      trial,
+    ) as Result;
     return {
       ...result,
       task: task.id,
@@ -45,26 +61,47 @@ export function reportOf(file: string, trials: Trial[], results: Map<string, Res
     };
   });
   const byAgent = [...Map.groupBy(runs, ({ agent }) => agent)];
-  const first = scoresByTask(byAgent[0]?.[1] ?? []);
+  const scores = new Map(byAgent.map(([agent, own]) => [agent, scoresByTask(own)]));
+  const entries = byAgent.map(([agent, own]): Entry => {
+    const unranked = whyUnranked(own, scores, tasks.length);
+    return { agent, runs: own, unranked, scores: unranked ? new Map() : scoresByTask(own) };
+  });
   return {
     file,
     tasks: tasks.map(({ id, input }) => ({ id, input: clipMiddle(input, 1000) })),
-    agents: byAgent.map(([agent, own], at) => summarise(agent, own, at > 0 ? first : new Map())),
+    agents: entries.map((entry, at) => summarise(entry, at > 0 ? entries[0] : undefined)),
     runs,
   };
 }
 
-function summarise(agent: string, runs: ReportedRun[], baseline: Map<number, number>): Summary {
+/** The tasks that an agent lost need not be like the rest: an endpoint times out on the long ones. */
+function whyUnranked(runs: ReportedRun[], all: Map<string, Scores>, tasks: number): string | null {
+  const own = scoresByTask(runs);
+  const lost = runs.find(({ task_index }) => !own.has(task_index));
+  if (!lost) return null;
+  const mean = (scores: Iterable<number>) => meanOf([...scores]) ?? 0;
+  const [passed] =
+    [...all].find(([, other]) => {
+      const atWorst = mean(other.keys().map((task) => own.get(task) ?? 0));
+      return atWorst < mean(other.values()) && mean(other.values()) < mean(own.values());
+    }) ?? [];
+  if (passed === undefined && own.size >= tasks / 2) return null;
+  const lead = passed === undefined ? "" : `, and may lead ${passed} only for that`;
+  const cause = (lost.reward?.error ?? lost.error)?.message ?? "unknown";
+  return `It has no score on ${tasks - own.size} of ${count(tasks, "task")}${lead}. The first cause: ${cause}`;
+}
+
+function summarise({ agent, runs, unranked, scores }: Entry, baseline?: Entry): Summary {
   const scored = runs.filter(({ score }) => score !== null);
-  const scores = scoresByTask(runs);
   const differences = [...scores].flatMap(([task, score]) => {
-    const other = baseline.get(task);
+    const other = baseline?.scores.get(task);
     return other === undefined ? [] : score - other;
   });
   return {
     agent,
     runs: runs.length,
     unscored: runs.length - scored.length,
+    unranked,
     score: estimateScore([...scores.values()]),
     difference: estimateDifference(differences),
     turns: meanOf(scored.map(({ turns }) => turns)),
@@ -75,7 +112,7 @@ function summarise(agent: string, runs: ReportedRun[], baseline: Map<number, num
 }
 
 /** Repeats of one task are not independent, so each task counts once. */
-function scoresByTask(runs: ReportedRun[]): Map<number, number> {
+function scoresByTask(runs: ReportedRun[]): Scores {
   const means = [...Map.groupBy(runs, (run) => run.task_index)].flatMap(([task, repeats]) => {
     const mean = meanOf(repeats.flatMap(({ score }) => score ?? []));
     return mean === null ? [] : [[task, mean] as const];

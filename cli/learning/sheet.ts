@@ -3,8 +3,13 @@ import type { Json } from "../../src/api/json.ts";
 /** The names that a task's text goes by, the first that is there taking precedence. */
 export const INPUT_NAMES = ["input", "task", "question", "prompt", "problem"];
 
-/** A field's name, as it is looked up. */
-export const fieldName = (written: string): string => written.trim().toLowerCase();
+/** A field's name, as it is looked up: "Expected Output" and "expectedOutput" are expected_output. */
+export function fieldName(written: string): string {
+  return written
+    .trim()
+    .replace(/[\s-]+|(?<=[a-z])(?=[A-Z][a-z])/g, "_")
+    .toLowerCase();
+}
 
 export interface Row {
   line: number;
@@ -13,11 +18,11 @@ export interface Row {
   setRubric(rubric: Json): void;
 }
 
-/** A task file in either format. What is not changed is written back as it was read. */
+/** A task file in any format. What is not changed is written back as it was read. */
 export interface Sheet {
   rows: Row[];
-  /** Whether a comma in a number may be its decimal mark. */
-  decimalComma: boolean;
+  /** Only CSV has one. */
+  delimiter?: string;
   append(input: string): void;
   text(): string;
 }

@@ -5,7 +5,7 @@ import { textOf } from "../../src/api/text.ts";
 import { CliError, reasonOf } from "../errors.ts";
 import { readText } from "../text-file.ts";
 import { readCsv } from "./csv.ts";
-import { readJsonLines } from "./json-lines.ts";
+import { readJsonArray, readJsonLines } from "./json-rows.ts";
 import { INPUT_NAMES, type Row, type Sheet } from "./sheet.ts";
 
 const MAX_BYTES = 256 * 2 ** 20;
@@ -19,6 +19,7 @@ export function readSheet(file: string): Sheet {
   }
   const text = readText(file);
   if (!text.trim()) return emptySheet(file);
+  if (/^\s*\[\s*[{\]]/.test(text)) return readJsonArray(file, text);
   const isJson = /\.(jsonl?|ndjson)$/i.test(file) || /^\s*\{/.test(text);
   return (isJson ? readJsonLines : readCsv)(file, text);
 }

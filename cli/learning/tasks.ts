@@ -1,16 +1,24 @@
 import type { z } from "zod";
-import { answerFault, type CategoryWeights, type Check, Grade } from "../../src/api/grades.ts";
+import type { CategoryWeights, Check } from "../../src/api/grades.ts";
 import type { Json } from "../../src/api/json.ts";
+import { RunRequest } from "../../src/api/runs.ts";
 import { clipEnd, textOf } from "../../src/api/text.ts";
 import { CliError, reasonOf } from "../errors.ts";
-import type { Row } from "./sheet.ts";
+import { tell } from "../terminal.ts";
+import { answerOf, checksByLook } from "./answers.ts";
+import { parseJson } from "./json-rows.ts";
+import { INPUT_NAMES, type Row } from "./sheet.ts";
 import { inputOf, readSheet } from "./task-file.ts";
 
-export interface Task {
+/** What a task gives to its run, beside its text. Only training uses `workers`. */
+const Settings = RunRequest.pick({ grade: true, setup: true, now: true, workers: true }).required({
+  grade: true,
+});
+
+export interface Task extends z.infer<typeof Settings> {
   /** Its own, or else its position from 1. */
   id: string;
   input: string;
-  grade: Grade;
 }
 
 export interface Grading {
@@ -20,32 +28,35 @@ export interface Grading {
   weights?: CategoryWeights;
 }
 
-const ANSWER_NAMES = ["answer", "expected", "expected answer", "expected_answer"];
-const LATEX = /\\(?:[dt]?frac|sqrt|pi|left|text|circ|infty|begin)(?![a-z])/;
-/** 1,5 or 1.234,5 or 1 234: a number in one country, and a list or nothing in another. */
-const LOCAL_NUMBER = /^\D?\d+(?:(?:[.\s']\d{3})*,\d+|(?:[\s']\d{3})+(?:\.\d+)?)\s?[%€]?$/;
-const GROUPED = /^-?\d{1,3}[.,]\d{3}$/;
+const READ_WITH_A_JUDGE = new Set([...INPUT_NAMES, "id", "setup", "now", "workers", ""]);
 
 /** Every row is checked before any is run. Fields that are not named here go nowhere. */
 export function readTasks(file: string, grading: Grading): Task[] {
   if ((grading.generic || grading.weights) && !grading.judge) {
     throw new CliError("--generic and --weights need --judge, with the endpoint that grades.");
   }
-  const { rows, decimalComma } = readSheet(file);
+  const sheet = readSheet(file);
+  const { rows } = sheet;
   if (rows.length === 0) throw new CliError(`${file} has no tasks. "baton tasks" drafts some.`);
-  const isMath = rows.some((row) => LATEX.test(textOf(answerOf(row) ?? "")));
-  const checkFor = (answer: Json) =>
-    grading.check ?? (isMath ? "math" : checkByLook(answer, decimalComma));
-  return rows.map((row, at) => {
+  const byLook = checksByLook(sheet);
+  const tasks = rows.map((row, at): Task => {
     const input = inputOf(file, row);
+    const now = row.fields.get("now");
     try {
-      const { data: grade, error } = Grade.safeParse(gradeOf(row, grading, checkFor));
+      const { data, error } = Settings.safeParse({
+        grade: gradeOf(row, grading, (answer) => grading.check ?? byLook(answer, input)),
+        setup: structured(row, "setup"),
+        now: typeof now === "string" ? now.trim() : now,
+        workers: structured(row, "workers"),
+      });
       if (error) throw new Error(error.issues.slice(0, 3).map(describe).join("; "));
-      return { id: textOf(row.fields.get("id") ?? at + 1).trim(), input, grade };
+      return { id: textOf(row.fields.get("id") ?? at + 1).trim(), input, ...data };
     } catch (error) {
       throw new CliError(`${file}, line ${row.line}: ${reasonOf(error)}`);
     }
   });
+  if (grading.judge && !grading.generic) warnOfUnused(rows, tasks);
+  return tasks;
 }
 
 function gradeOf(
@@ -57,7 +68,12 @@ function gradeOf(
   const [answer, tests, check] = [answerOf(row), fields.get("tests"), fields.get("check")];
   if (generic) return { judge };
   if (judge && fields.has("rubric")) return { judge, rubric: structured(row, "rubric"), weights };
+  const outcomes = ["calls", "verify"].filter((name) => fields.has(name));
+  if (outcomes.length + Number(fields.has("grade")) > 1) {
+    throw new Error('it can be graded in one way. Keep one of "grade", "calls" and "verify".');
+  }
   if (fields.has("grade")) return structured(row, "grade");
+  if (outcomes[0]) return { [outcomes[0]]: structured(row, outcomes[0]) };
   if (tests !== undefined) return { tests: Array.isArray(tests) ? tests.join("\n") : tests };
   if (answer !== undefined) {
     return {
@@ -69,40 +85,36 @@ function gradeOf(
   throw new Error(
     fields.has("rubric")
       ? "its rubric needs a judge. Give --judge with an endpoint's name."
-      : "there is nothing to grade by. Add an answer or tests, or give --judge with an endpoint's name.",
+      : "there is nothing to grade by. Add an answer, calls, verify or tests, or give --judge with an endpoint's name.",
   );
 }
 
-function answerOf({ fields }: Row): Json | undefined {
-  const answer = ANSWER_NAMES.map((name) => fields.get(name)).find((value) => value !== undefined);
-  // GSM8K's own files give the working, and then "#### 18".
-  return typeof answer === "string" ? answer.split("\n#### ").at(-1)?.trim() : answer;
-}
-
-function checkByLook(answer: Json, decimalComma: boolean): Check {
-  const text = textOf(answer);
-  const isNumber = answerFault(answer, "number") === null;
-  if (
-    isNumber ? decimalComma && GROUPED.test(text) : text.length < 100 && LOCAL_NUMBER.test(text)
-  ) {
-    throw new Error(
-      `the answer "${text}" can be read in two ways. Write a number as 1234.5, or say how to compare it, with --check or a "check" column.`,
-    );
+/** A judge takes any task, so a misnamed answer would otherwise pass unnoticed. */
+function warnOfUnused(rows: Row[], tasks: Task[]): void {
+  if (!tasks.some(({ grade }) => grade.judge)) {
+    tell("Every task has its own way to be graded, so the judge is not used. --generic uses it.");
   }
-  if (isNumber) return "number";
-  return /^[A-J]$/.test(text) ? "choice" : "exact";
+  const bare = rows.filter((_, at) => tasks[at]?.grade.judge && !tasks[at].grade.rubric);
+  const names = new Set(bare.flatMap(({ fields }) => [...fields.keys()]));
+  const unread = [...names.difference(READ_WITH_A_JUDGE).values()];
+  if (unread.length === 0) return;
+  tell(
+    `Not used in grading: ${clipEnd(unread.join(", "), 200)}. If one is the right answer, name it "answer".`,
+  );
 }
 
-/** In CSV, an object is a cell of JSON. */
+/** In CSV, an object or a list is a cell of JSON. */
 function structured({ fields }: Row, name: string): unknown {
   const value = fields.get(name);
   try {
-    return typeof value === "string" ? JSON.parse(value) : value;
+    return typeof value === "string" ? parseJson(value) : value;
   } catch (error) {
     throw new Error(`its ${name} is not valid JSON: ${clipEnd(reasonOf(error), 200)}`);
   }
 }
 
+/** A grade's parts are named as the row has them, without `grade.` in front. */
 function describe({ path, message }: z.core.$ZodIssue): string {
-  return path.length > 0 ? `${path.join(".")}: ${message}` : message;
+  const place = path[0] === "grade" ? path.slice(1) : path;
+  return place.length > 0 ? `${place.join(".")}: ${message}` : message;
 }

@@ -5,44 +5,36 @@ import { clipMiddle, textOf } from "../../src/api/text.ts";
 import { NO_USAGE, type Usage } from "../../src/api/usage.ts";
 import { unless } from "../connection.ts";
 import { patiently } from "./batch.ts";
-import type { Result, Results } from "./results.ts";
-import type { Task } from "./tasks.ts";
-
-/** One task for one agent, once. */
-export interface Trial {
-  key: string;
-  task: Task;
-  agent: string;
-}
+import { hashOf, type Trial } from "./plan.ts";
+import { isScored, type Result, type Results } from "./results.ts";
 
 const OUTPUT_CHARACTERS = 1_000;
 const DENIAL = "Nobody is here to approve this.";
 
 /** Asking again for a run that was started before gives that run, so none is paid for twice. */
-export async function runTrial(
-  baton: Baton,
-  results: Results,
-  trial: Trial,
-  approve: boolean,
-): Promise<Result> {
-  const { key, task, agent } = trial;
-  const before = results.latest.get(key);
-  const retry = before ? before.retry + 1 : 0;
-  const idempotencyKey = `eval:${results.id}:${key}:${retry}`;
-  const { input, grade } = task;
+export async function runTrial(baton: Baton, results: Results, trial: Trial): Promise<Result> {
+  const { key, content, judging, task, agent, readOnly } = trial;
+  const retry = results.tries(trial);
+  const idempotencyKey = `eval:${results.id}:${hashOf([key, judging, readOnly])}:${retry}`;
+  const { input, grade, setup, now } = task;
 
-  // With an answer and no faults, only the judge can have been down.
-  if (before?.status === "completed" && grade.judge && !before.faults) {
+  const before = judging && results.history(trial).findLast(needsOnlyAJudge);
+  if (before) {
     const session = baton.session(before.session);
     const grading = patiently(() => session.grade(before.run, { grade }, { idempotencyKey }));
     const graded = await unless("not_found", grading);
-    if (graded) return { ...before, retry, reward: graded.reward };
+    if (graded) return { ...before, retry, judging, reward: graded.reward };
   }
   const session = baton.session(idempotencyKey);
-  const started = await patiently(() => session.run({ agent, input, grade }, { idempotencyKey }));
-  const { id, status, error, reward, output, usage } = await finish(session, started, approve);
+  const request = { agent, input, grade, setup, now, read_only: readOnly };
+  const started = await patiently(() => session.run(request, { idempotencyKey }));
+  const ended = await finish(session, started, trial.approve);
+  const { id, status, error, reward, output, usage } = ended;
   return {
     key,
+    content,
+    judging,
+    readOnly,
     retry,
     agent,
     task: task.id,
@@ -53,8 +45,13 @@ export async function runTrial(
     reward,
     output: output === null ? "" : clipMiddle(textOf(output), OUTPUT_CHARACTERS),
     usage: without(usage, reward?.usage ?? NO_USAGE),
-    ...(await measure(session)),
+    ...(await measure(session, trial.approve)),
   };
+}
+
+/** With an answer and no faults, a run can lack a score only because the judge was down. */
+function needsOnlyAJudge(result: Result): boolean {
+  return isScored(result) || (result.status === "completed" && !result.faults);
 }
 
 async function finish(session: Session, started: Run, approve: boolean): Promise<Run> {
@@ -70,17 +67,21 @@ async function finish(session: Session, started: Run, approve: boolean): Promise
 }
 
 /** By Baton's clock, from the run's start to the agent's last act, so without queueing or grading. */
-async function measure(session: Session): Promise<Pick<Result, "turns" | "seconds" | "faults">> {
-  let [turns, start, end, faults] = [0, 0, 0, 0];
+async function measure(
+  session: Session,
+  approve: boolean,
+): Promise<Pick<Result, "turns" | "seconds" | "faults" | "denied">> {
+  let [turns, start, end, faults, denied] = [0, 0, 0, 0, 0];
   for await (const event of all((page) => session.listEvents(page))) {
     if (event.type === "run.started") start = Date.parse(event.at);
     if (event.type === "model.replied" && event.step === undefined) turns++;
+    if (event.type === "wait.started" && event.wait.kind === "approval" && !approve) denied++;
     if (event.type === "step.finished" && event.error) faults++;
     if (event.type === "workflow.rejected" && event.error.code !== "invalid_plan") faults++;
     if (event.type !== "judge.replied" && event.type !== "run.completed")
       end = Date.parse(event.at);
   }
-  return { turns, seconds: start && (end - start) / 1000, faults };
+  return { turns, seconds: start && (end - start) / 1000, faults, denied };
 }
 
 function without(usage: Usage, part: Usage): Usage {

@@ -1,0 +1,83 @@
+import { createHash } from "node:crypto";
+import type { Baton } from "../../client/index.ts";
+import { namesUsedBy } from "../../src/api/agents.ts";
+import { unless } from "../connection.ts";
+import { type Assurances, mustOnlyRead } from "./isolation.ts";
+import type { Task } from "./tasks.ts";
+
+/** One task for one agent, once. */
+export interface Trial {
+  /** Stands for all that would call for a new run: the task, the agent and the repeat. */
+  key: string;
+  /** Stands for the task alone. */
+  content: string;
+  /** Stands for all that would only call for a new grading: the judge's endpoint and the rubric. */
+  judging?: string;
+  task: Task;
+  agent: string;
+  readOnly: boolean;
+  approve: boolean;
+}
+
+export interface Plan extends Assurances {
+  agent: string[];
+  repeat: number;
+  approve?: boolean;
+}
+
+/** A local model's port changes with every start, so it says nothing of the model. */
+const LOOPBACK = /^https?:\/\/(?:127\.0\.0\.1|localhost|\[::1\])(?:[:/]|$)/;
+
+/** Task by task, so that every agent meets the same load. */
+export async function trialsOf(baton: Baton, tasks: Task[], plan: Plan): Promise<Trial[]> {
+  const versions = await Promise.all(plan.agent.map((agent) => agentVersion(baton, agent)));
+  const judges = new Map<string, unknown>();
+  for (const name of new Set(tasks.flatMap(({ grade }) => grade.judge ?? []))) {
+    judges.set(name, await unless("forbidden", endpointVersion(baton, name)));
+  }
+  const seen = new Map<string, number>();
+  return tasks.flatMap((task) => {
+    const { grade } = task;
+    const content = contentOf(task, plan);
+    const copy = seen.get(content) ?? 0;
+    seen.set(content, copy + 1);
+    const shared = {
+      task,
+      content,
+      judging: grade.judge && hashOf([grade, judges.get(grade.judge)]),
+      readOnly: mustOnlyRead(task, plan),
+      approve: plan.approve ?? false,
+    };
+    return Array.from({ length: plan.repeat }).flatMap((_, repeat) =>
+      plan.agent.map((agent, at) => ({
+        ...shared,
+        agent,
+        key: hashOf([agent, versions[at], content, copy, repeat]),
+      })),
+    );
+  });
+}
+
+export function contentOf({ input, grade, setup, now }: Task, { approve }: Plan): string {
+  const world = setup || now ? [setup, now] : [];
+  return hashOf([input, grade.judge ? "judged" : grade, approve, ...world]);
+}
+
+/** All that would make an agent's earlier results stale. A key that may only run can read none of it. */
+async function agentVersion(baton: Baton, name: string, depth = 1): Promise<string> {
+  const agent = await unless("forbidden", baton.agents.get(name));
+  if (!agent || depth > 3) return "";
+  const { endpoints, agents } = namesUsedBy(agent);
+  const models = endpoints.map((endpoint) => endpointVersion(baton, endpoint));
+  const workers = [...new Set(agents)].map((worker) => agentVersion(baton, worker, depth + 1));
+  return hashOf([agent, await Promise.all([...models, ...workers])]);
+}
+
+async function endpointVersion(baton: Baton, name: string): Promise<object> {
+  const { base_url = "", ...model } = await baton.endpoints.get(name);
+  return LOOPBACK.test(base_url) ? model : { ...model, base_url };
+}
+
+export function hashOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+}
