@@ -1,0 +1,208 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import { type Context, Hono } from "hono";
+import { bearerAuth } from "hono/bearer-auth";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import { streamSSE } from "hono/streaming";
+import { JsonObject } from "../../src/api/json.ts";
+import { reasonOf } from "../errors.ts";
+import { listen } from "../loopback.ts";
+import { type KeptReply, ReplyStore, Usage } from "./store.ts";
+
+const MAX_BODY_BYTES = 8_000_000;
+/** How long a caller gets to hang up again on a reply that it once hung up on. */
+const HANG_UP_MS = 5000;
+
+export interface Upstream {
+  base_url: string;
+  api_key?: string;
+}
+
+export interface Exchange {
+  request: JsonObject;
+  reply: KeptReply;
+  /** The model was not asked. */
+  replayed: boolean;
+  /** How long the caller waited this time, with any wait for the model to start. */
+  waitedSeconds: number;
+}
+
+export interface ProxyOptions {
+  file: string;
+  /** Called once, at the first request that has no kept reply. Without it, those are refused. */
+  start?: () => Promise<Upstream>;
+  /** Whatever changes the model's replies without being in a request, such as its clock. */
+  setting?: string;
+  /** Also gets each reply that is used, and so becomes `file` without the replies that are not. */
+  copyTo?: string;
+  hangUpMs?: number;
+  /** Told of each request as it comes. The promise has no exchange if the request failed. */
+  onRequest?: (exchange: Promise<Exchange | undefined>) => void;
+}
+
+export interface ReplyProxy extends Required<Upstream> {
+  close(): Promise<void>;
+}
+
+/**
+ * A streaming Chat Completions endpoint on loopback, which asks the real one each request only once.
+ *
+ * @example
+ * const proxy = await keepReplies({ file: "replies.jsonl", start: async () => model.endpoint });
+ */
+export async function keepReplies(options: ProxyOptions): Promise<ReplyProxy> {
+  const keeper = new Keeper(options);
+  const key = randomUUID();
+  const app = new Hono()
+    .use(bearerAuth({ token: key }), bodyLimit({ maxSize: MAX_BODY_BYTES }))
+    .post("/v1/chat/completions", (c) => keeper.answer(c))
+    .onError((error, c) =>
+      error instanceof HTTPException ? error.getResponse() : refusal(c, reasonOf(error)),
+    );
+  const listener = await listen(0, app.fetch);
+  return { base_url: `${listener.url}/v1`, api_key: key, close: listener.close };
+}
+
+class Keeper {
+  readonly #options: ProxyOptions;
+  readonly #store: ReplyStore;
+  readonly #copy: ReplyStore | undefined;
+  #upstream: Promise<Upstream> | undefined;
+
+  constructor(options: ProxyOptions) {
+    const { file, copyTo, setting } = options;
+    this.#options = options;
+    this.#store = new ReplyStore(file, setting);
+    this.#copy = copyTo ? new ReplyStore(copyTo, setting) : undefined;
+  }
+
+  async answer(c: Context): Promise<Response> {
+    const request = JsonObject.parse(await c.req.json());
+    if (request.stream !== true) return refusal(c, "Kept replies are streamed. Set stream: true.");
+    const { promise, resolve } = Promise.withResolvers<Exchange | undefined>();
+    this.#options.onRequest?.(promise);
+    const arrived = performance.now();
+    const kept = this.#store.find(request);
+    const end = (reply?: KeptReply) => {
+      if (reply && this.#copy && this.#copy.find(request)?.finish !== reply.finish) {
+        this.#copy.keep(request, reply);
+      }
+      resolve(reply && { request, reply, replayed: Boolean(kept), waitedSeconds: since(arrived) });
+    };
+    if (kept) return this.#replay(c, request, kept, end);
+    return this.#record(c, request, end).catch((error) => {
+      end();
+      throw error;
+    });
+  }
+
+  #replay(c: Context, request: JsonObject, reply: KeptReply, end: End): Response {
+    return streamSSE(c, async (stream) => {
+      const sender = new Sender(request, (text) => stream.write(text));
+      for (const piece of reply.pieces) await sender.piece(piece);
+      if (reply.finish !== null) {
+        end(reply);
+        return sender.finish(reply);
+      }
+      const { signal } = c.req.raw;
+      await sleep(this.#options.hangUpMs ?? HANG_UP_MS, null, { signal }).catch(() => {});
+      // This caller wants the rest. The stream breaks off, and its retry reaches the model.
+      if (!signal.aborted) this.#store.forget(request);
+      end(signal.aborted ? reply : undefined);
+    });
+  }
+
+  async #record(c: Context, request: JsonObject, end: End): Promise<Response> {
+    const { start, file } = this.#options;
+    if (!start) throw new Error(`${file} has no reply to this request. Record the replies again.`);
+    this.#upstream ??= start();
+    const { base_url, api_key } = await this.#upstream;
+    const { signal } = c.req.raw;
+    const asked = performance.now();
+    const response = await fetch(`${base_url}/chat/completions`, {
+      method: "POST",
+      headers: {
+        "content-type": "application/json",
+        ...(api_key && { authorization: `Bearer ${api_key}` }),
+      },
+      body: JSON.stringify({ ...request, stream_options: { include_usage: true } }),
+      signal,
+    });
+    const { body, ok, status } = response;
+    if (!ok || !body) {
+      end();
+      return new Response(body, { status, headers: { "content-type": "application/json" } });
+    }
+    return streamSSE(c, async (stream) => {
+      const sender = new Sender(request, (text) => stream.write(text));
+      const reply: KeptReply = { pieces: [], finish: null, seconds: 0 };
+      // A stream that breaks off has no finish, which is all that the caller needs to see.
+      await relay(body, reply, sender).catch(() => {});
+      reply.seconds = since(asked);
+      if (reply.finish === null && !(signal.aborted && reply.pieces.length > 0)) return end();
+      this.#store.keep(request, reply);
+      end(reply);
+      if (reply.finish !== null) await sender.finish(reply);
+    });
+  }
+}
+
+type End = (reply?: KeptReply) => void;
+
+/** Passes the deltas on as they come, and adds them to `reply`. */
+async function relay(body: ReadableStream, reply: KeptReply, sender: Sender): Promise<void> {
+  const parser = new EventSourceParserStream({ onComment: () => sender.keepAlive() });
+  for await (const { data } of body.pipeThrough(new TextDecoderStream()).pipeThrough(parser)) {
+    if (data === "[DONE]") return;
+    const { error, usage, choices } = JSON.parse(data);
+    if (error) return sender.event({ error });
+    if (usage) reply.usage = Usage.parse(usage);
+    reply.finish = choices?.[0]?.finish_reason ?? reply.finish;
+    const { role: _, ...delta } = choices?.[0]?.delta ?? {};
+    const piece = Object.keys(delta).some((name) => name !== "content") ? delta : delta.content;
+    if (!piece) continue;
+    reply.pieces.push(piece);
+    await sender.piece(piece);
+  }
+}
+
+/** Writes a reply in the same way whether it is new or kept. */
+class Sender {
+  readonly #head: object;
+  readonly #write: (text: string) => Promise<unknown>;
+
+  constructor({ model }: JsonObject, write: (text: string) => Promise<unknown>) {
+    this.#head = { id: `chatcmpl-${randomUUID()}`, object: "chat.completion.chunk", model };
+    this.#write = write;
+  }
+
+  piece(piece: KeptReply["pieces"][number], finish_reason: string | null = null): Promise<void> {
+    const delta = {
+      role: "assistant",
+      ...(typeof piece === "string" ? { content: piece } : piece),
+    };
+    return this.event({ ...this.#head, choices: [{ index: 0, delta, finish_reason }] });
+  }
+
+  async finish({ finish, usage }: KeptReply): Promise<void> {
+    await this.piece({}, finish);
+    if (usage) await this.event({ ...this.#head, choices: [], usage });
+    await this.#write("data: [DONE]\n\n");
+  }
+
+  async event(data: object): Promise<void> {
+    await this.#write(`data: ${JSON.stringify(data)}\n\n`);
+  }
+
+  keepAlive(): void {
+    void this.#write(":\n\n");
+  }
+}
+
+function refusal(c: Context, message: string): Response {
+  return c.json({ error: { code: 400, type: "invalid_request_error", message } }, 400);
+}
+
+const since = (start: number) => Math.round(performance.now() - start) / 1000;
