@@ -21,3 +21,8 @@ export async function* inParts(
   }
   for (const [, part] of chosen) yield* part();
 }
+
+export function printFigure({ figure, value, target }: Figure): void {
+  const shown = typeof value === "number" ? Number(value.toFixed(3)) : value;
+  console.log(`| ${figure} | ${shown} | ${target ?? ""} |`);
+}

@@ -5,7 +5,7 @@ import { Argument, Command, InvalidArgumentError } from "commander";
 import { measureAdmissions } from "./admissions.ts";
 import { measureConductor } from "./conductor.ts";
 import { measureConformance } from "./conformance-suite.ts";
-import type { Figure, Figures } from "./figure.ts";
+import { type Figures, printFigure } from "./figure.ts";
 import { measureGrowth } from "./growth.ts";
 import { measureSoak } from "./interpreter/soak.ts";
 import { measureInterpreter } from "./interpreter.ts";
@@ -14,18 +14,16 @@ import { measureLatency } from "./latency.ts";
 import { measureMath } from "./math-verify.ts";
 import { measurePlans } from "./plans.ts";
 import { measurePrompts } from "./prompts.ts";
+import { addQualityOptions, measureQuality, type QualityOptions } from "./quality/measure.ts";
 import { measureRows } from "./rows.ts";
 import { measureShop } from "./shop.ts";
 
-interface Options {
-  data: string;
-  model?: string;
+interface Options extends QualityOptions {
   only?: string;
   peer: boolean;
   python: string;
   runs: number;
   practice?: boolean;
-  transcripts?: boolean;
 }
 
 const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures>> = {
@@ -47,6 +45,7 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
       transcripts,
     }),
   plans: ({ data, model }) => measurePlans(data, model),
+  quality: measureQuality,
 };
 /** The rest take minutes each, or need a model or other tools. */
 const QUICK = ["prompts", "latency", "conductor", "rows"];
@@ -56,19 +55,14 @@ function count(text: string): number {
   return Number(text);
 }
 
-function print({ figure, value, target }: Figure): void {
-  const shown = typeof value === "number" ? Number(value.toFixed(3)) : value;
-  console.log(`| ${figure} | ${shown} | ${target ?? ""} |`);
-}
-
-await new Command("npm run bench --")
+const command = new Command("npm run bench --")
   .addArgument(new Argument("[benchmarks...]").choices(Object.keys(BENCHMARKS)).default(QUICK))
   .option(
     "--data <folder>",
-    "holds livemcpbench/, gsm8k/ and math500/",
+    "holds livemcpbench/, bfcl/, workbench/, gsm8k/ and math500/",
     path.resolve(import.meta.dirname, "../../shared/data"),
   )
-  .option("--model <name>", "the local model for shop and plans, as npm start takes it")
+  .option("--model <name>", "the local model for quality, shop and plans, as npm start takes it")
   .option(
     "--only <part>",
     "latency, growth, interpreter, conformance: only the parts whose name holds this",
@@ -77,11 +71,13 @@ await new Command("npm run bench --")
   .option("--no-peer", "latency: neither install nor measure the peer")
   .option("--python <command>", "math: a Python that has math-verify", "python3")
   .option("--practice", "shop: the tasks that the prompts were improved on")
-  .option("--transcripts", "shop: print every reply and output")
+  .option("--transcripts", "quality, shop: print every reply and output");
+
+await addQualityOptions(command)
   .action(async (names: string[], options: Options) => {
     console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
     console.log("| Figure | Measured | Target |\n|---|---|---|");
     for (const name of names)
-      for await (const figure of (await BENCHMARKS[name]?.(options)) ?? []) print(figure);
+      for await (const figure of (await BENCHMARKS[name]?.(options)) ?? []) printFigure(figure);
   })
   .parseAsync();

@@ -29,6 +29,8 @@ export interface Sandbox {
 
 export interface SuiteTask {
   id: string;
+  /** Figures are also given for each category. */
+  category?: string;
   /** All that a model is shown of the task. */
   input: string;
   /** Tasks with the same tools share one array. */

@@ -1,0 +1,102 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { promisify } from "node:util";
+import { Results } from "../../cli/learning/results.ts";
+import { ROOT } from "../../cli/root.ts";
+import { type AgentConfig, Baton, type EndpointConfig } from "../../client/index.ts";
+import { startBaton } from "../../test/support/baton.ts";
+import { EXAMINER, serveTasks } from "./servers.ts";
+import type { ListedServer, Suite, SuiteTask } from "./suite.ts";
+
+export type AgentSettings = Partial<Extract<AgentConfig, { kind: "tools" }>>;
+
+/** How a run ended. */
+export interface Ending {
+  /** Why it has no answer, if it has none. */
+  error?: string;
+  /** With any waits for the model. */
+  seconds: number;
+}
+
+export type Testbed = Awaited<ReturnType<typeof startTestbed>>;
+
+/** A real Baton whose one tenant has the tools of one task at a time. */
+export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: EndpointConfig) {
+  const worker = await startBaton();
+  const { key } = await worker.createTenant();
+  const baton = new Baton({ url: worker.url, key });
+  const folder = mkdtempSync(path.join(tmpdir(), "baton-quality-"));
+  let current: SuiteTask | undefined;
+  const servers = await serveTasks((id) => (id === current?.id ? current : undefined));
+
+  async function add(server: ListedServer): Promise<void> {
+    const { name, description } = server;
+    await baton.servers.put(name, { url: servers.urlOf(server), description });
+  }
+
+  async function turnTo(task: SuiteTask): Promise<void> {
+    const before = current?.servers ?? [];
+    current = task;
+    for (const server of task.servers) if (!before.includes(server)) await add(server);
+    for (const { name } of before) {
+      if (!task.servers.some((server) => server.name === name)) await baton.servers.delete(name);
+    }
+  }
+
+  await baton.endpoints.put("model", endpoint);
+  await add(EXAMINER);
+  return {
+    turnTo,
+
+    /** Baton's own search, among the current task's tools. */
+    async search(query: string, limit: number) {
+      const found = await baton.searchTools(query, limit + EXAMINER.tools.length);
+      return found.filter(({ server }) => server !== EXAMINER.name).slice(0, limit);
+    },
+
+    /** Runs a task through `baton eval`. */
+    async evaluate(task: SuiteTask, settings: AgentSettings): Promise<Ending> {
+      await turnTo(task);
+      await baton.agents.put("agent", {
+        kind: "tools",
+        model: "model",
+        servers: task.servers.map(({ name }) => name),
+        instructions: suite.instructions,
+        ...settings,
+      });
+      const out = mkdtempSync(path.join(folder, "eval-"));
+      const file = path.join(out, "tasks.jsonl");
+      writeFileSync(file, `${JSON.stringify(rowOf(task, suite.now))}\n`);
+      const command = [path.join(ROOT, "cli/main.ts"), "eval", file, "--out", out];
+      await promisify(execFile)(process.execPath, [...command, "--approve", "--agent", "agent"], {
+        cwd: folder,
+        env: { ...process.env, BATON_URL: worker.url, BATON_KEY: key },
+      });
+      const [result] = new Results(out).latest.values();
+      if (!result) throw new Error(`baton eval did not run ${task.id}.`);
+      const { error, reward, seconds } = result;
+      // A fault of the benchmark or of the model's server must not be counted against the agent.
+      if (typeof reward?.score !== "number" || /^(endpoint|setup)_/.test(error?.code ?? "")) {
+        throw new Error(`${task.id} was not measured: ${(error ?? reward?.error)?.message}`);
+      }
+      return { error: error?.code, seconds };
+    },
+
+    async close(): Promise<void> {
+      await Promise.all([worker.close(), servers.close()]);
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+function rowOf({ id, input }: SuiteTask, now: string): object {
+  return {
+    id,
+    input,
+    now,
+    setup: { server: EXAMINER.name, tool: "setup", arguments: { task: id } },
+    verify: { server: EXAMINER.name, tool: "verify" },
+  };
+}
