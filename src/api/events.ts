@@ -8,7 +8,8 @@ import { Answer, Wait } from "./waits.ts";
 import { WORKFLOW_EVENTS } from "./workflow-events.ts";
 
 const text = z.string();
-const call = { call_id: text, server: text, tool: text };
+const names = { server: text, tool: text };
+const call = { call_id: text, ...names };
 /** Set when nothing asked for the load: the model simply used the server or tool. */
 const on_use = z.boolean().optional();
 /** `reward` is there if the run had a grade. */
@@ -53,6 +54,12 @@ export const EventBody = z.discriminatedUnion("type", [
   event("tool.resumed", call),
   /** A load or call that was never sent: a wrong name or argument, a denial, a limit. */
   event("tool.rejected", { server: text.optional(), tool: text.optional(), error: ErrorBody }),
+
+  /** Baton's own calls for a task. Their arguments and results could give its answer away. */
+  event("setup.called", names),
+  event("setup.returned", { ...names, error: ErrorBody.optional() }),
+  event("verify.called", names),
+  event("verify.returned", { ...names, error: ErrorBody.optional() }),
 
   event("wait.started", { wait: Wait }),
   event("wait.ended", { id: text, answer: Answer }),

@@ -12,6 +12,7 @@ export const GRADE_LIMITS = {
   mathCharacters: 1_000,
   draftedTasks: 20,
   calls: 200,
+  changeCharacters: 8_000_000,
   reasonCharacters: 2_000,
 } as const;
 

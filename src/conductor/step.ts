@@ -23,6 +23,9 @@ export type FinishedStep = BodyOf<"step.finished">;
 
 type TryOutcome = { output: Json } | { failed: FailedTry; next: Assignment | null };
 
+/** What binds the whole run, so that no other worker is tried. */
+const ENDS_THE_RUN = ["budget_exceeded", "run_limit_exceeded", "not_read_only"] as const;
+
 const EMPTY_REPLY = {
   error: {
     code: "empty_reply",
@@ -90,9 +93,8 @@ async function tryStep(
   if ("output" in outcome) return outcome;
 
   const { error } = outcome;
-  if (error.code === "budget_exceeded" || error.code === "run_limit_exceeded") {
-    throw new BatonError(error.code, error.message);
-  }
+  const fatal = ENDS_THE_RUN.find((code) => code === error.code);
+  if (fatal) throw new BatonError(fatal, error.message);
   return effects.once<TryOutcome>(`${key} failed`, async () => {
     const failed = { ...outcome, worker, tokens: estimateTokens(started.messages) };
     const next = nextAssignment(context, before, failed);

@@ -29,6 +29,7 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
       return {
         runChild: (task) => object.runChild({ ...address, session }, task),
         answerChild: object.answerChild,
+        childChanges: object.childChanges,
         cancelChild: object.cancelChild,
         chargeParent: object.chargeParent,
         erase: object.erase,

@@ -10,6 +10,7 @@ import { type Run, RunRequest, type SessionState, type Variable } from "../api/r
 import type { Usage } from "../api/usage.ts";
 import type { Answer } from "../api/waits.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
+import type { Change } from "../runs/changes.ts";
 import { exportSession } from "../runs/export.ts";
 import { SESSION_FORMAT } from "../runs/format.ts";
 import type { Parent } from "../runs/run-store.ts";
@@ -104,6 +105,10 @@ export class Session extends DurableObject<Env> {
 
   async answerChild(run: string, wait: string, answer: Answer): Promise<void> {
     this.#stored?.relayAnswer(run, wait, answer);
+  }
+
+  async childChanges(): Promise<Change[]> {
+    return this.#stored?.changesForParent() ?? [];
   }
 
   cancelChild(): Promise<void> {

@@ -35,6 +35,8 @@ export interface ElicitationAnswer {
 
 export interface CallOptions {
   signal: AbortSignal;
+  /** Sent as the request's `_meta`. */
+  meta?: JsonObject;
   /** Answers a question that holds the call open, as in the 2025 revisions. */
   elicit: (question: Elicitation) => Promise<ElicitationAnswer>;
   /** Goes on with a call whose outcome was `input_required`. */

@@ -104,7 +104,13 @@ export class McpConnection {
   async #send(call: Call, resume: CallOptions["resume"]): Promise<CallOutcome> {
     const { tool, args, deadline } = call;
     const link = await this.#link.get(deadline.signal);
-    const params = { name: tool.name, arguments: args, ...resumeParams(resume, link.style) };
+    const { meta } = call.options;
+    const params = {
+      name: tool.name,
+      arguments: args,
+      ...(meta && { _meta: meta }),
+      ...resumeParams(resume, link.style),
+    };
     const request = { id: ++this.#lastId, method: "tools/call", params };
     const before = call.sent;
     try {

@@ -93,7 +93,10 @@ export class Link {
 
   request(request: RpcRequest, signal: AbortSignal, schema?: JsonObject): Promise<Incoming> {
     if (this.style !== "stateless") return this.#transport.request(request, signal);
-    const params = { ...request.params, _meta: ENVELOPE };
+    const params = {
+      ...request.params,
+      _meta: { ...objectOf(request.params?._meta), ...ENVELOPE },
+    };
     return this.#transport.request({ ...request, params }, signal, routingHeaders(request, schema));
   }
 

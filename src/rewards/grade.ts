@@ -1,4 +1,4 @@
-import { isBatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Grade, Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects.ts";
@@ -6,24 +6,36 @@ import type { Outcome } from "../runs/lifecycle.ts";
 import type { RunRecord } from "../runs/run-record.ts";
 import { checkAnswer } from "./checks.ts";
 import { judge } from "./judge.ts";
-import { rewardRounds } from "./rounds.ts";
+import { inspectionOf } from "./outcome.ts";
+import { rewardRounds, rewardWhole } from "./rounds.ts";
 import { runTests } from "./tests.ts";
 import { type Verdict, verdictOnFailure } from "./verdict.ts";
 
 const EXCHANGES_SHOWN = 2;
 
-/** Plays a run to its outcome and, if it has a grade, adds its reward. */
+/** Sets a run up, plays it to its outcome and, if it has a grade, adds its reward. */
 export async function playAndGrade(effects: Effects, play: () => Promise<Json>): Promise<Outcome> {
   const { grade } = effects.settings;
-  const outcome = await play().then(
-    (output): Outcome => ({ status: "completed", output }),
-    (error): Outcome => {
-      if (!isBatonError(error)) throw error;
-      return { status: "failed", error: { code: error.code, message: error.message } };
-    },
-  );
+  const outcome = await setUp(effects)
+    .then(play)
+    .then(
+      (output): Outcome => ({ status: "completed", output }),
+      (error): Outcome => {
+        if (!isBatonError(error)) throw error;
+        return { status: "failed", error: { code: error.code, message: error.message } };
+      },
+    );
   if (!grade) return outcome;
   return { ...outcome, reward: await rewardOf(effects, effects.attempt.record, outcome, grade) };
+}
+
+async function setUp(effects: Effects): Promise<void> {
+  const { setup } = effects.settings;
+  if (!setup) return;
+  const result = await effects.taskCall("setup", setup);
+  if ("value" in result) return;
+  const message = `The setup ${setup.server}/${setup.tool} failed, so the agent did not start. ${result.error}`;
+  throw new BatonError("setup_failed", message);
 }
 
 /** `record` is the run that is graded, which need not be the run that `effects` belong to. */
@@ -33,7 +45,14 @@ export async function rewardOf(
   outcome: Outcome,
   grade: Grade,
 ): Promise<Reward> {
+  const conducted = record.settings.config.agent.kind === "conductor";
+  if (grade.score !== undefined) {
+    const verdict = { score: grade.score, reason: grade.reason };
+    return conducted ? rewardWhole(record, verdict) : { value: verdict.score, ...verdict };
+  }
+  const inspect = inspectionOf(effects, record, grade);
   const assess = async (output: Json, round?: number): Promise<Verdict> => {
+    if (inspect) return inspect(round);
     const { judge: endpoint, tests, check = "exact", answer = null } = grade;
     if (endpoint !== undefined) {
       const earlier = effects.history(EXCHANGES_SHOWN, record.firstSeq);
@@ -49,9 +68,11 @@ export async function rewardOf(
       "error" in outcome ? verdictOnFailure(outcome.error) : await assess(outcome.output);
     return { value: verdict.score, ...verdict };
   };
-  const reward = await (record.settings.config.agent.kind === "conductor"
+  const reward = await (conducted
     ? rewardRounds(record, "error" in outcome ? outcome.error : null, assess)
     : rewardAnswer());
+  // A run that failed by its own fault scores 0 whatever it did, but what it did is still of use.
+  if (inspect && reward.score === 0) reward.reason = (await inspect()).reason ?? reward.reason;
   return grade.judge === undefined
     ? reward
     : { ...reward, usage: effects.attempt.record.judgeUsage };

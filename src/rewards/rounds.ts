@@ -38,6 +38,14 @@ export async function rewardRounds(
   return { ...standing, rounds };
 }
 
+/** For a verdict on the run as a whole, which says nothing of its rounds. */
+export function rewardWhole({ marks }: RunRecord, verdict: Verdict): Reward {
+  return rewardOf(
+    verdict,
+    marks.some(({ type }) => type === "workflow.planned"),
+  );
+}
+
 function rewardOf(verdict: Verdict, planned: boolean): Reward {
   if (verdict.score === null) return { value: null, ...verdict };
   return { value: planned ? (verdict.score >= PASS ? 1 : 0.5) : 0, ...verdict };

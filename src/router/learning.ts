@@ -21,10 +21,10 @@ export const learningRoutes = new Hono<AppEnv>()
     const job = { kind: "grader", run, grade } as const;
     const grading = await startJob(context, readParam(context, "session"), job, background);
     const done = hasEnded(grading.status);
-    if (done) outputOf(grading);
-    return Response.json(await ask(context, (session) => session.getRun(run)), {
-      status: done ? 200 : 202,
-    });
+    // The run keeps its earlier score if this grading gave none, and the caller must hear why.
+    const result = done && { reward: outputOf(grading) };
+    const graded = await ask(context, (session) => session.getRun(run));
+    return Response.json({ ...graded, ...result }, { status: done ? 200 : 202 });
   })
   .get("/sessions/:session/runs/:run/transcript", async (context) => {
     refuseTokens(context);

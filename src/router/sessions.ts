@@ -20,6 +20,9 @@ export const SeqPage = z.object({
 });
 export const IdempotencyKey = z.string().min(1).max(255).optional();
 
+/** A setup or a grade can call any of the tenant's tools with no approval, and `now` sets clocks. */
+const KEY_ONLY_FIELDS = ["policy", "callback", "grade", "setup", "now"] as const;
+
 export const sessionRoutes = new Hono<AppEnv>()
   .post("/:session/runs", async (context) => {
     const request = await readBody(context, RunRequest);
@@ -87,14 +90,10 @@ function checkCallerMay(context: AppContext, request: RunRequest): void {
   if (agent !== undefined && request.agent !== agent) {
     throw new BatonError("forbidden", `This token may run only the agent "${agent}".`);
   }
-  // A setup or a grade may call any of the tenant's tools, with no approval.
-  if (
-    role === "session" &&
-    (request.policy || request.callback || request.grade || request.setup)
-  ) {
+  if (role === "session" && KEY_ONLY_FIELDS.some((field) => request[field] !== undefined)) {
     throw new BatonError(
       "forbidden",
-      "A session token may not set policy, callback, grade or setup. Use a key.",
+      `A session token may set none of ${KEY_ONLY_FIELDS.join(", ")}. Use a key.`,
     );
   }
   if (request.callback) checkUrl(request.callback.url, { local: isLocal(context.env) });

@@ -3,6 +3,7 @@ import type { Job } from "../api/grades.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { RunRequest } from "../api/runs.ts";
 import type { Admission, Lease } from "../tenants/admission.ts";
+import { checkNamedCalls } from "./named-calls.ts";
 import type { NewRun, Parent, RunRow } from "./run-store.ts";
 import type { SessionStore } from "./session-store.ts";
 import type { World } from "./world.ts";
@@ -46,18 +47,20 @@ export function checkRoom(open: RunRow[], { if_busy }: RunRequest): void {
 }
 
 /** Asks the tenant for the run's configuration, which also lists the session there. */
-export function admit(
+export async function admit(
   world: World,
   submission: Submission,
   startsNow: boolean,
 ): Promise<Admission> {
   const { id, request, parent, job } = submission;
   const child = parent !== undefined;
+  const grade = job?.kind === "grader" ? job.grade : request.grade;
+  await checkNamedCalls(world, request.setup, grade);
   return world.tenant.admit({
     session: world.session,
     run: id,
     agent: request.agent,
-    judge: job && job.kind !== "grader" ? job.request.model : (job ?? request).grade?.judge,
+    judge: job && job.kind !== "grader" ? job.request.model : grade?.judge,
     policy: request.policy,
     workers: request.workers,
     child,

@@ -1,12 +1,15 @@
-import { isBatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Json, JsonObject } from "../api/json.ts";
+import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Answer } from "../api/waits.ts";
 import type { CatalogTool } from "../loader/catalog.ts";
 import type { CallOptions, CallOutcome } from "../mcp/call.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { answerAll, holdingElicit } from "./elicit.ts";
+import { metaOf } from "./episode.ts";
 import type { Entry } from "./journal.ts";
+import { knownReadOnly } from "./servers.ts";
 import { wait, withdrawWaits } from "./wait.ts";
 
 export interface Call {
@@ -24,7 +27,7 @@ type FinalOutcome = Exclude<CallOutcome, { kind: "input_required" }>;
 const PREVIEW_CHARACTERS = 500;
 const MAX_QUESTION_ROUNDS = 10;
 
-const ERROR_CODES = {
+export const ERROR_CODES = {
   error: "tool_error",
   unavailable: "server_unavailable",
   unknown: "outcome_unknown",
@@ -59,6 +62,7 @@ export async function call(
   if ("event" in request) return void attempt.append(key, request);
 
   const names = { server: request.tool.server, tool: request.tool.name };
+  if (attempt.record.settings.readOnly && !begun) await requireReadOnly(scope, request.tool);
   if (request.needsApproval) {
     const question = () => ({ kind: "approval" as const, ...names, arguments: request.arguments });
     const answer = await wait(attempt, `${key} approval`, question, { detail: request });
@@ -75,6 +79,16 @@ export async function call(
     const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
     attempt.append(key, { event: { ...event, error }, detail: { error: outcome.message } });
   }
+}
+
+/** It records nothing, so that a replay stops here too and Python never gets an error to catch. */
+async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogTool) {
+  const { server, name } = tool;
+  if (knownReadOnly(tool) ?? (await attempt.work(() => servers.isReadOnly(server, name)))) return;
+  throw new BatonError(
+    "not_read_only",
+    `The run is read_only, and was stopped before it called ${server}/${name}, which is not marked read-only. If that tool changes nothing, have its server set readOnlyHint. If it does, give the task a setup, or run it without read_only.`,
+  );
 }
 
 /** Sends the call, and again with the answers for as long as the server has questions. */
@@ -105,15 +119,12 @@ async function send(
   request: Call,
   resume: CallOptions["resume"],
 ): Promise<CallOutcome> {
-  const { attempt, servers } = scope;
+  const { attempt } = scope;
   const { tool } = request;
   const names = { server: tool.server, tool: tool.name };
   const intentKey = `${key} sent ${round}`;
   const interrupted = attempt.record.find(intentKey) !== undefined;
-  if (interrupted && !tool.repeatable) {
-    const message = `The outcome of this call to ${tool.server}/${tool.name} is unknown: Baton restarted after sending it. It may have taken effect, so check before calling it again.`;
-    return { kind: "unknown", message };
-  }
+  if (interrupted && !tool.repeatable) return lostInRestart(names);
   // Questions from an interrupted sending have nobody left to take their answers.
   if (interrupted) withdrawWaits(attempt, intentKey);
   else {
@@ -130,24 +141,40 @@ async function send(
       detail: round === 0 ? request : undefined,
     }));
   }
-  return attempt.work(async () => {
-    try {
-      const connection = await servers.connection(tool.server);
-      const elicit = holdingElicit(
-        attempt,
-        `${intentKey} try ${attempt.record.journal.lastSeq}`,
-        names,
-      );
-      return await connection.call(tool, request.arguments, {
-        signal: attempt.signal,
-        elicit,
-        resume,
-      });
-    } catch (error) {
-      if (!isBatonError(error)) throw error;
-      return { kind: "unavailable", message: error.message };
-    }
-  });
+  const elicit = holdingElicit(
+    attempt,
+    `${intentKey} try ${attempt.record.journal.lastSeq}`,
+    names,
+  );
+  const outcome = await attempt.work(() =>
+    deliver(scope, key, tool, request.arguments, { elicit, resume }),
+  );
+  // This sending was not delivered, but the one before the restart may have been.
+  const inDoubt = interrupted && outcome.kind === "unavailable" && !tool.readOnly;
+  return inDoubt ? lostInRestart(names) : outcome;
+}
+
+/** Puts the call under `key` on the wire. */
+export async function deliver(
+  { attempt, servers }: EffectScope,
+  key: string,
+  tool: ToolDefinition & { server: string },
+  values: JsonObject,
+  options: Pick<CallOptions, "elicit" | "resume">,
+): Promise<CallOutcome> {
+  try {
+    const connection = await servers.connection(tool.server);
+    const meta = metaOf(attempt.record, key);
+    return await connection.call(tool, values, { ...options, meta, signal: attempt.signal });
+  } catch (error) {
+    if (!isBatonError(error)) throw error;
+    return { kind: "unavailable", message: error.message };
+  }
+}
+
+export function lostInRestart({ server, tool }: Names): FinalOutcome {
+  const message = `The outcome of this call to ${server}/${tool} is unknown: Baton restarted after sending it. It may have taken effect, so check before calling it again.`;
+  return { kind: "unknown", message };
 }
 
 function callId({ attempt }: EffectScope, key: string): string {

@@ -1,8 +1,10 @@
 import type { Json } from "../api/json.ts";
+import type { ToolCall } from "../api/servers.ts";
 import type { Shelf } from "../interpreter/cell.ts";
 import { type Asking, ask } from "./ask.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Call, type CallResult, call } from "./call.ts";
+import { type Change, classifiedChanges } from "./changes.ts";
 import type { Conversation } from "./conversation.ts";
 import { type ChildOutcome, type Delegation, delegate } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
@@ -11,6 +13,7 @@ import type { Outcome } from "./lifecycle.ts";
 import type { RunRecord } from "./run-record.ts";
 import type { RunSettings } from "./run-store.ts";
 import type { Servers } from "./servers.ts";
+import { type Purpose, taskCall } from "./task-call.ts";
 import type { Variables } from "./variables.ts";
 
 /** An earlier run of the session that completed. */
@@ -42,6 +45,10 @@ export interface Effects extends SessionView {
   ask<Decision>(key: string, asking: Asking<Decision>): Promise<Decision>;
   call(key: string, decide: () => Promise<Call | Entry<CallResult>>): Promise<void>;
   delegate(key: string, delegation: Delegation): Promise<ChildOutcome>;
+  /** A run makes at most one for each purpose. */
+  taskCall(purpose: Purpose, call: ToolCall): Promise<CallResult>;
+  /** What a run of this session and its workers changed. */
+  changes(record: RunRecord): Promise<Change[]>;
   loader: Servers["loader"];
   /** Before computing that could crash the isolate, which would undo the writes of this turn. */
   stored(): Promise<void>;
@@ -62,6 +69,8 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     ask: (key, asking) => ask(scope, key, asking),
     call: (key, decide) => call(scope, key, decide),
     delegate: (key, delegation) => delegate(scope, key, delegation),
+    taskCall: (purpose, named) => taskCall(scope, purpose, named),
+    changes: (record) => classifiedChanges(scope, record),
     loader: (names, style) => servers.loader(names, style),
     stored: () => attempt.work(scope.world.stored),
     attempt,

@@ -70,7 +70,7 @@ export class Lifecycle {
       const mark = record.append(null, { event });
       runs.end(record.id, outcome.status, mark.seq);
       if (settings.job?.kind === "grader" && outcome.status === "completed") {
-        runs.setReward(settings.job.run, mark.seq);
+        this.#regrade(settings.job.run, outcome.output as Reward, mark.seq);
       }
       this.#outbox.add(record.id, { kind: "settle", report: usageReport(record, name, true) });
       for (const [child, { finished }] of record.children) {
@@ -79,6 +79,12 @@ export class Lifecycle {
       }
       this.#callBack(record, mark);
     });
+  }
+
+  /** A grading that came to no score leaves an earlier score in place. */
+  #regrade(run: string, { score }: Reward, seq: number): void {
+    const earlier = this.#store.view(this.#store.row(run)).reward?.score ?? null;
+    if (score !== null || earlier === null) this.#store.runs.setReward(run, seq);
   }
 
   #callBack(record: RunRecord, { type, at }: { type: string; at: number }): void {

@@ -1,8 +1,14 @@
 import { BatonError } from "../api/errors.ts";
-import type { Scope } from "../loader/catalog.ts";
+import type { ToolDefinition } from "../api/servers.ts";
+import type { Catalog, CatalogTool, Scope } from "../loader/catalog.ts";
 import { Loader } from "../loader/loader.ts";
 import { McpConnection } from "../mcp/connection.ts";
 import type { World } from "./world.ts";
+
+/** Undefined for a repeatable tool that 0.1.0 stored, which may be read-only or just idempotent. */
+export function knownReadOnly({ readOnly, repeatable }: ToolDefinition): boolean | undefined {
+  return readOnly ?? (repeatable ? undefined : false);
+}
 
 /** What a session remembers of its tenant's servers, for as long as the catalog is the same. */
 export class Servers {
@@ -34,10 +40,27 @@ export class Servers {
     await Promise.all(this.#refreshes.values());
     const key = JSON.stringify([scope, style]);
     if (this.#loader?.key !== key) {
-      const catalog = this.#world.catalog(Math.max(this.#version, this.#refreshedTo));
-      this.#loader = { key, loader: new Loader(catalog, scope, style) };
+      this.#loader = { key, loader: new Loader(this.#catalog, scope, style) };
     }
     return this.#loader.loader;
+  }
+
+  /** Those of the named tools that exist, on any of the tenant's servers. */
+  tools(server: string, names: string[]): Promise<CatalogTool[]> {
+    return this.#catalog.tools(server, names);
+  }
+
+  /** Lists the server again if the catalog does not say. Undefined if that does not settle it. */
+  async isReadOnly(server: string, name: string): Promise<boolean | undefined> {
+    const look = async () => {
+      const [tool] = await this.tools(server, [name]);
+      return tool && knownReadOnly(tool);
+    };
+    const known = await look();
+    if (known !== undefined) return known;
+    this.#refresh(server);
+    await this.#refreshes.get(server);
+    return look();
   }
 
   connection(server: string): Promise<McpConnection> {
@@ -53,6 +76,10 @@ export class Servers {
   /** Closes every open stream, so that the object can hibernate. */
   release(): void {
     for (const { connection } of this.#opened.values()) connection.release();
+  }
+
+  get #catalog(): Catalog {
+    return this.#world.catalog(Math.max(this.#version, this.#refreshedTo));
   }
 
   async #connect(name: string): Promise<McpConnection> {

@@ -8,6 +8,7 @@ import { BlobShelf } from "../storage/shelf.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { sendCallback } from "../webhooks/callback.ts";
 import { isNewAnswer } from "./answers.ts";
+import { type Change, changesOf } from "./changes.ts";
 import { childSession } from "./delegate.ts";
 import { Driver } from "./driver.ts";
 import type { Policy } from "./effects.ts";
@@ -100,6 +101,12 @@ export class OpenSession {
   cancelForParent(): void {
     this.#cancelAll("The run that it worked for has ended.");
     this.#driver.drive();
+  }
+
+  /** A child session has one run. */
+  async changesForParent(): Promise<Change[]> {
+    const [row] = this.store.runs.after(0, 1);
+    return row ? changesOf(this.store.record(row), this.#world) : [];
   }
 
   async chargeForChild({ run, child }: Parent, usage: Usage): Promise<void> {

@@ -4,6 +4,7 @@ import type { Answer } from "../api/waits.ts";
 import type { Catalog } from "../loader/catalog.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
 import type { Vault } from "../tenants/vault.ts";
+import type { Change } from "./changes.ts";
 import type { Parent } from "./run-store.ts";
 
 /** A worker's task, with what it inherits from the run that it works for. */
@@ -16,6 +17,8 @@ export interface Relative {
   /** Starts the child's one run unless it has begun, and resolves once it ends or waits. */
   runChild(task: ChildTask): Promise<Run>;
   answerChild(run: string, wait: string, answer: Answer): Promise<void>;
+  /** What the child's run and its own workers changed. Nothing, if it never began. */
+  childChanges(): Promise<Change[]>;
   /** A run that arrives after this fails at its first `chargeParent`. */
   cancelChild(): Promise<void>;
   /** Tells a parent what its child has spent. Throws if the shared caps allow no more calls. */

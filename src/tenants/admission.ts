@@ -91,6 +91,8 @@ export interface TenantAccount {
    * URL's token from being sent to that one.
    */
   serverToken(name: string, credential: string, refusal?: Refusal): Promise<string>;
+  /** Changes whenever a server or its tools do. */
+  catalogVersion(): Promise<number>;
   /** Lists a server's tools again, and returns the catalog's version after that. */
   refreshServer(name: string): Promise<number>;
 }

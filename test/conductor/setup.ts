@@ -56,5 +56,5 @@ export function useConductors() {
     }
     return { tenant, requests, agent, session: sessionOf(baton, tenant) };
   }
-  return { setUp, restart: () => baton.restart() };
+  return { setUp, restart: () => baton.restart(), client: (key) => baton.client(key) };
 }

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { eventually, ok, sessionOf } from "../support/agents.ts";
 import { CALLBACK_SECRET } from "./receiver.ts";
 import { startRig } from "./rig.ts";
-import { restoreState, startMocks } from "./stored-state.ts";
+import { restoreState, startMocks, URLS } from "./stored-state.ts";
 
 const FIXTURES = path.resolve(import.meta.dirname, "../fixtures");
 const STATES = readdirSync(FIXTURES).filter((name) => name.startsWith("state-"));
@@ -76,4 +76,20 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
     for (const schema of others) expect(schema).toEqual(first);
   }
   await ok(tenant.delete("/v1/sessions/team"));
+});
+
+test("a call that state-1 did not mark as read-only is graded only once its server has said", async () => {
+  const { tenant, runs, bank } = await open("state-1");
+  const grade = async () => {
+    const route = `/v1/sessions/team/runs/${runs.conducted.id}/grade`;
+    return (await ok(tenant.post(route, { grade: { calls: [] } }))).reward;
+  };
+  const look = { name: "look", inputSchema: { type: "object" } };
+  bank.setTools([]);
+  expect(await grade()).toMatchObject({ score: null, error: { code: "server_unavailable" } });
+  bank.setTools([{ ...look, annotations: { readOnlyHint: true } }]);
+  expect((await grade()).score).toBe(1);
+  bank.setTools([{ ...look, annotations: { idempotentHint: true } }]);
+  await ok(tenant.put("/v1/servers/bank", { url: URLS.bank }));
+  expect(await grade()).toMatchObject({ score: 0, reason: 'Extra: bank/look {"n":6}.' });
 });

@@ -7,6 +7,8 @@ type Loose = Record<string, any>;
 
 export interface CallContext {
   headers: IncomingHttpHeaders;
+  /** The request's `_meta`. */
+  meta: Loose;
   /** Asks the user in mid-call. In the 2026 revision the handler runs again with the answer. */
   elicit(params: Loose): Promise<Loose>;
 }
@@ -84,7 +86,11 @@ export async function startMcpServer(options: McpServerOptions) {
     }
     try {
       const { handler = (args) => args } = tool;
-      return { result: resultOf(await handler(params.arguments, { headers, elicit })) };
+      return {
+        result: resultOf(
+          await handler(params.arguments, { headers, meta: params._meta ?? {}, elicit }),
+        ),
+      };
     } catch (error) {
       if (!(error instanceof InputRequired))
         return { result: { ...resultOf((error as Error).message), isError: true } };

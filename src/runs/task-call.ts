@@ -1,0 +1,42 @@
+import type { ToolCall } from "../api/servers.ts";
+import { clipEnd } from "../api/text.ts";
+import { type CallResult, deliver, ERROR_CODES, lostInRestart } from "./call.ts";
+import type { EffectScope } from "./effect-scope.ts";
+
+export type Purpose = "setup" | "verify";
+
+/**
+ * Makes a call that the task names and the agent has no part in. It needs no approval, and has
+ * events of its own, without its arguments or result, so that nothing takes it for the agent's.
+ */
+export async function taskCall(
+  scope: EffectScope,
+  purpose: Purpose,
+  { server, tool: name, arguments: values = {} }: ToolCall,
+): Promise<CallResult> {
+  const { attempt, servers } = scope;
+  const names = { server, tool: name };
+  const send = async () => {
+    // A server may leave these tools out of its list, to keep them from the agent.
+    const [listed] = await servers.tools(server, [name]);
+    const tool = listed ?? { server, name, description: "", inputSchema: {}, repeatable: false };
+    const intentKey = `${purpose} sent`;
+    if (!attempt.record.find(intentKey)) {
+      attempt.append(intentKey, { event: { type: `${purpose}.called`, ...names } });
+    } else if (!tool.repeatable) return lostInRestart(names);
+    return deliver(scope, purpose, tool, values, { elicit: async () => ({ action: "cancel" }) });
+  };
+  return attempt.once<CallResult>(purpose, async () => {
+    const outcome = await send();
+    const event = { type: `${purpose}.returned` as const, ...names };
+    if (outcome.kind === "value") return { event, detail: { value: outcome.value } };
+    const { kind, message } = outcome.kind === "input_required" ? ASKED : outcome;
+    const error = { code: ERROR_CODES[kind], message: clipEnd(message, 2000) };
+    return { event: { ...event, error }, detail: { error: error.message } };
+  });
+}
+
+const ASKED = {
+  kind: "error",
+  message: "It asked a question, which nobody is there to answer. Make it ask none.",
+} as const;
