@@ -74,7 +74,7 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
         cwd: folder,
         env: { ...process.env, BATON_URL: worker.url, BATON_KEY: key },
       });
-      const [result] = new Results(out).latest.values();
+      const [result] = new Results(out).current();
       if (!result) throw new Error(`baton eval did not run ${task.id}.`);
       const { error, reward, seconds } = result;
       // A fault of the benchmark or of the model's server must not be counted against the agent.

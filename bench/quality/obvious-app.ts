@@ -60,6 +60,7 @@ async function converse(options: AppOptions): Promise<void> {
       messages,
       ...(!mustAnswer && { tools: toolbox.functions }),
       temperature: 0,
+      stream_options: { include_usage: true },
       max_tokens: endpoint.max_output_tokens,
     });
     const { content, tool_calls: calls = [] } = await stream.finalMessage();

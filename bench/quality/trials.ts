@@ -32,7 +32,7 @@ export async function* runTrials(
   options: TrialOptions,
 ): AsyncGenerator<Trial> {
   let requests: Promise<Exchange | undefined>[] = [];
-  const { close, ...address } = await keepReplies({
+  const { close, address } = await keepReplies({
     ...options,
     setting: suite.now,
     onRequest: (exchange) => requests.push(exchange),

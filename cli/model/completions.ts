@@ -64,11 +64,21 @@ function streamed(c: Context, engine: Engine, job: Job, head: object): Response 
     const chunk = (fields: object) => send({ ...head, object: "chat.completion.chunk", ...fields });
     const delta = (delta: object, finish: string | null = null) =>
       chunk({ choices: [{ index: 0, delta, finish_reason: finish }] });
+    const progress = (cache: number) => {
+      const total = job.prompt.length;
+      const prompt_progress = { total, cache, processed: total };
+      if (job.request.return_progress) chunk({ choices: [], prompt_progress });
+    };
     // On a CPU the queue and the prompt can take longer than a client puts up with silence.
     const keepAlive = setInterval(() => stream.write(":\n\n"), KEEP_ALIVE_MS);
     try {
       await delta({ role: "assistant" });
-      const outcome = await engine.run(job, c.req.raw.signal, (content) => delta({ content }));
+      const outcome = await engine.run(
+        job,
+        c.req.raw.signal,
+        (content) => delta({ content }),
+        progress,
+      );
       for (const [index, call] of (toolCallsOf(outcome) ?? []).entries()) {
         await delta({ tool_calls: [{ index, ...call }] });
       }

@@ -103,11 +103,17 @@ export class Engine {
     );
   }
 
-  run(job: Job, signal: AbortSignal, emit: (text: string) => void): Promise<Outcome> {
+  run(
+    job: Job,
+    signal: AbortSignal,
+    emit: (text: string) => void,
+    onRead?: (cachedTokens: number) => void,
+  ): Promise<Outcome> {
     // The queue is not given the signal: it would start the next job while this one winds down.
     return this.#queue.add(async () => {
       signal.throwIfAborted();
       const cachedTokens = await this.#read(job.prompt.slice(0, -1), signal);
+      onRead?.(cachedTokens);
       const reader = new CallReader(emit);
       const reply = await this.#write(job, signal, job.mayCall ? (text) => reader.add(text) : emit);
       const calls = reader.end(reply.finish === "length");

@@ -61,6 +61,8 @@ export const ChatRequest = z.object({
     ])
     .nullish(),
   stream: z.boolean().nullish(),
+  /** As in llama.cpp's server: the stream says how much of the prompt was read, and how much cached. */
+  return_progress: z.boolean().nullish(),
   max_tokens: z.int().min(1).nullish(),
   max_completion_tokens: z.int().min(1).nullish(),
   temperature: z.number().min(0).nullish(),

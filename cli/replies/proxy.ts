@@ -6,6 +6,7 @@ import { bearerAuth } from "hono/bearer-auth";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { streamSSE } from "hono/streaming";
+import type { EndpointConfig } from "../../src/api/endpoints.ts";
 import { JsonObject } from "../../src/api/json.ts";
 import { reasonOf } from "../errors.ts";
 import { listen } from "../loopback.ts";
@@ -15,10 +16,7 @@ const MAX_BODY_BYTES = 8_000_000;
 /** How long a caller gets to hang up again on a reply that it once hung up on. */
 const HANG_UP_MS = 5000;
 
-export interface Upstream {
-  base_url: string;
-  api_key?: string;
-}
+export type Upstream = Pick<EndpointConfig, "base_url" | "api_key" | "constrained_decoding">;
 
 export interface Exchange {
   request: JsonObject;
@@ -37,12 +35,18 @@ export interface ProxyOptions {
   setting?: string;
   /** Also gets each reply that is used, and so becomes `file` without the replies that are not. */
   copyTo?: string;
+  /** By default any free port, and a random key. */
+  port?: number;
+  key?: string;
   hangUpMs?: number;
   /** Told of each request as it comes. The promise has no exchange if the request failed. */
   onRequest?: (exchange: Promise<Exchange | undefined>) => void;
 }
 
-export interface ReplyProxy extends Required<Upstream> {
+export interface ReplyProxy {
+  /** To lay over the real endpoint's settings. */
+  address: { base_url: string; api_key: string };
+  port: number;
   close(): Promise<void>;
 }
 
@@ -54,15 +58,15 @@ export interface ReplyProxy extends Required<Upstream> {
  */
 export async function keepReplies(options: ProxyOptions): Promise<ReplyProxy> {
   const keeper = new Keeper(options);
-  const key = randomUUID();
+  const { key = randomUUID() } = options;
   const app = new Hono()
     .use(bearerAuth({ token: key }), bodyLimit({ maxSize: MAX_BODY_BYTES }))
     .post("/v1/chat/completions", (c) => keeper.answer(c))
     .onError((error, c) =>
-      error instanceof HTTPException ? error.getResponse() : refusal(c, reasonOf(error)),
+      error instanceof HTTPException ? error.getResponse() : failure(c, 502, reasonOf(error)),
     );
-  const listener = await listen(0, app.fetch);
-  return { base_url: `${listener.url}/v1`, api_key: key, close: listener.close };
+  const { url, port, close } = await listen(options.port ?? 0, app.fetch);
+  return { address: { base_url: `${url}/v1`, api_key: key }, port, close };
 }
 
 class Keeper {
@@ -79,8 +83,8 @@ class Keeper {
   }
 
   async answer(c: Context): Promise<Response> {
-    const request = JsonObject.parse(await c.req.json());
-    if (request.stream !== true) return refusal(c, "Kept replies are streamed. Set stream: true.");
+    const request = JsonObject.safeParse(await c.req.json().catch(() => undefined)).data;
+    if (request?.stream !== true) return failure(c, 400, "Send a JSON object with stream: true.");
     const { promise, resolve } = Promise.withResolvers<Exchange | undefined>();
     this.#options.onRequest?.(promise);
     const arrived = performance.now();
@@ -116,24 +120,20 @@ class Keeper {
 
   async #record(c: Context, request: JsonObject, end: End): Promise<Response> {
     const { start, file } = this.#options;
-    if (!start) throw new Error(`${file} has no reply to this request. Record the replies again.`);
+    if (!start) {
+      end();
+      return failure(c, 400, `${file} has no reply to this request. Record the replies again.`);
+    }
     this.#upstream ??= start();
-    const { base_url, api_key } = await this.#upstream;
+    const upstream = await this.#upstream;
     const { signal } = c.req.raw;
     const asked = performance.now();
-    const response = await fetch(`${base_url}/chat/completions`, {
-      method: "POST",
-      headers: {
-        "content-type": "application/json",
-        ...(api_key && { authorization: `Bearer ${api_key}` }),
-      },
-      body: JSON.stringify({ ...request, stream_options: { include_usage: true } }),
-      signal,
-    });
-    const { body, ok, status } = response;
+    const response = await forward(request, upstream, signal);
+    const { body, ok, status, headers } = response;
     if (!ok || !body) {
       end();
-      return new Response(body, { status, headers: { "content-type": "application/json" } });
+      const passed = [...headers].filter(([name]) => /^(content-type|retry-after)/.test(name));
+      return new Response(body, { status, headers: passed });
     }
     return streamSSE(c, async (stream) => {
       const sender = new Sender(request, (text) => stream.write(text));
@@ -151,13 +151,35 @@ class Keeper {
 
 type End = (reply?: KeptReply) => void;
 
+function forward(request: JsonObject, upstream: Upstream, signal: AbortSignal): Promise<Response> {
+  const { base_url, api_key, constrained_decoding } = upstream;
+  const url = new URL(base_url);
+  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/?$/, "/chat/completions");
+  // Usage comes last, so a reply that is hung up on has none. llama.cpp can say early what it read.
+  const progress = constrained_decoding === "llama.cpp" && { return_progress: true };
+  return fetch(url, {
+    method: "POST",
+    headers: {
+      "content-type": "application/json",
+      ...(api_key && { authorization: `Bearer ${api_key}` }),
+    },
+    body: JSON.stringify({ ...request, ...progress }),
+    redirect: "manual",
+    signal,
+  });
+}
+
 /** Passes the deltas on as they come, and adds them to `reply`. */
 async function relay(body: ReadableStream, reply: KeptReply, sender: Sender): Promise<void> {
   const parser = new EventSourceParserStream({ onComment: () => sender.keepAlive() });
   for await (const { data } of body.pipeThrough(new TextDecoderStream()).pipeThrough(parser)) {
     if (data === "[DONE]") return;
-    const { error, usage, choices } = JSON.parse(data);
+    const { error, usage, choices, prompt_progress } = JSON.parse(data);
     if (error) return sender.event({ error });
+    if (prompt_progress) {
+      const { total: prompt_tokens, cache: cached_tokens } = prompt_progress;
+      reply.usage = Usage.parse({ prompt_tokens, prompt_tokens_details: { cached_tokens } });
+    }
     if (usage) reply.usage = Usage.parse(usage);
     reply.finish = choices?.[0]?.finish_reason ?? reply.finish;
     const { role: _, ...delta } = choices?.[0]?.delta ?? {};
@@ -201,8 +223,8 @@ class Sender {
   }
 }
 
-function refusal(c: Context, message: string): Response {
-  return c.json({ error: { code: 400, type: "invalid_request_error", message } }, 400);
+function failure(c: Context, code: 400 | 502, message: string): Response {
+  return c.json({ error: { code, message } }, code);
 }
 
 const since = (start: number) => Math.round(performance.now() - start) / 1000;

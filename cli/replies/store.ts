@@ -6,7 +6,7 @@ import { JsonObject } from "../../src/api/json.ts";
 
 export const Usage = z.object({
   prompt_tokens: z.number(),
-  completion_tokens: z.number(),
+  completion_tokens: z.number().optional(),
   prompt_tokens_details: z.object({ cached_tokens: z.number().optional() }).nullish(),
 });
 

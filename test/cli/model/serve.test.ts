@@ -57,6 +57,13 @@ test("the converted model writes sense, streamed or not", async () => {
   }
 });
 
+test("a stream says what it read before its first word, if asked", async () => {
+  const text = await (await post({ max_tokens: 1, stream: true, return_progress: true })).text();
+  expect(text).toMatch(
+    /"total":(\d+),"cache":(\d+),.*"content".*"prompt_tokens":\1,.*"cached_tokens":\2\b/s,
+  );
+});
+
 test("a reply ends before a stop string that spans tokens", async () => {
   expect(await askStreamed({ stop: ["nce is P"] })).toMatchObject({
     text: "The capital of Fra",

@@ -2,19 +2,19 @@ import { appendFileSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { type Exchange, keepReplies, type ProxyOptions } from "../../../cli/replies/proxy.ts";
-import { type ScriptedReply, startScriptedModel } from "../../support/scripted-model.ts";
+import { startScriptedModel } from "../../support/scripted-model.ts";
 import { scratch } from "../scratch.ts";
 
 const user = (content: string) => ({ role: "user", content });
 
-async function setUp(script: (string | ScriptedReply)[]) {
+async function setUp(script: Parameters<typeof startScriptedModel>[0]) {
   const model = await startScriptedModel(script);
   onTestFinished(model.close);
   const file = path.join(scratch(), "replies.jsonl");
   const starts: string[] = [];
   const start = async () => {
     starts.push("started");
-    return { base_url: model.url };
+    return { base_url: model.url, constrained_decoding: "llama.cpp" as const };
   };
   async function open(options: Partial<ProxyOptions> = {}) {
     const exchanges: Promise<Exchange | undefined>[] = [];
@@ -26,9 +26,9 @@ async function setUp(script: (string | ScriptedReply)[]) {
     });
     onTestFinished(proxy.close);
     const send = (body: object, signal?: AbortSignal) =>
-      fetch(`${proxy.base_url}/chat/completions`, {
+      fetch(`${proxy.address.base_url}/chat/completions`, {
         method: "POST",
-        headers: { authorization: `Bearer ${proxy.api_key}` },
+        headers: { authorization: `Bearer ${proxy.address.api_key}` },
         body: JSON.stringify({
           model: "scripted",
           stream: true,
@@ -120,6 +120,19 @@ test("a reply that was hung up on replays, until a caller wants the rest", async
   expect(await patient.ask()).not.toContain("[DONE]");
   expect(await patient.ask()).toContain("All of it.");
   expect(await (await open({ start: undefined })).ask()).toContain("All of it.");
+});
+
+test("what the model read is kept, even for a reply that was hung up on", async () => {
+  const { open } = await setUp((request, _, response) => {
+    const send = (data: object) => response.write(`data: ${JSON.stringify(data)}\n\n`);
+    if (request.return_progress) send({ prompt_progress: { total: 90, cache: 70 } });
+    send({ choices: [{ delta: { content: "one" } }] });
+    return undefined;
+  });
+  expect((await (await open()).hangUpAt("one"))?.reply.usage).toEqual({
+    prompt_tokens: 90,
+    prompt_tokens_details: { cached_tokens: 70 },
+  });
 });
 
 test("errors and broken streams are passed on and not kept", async () => {
