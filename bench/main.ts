@@ -15,6 +15,7 @@ import { measureMath } from "./math-verify.ts";
 import { measurePlans } from "./plans.ts";
 import { measurePrompts } from "./prompts.ts";
 import { addQualityOptions, measureQuality, type QualityOptions } from "./quality/measure.ts";
+import { measureWorkbenchReplay } from "./quality/workbench/replay.ts";
 import { measureRows } from "./rows.ts";
 import { measureShop } from "./shop.ts";
 
@@ -46,6 +47,7 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
     }),
   plans: ({ data, model }) => measurePlans(data, model),
   quality: measureQuality,
+  "workbench-replay": ({ data }) => measureWorkbenchReplay(data),
 };
 /** The rest take minutes each, or need a model or other tools. */
 const QUICK = ["prompts", "latency", "conductor", "rows"];
