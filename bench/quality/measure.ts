@@ -5,6 +5,7 @@ import { wholeNumber } from "../../cli/options.ts";
 import { type Figure, printFigure } from "../figure.ts";
 import { AGENTS, APP } from "./arms.ts";
 import { bfcl } from "./bfcl/suite.ts";
+import { desk } from "./desk.ts";
 import { figuresOf, progressOf, transcriptOf } from "./report.ts";
 import type { Suite, SuiteTask } from "./suite.ts";
 import { runTrials, type Trial } from "./trials.ts";
@@ -20,6 +21,7 @@ const SUITES = {
   "bfcl-irrelevance": (data, split) => bfcl("bfcl-irrelevance", data, split),
   workbench: (data, split) => workbench(data, split),
   "workbench-no-action": (data, split) => workbench(data, split, "no action"),
+  desk,
 } satisfies Record<string, (data: string, split: Split) => Suite>;
 
 export interface QualityOptions {
