@@ -5,6 +5,7 @@ import { LIMITS } from "../api/limits.ts";
 import { clipEnd, textOf } from "../api/text.ts";
 import { sameMath } from "./math.ts";
 import { statedAnswer } from "./stated.ts";
+import { isWithdrawn, readsAsDenial } from "./withdrawn.ts";
 
 interface Finding {
   right: boolean;
@@ -18,9 +19,14 @@ export function checkAnswer(
   check: Check,
   expected: Json,
   output: Json,
-): { score: number; found: string | null } {
-  const { right, found } = CHECKS[check](textOf(expected).trim(), textOf(output));
-  return { score: right ? 1 : 0, found: found && clipEnd(found, 200) };
+): { score: number; found: string | null; reason?: string } {
+  const [answer, reply] = [textOf(expected).trim(), textOf(output)];
+  const find = (text: string) => CHECKS[check](answer, text);
+  const { right, found } = find(reply);
+  const verdict = { score: right ? 1 : 0, found: found && clipEnd(found, 200) };
+  if (!right || readsAsDenial(answer) || !isWithdrawn(reply, (text) => find(text).right))
+    return verdict;
+  return { ...verdict, score: 0, reason: "The reply withdraws or denies this answer." };
 }
 
 function exact(expected: string, output: string): Finding {
