@@ -66,7 +66,7 @@ export function answerFault(answer: Json, check: Check): string | null {
 const Fraction = z.number().min(0).max(1);
 
 const FORMS =
-  "give {calls}, {verify}, {answer, check?}, {tests}, {rubric, judge, weights?}, {judge} or {score, reason?}";
+  "give {answer, check?}, {tests}, {calls}, {verify}, {rubric, judge, weights?}, {judge} or {score, reason?}";
 
 /** One object, not a union of its forms, so that a mistake is named by its field. */
 export const Grade = z
@@ -187,6 +187,8 @@ export const Transcript = z.object({
       ),
       /** The positions of the messages that the policy wrote in this run. */
       replies: z.array(z.int()),
+      /** With `calling: "json"`, the functions that were offered for the last reply. */
+      tools: z.array(JsonObject).optional(),
     }),
   ),
   next: z.null(),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { BatonError } from "../api/errors.ts";
 import type { Place } from "../api/event-type.ts";
 import { NO_USAGE, type Usage } from "../api/usage.ts";
@@ -5,6 +6,7 @@ import type { ChatRequest, Delta, Message, Reply } from "../models/chat.ts";
 import { complete, MAX_ATTEMPTS } from "../models/complete.ts";
 import { splitReasoning } from "../models/reasoning.ts";
 import { costOf } from "../models/tokens.ts";
+import type { Conversation } from "./conversation.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { endpointOf } from "./run-store.ts";
 import { wait } from "./wait.ts";
@@ -26,6 +28,7 @@ export interface Asking<Decision> {
 /** Asks a model. A failure throws and is not recorded, so the same key may be asked again. */
 export async function ask<Decision>(
   scope: EffectScope,
+  conversation: Conversation,
   key: string,
   asking: Asking<Decision>,
 ): Promise<Decision> {
@@ -34,8 +37,13 @@ export async function ask<Decision>(
   const recorded = record.find(key);
   if (recorded) return record.journal.detail(recorded.seq);
 
-  const keep = (reply: Reply, spent: { usage: Usage; endpoint?: string }) => {
+  const keep = (
+    reply: Reply,
+    spent: { usage: Usage; endpoint?: string },
+    offered?: ChatRequest["functions"],
+  ) => {
     const { decision, add } = asking.interpret(reply);
+    const functions = isDeepStrictEqual(offered, conversation.functions) ? undefined : offered;
     attempt.append(key, {
       event: {
         type: "model.replied",
@@ -47,7 +55,7 @@ export async function ask<Decision>(
         ...spent,
       },
       detail: decision,
-      conversation: add && { add },
+      conversation: add && { add, functions },
     });
     return decision;
   };
@@ -58,8 +66,9 @@ export async function ask<Decision>(
   const name =
     asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
   const call = async () => {
-    const { reply, usage } = await askEndpoint(scope, name, asking);
-    if (!asking.judging) return keep(reply, { usage, endpoint: name });
+    const request = asking.request();
+    const { reply, usage } = await askEndpoint(scope, name, asking, request);
+    if (!asking.judging) return keep(reply, { usage, endpoint: name }, request.functions);
     const { decision } = asking.interpret(reply);
     attempt.append(key, {
       event: { type: "judge.replied", endpoint: name, usage },
@@ -75,7 +84,12 @@ function attemptNumber(scope: EffectScope, asking: Asking<unknown>, attempt: num
   return (scope.attempt.recoveries + (asking.earlier ?? 0)) * MAX_ATTEMPTS + attempt;
 }
 
-async function askEndpoint(scope: EffectScope, name: string, asking: Asking<unknown>) {
+async function askEndpoint(
+  scope: EffectScope,
+  name: string,
+  asking: Asking<unknown>,
+  request: ChatRequest,
+) {
   const { attempt, world } = scope;
   const sealed = endpointOf(attempt.record.settings, name);
   const endpoint = {
@@ -91,7 +105,7 @@ async function askEndpoint(scope: EffectScope, name: string, asking: Asking<unkn
       ...(delta.kind === "text" ? { text: delta.text } : { text: "", reasoning: delta.text }),
       attempt: attemptNumber(scope, asking, delta.attempt),
     });
-  const reply = await complete(endpoint, asking.request(), {
+  const reply = await complete(endpoint, request, {
     fetch: world.fetch,
     signal: attempt.signal,
     onDelta: asking.judging ? undefined : onDelta,

@@ -1,5 +1,5 @@
 import type { EventBody } from "../api/events.ts";
-import type { Message } from "../models/chat.ts";
+import type { FunctionDefinition, Message } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { Journal } from "./journal.ts";
 
@@ -9,6 +9,8 @@ export interface ConversationChange {
   /** Servers whose index entry the added messages show. */
   shown?: string[];
   add?: Message[];
+  /** What native calls could name, kept for transcripts each time that it changes. */
+  functions?: FunctionDefinition[];
 }
 
 export interface SystemPrompt {
@@ -32,6 +34,7 @@ export class Conversation {
   /** An estimate for the whole prompt. */
   tokens = 0;
   shown = new Set<string>();
+  functions: FunctionDefinition[] | undefined;
   /** The loaded tools, by server. */
   readonly loaded = new Map<string, Set<string>>();
 
@@ -54,6 +57,7 @@ export class Conversation {
       this.tokens -= estimateTokens(this.messages);
       this.messages = [];
       this.loaded.clear();
+      this.functions = undefined;
     }
     if (event?.type === "server.loaded" || event?.type === "tools.loaded") {
       const tools = this.loaded.get(event.server) ?? new Set();
@@ -66,6 +70,7 @@ export class Conversation {
       this.system = change.system;
       this.shown = new Set(change.system.shown);
     }
+    this.functions = change.functions ?? this.functions;
     for (const server of change.shown ?? []) this.shown.add(server);
     for (const message of change.add ?? []) this.messages.push(message);
     this.tokens += estimateTokens(change.add ?? []);

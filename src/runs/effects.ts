@@ -66,7 +66,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     input: attempt.record.input,
     settings: attempt.record.settings,
     once: (key, decide) => attempt.once(key, decide),
-    ask: (key, asking) => ask(scope, key, asking),
+    ask: (key, asking) => ask(scope, session.conversation, key, asking),
     call: (key, decide) => call(scope, key, decide),
     delegate: (key, delegation) => delegate(scope, key, delegation),
     taskCall: (purpose, named) => taskCall(scope, purpose, named),

@@ -1,8 +1,8 @@
 import type { Transcript } from "../api/grades.ts";
-import type { Message } from "../models/chat.ts";
+import type { FunctionDefinition, Message } from "../models/chat.ts";
 import type { RunRecord } from "./run-record.ts";
 
-type Conversations = { messages: Message[]; replies: number[] }[];
+type Conversations = { messages: Message[]; replies: number[]; functions?: FunctionDefinition[] }[];
 
 /** All that a run's policy was sent and wrote. A compaction ends one conversation and begins another. */
 export function transcriptOf(record: RunRecord): Transcript {
@@ -10,19 +10,23 @@ export function transcriptOf(record: RunRecord): Transcript {
     record.settings.config.agent.kind === "tools" ? ofToolAgent(record) : [ofConductor(record)];
   const data = all
     .filter(({ replies }) => replies.length > 0)
-    .map(({ messages, replies }) => ({
+    .map(({ messages, replies, functions }) => ({
       messages: messages.slice(0, (replies.at(-1) ?? 0) + 1).map(chatMessage),
       replies,
+      tools: functions?.map((definition) => ({ type: "function", function: { ...definition } })),
     }));
   return { data, next: null };
 }
 
-function ofToolAgent({ journal, firstSeq, marks }: RunRecord): Conversations {
+function ofToolAgent({ journal, firstSeq, marks, settings }: RunRecord): Conversations {
+  const { agent } = settings.config;
+  const native = agent.kind === "tools" && agent.calling === "json";
   const all: Conversations = [];
   let system: Message[] = [];
   let messages: Message[] = [];
   let replies: number[] = [];
-  const close = () => all.push({ messages: [...system, ...messages], replies });
+  let functions: FunctionDefinition[] | undefined;
+  const close = () => all.push({ messages: [...system, ...messages], replies, functions });
   // What earlier runs said is part of the prompt, back to the last compaction before this one.
   const from = journal.seqsOf(["context.compacted"]).findLast((seq) => seq < firstSeq);
   const lastSeq = marks.at(-1)?.seq ?? 0;
@@ -39,6 +43,7 @@ function ofToolAgent({ journal, firstSeq, marks }: RunRecord): Conversations {
     }
     const change = journal.conversationChange(seq);
     system = change?.system?.messages ?? system;
+    if (native) functions = change?.functions ?? functions;
     if (replied.has(seq)) replies.push(system.length + messages.length);
     for (const message of change?.add ?? []) messages.push(message);
   }

@@ -377,12 +377,16 @@ describe("a transcript", () => {
     expect(second.data.at(-1).messages.at(-1)).toEqual({ role: "assistant", content: "Done." });
   });
 
-  test("holds native tool calls as the endpoint got them", async () => {
-    const call = { tool_calls: [{ name: "load_server", arguments: { server: "weather" } }] };
+  test("holds native tool calls and the functions on offer as the endpoint got them", async () => {
+    const call = { tool_calls: [{ name: "load_tools", arguments: { server: "weather" } }] };
     const made = await setUp([], { script: [call, "Done."], agent: { calling: "json" } });
-    expect((await promptsOf(made, await made.session.run())).prompts).toEqual(
-      sent(made.model.requests),
-    );
+    const { requests } = made.model;
+    const first = await promptsOf(made, await made.session.run());
+    expect(first.prompts).toEqual(sent(requests));
+    expect(first.data[0].tools).toEqual(requests.at(-1).tools);
+    const second = await promptsOf(made, await made.session.run());
+    expect(second.data[0].tools).toEqual(requests.at(-1).tools);
+    expect(requests.at(-1).tools.length).toBeGreaterThan(requests[0].tools.length);
   });
 
   test("is what a conductor's policy was sent, with its repairs and without its workers", async () => {

@@ -58,7 +58,7 @@ describe("a grade of calls", () => {
       [{ grade: { verify: { server: "shoe", tool: "check" } } }, "grade.verify: there is no"],
       [{ setup: { server: "shoe", tool: "reset" } }, "setup: there is no"],
       [{ grade: { score: 1 } }, "a run that has ended"],
-      [{ grade: { calls: [], answer: 1 } }, "give {calls}"],
+      [{ grade: { calls: [], answer: 1 } }, "{calls}, {verify}"],
       [{ now: "2026-03-01T09:00:00" }, "with its offset"],
     ];
     for (const [fields, message] of unmeetable) {
