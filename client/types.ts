@@ -33,6 +33,7 @@ export type { Wait } from "../src/api/waits.ts";
 
 export type AgentConfig = z.input<typeof agents.AgentConfig>;
 export type EndpointConfig = z.input<typeof endpoints.EndpointConfig>;
+export type ToolCall = servers.ToolCall;
 export type ServerConfig = z.input<typeof servers.ServerConfig>;
 export type HookConfig = z.input<typeof hooks.HookConfig>;
 export type RunRequest = z.input<typeof runs.RunRequest>;
