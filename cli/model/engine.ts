@@ -23,6 +23,8 @@ export interface EngineOptions {
   contextTokens?: number;
   /** One for each core by default. Threads wait for each other, so take fewer on a busy machine. */
   threads?: number;
+  /** An ISO time, for a chat template that prints today's date. By default the clock's. */
+  now?: string;
 }
 
 /** A request that is known to fit. */
@@ -51,7 +53,7 @@ export class Engine {
   static async load(
     file: string,
     scratch: string,
-    { contextTokens, threads }: EngineOptions,
+    { contextTokens, threads, now }: EngineOptions,
   ): Promise<Engine> {
     const llama = await getLlama({ build: "never", logLevel: LlamaLogLevel.error });
     // The default is at least four threads, and more threads than cores is many times slower.
@@ -60,13 +62,13 @@ export class Engine {
     const context = await model.createContext({
       contextSize: contextTokens ?? { max: DEFAULT_CONTEXT_TOKENS },
     });
-    return new Engine(context.getSequence(), scratch);
+    return new Engine(context.getSequence(), scratch, now);
   }
 
-  private constructor(sequence: LlamaContextSequence, scratch: string) {
+  private constructor(sequence: LlamaContextSequence, scratch: string, now: string | undefined) {
     this.#sequence = sequence;
     this.#cache = new PrefixCache(sequence, scratch);
-    this.#prompts = promptWriter(sequence.model);
+    this.#prompts = promptWriter(sequence.model, now);
   }
 
   get contextTokens(): number {

@@ -12,8 +12,13 @@ import { download, type HubFile, listFiles } from "./hub.ts";
 const DEFAULT_MODELS = [
   "unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M",
   "Qwen/Qwen3-1.7B-GGUF:Q8_0",
-  "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+  "ggml-org/SmolLM3-3B-GGUF:Q4_K_M",
+  "HuggingFaceTB/SmolLM3-3B",
 ];
+/** Much weaker, so having it in the cache does not stop the search for one of the others. */
+const LAST_RESORT = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+/** Safetensors above this size are converted to 4 bits. A smaller model would lose too much. */
+const FOUR_BITS_ABOVE_BYTES = 5e9;
 
 /** What is taken from a repository of GGUF files when no quantization is named. */
 const QUANTIZATIONS = ["Q4_K_M", "Q8_0"];
@@ -26,9 +31,12 @@ export interface ModelFile {
 }
 
 /** The first of `choices` that is in the cache, or else the first that can be downloaded. */
-export async function bestModel(choices = DEFAULT_MODELS): Promise<ModelFile> {
+export async function bestModel(
+  choices = DEFAULT_MODELS,
+  lastResort = LAST_RESORT,
+): Promise<ModelFile> {
   const kept = choices.find((choice) => existsSync(cacheFile(choice)));
-  for (const choice of kept ? [kept] : choices) {
+  for (const choice of kept ? [kept] : [...choices, lastResort]) {
     try {
       return await fromHub(choice);
     } catch (error) {
@@ -59,7 +67,7 @@ export async function findModel(choice: string): Promise<ModelFile> {
 async function fromFolder(folder: string): Promise<ModelFile> {
   const checkpoint = readCheckpoint(folder);
   const versions = readdirSync(folder)
-    .filter((name) => CONFIG_FILES.includes(name) || name.endsWith(".safetensors"))
+    .filter((name) => CONFIG_FILES.includes(name) || isWeights(name))
     .map((name) => statSync(path.join(folder, name)))
     .map(({ size, mtimeMs }) => [size, mtimeMs]);
   const digest = createHash("sha256")
@@ -106,9 +114,14 @@ async function downloadAndConvert(repo: string, files: HubFile[], target: string
   await fetchAll((name) => CONFIG_FILES.includes(name));
   // This refuses a model that cannot be converted before its weights are downloaded.
   const checkpoint = readCheckpoint(folder);
-  await fetchAll((name) => name.endsWith(".safetensors"));
-  await convertToGguf(checkpoint, target);
+  await fetchAll(isWeights);
+  const bytes = files.reduce((sum, file) => sum + (isWeights(file.path) ? file.size : 0), 0);
+  await convertToGguf(checkpoint, target, bytes > FOUR_BITS_ABOVE_BYTES ? 4 : 8);
   rmSync(folder, { recursive: true });
+}
+
+function isWeights(name: string): boolean {
+  return name.endsWith(".safetensors");
 }
 
 function cacheFile(name: string): string {

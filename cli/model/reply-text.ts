@@ -1,32 +1,23 @@
 import type { LlamaModel, Token } from "node-llama-cpp";
-
-/** A character is at most four bytes, and a token at least one. */
-const MAX_TOKENS_IN_CHARACTER = 4;
+import { type TokenReader, tokenReader } from "./token-text.ts";
 
 /** Turns a reply's tokens into text as they come, up to the first stop string. */
 export class ReplyText {
-  readonly #model: LlamaModel;
+  readonly #read: TokenReader;
   readonly #stops: string[];
   readonly #emit: (text: string) => void;
-  #previous: Token[] = [];
-  #undecoded: Token[] = [];
   /** Text that may turn out to be the beginning of a stop string. */
   #withheld = "";
 
   constructor(model: LlamaModel, stops: string[], emit: (text: string) => void) {
-    this.#model = model;
+    this.#read = tokenReader(model);
     this.#stops = stops;
     this.#emit = (text) => text && emit(text);
   }
 
   /** Returns whether a stop string has appeared. */
   add(token: Token): boolean {
-    this.#undecoded.push(token);
-    const piece = this.#model.detokenize(this.#undecoded, false, this.#previous);
-    if (piece.endsWith("\uFFFD") && this.#undecoded.length < MAX_TOKENS_IN_CHARACTER) return false;
-    [this.#previous, this.#undecoded] = [this.#undecoded, []];
-
-    const text = this.#withheld + piece;
+    const text = this.#withheld + this.#read(token);
     const stop = Math.min(...this.#stops.map((stop) => text.indexOf(stop)).filter((at) => at >= 0));
     const stopped = Number.isFinite(stop);
     const settled = stopped ? stop : this.#settledLength(text);

@@ -1,3 +1,4 @@
+import { dumps, repr } from "./python-text.ts";
 import type { Message, Tool } from "./request.ts";
 
 export const OPEN = "<tool_call>";
@@ -6,7 +7,7 @@ export const CLOSE = "</tool_call>";
 /** How a model is told of tools, and how it calls them. */
 export interface ToolFormat {
   /** For the chat template. */
-  variables(messages: Message[], tools: Tool[]): { messages: Message[]; tools?: Tool[] };
+  variables(messages: Message[], tools: Tool[]): { messages: Message[]; tools?: (Tool | string)[] };
   /** GBNF for one or more of the rule `call`, with `gap` for white space. */
   calls: string;
 }
@@ -15,6 +16,18 @@ export interface ToolFormat {
 const TEMPLATE_FORMAT: ToolFormat = {
   variables: (messages, tools) => (tools.length > 0 ? { messages, tools } : { messages }),
   calls: `("${OPEN}" gap call gap "${CLOSE}" gap)+`,
+};
+
+/**
+ * SmolLM3's: calls are as Qwen's, but the template prints each tool with a filter that only
+ * Python's Jinja has for objects, and it has no place for earlier calls but the message's text.
+ */
+const PRINTED_FORMAT: ToolFormat = {
+  variables: (messages, tools) => ({
+    messages: withOneSystemMessage(messages).map(withCallsInText),
+    tools: tools.map(repr),
+  }),
+  calls: TEMPLATE_FORMAT.calls,
 };
 
 /** That of SmolLM2's model card: the tools are in the system prompt, and the calls in one list. */
@@ -26,7 +39,26 @@ const LIST_FORMAT: ToolFormat = {
 export function toolFormatOf(template: string): ToolFormat {
   // Some templates have the same tags around calls that are not JSON.
   const known = template.includes(OPEN) && /"arguments\\?"/.test(template);
-  return known ? TEMPLATE_FORMAT : LIST_FORMAT;
+  if (!known) return LIST_FORMAT;
+  return template.includes("xml_tools") ? PRINTED_FORMAT : TEMPLATE_FORMAT;
+}
+
+/** The template drops any system message but the first, so the user gets to say a later one. */
+function withOneSystemMessage(messages: Message[]): Message[] {
+  const turns: Message[] = [];
+  for (const message of messages) {
+    const last = turns.at(-1);
+    if (message.role !== "system" || !last) turns.push(message);
+    else if (last.role !== "system") turns.push({ ...message, role: "user" });
+    else turns[0] = { ...last, content: `${last.content}\n\n${message.content}` };
+  }
+  return turns;
+}
+
+function withCallsInText({ role, content, tool_calls = [] }: Message): Message {
+  const calls = tool_calls.map((call) => `${OPEN}\n${dumps(call.function)}\n${CLOSE}`);
+  if (calls.length === 0) return { role, content };
+  return { role, content: [content.trimEnd(), ...calls].filter(Boolean).join("\n") };
 }
 
 const HOW_TO_CALL = `You can call functions. To call some, reply in exactly this format, with no other text:
@@ -41,7 +73,7 @@ const AFTER_RESULTS =
 /** The tools come last, so that the prefix cache holds all before one that is added. */
 function withTools(messages: Message[], tools: Tool[]): Message[] {
   if (tools.length === 0) return messages;
-  const listing = `${HOW_TO_CALL}\n<tools>${spaced(tools)}</tools>`;
+  const listing = `${HOW_TO_CALL}\n<tools>${dumps(tools)}</tools>`;
   const [first, ...rest] = messages;
   return first?.role === "system"
     ? [{ role: "system", content: `${first.content}\n\n${listing}` }, ...rest]
@@ -77,11 +109,6 @@ function asText(messages: Message[]): Message[] {
 const isToolUse = (message?: Message) => message?.role === "tool" || !!message?.tool_calls;
 
 function spelled(call: { name: string; arguments: object }): string {
-  const values = Object.entries(call.arguments).map(([name, value]) => `${name}=${spaced(value)}`);
+  const values = Object.entries(call.arguments).map(([name, value]) => `${name}=${dumps(value)}`);
   return `${call.name}(${values.join(", ")})`;
-}
-
-/** JSON as Python writes it, which is what the model was trained on and what it writes itself. */
-function spaced(value: unknown): string {
-  return JSON.stringify(value, null, 1).replace(/(,?)\n */g, (_, comma) => comma && ", ");
 }

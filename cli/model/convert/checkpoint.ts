@@ -13,7 +13,7 @@ export const CONFIG_FILES = [
 const Rope = z.object({ rope_type: z.literal("default"), rope_theta: z.number() });
 
 const Config = z.object({
-  model_type: z.literal("llama"),
+  model_type: z.enum(["llama", "smollm3"]),
   hidden_size: z.int(),
   intermediate_size: z.int(),
   num_hidden_layers: z.int(),
@@ -26,17 +26,33 @@ const Config = z.object({
   rope_theta: z.number().default(10_000),
   /** Where Transformers 5 puts the two fields above. */
   rope_parameters: Rope.optional(),
+  /** Every fourth layer of SmolLM3 has no rotary embedding, and llama.cpp takes that as given. */
+  no_rope_layer_interval: z.literal(4).optional(),
   bos_token_id: z.int(),
   eos_token_id: z.int(),
 });
 
-/** llama.cpp knows pre-tokenizers by name, and this one is its `smollm`. */
-const PreTokenizer = z.object({
-  pretokenizers: z.tuple([
-    z.object({ type: z.literal("Digits"), individual_digits: z.literal(true) }),
-    z.object({ type: z.literal("ByteLevel"), use_regex: z.literal(true) }),
-  ]),
-});
+const LLAMA_3_WORDS = String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+
+/** llama.cpp knows pre-tokenizers only by name, so each is read as its name there. */
+const PreTokenizer = z.union([
+  z
+    .object({
+      pretokenizers: z.tuple([
+        z.object({ type: z.literal("Digits"), individual_digits: z.literal(true) }),
+        z.object({ type: z.literal("ByteLevel"), use_regex: z.literal(true) }),
+      ]),
+    })
+    .transform(() => "smollm"),
+  z
+    .object({
+      pretokenizers: z.tuple([
+        z.object({ pattern: z.object({ Regex: z.literal(LLAMA_3_WORDS) }) }),
+        z.object({ type: z.literal("ByteLevel"), use_regex: z.literal(false) }),
+      ]),
+    })
+    .transform(() => "llama-bpe"),
+]);
 
 const Tokenizer = z.object({
   pre_tokenizer: PreTokenizer,
@@ -82,6 +98,6 @@ function read<T>(folder: string, name: string, shape: z.ZodType<T>): T {
 
 export function cannotConvert(reason: string): CliError {
   return new CliError(
-    `Baton converts only chat models built like SmolLM2 (${reason}); give --model a GGUF of this one`,
+    `Baton converts only chat models built like SmolLM2 or SmolLM3 (${reason}); give --model a GGUF of this one`,
   );
 }

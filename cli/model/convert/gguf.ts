@@ -1,14 +1,13 @@
 // Writes version 3 of https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
-import { BLOCK_BYTES, BLOCK_VALUES } from "./numbers.ts";
+import { FORMATS, type FormatName } from "./quantize.ts";
 
 const ALIGNMENT = 32;
-const TENSOR_TYPES = { F32: 0, Q8_0: 8 } as const;
 
 export interface TensorInfo {
   name: string;
   /** Outermost first. */
   shape: number[];
-  type: keyof typeof TENSOR_TYPES;
+  type: FormatName;
 }
 
 /** A value of the metadata, encoded, with the number of its type. */
@@ -43,7 +42,7 @@ export function array(items: Value[]): Value {
 
 export function byteLength({ shape, type }: TensorInfo): number {
   const values = shape.reduce((product, length) => product * length);
-  return type === "F32" ? values * 4 : (values / BLOCK_VALUES) * BLOCK_BYTES;
+  return (values / FORMATS[type].blockValues) * FORMATS[type].blockBytes;
 }
 
 /** What follows `length` bytes of the header or of a tensor. */
@@ -62,7 +61,7 @@ export function header(metadata: Record<string, Value>, tensors: TensorInfo[]): 
   for (const tensor of tensors) {
     parts.push(string(tensor.name).bytes, uint32(tensor.shape.length).bytes);
     parts.push(...tensor.shape.toReversed().map(size));
-    parts.push(uint32(TENSOR_TYPES[tensor.type]).bytes, size(offset));
+    parts.push(uint32(FORMATS[tensor.type].id).bytes, size(offset));
     offset += byteLength(tensor);
     offset += padding(offset).length;
   }

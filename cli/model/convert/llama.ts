@@ -1,7 +1,6 @@
 import { type Checkpoint, cannotConvert } from "./checkpoint.ts";
 import { array, bool, float32, int32, string, uint32, type Value } from "./gguf.ts";
 
-const MOSTLY_Q8_0 = 7;
 const TOKEN_TYPES = { normal: 1, control: 3, userDefined: 4, unused: 5 } as const;
 
 const TENSOR_NAMES = new Map([
@@ -47,23 +46,22 @@ export function headSize({ config }: Checkpoint): number {
 
 export function metadataOf(checkpoint: Checkpoint): Record<string, Value> {
   const { config, tokenizer } = checkpoint;
+  const family = config.model_type;
   const tokens = vocabularyOf(checkpoint);
   return {
-    "general.architecture": string("llama"),
-    "general.file_type": uint32(MOSTLY_Q8_0),
-    "general.quantization_version": uint32(2),
-    "llama.vocab_size": uint32(config.vocab_size),
-    "llama.context_length": uint32(config.max_position_embeddings),
-    "llama.block_count": uint32(config.num_hidden_layers),
-    "llama.embedding_length": uint32(config.hidden_size),
-    "llama.feed_forward_length": uint32(config.intermediate_size),
-    "llama.attention.head_count": uint32(config.num_attention_heads),
-    "llama.attention.head_count_kv": uint32(config.num_key_value_heads),
-    "llama.attention.layer_norm_rms_epsilon": float32(config.rms_norm_eps),
-    "llama.rope.dimension_count": uint32(headSize(checkpoint)),
-    "llama.rope.freq_base": float32((config.rope_parameters ?? config).rope_theta),
+    "general.architecture": string(family),
+    [`${family}.vocab_size`]: uint32(config.vocab_size),
+    [`${family}.context_length`]: uint32(config.max_position_embeddings),
+    [`${family}.block_count`]: uint32(config.num_hidden_layers),
+    [`${family}.embedding_length`]: uint32(config.hidden_size),
+    [`${family}.feed_forward_length`]: uint32(config.intermediate_size),
+    [`${family}.attention.head_count`]: uint32(config.num_attention_heads),
+    [`${family}.attention.head_count_kv`]: uint32(config.num_key_value_heads),
+    [`${family}.attention.layer_norm_rms_epsilon`]: float32(config.rms_norm_eps),
+    [`${family}.rope.dimension_count`]: uint32(headSize(checkpoint)),
+    [`${family}.rope.freq_base`]: float32((config.rope_parameters ?? config).rope_theta),
     "tokenizer.ggml.model": string("gpt2"),
-    "tokenizer.ggml.pre": string("smollm"),
+    "tokenizer.ggml.pre": string(tokenizer.pre_tokenizer),
     "tokenizer.ggml.tokens": array(tokens.map((token) => string(token.text))),
     "tokenizer.ggml.token_type": array(tokens.map((token) => int32(TOKEN_TYPES[token.type]))),
     "tokenizer.ggml.merges": array(tokenizer.model.merges.map(string)),

@@ -5,7 +5,8 @@ import { readGgufFileInfo } from "node-llama-cpp";
 import { expect, test } from "vitest";
 import { readCheckpoint } from "../../../cli/model/convert/checkpoint.ts";
 import { convertToGguf } from "../../../cli/model/convert/convert.ts";
-import { fromHalf, quantizeQ8, toHalf } from "../../../cli/model/convert/numbers.ts";
+import { fromHalf, toHalf } from "../../../cli/model/convert/numbers.ts";
+import { quantize } from "../../../cli/model/convert/quantize.ts";
 import { scratch } from "../scratch.ts";
 
 function dequantize(bytes: Buffer): number[] {
@@ -27,7 +28,7 @@ test("a quantized value is within about half a step of the original", async () =
   await fc.assert(
     fc.property(fc.array(value, { minLength: 32, maxLength: 32 }), (values) => {
       const step = Math.max(...values.map(Math.abs)) / 127;
-      const back = dequantize(Buffer.from(quantizeQ8(Float32Array.from(values))));
+      const back = dequantize(quantize(Float32Array.from(values), "Q8_0"));
       return values.every((value, i) => Math.abs(value - back[i]) <= 0.57 * step + 4e-6);
     }),
     { seed: 1 },

@@ -64,6 +64,15 @@ test("a model in the cache needs no network, and no other is tried", async () =>
   expect(hub.said()).toContain("cannot be reached");
 });
 
+test("the last resort in the cache gives way to a better model, but serves offline", async () => {
+  const repos = { "a/weak": { "m.gguf": WEIGHTS }, "a/good": { "m.gguf": WEIGHTS } };
+  const hub = await startHub(repos);
+  await findModel("a/weak");
+  expect((await bestModel(["a/good"], "a/weak")).name).toBe("a/good");
+  hub.close();
+  expect((await bestModel(["a/other"], "a/weak")).name).toBe("a/weak");
+});
+
 test.each([true, false])("a cut download is completed (ranges: %s)", async (ranges) => {
   const hub = await startHub({ "a/b": { "m.gguf": WEIGHTS } });
   Object.assign(hub, { cutAfter: 120_000, ranges });
