@@ -4,6 +4,7 @@ import { CliError } from "../errors.ts";
 import { isFree } from "../loopback.ts";
 import { serveBridge } from "../mcp/bridge.ts";
 import { type McpConfig, readMcpConfig } from "../mcp/config.ts";
+import { keepReplies } from "../replies/proxy.ts";
 import type { Services } from "./first-tenant.ts";
 import { sampleServers } from "./sample-servers.ts";
 import type { StateFolder } from "./state.ts";
@@ -13,6 +14,7 @@ export interface ServiceOptions {
   endpoint?: string;
   contextTokens?: number;
   mcp?: string;
+  keepReplies?: string;
 }
 
 /**
@@ -24,7 +26,8 @@ export async function startServices(
   state: StateFolder,
 ): Promise<Services> {
   const mcp = serversOf(options.mcp, state);
-  const endpoint = options.endpoint ? ownEndpoint(options) : await localModel(options, state);
+  const model = options.endpoint ? ownEndpoint(options) : await localModel(options, state);
+  const endpoint = options.keepReplies ? await kept(model, options.keepReplies, state) : model;
   const stdio = mcp.servers.filter((server) => server.kind === "stdio");
   const port = await samePort(state.saved.bridge_port, "stdio servers");
   const bridge = await serveBridge(stdio, { port, key: state.key("bridge") });
@@ -73,6 +76,22 @@ async function localModel(
   state.save({ model_port: server.port });
   console.log(`Loaded ${server.endpoint.model} on ${server.hardware}.`);
   return server.endpoint;
+}
+
+async function kept(
+  model: Services["endpoint"],
+  file: string,
+  state: StateFolder,
+): Promise<Services["endpoint"]> {
+  const proxy = await keepReplies({
+    file,
+    start: async () => model,
+    port: await samePort(state.saved.replies_port, "kept replies"),
+    key: state.key("model"),
+  });
+  state.save({ replies_port: proxy.port });
+  console.log(`A request that the model has answered before gets its reply from ${file}.`);
+  return { ...model, ...proxy.address };
 }
 
 async function samePort(last: number | undefined, user: string): Promise<number> {

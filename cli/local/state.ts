@@ -11,6 +11,7 @@ const LOCK_PATIENCE_MS = 2000;
 const Saved = z.looseObject({
   version: z.literal(1, "it was written by a newer Baton"),
   model_port: z.int().optional(),
+  replies_port: z.int().optional(),
   bridge_port: z.int().optional(),
   /** The servers that `npm start` registered, and so may remove. */
   servers: z.array(z.string()).default([]),

@@ -80,6 +80,8 @@ class Keeper {
     this.#options = options;
     this.#store = new ReplyStore(file, setting);
     this.#copy = copyTo ? new ReplyStore(copyTo, setting) : undefined;
+    if (options.start) this.#store.requireWritable();
+    this.#copy?.requireWritable();
   }
 
   async answer(c: Context): Promise<Response> {
@@ -142,8 +144,8 @@ class Keeper {
       await relay(body, reply, sender).catch(() => {});
       reply.seconds = since(asked);
       if (reply.finish === null && !(signal.aborted && reply.pieces.length > 0)) return end();
-      this.#store.keep(request, reply);
       end(reply);
+      this.#store.keep(request, reply);
       if (reply.finish !== null) await sender.finish(reply);
     });
   }

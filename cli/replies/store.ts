@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { JsonObject } from "../../src/api/json.ts";
+import { CliError, reasonOf } from "../errors.ts";
 
 export const Usage = z.object({
   prompt_tokens: z.number(),
@@ -23,6 +24,8 @@ export type KeptReply = z.infer<typeof KeptReply>;
 
 const Entry = z.object({ hash: z.string(), ...KeptReply.shape });
 type Entry = z.infer<typeof Entry>;
+/** Of every line. */
+const START = '{"hash":';
 
 /**
  * A JSON Lines file of a model's replies. It holds a hash of each request and never the request.
@@ -42,6 +45,21 @@ export class ReplyStore {
     this.#readNewLines();
   }
 
+  /** Asked before the first reply is paid for. */
+  requireWritable(): void {
+    try {
+      mkdirSync(path.dirname(this.#file), { recursive: true });
+      appendFileSync(this.#file, "");
+    } catch (error) {
+      throw new CliError(`Cannot keep replies in ${this.#file}: ${reasonOf(error)}.`);
+    }
+    if (!START.startsWith(readFileSync(this.#file).toString("utf8", 0, START.length))) {
+      throw new CliError(
+        `${this.#file} holds something other than kept replies. Name another file.`,
+      );
+    }
+  }
+
   find(request: JsonObject): KeptReply | undefined {
     if (!this.#lookUp(request)) this.#readNewLines();
     return this.#lookUp(request);
@@ -51,7 +69,6 @@ export class ReplyStore {
     const hash = this.#hashOf(request, reply.finish === "length" ? capOf(request) : null);
     const { pieces, finish, usage, seconds } = reply;
     const line = JSON.stringify({ hash, pieces, finish, usage, seconds });
-    mkdirSync(path.dirname(this.#file), { recursive: true });
     this.#readNewLines();
     appendFileSync(this.#file, `${this.#endsInMidLine ? "\n" : ""}${line}\n`);
     this.#readNewLines();
@@ -79,7 +96,8 @@ export class ReplyStore {
   }
 
   #readNewLines(): void {
-    if (!existsSync(this.#file)) return;
+    const found = statSync(this.#file, { throwIfNoEntry: false });
+    if (!found?.isFile() || found.size === this.#bytesRead) return;
     const bytes = readFileSync(this.#file);
     const end = bytes.lastIndexOf("\n") + 1;
     for (const line of bytes.toString("utf8", this.#bytesRead, end).split("\n")) {

@@ -215,3 +215,17 @@ test.each([
   expect(baton.output).toContain(message);
   expect(baton.output).not.toMatch(/^\s+at /m);
 });
+
+test("--keep-replies asks the model each request once", async () => {
+  const { model, flags } = await ownEndpoint(["First.", "Second."]);
+  const cwd = scratch();
+  const baton = start(cwd, [...flags, "--keep-replies", "kept/replies.jsonl"]);
+  const origin = await baton.ready();
+  const body = { agent: "assistant", input: "Hello.", now: "2026-03-01T09:00:00Z" };
+  for (const session of ["a", "b"]) {
+    const run = await call(origin, keyIn(cwd, "tenant"), "POST", `sessions/${session}/runs`, body);
+    expect(run.body.output).toBe("First.");
+  }
+  expect(model.requests).toHaveLength(1);
+  expect(readFileSync(path.join(cwd, "kept/replies.jsonl"), "utf8")).toContain("First.");
+});

@@ -135,6 +135,15 @@ test("what the model read is kept, even for a reply that was hung up on", async 
   });
 });
 
+test("a folder, or a file of something else, is refused before any reply is paid for", async () => {
+  const folder = scratch({ "tasks.jsonl": '{"input": "Hello"}\n' });
+  const { open } = await setUp([]);
+  await expect(open({ file: folder })).rejects.toThrow("Cannot keep replies in");
+  await expect(open({ file: path.join(folder, "tasks.jsonl") })).rejects.toThrow(
+    "Name another file",
+  );
+});
+
 test("errors and broken streams are passed on and not kept", async () => {
   const { open } = await setUp([
     { status: 503 },
