@@ -1,8 +1,14 @@
+import { createHash } from "node:crypto";
 import { BatonError, isBatonError } from "../api/errors.ts";
-import type { Message, Reply, ToolCall } from "../models/chat.ts";
+import type { ToolName } from "../loader/loader.ts";
+import type { AssistantMessage, Reply, ToolCall } from "../models/chat.ts";
+import type { Meaning } from "../runs/ask.ts";
 import { fitRequest } from "./compaction.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
-import { cellOf } from "./fences.ts";
+import { loadedTools } from "./functions.ts";
+import { hasRunOn, type Reading, read } from "./reading/read.ts";
+import type { Listener } from "./reading/steps.ts";
+import { WORDING } from "./reading/wording.ts";
 
 /** What a reply asks for. It is stored, so that no later version parses the past again. */
 export type Decision =
@@ -28,12 +34,13 @@ export async function decide(context: AgentContext, turn: number): Promise<Decis
     const { request, tokens } = await effects.attempt.work(() =>
       fitRequest(context, turn, lastTry),
     );
+    const listener = listenerOf(context, turn);
     try {
       return await effects.ask(key, {
         model: "policy",
         place: { turn },
-        request: () => request,
-        interpret: (reply) => interpret(context, turn, reply),
+        request: () => ({ ...request, endsEarly: (reply) => hasRunOn(reply, listener) }),
+        interpret: async (reply) => meaningOf(context, turn, reply, await read(reply, listener)),
       });
     } catch (error) {
       if (!isBatonError(error, "context_overflow")) throw error;
@@ -52,24 +59,68 @@ function stillTooLong(cause: BatonError): BatonError {
   );
 }
 
-function interpret(
+function listenerOf(context: AgentContext, turn: number): Listener {
+  let loaded: Promise<ToolName[]> | undefined;
+  const loadedOnce = () => (loaded ??= loadedTools(context));
+  return {
+    calling: context.agent.calling,
+    firstTurn: turn === 1,
+    tools: {
+      identify: async (name) => (await context.loader()).identify(name, loadedOnce),
+      async explain(name) {
+        const found = await (await context.loader()).resolveFunction(name);
+        return "error" in found ? found.error : "";
+      },
+    },
+  };
+}
+
+function meaningOf(
   context: AgentContext,
   turn: number,
   reply: Reply,
-): { decision: Decision; add: Message[] } {
-  const { agent, prompts } = context;
-  // Calls that will get no results must stay out of the conversation.
-  const { tool_calls: calls = [], ...message } = reply.message;
-  const again = (why: string) => {
-    const add: Message[] = [message, { role: "user", content: withTurnsLeft(context, turn, why) }];
-    return { decision: { kind: "again" as const }, add };
-  };
-  if (reply.finish === "length") return again(prompts.cutReply);
-  if (agent.calling === "json" && calls.length > 0) {
-    return { decision: { kind: "calls", calls }, add: [reply.message] };
+  reading: Reading,
+): Meaning<Decision> {
+  const { effects, prompts } = context;
+  // A trainer holds the tokens that it sampled, so its reply must come back as it was sent.
+  const external = effects.settings.policy === "external";
+  const message = external ? reply.message : keptMessage(reply, reading);
+  const again = (why: string): Meaning<Decision> => ({
+    decision: { kind: "again" },
+    add: [message, { role: "user", content: withTurnsLeft(context, turn, why) }],
+  });
+  switch (reading.kind) {
+    case "answer":
+      return { decision: { kind: "answer", text: reading.text }, add: [message] };
+    case "cell":
+      return { decision: { kind: "cell", code: reading.code }, add: [message] };
+    case "calls": {
+      const place = [effects.conversation.messages.length, turn, reply.text];
+      const calls = reading.calls.map((call, at) => ({ id: callId([...place, at]), ...call }));
+      return { decision: { kind: "calls", calls }, add: [{ ...message, tool_calls: calls }] };
+    }
+    case "mistake":
+      return again(reading.why);
+    case "looped":
+      return again(WORDING.looped);
+    case "cut":
+      return again(prompts.cutReply);
+    case "empty":
+      return again(prompts.emptyReply);
   }
-  const code = agent.calling === "code" ? cellOf(reply.text) : null;
-  if (code !== null) return { decision: { kind: "cell", code }, add: [message] };
-  const text = reply.text.trim();
-  return text ? { decision: { kind: "answer", text }, add: [message] } : again(prompts.emptyReply);
+}
+
+/** The reply as far as it was used. It has no calls, since those that get no result must stay out. */
+function keptMessage({ message, text }: Reply, { kind, kept }: Reading): AssistantMessage {
+  if (kind === "looped") return { role: "assistant", content: kept || WORDING.nothing };
+  const { tool_calls: _, ...rest } = message;
+  const before = message.content.slice(0, message.content.length - text.length);
+  const reasoning = message.content.endsWith(text) ? before : "";
+  const content = kept === text ? message.content : reasoning + kept;
+  return { ...rest, content: content.trim() || kind === "calls" ? content : WORDING.nothing };
+}
+
+/** Mistral takes only nine letters and digits. A hash keeps the same run's prompts the same. */
+function callId(place: (string | number)[]): string {
+  return createHash("sha256").update(JSON.stringify(place)).digest("hex").slice(0, 9);
 }

@@ -3,7 +3,7 @@ import { JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
 import type { HostRequest } from "../interpreter/cell.ts";
-import type { Mistake } from "../loader/loader.ts";
+import type { Mistake, ToolName } from "../loader/loader.ts";
 import type { FunctionDefinition, Message, ToolCall } from "../models/chat.ts";
 import { rejection } from "../runs/call.ts";
 import { type ActionResult, act } from "./actions.ts";
@@ -27,18 +27,19 @@ const OFFERED: Record<AgentContext["agent"]["loading"], LoadingFunction[]> = {
 export async function offeredFunctions(
   context: AgentContext,
 ): Promise<FunctionDefinition[] | undefined> {
-  const { agent, effects, prompts } = context;
+  const { agent, prompts } = context;
   if (agent.calling === "code") return undefined;
-  const loader = await context.loader();
-  const loaded =
-    agent.loading === "eager"
-      ? (await loader.everything()).servers
-      : [...effects.conversation.loaded].map(([server, tools]) => ({ server, tools: [...tools] }));
-  const tools = await loader.functions(
-    loaded.flatMap(({ server, tools }) => tools.map((tool) => ({ server, tool }))),
-  );
+  const tools = await (await context.loader()).functions(await loadedTools(context));
   const loading = OFFERED[agent.loading].map((name) => ({ name, ...prompts.functions[name] }));
   return [...loading, ...tools.map((tool) => tool.definition)];
+}
+
+export async function loadedTools({ agent, effects, loader }: AgentContext): Promise<ToolName[]> {
+  const loaded =
+    agent.loading === "eager"
+      ? (await (await loader()).everything()).servers
+      : [...effects.conversation.loaded].map(([server, tools]) => ({ server, tools: [...tools] }));
+  return loaded.flatMap(({ server, tools }) => tools.map((tool) => ({ server, tool })));
 }
 
 /** Runs a reply's calls at once, and adds their results to the conversation. */
@@ -98,7 +99,9 @@ async function requestOf(
   context: AgentContext,
   { name, arguments: text }: ToolCall,
 ): Promise<HostRequest | Mistake> {
-  const parsed = nestsDeeperThan(text, LIMITS.jsonDepth) ? null : JSON.parse(text || "{}");
+  const parsed = nestsDeeperThan(text, LIMITS.jsonDepth)
+    ? null
+    : JSON.parse(text || "{}", keepDigits);
   const keywords = JsonObject.safeParse(parsed).data;
   if (!keywords) return { error: `The arguments of ${name} must be one JSON object.` };
   if (Object.hasOwn(LOADING_ARGUMENTS, name)) {
@@ -107,4 +110,10 @@ async function requestOf(
   }
   const tool = await (await context.loader()).resolveFunction(name);
   return "error" in tool ? tool : { action: "call", ...tool, positional: [], keywords };
+}
+
+/** An integer that a double would round becomes its digits as text, as it does on leaving Python. */
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  const source = context?.source ?? "";
+  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value;
 }

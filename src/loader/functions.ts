@@ -5,7 +5,7 @@ import { splitFunctionName } from "./function-names.ts";
 import { meantByName, unknownTool } from "./hints.ts";
 import { echo, oneLine } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
-import { isObject } from "./schema.ts";
+import { isObject, typesOf } from "./schema.ts";
 import { ANY_QUERY, type Mistake } from "./wording.ts";
 
 /** OpenAI's limit on a function's description. */
@@ -44,6 +44,47 @@ export async function resolveFunction(reader: Reader, name: string): Promise<Too
   const hint = await meantByName(reader, toolName, []);
   const search = `To find one, call ${reader.wording.search(ANY_QUERY)}`;
   return { error: `There is no function ${echo(name)}. ${hint ?? search}` };
+}
+
+/** A function that a model has named, and how each way of calling spells it. */
+export interface Callee {
+  python: string;
+  native: string;
+  parameters: string[];
+  /** Whether the parameter may be a string. */
+  takesText(parameter: string): boolean;
+}
+
+/** A name with no server in it must belong to just one of the `loaded` tools. */
+export async function identify(
+  reader: Reader,
+  name: string,
+  loaded: () => Promise<ToolName[]>,
+): Promise<Callee | "server" | null> {
+  const whole = await reader.findQualified(name);
+  const found = whole?.tool ? [{ server: whole.server, tool: whole.tool }] : [];
+  const servers = await reader.cache.servers();
+  const among = found.length > 0 ? [] : await loaded();
+  for (const [serverName, group] of Map.groupBy(among, ({ server }) => server)) {
+    const server = servers.exact(serverName);
+    const tool = server && (await reader.cache.toolNames(server)).find(name);
+    if (tool && group.some((one) => one.tool === tool.name)) found.push({ server, tool });
+  }
+  const [only, another] = found;
+  const [read] = only && !another ? await reader.cache.tools(only.server, [only.tool.name]) : [];
+  if (!only || !read) return whole || another ? "server" : null;
+  const { parameters } = read;
+  return {
+    python: `${only.server.alias}.${only.tool.alias}`,
+    native: await reader.functionName(only.server, only.tool),
+    parameters: parameters.entries.map((parameter) => parameter.name),
+    takesText(key) {
+      const schema = parameters.find(key)?.schema;
+      if (schema === undefined) return true;
+      const types = parameters.document.alternatives(schema).map(typesOf);
+      return types.some((some) => some.length === 0 || some.includes("string"));
+    },
+  };
 }
 
 function definitionOf(name: string, { tool, parameters }: ReadTool): FunctionDefinition {

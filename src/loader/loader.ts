@@ -7,6 +7,8 @@ import { bindArguments, type WrittenArguments } from "./arguments.ts";
 import type { Catalog, CatalogTool, Scope, ServerSummary } from "./catalog.ts";
 import type { Named } from "./directory.ts";
 import {
+  type Callee,
+  identify,
   type NativeFunction,
   nativeFunctions,
   resolveFunction,
@@ -165,6 +167,11 @@ export class Loader {
   /** The tool behind a native function's name, loaded or not. */
   resolveFunction(name: string): Promise<ToolName | Mistake> {
     return resolveFunction(this.#reader, name);
+  }
+
+  /** What a name in a reply stands for. `"server"` if it is near a tool's, but fits no one tool. */
+  identify(name: string, loaded: () => Promise<ToolName[]>): Promise<Callee | "server" | null> {
+    return identify(this.#reader, name, loaded);
   }
 
   async #server(name: string): Promise<ServerSummary | Mistake> {

@@ -58,12 +58,17 @@ async function readReply(response: Response, draft: Draft, watch: SilenceWatch):
   // The content type is often wrong, so the first character tells a stream from a plain reply.
   let plain: boolean | undefined;
   let whole = "";
-  await readPieces(response, (text) => {
+  await readPieces(response, (text, stop) => {
     if (plain === undefined && text.trim()) plain = /^\s*[{[<]/.test(text);
     if (plain) whole += text;
     else parser.feed(text);
     if (whole.length > EVENT_CHARACTERS) throw tooLarge();
     watch.heard(draft.finished);
+    if (watch.done) return;
+    draft.check(() => {
+      stop();
+      watch.abort();
+    });
   });
   if (plain) return draft.add(whole);
   if (!draft.finished && !watch.done) {
@@ -107,6 +112,11 @@ class SilenceWatch {
     const ring = () => (this.#abortAt > time ? this.#setTimer() : this.#controller.abort());
     this.#ringsAt = time;
     this.#timer = setTimeout(ring, time - Date.now());
+  }
+
+  /** Closes the connection, which is what makes an endpoint stop writing. */
+  abort(): void {
+    this.#controller.abort();
   }
 
   pause(): void {

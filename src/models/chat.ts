@@ -45,6 +45,20 @@ export interface ChatRequest {
   maxTokens?: number;
   /** A GBNF grammar for the reply, used if the endpoint has `constrained_decoding`. */
   grammar?: string;
+  /**
+   * Asked now and then while the reply streams. On true, Baton hangs up and the reply is what has
+   * arrived. The gaps grow with the reply, so a check that reads all of it is still linear in all.
+   */
+  endsEarly?: (reply: ReplySoFar) => Promise<boolean>;
+}
+
+export interface ReplySoFar {
+  text: string;
+  reasoning: string;
+  /** Of all its native calls. */
+  callArguments: string;
+  /** Some templates open the reasoning in the prompt, and then it looks like text until it closes. */
+  textIs: "text" | "reasoning" | "unknown";
 }
 
 export interface ChatOptions {
@@ -60,7 +74,9 @@ export interface Reply {
   text: string;
   reasoning: string;
   /** `length` whenever the reply was cut, whatever the endpoint claimed. */
-  finish: "stop" | "length" | "tool_calls";
+  finish: "stop" | "length" | "tool_calls" | "ended_early";
+  /** What is wrong with a native call that is whole but cannot be read. No call is then kept. */
+  unreadableCall?: string;
   /** Estimated where the endpoint reports none. */
   usage: { input_tokens: number; output_tokens: number };
   attempt: number;

@@ -23,9 +23,9 @@ export async function complete(
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
     try {
-      const draft = new Draft((piece) => onDelta?.({ ...piece, attempt }));
+      const draft = new Draft(request, (piece) => onDelta?.({ ...piece, attempt }));
       await send(endpoint, requestBody(endpoint, request, dialect), draft, options);
-      return { ...draft.finish(endpoint, request), attempt };
+      return { ...draft.finish(endpoint), attempt };
     } catch (failure) {
       if (!(failure instanceof Failure)) throw failure;
       const corrected =

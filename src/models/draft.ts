@@ -1,8 +1,9 @@
-import type { ChatRequest, Endpoint, Reply } from "./chat.ts";
+import type { ChatRequest, Endpoint, Reply, ReplySoFar } from "./chat.ts";
 import { type Chunk, chunkOf, type MessageDelta } from "./chunk.ts";
 import { EchoCollector } from "./echo.ts";
 import { Failure, streamFailure } from "./failures.ts";
-import { type Piece, ReasoningSplitter, splitReasoning } from "./reasoning.ts";
+import { Unreadable } from "./literals.ts";
+import { beginsInReasoning, type Piece, ReasoningSplitter, splitReasoning } from "./reasoning.ts";
 import { replyCap } from "./request.ts";
 import { estimateTokens } from "./tokens.ts";
 import { ToolCallJoiner } from "./tool-calls.ts";
@@ -13,6 +14,9 @@ export const REPLY_CHARACTERS = 2_000_000;
 const CUT = new Set(["length", "max_tokens", "model_length", "MAX_TOKENS"]);
 const BROKEN = new Set(["error", "abort", "insufficient_system_resource"]);
 
+/** `endsEarly` is asked when the reply has grown by this share, and by a few tokens at least. */
+const CHECK_GROWTH = { share: 1 / 48, characters: 8 };
+
 export function tooLarge(): Failure {
   const cause = `its reply is over ${REPLY_CHARACTERS} characters (lower its max_output_tokens)`;
   return new Failure("endpoint_rejected", cause);
@@ -20,6 +24,7 @@ export function tooLarge(): Failure {
 
 /** A reply as far as it has arrived. */
 export class Draft {
+  readonly #request: ChatRequest;
   readonly #show: (piece: Piece) => void;
   readonly #splitter = new ReasoningSplitter();
   readonly #calls = new ToolCallJoiner();
@@ -30,14 +35,47 @@ export class Draft {
   #usage: Chunk["usage"];
   #finishReason: string | undefined;
   #begun = false;
+  #checkAt = 0;
+  #opensInReasoning: boolean | undefined;
+  #endedEarly = false;
 
-  constructor(show: (piece: Piece) => void) {
+  constructor(request: ChatRequest, show: (piece: Piece) => void) {
+    this.#request = request;
     this.#show = show;
   }
 
-  /** Whether the endpoint has said why the reply ends. */
+  /** Whether the endpoint has said why the reply ends, or Baton has ended it. */
   get finished(): boolean {
-    return this.#finishReason !== undefined;
+    return this.#finishReason !== undefined || this.#endedEarly;
+  }
+
+  get #size(): number {
+    return this.#content.length + this.#reasoning.length + this.#otherCharacters;
+  }
+
+  /** Calls `hangUp` if the request wants no more of the reply than has arrived. */
+  check(hangUp: () => void): void {
+    const { endsEarly } = this.#request;
+    if (!endsEarly || this.finished || this.#size <= this.#checkAt) return;
+    this.#checkAt = this.#size + Math.max(CHECK_GROWTH.characters, this.#size * CHECK_GROWTH.share);
+    const end = (ends: boolean) => {
+      if (!ends || this.finished) return;
+      this.#endedEarly = true;
+      hangUp();
+    };
+    // A check that fails only lets the reply go on. Its cause comes up again when the reply is read.
+    endsEarly(this.#soFar()).then(end, () => {});
+  }
+
+  #soFar(): ReplySoFar {
+    const inline = splitReasoning(this.#content);
+    const reasoning = this.#reasoning + inline.reasoning;
+    this.#opensInReasoning ??= this.#request.messages.some(
+      ({ role, content }) => role === "assistant" && beginsInReasoning(content),
+    );
+    const untagged = this.#opensInReasoning ? "reasoning" : "unknown";
+    const textIs = reasoning || inline.text !== this.#content ? "text" : untagged;
+    return { text: inline.text, reasoning, callArguments: this.#calls.arguments, textIs };
   }
 
   /** Takes the JSON of one event, or of a whole reply. */
@@ -52,8 +90,7 @@ export class Draft {
     this.#finishReason = choice.finish_reason || this.#finishReason;
     const delta = choice.delta ?? choice.message;
     if (delta) this.#addDelta(delta);
-    const size = this.#content.length + this.#reasoning.length + this.#otherCharacters;
-    if (size > REPLY_CHARACTERS) throw tooLarge();
+    if (this.#size > REPLY_CHARACTERS) throw tooLarge();
   }
 
   #addDelta(delta: MessageDelta): void {
@@ -93,7 +130,8 @@ export class Draft {
     for (const piece of this.#splitter.push(text)) this.#show(piece);
   }
 
-  finish(endpoint: Endpoint, request: ChatRequest): Omit<Reply, "attempt"> {
+  finish(endpoint: Endpoint): Omit<Reply, "attempt"> {
+    const request = this.#request;
     if (!this.#begun) throw new Failure("endpoint_unavailable", "its reply had no choices");
     if (this.#finishReason === "content_filter") {
       throw new Failure("endpoint_rejected", "its content filter stopped the reply");
@@ -101,9 +139,11 @@ export class Draft {
     for (const piece of this.#splitter.end()) this.#show(piece);
     const whole = this.#calls.finish();
     const atCap = this.#usage?.completion_tokens === replyCap(endpoint, request);
-    const cut = !whole || atCap || CUT.has(this.#finishReason ?? "");
+    const fault = whole instanceof Unreadable ? whole : undefined;
+    const cut = fault?.cut || atCap || CUT.has(this.#finishReason ?? "");
+    const unfinished = this.#endedEarly ? "ended_early" : cut ? "length" : undefined;
     // A cut reply runs none of its calls: the rest of what the model meant to do is missing.
-    const signed = cut ? [] : whole;
+    const signed = unfinished || whole instanceof Unreadable ? [] : whole;
     const calls = signed.map(({ extra_content: _, ...call }) => call);
     const echo = this.#echo.finish(endpoint, signed);
     const { text, reasoning } = splitReasoning(this.#content);
@@ -116,7 +156,8 @@ export class Draft {
       },
       text,
       reasoning: this.#reasoning + reasoning,
-      finish: cut ? "length" : calls.length > 0 ? "tool_calls" : "stop",
+      finish: unfinished ?? (calls.length > 0 ? "tool_calls" : "stop"),
+      ...(fault && !unfinished && { unreadableCall: fault.message }),
       usage: this.#countTokens(request),
     };
   }

@@ -2,10 +2,31 @@ import type { Delta } from "./chat.ts";
 
 export type Piece = Pick<Delta, "kind" | "text">;
 
-const OPENERS = ["<think>", "<thinking>", "<thought>"];
+/** The marks that open reasoning, each with the one that closes it. */
+const REASONING = new Map([
+  ["<think>", "</think>"],
+  ["<thinking>", "</thinking>"],
+  ["<thought>", "</thought>"],
+  ["<seed:think>", "</seed:think>"],
+  ["<mm:think>", "</mm:think>"], // MiniMax
+  ["[THINK]", "[/THINK]"], // Mistral
+  ["◁think▷", "◁/think▷"], // Kimi
+  ["<|channel>thought", "<channel|>"], // Gemma
+  ["<|channel|>analysis<|message|>", "<|end|>"], // gpt-oss
+  ["<|START_THINKING|>", "<|END_THINKING|>"], // Command
+]);
+/** Marks that only frame the text, in gpt-oss and Command. */
+const FRAME_OPENERS = [
+  "<|start|>assistant",
+  "<|channel|>final<|message|>",
+  "<|channel|>commentary<|message|>",
+  "<|START_RESPONSE|>",
+];
+const FRAME_CLOSERS = ["<|end|>", "<|return|>", "<|END_RESPONSE|>"];
 const FENCE = "```";
-const TEXT_MARKS = [...OPENERS, FENCE];
-const TEXT_MARK = new RegExp(TEXT_MARKS.join("|"));
+const TEXT_MARKS = [...REASONING.keys(), ...FRAME_OPENERS, ...FRAME_CLOSERS, FENCE];
+const TEXT_MARK = new RegExp(TEXT_MARKS.map((mark) => mark.replace(/[|[\]]/g, "\\$&")).join("|"));
+const LONGEST_MARK = Math.max(...TEXT_MARKS.map((mark) => mark.length));
 
 /** Parts a reply into its answer and the reasoning that came within it, in think tags. */
 export function splitReasoning(content: string): { text: string; reasoning: string } {
@@ -18,7 +39,7 @@ export function splitReasoning(content: string): { text: string; reasoning: stri
 }
 
 /** Some chat templates put the opening tag in the prompt, so the reply only closes it. */
-function beginsInReasoning(content: string): boolean {
+export function beginsInReasoning(content: string): boolean {
   const first = /<(\/?)think>/.exec(content);
   if (!first?.[1]) return false;
   const before = content[first.index - 1] ?? "";
@@ -34,6 +55,7 @@ export class ReasoningSplitter {
   /** The tag that ends the reasoning now being read. */
   #closer: string | undefined;
   #fenced = false;
+  #framed = false;
   #atLineStart = true;
   #justClosed = false;
   /** White space at the very start, which is no answer if reasoning follows. */
@@ -67,8 +89,15 @@ export class ReasoningSplitter {
       return "";
     }
     if (mark === FENCE) this.#fenced = !this.#fenced;
+    if (FRAME_CLOSERS.includes(mark)) {
+      if (!this.#framed) return mark;
+      this.#framed = false;
+      this.#atLineStart = true;
+      return "";
+    }
     if (mark === FENCE || this.#fenced || !this.#atLineStart) return mark;
-    this.#closer = mark.replace("<", "</");
+    this.#closer = REASONING.get(mark);
+    this.#framed ||= !this.#closer;
     this.#indent = undefined;
     return "";
   }
@@ -90,8 +119,8 @@ export class ReasoningSplitter {
 
 /** Where the end of the text begins to spell one of the marks; else the text's length. */
 function partialMarkAt(text: string, marks: string[]): number {
-  const longest = Math.max(...marks.map((mark) => mark.length));
-  let at = Math.max(0, text.length - longest);
-  while (at < text.length && !marks.some((mark) => mark.startsWith(text.slice(at)))) at++;
+  let at = Math.max(0, text.length - LONGEST_MARK);
+  const begins = (mark: string) => mark[0] === text[at] && mark.startsWith(text.slice(at));
+  while (at < text.length && !marks.some(begins)) at++;
   return at;
 }

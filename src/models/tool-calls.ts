@@ -2,6 +2,7 @@ import { type Json, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { ToolCall } from "./chat.ts";
 import type { CallDelta } from "./chunk.ts";
+import { literalOf, Unreadable, written } from "./literals.ts";
 
 export type SignedCall = ToolCall & { extra_content?: Json };
 
@@ -32,12 +33,21 @@ export class ToolCallJoiner {
     return call;
   }
 
-  /** The calls, each with an id of its own; undefined if any is incomplete. */
-  finish(): SignedCall[] | undefined {
+  get arguments(): string {
+    return this.#calls.map((call) => call.name + call.arguments).join("\n");
+  }
+
+  /** The calls, each with an id of its own and strict JSON, or what is wrong with one of them. */
+  finish(): SignedCall[] | Unreadable {
     const ids = new Set([""]);
     for (const call of this.#calls) {
       if (!call.arguments.trim()) call.arguments = "{}";
-      if (!call.name || !isJson(call.arguments)) return undefined;
+      if (!call.name) return new Unreadable("it has no name");
+      if (!isJson(call.arguments)) {
+        const value = literalOf(call.arguments);
+        if (value instanceof Unreadable) return value;
+        call.arguments = written(value);
+      }
       if (ids.has(call.id)) call.id = `call_${crypto.randomUUID().slice(0, 8)}`;
       ids.add(call.id);
     }

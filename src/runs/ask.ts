@@ -22,7 +22,12 @@ export interface Asking<Decision> {
   /** Not called on a replay. */
   request(): ChatRequest;
   /** What the reply means, and what it adds to the conversation. Not called on a replay. */
-  interpret(reply: Reply): { decision: Decision; add?: Message[] };
+  interpret(reply: Reply): Meaning<Decision> | Promise<Meaning<Decision>>;
+}
+
+export interface Meaning<Decision> {
+  decision: Decision;
+  add?: Message[];
 }
 
 /** Asks a model. A failure throws and is not recorded, so the same key may be asked again. */
@@ -37,12 +42,12 @@ export async function ask<Decision>(
   const recorded = record.find(key);
   if (recorded) return record.journal.detail(recorded.seq);
 
-  const keep = (
+  const keep = async (
     reply: Reply,
     spent: { usage: Usage; endpoint?: string },
     offered?: ChatRequest["functions"],
   ) => {
-    const { decision, add } = asking.interpret(reply);
+    const { decision, add } = await asking.interpret(reply);
     const functions = isDeepStrictEqual(offered, conversation.functions) ? undefined : offered;
     attempt.append(key, {
       event: {
@@ -61,7 +66,8 @@ export async function ask<Decision>(
   };
 
   if (asking.model === "policy" && record.settings.policy === "external") {
-    return keep(await askCaller(scope, key, asking.request), { usage: NO_USAGE });
+    const reply = await askCaller(scope, key, asking.request);
+    return attempt.work(() => keep(reply, { usage: NO_USAGE }));
   }
   const name =
     asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
@@ -69,7 +75,7 @@ export async function ask<Decision>(
     const request = asking.request();
     const { reply, usage } = await askEndpoint(scope, name, asking, request);
     if (!asking.judging) return keep(reply, { usage, endpoint: name }, request.functions);
-    const { decision } = asking.interpret(reply);
+    const { decision } = await asking.interpret(reply);
     attempt.append(key, {
       event: { type: "judge.replied", endpoint: name, usage },
       detail: decision,

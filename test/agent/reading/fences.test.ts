@@ -1,6 +1,11 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { cellOf } from "../../src/agent/fences.ts";
+import { partsOf } from "../../../src/agent/reading/parts.ts";
+
+function cellOf(reply: string) {
+  const blocks = partsOf(reply).filter(({ language }) => language.startsWith("py"));
+  return blocks.length > 0 ? blocks.map(({ code }) => code).join("\n") : null;
+}
 
 test.each([
   ["no block", "It is 7.", null],
@@ -20,6 +25,8 @@ test.each([
   ["two backticks of a closer", "```python\nx = 2\n``", "x = 2"],
   ["part of a closing tag", "```python\nx = 2\n</code", "x = 2"],
   ["a closer on the last line of code", "```python\nx = 2```", "x = 2"],
+  ["prose after such a closer", "```python\nx = 2```\nDone", "x = 2"],
+  ["a block on one line", "Run ```python print(1)```\nDone", "print(1)"],
   ["a fence in a string", '```python\ns = """\n```\n"""\n```\nDone', 's = """\n```\n"""'],
   [
     "quotes in a comment or string",
