@@ -32,6 +32,7 @@ export async function exportRuns(folder: string | undefined, options: Options): 
       for (const conversation of transcript?.data ?? []) {
         const line = {
           messages: weighted(conversation),
+          tools: conversation.tools,
           reward: reward?.value ?? null,
           agent,
           session,
