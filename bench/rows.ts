@@ -15,7 +15,7 @@ const REPLIES = [
   "orders = [shop.get_order(n=n) for n in range(10)]\nlen(orders)",
 ]
   .map(python)
-  .concat("There are ten orders. ".repeat(50));
+  .concat(Array.from({ length: 50 }, (_, n) => `Order ${n} has shipped. `).join(""));
 
 /**
  * What Cloudflare would bill for one run on a scripted model: rows written, with index rows and

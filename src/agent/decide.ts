@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { BatonError, isBatonError } from "../api/errors.ts";
+import { fold } from "../loader/directory.ts";
 import type { ToolName } from "../loader/loader.ts";
 import type { AssistantMessage, Reply, ToolCall } from "../models/chat.ts";
 import type { Meaning } from "../runs/ask.ts";
@@ -67,6 +68,10 @@ function listenerOf(context: AgentContext, turn: number): Listener {
     firstTurn: turn === 1,
     tools: {
       identify: async (name) => (await context.loader()).identify(name, loadedOnce),
+      async inCatalog(name) {
+        const { matches } = await (await context.loader()).search(name);
+        return matches.some(({ tool }) => fold(tool) === fold(name));
+      },
       async explain(name) {
         const found = await (await context.loader()).resolveFunction(name);
         return "error" in found ? found.error : "";

@@ -1,7 +1,7 @@
 import { LIMITS } from "../api/limits.ts";
 
-// Values as models write them: JSON, with the habits of Python and JavaScript mixed in. The repair
-// libraries close what was cut off, drop backslashes and round numbers. This reader never guesses.
+// Values as models write them: JSON, with the habits of Python and JavaScript mixed in. jsonrepair
+// closes what was cut off, json5 rounds long integers, and both drop backslashes, so neither is used.
 
 /** A string is the JSON text of one scalar, so a number keeps its digits. */
 export type Literal = string | Literal[] | Map<string, Literal>;

@@ -9,6 +9,8 @@ import { WORDING } from "./wording.ts";
 export interface Tools {
   /** `"server"` if the name is near a tool's, but fits no one tool. */
   identify(name: string): Promise<Callee | "server" | null>;
+  /** Whether a tool has this name on any server, loaded or not. */
+  inCatalog(name: string): Promise<boolean>;
   /** Why the name is wrong, and what was probably meant. */
   explain(name: string): Promise<string>;
 }

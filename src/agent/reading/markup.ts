@@ -95,9 +95,12 @@ export function markedCalls(text: string, start: number): MarkedCalls | Unreadab
       const fenced = cursor.take(/```\w*/y);
       for (const call of nextCalls(cursor)) calls.push(call);
       if (fenced) cursor.take(/```/y);
+      cursor.take(/[}\]]+(?=\s*(?:<|$))/y);
       let closed = false;
       while (cursor.take(CLOSER)) closed = true;
       const more = closed ? null : cursor.take(/[;,]?\s*(?=\{\s*["']name|[\w.]+\()/y);
+      // A bracket that came too early would otherwise drop the arguments after it.
+      if (!more && !closed && cursor.peek(/[,}\]]/y)) cursor.fail("the end of the call");
       if (!more && !cursor.peek(MARKUP)) return { calls, end: cursor.at };
       while (cursor.take(OPENER));
     }

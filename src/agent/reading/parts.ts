@@ -77,7 +77,8 @@ function callsAt(text: string, start: number): Part | null {
 function unlessQuoted(text: string, part: Part | null): Part | null {
   if (!part) return null;
   const before = text.slice(Math.max(0, part.start - 40), part.start);
-  SENTENCE_GOES_ON.lastIndex = part.end;
+  const fullStop = /(?:^|\n)$/.test(before) && text[part.end] === ".";
+  SENTENCE_GOES_ON.lastIndex = part.end + (fullStop ? 1 : 0);
   if (/[`'"]$|\n> ?$|^> ?$/.test(before) || SENTENCE_GOES_ON.test(text)) return null;
   const sure =
     part.kind === "calls" || (part.closed && text.slice(part.start, part.end).includes("\n"));

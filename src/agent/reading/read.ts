@@ -69,7 +69,8 @@ export async function read(reply: Reply, listener: Listener): Promise<Reading> {
   if (steps.length > 0) return readSteps(text, steps, listener);
 
   const trimmed = text.trim();
-  if (!trimmed) return { kind: "empty", kept: text };
+  // A small model may copy the words that stood for an earlier empty reply.
+  if (!trimmed || trimmed === WORDING.nothing) return { kind: "empty", kept: text };
   const step = await unmarkedStep(trimmed, listener);
   if (step) return readSteps(trimmed, [step], listener);
   return { kind: "answer", text: withExamplesShown(trimmed), kept: text };

@@ -122,7 +122,14 @@ async function unmarkedAction(
   const calls = plainCalls(text);
   // {"name": "stock"} is as likely an answer as a call.
   const onlyNames = /^[\s[]*\{/.test(text) && !/arguments|parameters|args|input/.test(text);
-  if (calls && !onlyNames && (await callTools(calls, listener))) return { kind: "calls", calls };
+  const [first] = onlyNames ? [] : (calls ?? []);
+  if (calls && first) {
+    // `sqrt(2)` may well be an answer, so a tool that is not loaded counts only with named arguments.
+    const meant =
+      (await callTools(calls, listener)) ||
+      (first.keywords.size > 0 && (await listener.tools.inCatalog(first.name)));
+    if (meant) return { kind: "calls", calls };
+  }
   if (!readsAsCode(text) || !(await namesATool(listener.tools, calledNames(text)))) return null;
   return listener.calling === "code" ? { kind: "code", code: text } : { kind: "unclear" };
 }

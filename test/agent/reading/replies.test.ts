@@ -55,6 +55,7 @@ async function agentThatReads(agent = {}) {
 const FAMILIES = {
   Hermes: `<tool_call>\n${CALL}\n</tool_call>`,
   "Hermes after a sentence": `Let me check. <tool_call>${CALL}</tool_call>`,
+  "Hermes with a brace and a full stop too many": `<tool_call>${CALL}}</tool_call>.`,
   "Hermes with no closer": `<tool_call>${CALL}`,
   "Hermes with sloppy JSON":
     "<tool_call>{name: 'shop.stock', arguments: {'sku': 'mug',},}</tool_call>",
@@ -204,6 +205,9 @@ test.each(["code", "json"])('calling "%s" is told what was wrong', async (callin
     ["<function=shop__reorder><parameter=units>5</parameter>", "closing tag"],
     ["<function=shop__stock><parameter=sku>a<parameter=b>c</parameter></function>", "is missing"],
     [`${good}<tool_call>{"name": "shop__stok", "arguments": {}}</tool_call>`, 'no tool "stok"'],
+    [`<tool_call>${CALL}, "size": 2}}</tool_call>`, "the end of the call"],
+    ["reorder(units=5)", 'is on the server "shop"'],
+    ["(no reply)", "empty"],
     ['shop.stok(sku="mug")', 'no tool "stok"'],
     [native("shop__stock", '{"sku": mug}'), "expected a value at: mug}"],
     [native("shop__stock", '{"sku": "a", sku: "b"}'), "given twice"],
