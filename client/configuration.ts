@@ -6,6 +6,8 @@ import type {
   EndpointConfig,
   Page,
   PageQuery,
+  SearchConfig,
+  SearchStatus,
   Server,
   ServerConfig,
   ToolMatch,
@@ -57,11 +59,43 @@ export class Servers extends Collection<ServerConfig, Server> {
   }
 }
 
+/**
+ * How the catalog is searched.
+ *
+ * @example
+ * await baton.search.put({ embeddings: "bge" });
+ * const { embedded, tools, error } = await baton.search.get();
+ */
+export class Search {
+  readonly #transport: Transport;
+  readonly #path: string;
+
+  constructor(transport: Transport, path: string) {
+    this.#transport = transport;
+    this.#path = path;
+  }
+
+  get(): Promise<SearchStatus> {
+    return this.#transport.json({ method: "GET", path: this.#path });
+  }
+
+  /** Tries the endpoint once. The catalog is then embedded in the background. */
+  put(config: SearchConfig): Promise<SearchStatus> {
+    return this.#transport.json({ method: "PUT", path: this.#path, body: config });
+  }
+
+  /** Goes back to the operator's setting, or to words alone. */
+  delete(): Promise<void> {
+    return this.#transport.json({ method: "DELETE", path: this.#path });
+  }
+}
+
 /** A tenant's endpoints, servers and agents, or those that the operator shares. */
 export class Configuration {
   readonly endpoints: Collection<EndpointConfig, Endpoint>;
   readonly servers: Servers;
   readonly agents: Collection<AgentConfig, Agent>;
+  readonly search: Search;
   readonly #transport: Transport;
   readonly #path: string;
 
@@ -69,6 +103,7 @@ export class Configuration {
     this.endpoints = new Collection(transport, `${path}/endpoints`);
     this.servers = new Servers(transport, `${path}/servers`);
     this.agents = new Collection(transport, `${path}/agents`);
+    this.search = new Search(transport, `${path}/search`);
     this.#transport = transport;
     this.#path = path;
   }

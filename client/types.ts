@@ -24,6 +24,7 @@ export type {
 } from "../src/api/grades.ts";
 export type { Json, JsonObject, Page } from "../src/api/json.ts";
 export type { Run, RunStatus, SessionState, Variable } from "../src/api/runs.ts";
+export type { SearchConfig, SearchStatus } from "../src/api/search.ts";
 export type { ToolMatch } from "../src/api/servers.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
 export type { Usage } from "../src/api/usage.ts";

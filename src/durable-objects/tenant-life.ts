@@ -6,7 +6,10 @@ import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { openTenant, type TenantParts } from "./tenant-parts.ts";
 
-/** Whether a tenant exists, and its one alarm, which erases what is past retention or deleted. */
+/**
+ * Whether a tenant exists, and its one alarm, which erases what is past retention or deleted,
+ * and embeds the catalog.
+ */
 export class TenantLife {
   readonly #storage: DurableObjectStorage;
   readonly #env: Env;
@@ -69,6 +72,13 @@ export class TenantLife {
       await this.#storage.deleteAll();
       this.#parts = undefined;
     }
+    await this.unlessDeleted?.embeddings.work();
+    await this.wakeToEmbed();
+  }
+
+  async wakeToEmbed(): Promise<void> {
+    const due = this.unlessDeleted?.embeddings.dueAt();
+    if (due !== undefined) await this.wakeBy(due);
   }
 
   async wakeBy(time: number): Promise<void> {

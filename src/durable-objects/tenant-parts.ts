@@ -1,5 +1,6 @@
 import type { ToolDefinition } from "../api/servers.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog-store.ts";
+import { Embeddings } from "../loader/embeddings.ts";
 import { listTools } from "../mcp/listing.ts";
 import { OAuth } from "../mcp/oauth.ts";
 import type { Database } from "../storage/database.ts";
@@ -26,6 +27,7 @@ import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
 export interface TenantParts extends Account, Configuration {
   keys: Keys;
   catalog: CatalogStore;
+  embeddings: Embeddings;
   grants: Grants;
 }
 
@@ -37,6 +39,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const catalog = new CatalogStore(database);
   const ledger = new Ledger(database);
   const fetch = guardedFetch({ local: isLocal(env) });
+  const budget = new Budget(database, ledger);
   const configuration = { database, store, index: catalog };
   const oauth = new OAuth(fetch);
   const grants = new Grants({ database, store, vault, oauth });
@@ -52,7 +55,16 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     grants,
     authorizations,
     keys: new Keys(database),
-    budget: new Budget(database, ledger),
+    budget,
+    embeddings: new Embeddings({
+      database,
+      store,
+      vault,
+      ledger,
+      budget,
+      fetch,
+      vectors: catalog.vectors,
+    }),
     sessions: new SessionList(database, (name) =>
       sessionObject(env, readState(database, "id"), name),
     ),

@@ -4,6 +4,7 @@ import type { EndpointConfig } from "../api/endpoints.ts";
 import { BatonError } from "../api/errors.ts";
 import type { HookConfig } from "../api/hooks.ts";
 import type { Page } from "../api/json.ts";
+import type { SearchConfig, SearchStatus } from "../api/search.ts";
 import type { AuthorizationResponse, ServerConfig, ToolMatch } from "../api/servers.ts";
 import type {
   KeyRole,
@@ -41,7 +42,10 @@ import { TenantLife } from "./tenant-life.ts";
 /** One tenant's configuration, catalog, keys and budget. It stores nothing until `create`. */
 export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog {
   readonly #life = new TenantLife(this.ctx, this.env);
-  readonly #changes = new Changes(() => this.#life.current());
+  readonly #changes = new Changes(
+    () => this.#life.current(),
+    () => this.#life.wakeToEmbed(),
+  );
 
   // The tenant's life
 
@@ -130,6 +134,17 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return this.#changes.putHook(name, config);
   }
 
+  async putSearch(config: SearchConfig | null): Promise<SearchStatus> {
+    await this.#changes.putSearch(config);
+    return this.searchStatus();
+  }
+
+  async searchStatus(): Promise<SearchStatus> {
+    const { embeddings } = await this.#life.current();
+    await this.#life.wakeToEmbed();
+    return embeddings.status();
+  }
+
   deleteConfig(kind: Kind, name: string): Promise<void> {
     return this.#changes.delete(kind, name);
   }
@@ -213,7 +228,8 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   }
 
   async searchTools(query: string, limit: number): Promise<ToolMatch[]> {
-    const matches = (await this.#life.current()).catalog.search(null, query, limit);
+    await this.#life.current();
+    const matches = await this.search(null, query, limit);
     this.#refreshStaleServers();
     return matches.map(({ server, tool, description }) => ({ server, tool, description }));
   }
@@ -223,11 +239,13 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   }
 
   async rankServers(scope: Scope, task: string, limit: number): Promise<string[]> {
-    return this.#life.live.catalog.rankServers(scope, task, limit);
+    const meanings = await this.#meaningsOf(task);
+    return this.#life.live.catalog.rankServers(scope, task, limit, meanings);
   }
 
   async search(scope: Scope, query: string, limit: number): ReturnType<Catalog["search"]> {
-    return this.#life.live.catalog.search(scope, query, limit);
+    const meanings = await this.#meaningsOf(query);
+    return this.#life.live.catalog.search(scope, query, limit, meanings);
   }
 
   async toolNames(server: string): ReturnType<Catalog["toolNames"]> {
@@ -236,6 +254,12 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
 
   async tools(server: string, names: string[]): Promise<CatalogTool[]> {
     return this.#life.live.catalog.tools(server, names);
+  }
+
+  /** A shared change, or a server that was listed again, may have left tools to embed. */
+  async #meaningsOf(query: string) {
+    await this.#life.wakeToEmbed();
+    return this.#life.live.embeddings.meaningsOf(query);
   }
 
   #refreshStaleServers(): void {

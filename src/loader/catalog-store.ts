@@ -1,6 +1,6 @@
 import { BatonError } from "../api/errors.ts";
 import { LIMITS } from "../api/limits.ts";
-import type { SkippedTool, ToolDefinition, ToolMatch } from "../api/servers.ts";
+import type { SkippedTool, ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Database, SqlValue } from "../storage/database.ts";
 import type { Format } from "../storage/formats.ts";
@@ -10,11 +10,13 @@ import { fold, type Named } from "./directory.ts";
 import { digestOf, screenListing, type UsableTool } from "./listing.ts";
 import {
   indexServer,
-  rankServers,
-  rankTools,
+  reindexParameters,
   SEARCH_TABLES,
+  serversByWords,
   unindexServer,
 } from "./search-index.ts";
+import { rankTools } from "./search-ranking.ts";
+import { type Meanings, VECTOR_TABLES, VectorStore } from "./search-vectors.ts";
 
 export const CATALOG_FORMAT: Format = {
   name: "catalog",
@@ -30,6 +32,8 @@ export const CATALOG_FORMAT: Format = {
     );
     CREATE INDEX catalog_tools_by_folded ON catalog_tools (folded);
     ${SEARCH_TABLES}`,
+    reindexParameters,
+    VECTOR_TABLES,
   ],
 };
 
@@ -40,11 +44,13 @@ const SEARCH_RESULTS = 100;
 
 /** A tenant's servers and tools, and their search index. */
 export class CatalogStore {
+  readonly vectors: VectorStore;
   readonly #database: Database;
   #summaries: { version: number; servers: ServerSummary[] } | undefined;
 
   constructor(database: Database) {
     this.#database = database;
+    this.vectors = new VectorStore(database);
   }
 
   /** Replaces a server's tools, all or nothing. An unchanged listing writes nothing. */
@@ -66,6 +72,8 @@ export class CatalogStore {
           clipEnd(description, SUMMARY_CHARACTERS),
           usable.length,
           digest,
+          null,
+          0,
         );
         indexServer(this.#database, { id, name, description }, this.#insertTools(name, usable));
       });
@@ -79,6 +87,7 @@ export class CatalogStore {
     this.#database.transaction(() => {
       this.#count(-1, -stored.tool_count);
       this.#delete(name);
+      this.vectors.deleteServer(name);
     });
   }
 
@@ -102,38 +111,29 @@ export class CatalogStore {
     return this.#summaries.servers.filter(({ name }) => allowed?.has(name) ?? true);
   }
 
-  rankServers(scope: Scope, task: string, limit: number): string[] {
-    return rankServers(this.#database, scope, task, limit);
+  /** `meanings` holds a vector for each of `partsOf(task)`. Without it, only words count. */
+  rankServers(scope: Scope, task: string, limit: number, meanings?: Meanings): string[] {
+    const ranked = rankTools(this.#database, this.vectors, { scope, query: task, meanings });
+    const servers = new Set(ranked.map(({ server }) => server));
+    // The best tools may all be on a few large servers.
+    const others = servers.size < limit ? serversByWords(this.#database, scope, task, limit) : [];
+    return [...new Set([...servers, ...others])].slice(0, limit);
   }
 
-  /** Tools named just as the query come first. `alias` is the tool's. */
-  search(scope: Scope, query: string, limit: number): CatalogMatch[] {
-    const most = Math.max(0, Math.min(limit, SEARCH_RESULTS));
-    const named = this.#database.query<{ id: number }>(
-      `SELECT id FROM catalog_tools WHERE folded = ?1 AND folded != ''
-       AND (?2 = 'null' OR server IN (SELECT value FROM json_each(?2))) ORDER BY server LIMIT ?3`,
-      fold(query.slice(0, MATCH_CHARACTERS)),
-      JSON.stringify(scope),
-      most,
-    );
-    const ranked = rankTools(this.#database, scope, query, most);
-    const ids = [...new Set([...named.map(({ id }) => id), ...ranked.map(({ id }) => id)])].slice(
+  search(scope: Scope, query: string, limit: number, meanings?: Meanings): CatalogMatch[] {
+    const best = rankTools(this.#database, this.vectors, { scope, query, meanings }).slice(
       0,
-      most,
+      Math.max(0, Math.min(limit, SEARCH_RESULTS)),
     );
-    const scores = new Map(ranked.map(({ id, score }) => [id, score / (ranked[0]?.score ?? 1)]));
-    for (const { id } of named) scores.set(id, 1);
     return this.#database
-      .query<ToolMatch & { alias: string }>(
-        `SELECT server, name AS tool, alias, json_extract(definition, '$.description') AS description
-         FROM json_each(?) hit CROSS JOIN catalog_tools tool ON tool.id = hit.value ORDER BY hit.key`,
-        JSON.stringify(ids),
+      .query<CatalogMatch>(
+        `SELECT server, name AS tool, alias, definition ->> 'description' AS description,
+           hit.value ->> 'score' AS score
+         FROM json_each(?) hit CROSS JOIN catalog_tools tool ON tool.id = hit.value ->> 'id'
+         ORDER BY hit.key`,
+        JSON.stringify(best),
       )
-      .map((match, at) => ({
-        ...match,
-        description: clipEnd(match.description, MATCH_CHARACTERS),
-        score: scores.get(ids[at] ?? 0) ?? 0,
-      }));
+      .map((match) => ({ ...match, description: clipEnd(match.description, MATCH_CHARACTERS) }));
   }
 
   /** In the order that the server listed them. */
@@ -177,6 +177,7 @@ export class CatalogStore {
       throw full(LIMITS.serversPerTenant, "servers");
     if (tools + addedTools > LIMITS.toolsPerTenant) throw full(LIMITS.toolsPerTenant, "tools");
     this.#summaries = undefined;
+    this.vectors.changed();
     this.#database.query(
       "UPDATE catalog_totals SET version = version + 1, servers = servers + ?, tools = tools + ?",
       addedServers,

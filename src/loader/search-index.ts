@@ -1,3 +1,4 @@
+import type { JsonObject } from "../api/json.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import type { Database } from "../storage/database.ts";
 import type { Scope } from "./catalog.ts";
@@ -19,24 +20,28 @@ export const SEARCH_TABLES = `
 const INDEXED_CHARACTERS = 2_000;
 const INDEXED_TOOL_NAME_CHARACTERS = 20_000;
 const SYNONYM_WEIGHT = 0.3;
+const SERVER_WEIGHT = 1.5;
+const REINDEXED_AT_ONCE = 100;
 /** The best servers offer even those of their tools that share no word with the query. */
 const WHOLE_SERVERS = 5;
 
-/** BM25, in which a name counts double and the names of its parts half. */
+/** BM25, in which a name counts double, and parameters or the names of tools half. */
 const matches = (table: string) => `
   SELECT rowid AS id, -bm25(${table}, 2, 1, 0.5) AS score FROM ${table} WHERE ${table} MATCH ?1
   UNION ALL
   SELECT rowid, -bm25(${table}, 2, 1, 0.5) * ${SYNONYM_WEIGHT} FROM ${table} WHERE ${table} MATCH ?2`;
 
+const SERVER_SCORES = `
+  WITH server_matches AS MATERIALIZED (${matches("catalog_server_search")})
+  SELECT name AS server, sum(score) * ${SERVER_WEIGHT} AS score
+  FROM server_matches CROSS JOIN catalog_servers USING (id)
+  WHERE ?3 = 'null' OR name IN (SELECT value FROM json_each(?3)) GROUP BY id`;
+
 /** `scored` holds each tool in scope with its own score plus its server's. */
 const WITH_SCORED = `
   WITH scope AS MATERIALIZED (SELECT value FROM json_each(?3)),
-  server_matches AS MATERIALIZED (${matches("catalog_server_search")}),
   tool_matches AS MATERIALIZED (${matches("catalog_tool_search")}),
-  servers AS MATERIALIZED (
-    SELECT name AS server, sum(score) AS score FROM server_matches CROSS JOIN catalog_servers USING (id)
-    WHERE ?3 = 'null' OR name IN scope GROUP BY id
-  ),
+  servers AS MATERIALIZED (${SERVER_SCORES}),
   tools AS MATERIALIZED (
     SELECT id, sum(score) AS score FROM (
       SELECT id, score FROM tool_matches
@@ -68,14 +73,41 @@ export function indexServer(
     indexed(tools.map(({ name }) => name).join(" "), INDEXED_TOOL_NAME_CHARACTERS),
   );
   for (const { id, name, description, inputSchema } of tools) {
-    const parameters = fieldsOf(inputSchema.properties).map(([parameter]) => parameter);
     database.query(
       "INSERT INTO catalog_tool_search (rowid, name, description, parameters) VALUES (?, ?, ?, ?)",
       id,
       indexed(name),
       indexed(description),
-      indexed(parameters.join(" ")),
+      indexed(parametersText(inputSchema)),
     );
+  }
+}
+
+/** A task often gives only a value, such as "Celsius", which a parameter's description names. */
+function parametersText(schema: JsonObject): string {
+  return fieldsOf(schema.properties)
+    .flatMap(([name, parameter]) => {
+      const { description, enum: choices, items } = Object(parameter);
+      return [name, description, choices ?? items?.enum].flat();
+    })
+    .filter((text) => typeof text === "string")
+    .join(" ");
+}
+
+/** The first format indexed only the names of parameters. */
+export function reindexParameters(database: Database): void {
+  for (let after = 0; ; ) {
+    const rows = database.query<{ id: number; definition: string }>(
+      "SELECT id, definition FROM catalog_tools WHERE id > ? ORDER BY id LIMIT ?",
+      after,
+      REINDEXED_AT_ONCE,
+    );
+    if (rows.length === 0) return;
+    for (const { id, definition } of rows) {
+      const text = indexed(parametersText(JSON.parse(definition).inputSchema));
+      database.query("UPDATE catalog_tool_search SET parameters = ? WHERE rowid = ?", text, id);
+      after = id;
+    }
   }
 }
 
@@ -91,40 +123,53 @@ export function unindexServer(database: Database, name: string): void {
   );
 }
 
-/** The ids of the best tools, best first. */
-export function rankTools(
+export interface WordMatches {
+  /** The best tools. A tool's score includes its server's. */
+  tools: { id: number; server: string; score: number }[];
+  servers: { server: string; score: number }[];
+}
+
+export function matchWords(
   database: Database,
   scope: Scope,
-  query: string,
+  text: string,
   limit: number,
-): { id: number; score: number }[] {
-  const select = "SELECT id, score FROM scored ORDER BY score DESC, server, id";
-  return rank(database, select, scope, query, limit);
+): WordMatches {
+  const best = `${WITH_SCORED} SELECT * FROM scored ORDER BY score DESC, server, id LIMIT ?4`;
+  return {
+    tools: select(database, best, scope, text, limit),
+    servers: select(database, SERVER_SCORES, scope, text),
+  };
 }
 
 /** A server ranks where its best tool does. */
-export function rankServers(
+export function serversByWords(
   database: Database,
   scope: Scope,
-  query: string,
+  text: string,
   limit: number,
 ): string[] {
-  const select =
-    "SELECT server AS value FROM scored GROUP BY server ORDER BY max(score) DESC, server";
-  return rank<{ value: string }>(database, select, scope, query, limit).map(({ value }) => value);
+  const best = `${WITH_SCORED} SELECT server FROM scored
+    GROUP BY server ORDER BY max(score) DESC, server LIMIT ?4`;
+  return select<{ server: string }>(database, best, scope, text, limit).map(({ server }) => server);
 }
 
-function rank<Value>(
+function select<Row>(
   database: Database,
-  select: string,
+  sql: string,
   scope: Scope,
-  query: string,
-  limit: number,
-): Value[] {
-  const terms = queryTerms(query);
+  text: string,
+  ...more: number[]
+): Row[] {
+  const terms = queryTerms(text);
   if (terms.length === 0) return [];
-  const parameters = [anyOf(terms), anyOf(synonymsOf(terms)), JSON.stringify(scope), limit];
-  return database.query<Value>(`${WITH_SCORED} ${select} LIMIT ?4`, ...parameters);
+  return database.query(
+    sql,
+    anyOf(terms),
+    anyOf(synonymsOf(terms)),
+    JSON.stringify(scope),
+    ...more,
+  );
 }
 
 /** With no terms this is the empty phrase, which matches nothing. */

@@ -31,9 +31,18 @@ export function searchTerms(text: string): string[] {
 }
 
 /** What is asked comes before or after any pasted material, so a long text keeps its two ends. */
-export function boundQuery(query: string): string {
-  if (query.length <= QUERY_CHARACTERS) return query;
-  return `${query.slice(0, QUERY_CHARACTERS / 2)} ${query.slice(1 - QUERY_CHARACTERS / 2)}`;
+export function boundQuery(query: string, characters = QUERY_CHARACTERS): string {
+  if (query.length <= characters) return query;
+  return `${query.slice(0, characters / 2)} ${query.slice(1 - characters / 2)}`;
+}
+
+/** A name as words: `getWeather_v2` is "get Weather v2". */
+export function spellOut(name: string): string {
+  return name
+    .split(CAMEL_HUMP)
+    .join(" ")
+    .replace(/[^\p{L}\p{N}\p{M}]+/gu, " ")
+    .trim();
 }
 
 export function queryTerms(query: string): string[] {

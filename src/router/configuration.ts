@@ -3,6 +3,7 @@ import * as z from "zod";
 import { AgentConfig } from "../api/agents.ts";
 import { EndpointConfig } from "../api/endpoints.ts";
 import { Name, ServerName } from "../api/names.ts";
+import { SearchConfig } from "../api/search.ts";
 import { ServerConfig } from "../api/servers.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
@@ -45,6 +46,15 @@ export const configurationRoutes = new Hono<AppEnv>()
     const name = readParam(context, "name");
     const config = await readBody(context, AgentConfig);
     return context.json(await callersTenant(context).putAgent(name, config));
+  })
+  .get("/search", async (context) => context.json(await callersTenant(context).searchStatus()))
+  .put("/search", async (context) => {
+    const config = await readBody(context, SearchConfig);
+    return context.json(await callersTenant(context).putSearch(config));
+  })
+  .delete("/search", async (context) => {
+    await callersTenant(context).putSearch(null);
+    return context.body(null, 204);
   })
   .get("/tools", async (context) => {
     const { query, limit } = readQuery(context, ToolQuery);

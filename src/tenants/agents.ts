@@ -1,7 +1,7 @@
 import { type AgentConfig, NEWEST_PROMPT_VERSION, namesUsedBy } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { RunConfig } from "./admission.ts";
-import type { Kind } from "./config-entries.ts";
+import { type Kind, SEARCH } from "./config-entries.ts";
 import { type ConfigStore, unknownName } from "./config-store.ts";
 
 const USERS_NAMED = 20;
@@ -9,7 +9,7 @@ const USERS_NAMED = 20;
 function references(agent: AgentConfig): Record<Kind, string[]> {
   const { endpoints, agents } = namesUsedBy(agent);
   const servers = agent.kind === "tools" ? agent.servers : undefined;
-  return { endpoint: endpoints, agent: agents, server: servers ?? [], hook: [] };
+  return { endpoint: endpoints, agent: agents, server: servers ?? [], hook: [], search: [] };
 }
 
 export function putAgent(store: ConfigStore, name: string, config: AgentConfig): void {
@@ -41,6 +41,12 @@ export function deleteUnused(store: ConfigStore, kind: Kind, name: string): void
   if (!store.shared(kind, name)) {
     refuseIfUsed(`${kind} "${name}"`, "agents", usersOf(store, kind, name));
     if (kind === "agent") refuseIfUsed(`agent "${name}"`, "hooks", hooksOf(store, name));
+    if (kind === "endpoint" && store.own("search", SEARCH)?.value.embeddings === name) {
+      throw new BatonError(
+        "conflict",
+        `The endpoint "${name}" gives search its embeddings. Change or delete that setting first.`,
+      );
+    }
   }
   store.delete(kind, name);
 }

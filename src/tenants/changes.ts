@@ -1,6 +1,7 @@
 import type { AgentConfig } from "../api/agents.ts";
 import type { EndpointConfig } from "../api/endpoints.ts";
 import type { HookConfig } from "../api/hooks.ts";
+import type { SearchConfig } from "../api/search.ts";
 import type { AuthorizationResponse, ServerConfig } from "../api/servers.ts";
 import { deleteUnused, putAgent } from "./agents.ts";
 import type { Authorizations, WayBack } from "./authorizations.ts";
@@ -18,6 +19,7 @@ export interface Configuration {
   vault: Vault;
   servers: Servers;
   authorizations: Authorizations;
+  embeddings: { configure(config: SearchConfig | null): Promise<void> };
   /** The one object that holds the shared configuration has a source, and every other a copy. */
   source?: SharedSource;
   copy?: SharedCopy;
@@ -26,8 +28,10 @@ export interface Configuration {
 /** Changes to a configuration. Each returns once it is in force for every tenant that it bears on. */
 export class Changes {
   readonly #current: () => Promise<Configuration>;
+  readonly #changed: () => Promise<void>;
 
-  constructor(current: () => Promise<Configuration>) {
+  constructor(current: () => Promise<Configuration>, changed: () => Promise<void>) {
+    this.#changed = changed;
     this.#current = current;
   }
 
@@ -76,6 +80,11 @@ export class Changes {
     });
   }
 
+  /** Null deletes the setting. */
+  putSearch(config: SearchConfig | null): Promise<void> {
+    return this.#make(({ embeddings }) => embeddings.configure(config));
+  }
+
   delete(kind: Kind, name: string): Promise<void> {
     return this.#make(async ({ store, servers, copy }) => {
       if (kind !== "server") return deleteUnused(store, kind, name);
@@ -87,6 +96,7 @@ export class Changes {
   async #make<Result>(work: (parts: Configuration) => Promise<Result>): Promise<Result> {
     const parts = await this.#current();
     const result = await work(parts);
+    await this.#changed();
     await parts.source?.inForce();
     return result;
   }

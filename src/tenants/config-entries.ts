@@ -1,5 +1,6 @@
 import type { Agent } from "../api/agents.ts";
 import type { HookConfig } from "../api/hooks.ts";
+import type { SearchConfig } from "../api/search.ts";
 import type { SkippedTool } from "../api/servers.ts";
 import type { Sealed, SealedEndpoint, SealedServer } from "./admission.ts";
 
@@ -29,12 +30,16 @@ export interface StoredHook extends Omit<HookConfig, "secret" | "callback"> {
   secrets: Sealed;
 }
 
+export const SEARCH = "search";
+
 /** What is stored for each kind: a stored format. */
 export interface Stored {
   endpoint: SealedEndpoint;
   server: StoredServer;
   agent: Agent;
   hook: StoredHook;
+  /** There is one, named `SEARCH`. */
+  search: SearchConfig & { name: string };
 }
 export type Kind = keyof Stored;
 

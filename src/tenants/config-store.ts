@@ -10,6 +10,7 @@ export const MAX_ENTRIES = {
   endpoint: 1_000,
   agent: 1_000,
   hook: 1_000,
+  search: 1,
   server: LIMITS.serversPerTenant,
 };
 

@@ -11,6 +11,8 @@ export type ConfigView = { name: string; shared: boolean };
 const VIEWS: { [K in Kind]: (entry: Entry<K>) => { name: string } } = {
   agent: ({ value }) => value,
 
+  search: ({ value }) => value,
+
   hook: ({ value: { secrets: _, ...rest } }) => rest,
 
   endpoint: ({ value: { api_key, base_url, parameters, ...rest }, shared }) => ({

@@ -84,6 +84,11 @@ export class Ledger {
     return { spent: [...spent.values()].reduce(addUsage, NO_USAGE), ended, grew };
   }
 
+  /** Counts what no run spent. */
+  spend(spender: string, endpoint: string, shared: boolean, usage: Usage, now: number): void {
+    this.#add(spender, endpoint, shared, usage, now);
+  }
+
   spentThisMonth(now: number): Usage {
     const start = monthStart(now);
     if (this.#month?.start !== start)

@@ -15,6 +15,10 @@ interface State {
   admissions: { at: number; count: number }[];
   /** The day on which old reports were last forgotten. */
   pruned: string;
+  /** Identifies the model whose vectors are stored. */
+  embeddingModel: string;
+  /** The batches that have failed in a row at one revision of the embeddings endpoint. */
+  embeddingFault: { revision: string; error: string; failures: number; retryAt: number } | null;
 }
 
 const INITIAL: State = {
@@ -28,6 +32,8 @@ const INITIAL: State = {
   mirrored: 0,
   admissions: [],
   pruned: "",
+  embeddingModel: "",
+  embeddingFault: null,
 };
 
 export function readState<Name extends keyof State>(database: Database, name: Name): State[Name] {

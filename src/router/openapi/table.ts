@@ -12,6 +12,7 @@ import * as openai from "../../api/openai.ts";
 import * as reply from "../../api/replies.ts";
 import { pageOf } from "../../api/replies.ts";
 import { Run, RunRequest, SessionState, Variable } from "../../api/runs.ts";
+import { SearchConfig, SearchStatus } from "../../api/search.ts";
 import { AuthorizationResponse, ServerConfig, ToolMatch } from "../../api/servers.ts";
 import * as tenants from "../../api/tenants.ts";
 import { ResumeRequest } from "../../api/waits.ts";
@@ -48,6 +49,9 @@ const configuration: Operations = {
   ...stored("Agent", AgentConfig, reply.Agent),
   "POST /servers/{name}/refresh": op("refreshServer", "List a server's tools again", reply.Server),
   "POST /servers/{name}/authorize": op("authorizeServer", "Begin a server's OAuth", reply.Authorization),
+  "GET /search": op("getSearch", "Read the search setting, and how much is embedded", SearchStatus),
+  "PUT /search": op("putSearch", "Choose the endpoint for search by meaning", SearchStatus, { body: SearchConfig }),
+  "DELETE /search": op("deleteSearch", "Delete the search setting", null),
   "GET /tools": op("searchTools", "Search the catalog", z.object({ data: z.array(ToolMatch) }), { query: ToolQuery }),
 };
 

@@ -1,0 +1,87 @@
+import * as z from "zod";
+import { readStart } from "../api/bodies.ts";
+import { isBatonError } from "../api/errors.ts";
+import type { Endpoint } from "./chat.ts";
+import { Failure, finalError, httpFailure } from "./failures.ts";
+import { addressOf } from "./request.ts";
+
+export const MAX_DIMENSIONS = 4096;
+/** Room for a batch of the longest vectors, printed one number to a line. */
+const REPLY_BYTES = 6 * 1024 * 1024;
+
+const Reply = z.object({
+  data: z.array(z.object({ index: z.number().optional(), embedding: z.array(z.number()).min(1) })),
+  usage: z
+    .object({ prompt_tokens: z.int().min(0) })
+    .optional()
+    .catch(undefined),
+});
+
+export interface Embedded {
+  /** One for each text, all of one length. */
+  vectors: number[][];
+  tokens: number;
+}
+
+/** Makes one request to an OpenAI-style `/embeddings`. What it throws holds no secret. */
+export async function embed(
+  endpoint: Endpoint,
+  texts: string[],
+  { fetch, timeoutMs }: { fetch: typeof globalThis.fetch; timeoutMs: number },
+): Promise<Embedded> {
+  const { url, headers } = addressOf(endpoint);
+  const input = texts.map((text) => text.toWellFormed());
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), timeoutMs);
+  try {
+    const response = await fetch(url.replace(/\/chat\/completions(?=\?|$)/, "/embeddings"), {
+      method: "POST",
+      headers: { ...headers, accept: "application/json" },
+      body: JSON.stringify({ ...endpoint.parameters, model: endpoint.model, input }),
+      signal: deadline.signal,
+    });
+    const { text } = await readStart(response, REPLY_BYTES);
+    if (!response.ok) throw httpFailure(response, text);
+    return read(text, input);
+  } catch (error) {
+    throw finalError(endpoint, failureOf(error, deadline.signal.aborted && timeoutMs), 1);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function failureOf(error: unknown, timedOutMs: number | false): Failure {
+  if (error instanceof Failure) return error;
+  if (isBatonError(error)) return new Failure("endpoint_rejected", error.message);
+  const cause = timedOutMs
+    ? `it gave no vectors in ${timedOutMs / 1000} s`
+    : `the connection failed (${(error as Error).message}); check that it runs at its base_url`;
+  return new Failure("endpoint_unavailable", cause);
+}
+
+function read(text: string, input: string[]): Embedded {
+  const { data = [], usage } = Reply.safeParse(parse(text)).data ?? {};
+  const vectors = data
+    .toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0))
+    .map(({ embedding }) => embedding);
+  const dimensions = vectors[0]?.length ?? 0;
+  if (vectors.length !== input.length || vectors.some(({ length }) => length !== dimensions)) {
+    const cause =
+      "its reply is not one vector for each text; check that its model makes embeddings";
+    throw new Failure("endpoint_rejected", cause);
+  }
+  if (dimensions > MAX_DIMENSIONS) {
+    const cause = `its vectors have ${dimensions} numbers; use a model with at most ${MAX_DIMENSIONS}`;
+    throw new Failure("endpoint_rejected", cause);
+  }
+  // Some endpoints report no usage, and a budget must hold for those too.
+  return { vectors, tokens: usage?.prompt_tokens || Math.ceil(input.join("").length / 4) };
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
