@@ -1,8 +1,29 @@
+import { setTimeout } from "node:timers/promises";
+import { Baton, type EndpointConfig } from "../client/index.ts";
 import { boundQuery } from "../src/loader/search-terms.ts";
 import { realTasks, type Task } from "./catalogs.ts";
 
 type Found = { server: string; tool: string }[];
 export type Search = (query: string, limit: number) => Found | Promise<Found>;
+
+/**
+ * Turns on search by meaning for the tenant that holds `key`, and waits until all of its servers
+ * are embedded. Call it again after saving more servers.
+ */
+export async function embedCatalog(
+  url: string,
+  key: string,
+  endpoint: EndpointConfig,
+): Promise<void> {
+  const baton = new Baton({ url, key });
+  await baton.endpoints.put("embeddings", endpoint);
+  let status = await baton.search.put({ embeddings: "embeddings" });
+  while (status.embedded < status.tools) {
+    if (status.error) throw new Error(status.error);
+    await setTimeout(250);
+    status = await baton.search.get();
+  }
+}
 
 /** Searches as a client does, in the catalog of the tenant that holds `key`. */
 export function searchOverHttp(baseUrl: string, key: string): Search {

@@ -1,5 +1,5 @@
 export { Baton } from "./baton.ts";
-export type { Collection, Configuration } from "./configuration.ts";
+export type { Collection, Configuration, Search } from "./configuration.ts";
 export { BatonError } from "./errors.ts";
 export { all } from "./pages.ts";
 export type { FollowOptions, RunOptions, Session, WaitOptions } from "./session.ts";

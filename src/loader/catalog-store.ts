@@ -113,7 +113,7 @@ export class CatalogStore {
 
   /** `meanings` holds a vector for each of `partsOf(task)`. Without it, only words count. */
   rankServers(scope: Scope, task: string, limit: number, meanings?: Meanings): string[] {
-    const ranked = rankTools(this.#database, this.vectors, { scope, query: task, meanings });
+    const ranked = this.#rank(scope, task, meanings);
     const servers = new Set(ranked.map(({ server }) => server));
     // The best tools may all be on a few large servers.
     const others = servers.size < limit ? serversByWords(this.#database, scope, task, limit) : [];
@@ -121,7 +121,7 @@ export class CatalogStore {
   }
 
   search(scope: Scope, query: string, limit: number, meanings?: Meanings): CatalogMatch[] {
-    const best = rankTools(this.#database, this.vectors, { scope, query, meanings }).slice(
+    const best = this.#rank(scope, query, meanings).slice(
       0,
       Math.max(0, Math.min(limit, SEARCH_RESULTS)),
     );
@@ -154,6 +154,11 @@ export class CatalogStore {
         server,
       )
       .map(({ alias, definition }) => ({ ...JSON.parse(definition), server, alias }));
+  }
+
+  #rank(scope: Scope, query: string, meanings: Meanings | undefined) {
+    const catalogSize = this.#totals().tools;
+    return rankTools(this.#database, this.vectors, { scope, query, meanings, catalogSize });
   }
 
   #stored(name: string) {

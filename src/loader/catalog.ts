@@ -19,7 +19,7 @@ export interface CatalogTool extends ToolDefinition {
 export interface CatalogMatch extends ToolMatch {
   /** The tool's name in Python. */
   alias: string;
-  /** From 0 to 1: how strong it is beside the best match. It never rises along a list. */
+  /** From 0 to 1: its votes as a share of the best match's. It never rises along a list. */
   score: number;
 }
 

@@ -70,8 +70,9 @@ export class Embeddings {
     const name = setting?.value.embeddings ?? null;
     const shared = setting !== null && (setting.shared || store.holdsShared);
     const endpoint = this.#endpoint();
+    const stalled = endpoint && !vectors.isComplete() ? this.#batchFault(endpoint) : undefined;
     const error = endpoint
-      ? (this.#batchFault(endpoint) ?? standing(endpoint, this.#queryFault))?.error
+      ? (stalled ?? standing(endpoint, this.#queryFault))?.error
       : name && unknownName("endpoint", name, shared).message;
     return { embeddings: name, shared, ...vectors.progress(), error: error ?? null };
   }

@@ -2,7 +2,7 @@ import type { Database } from "../storage/database.ts";
 import type { Scope } from "./catalog.ts";
 import { fold } from "./directory.ts";
 import { matchWords, type WordMatches } from "./search-index.ts";
-import { partsOf } from "./search-parts.ts";
+import { type Part, partsOf } from "./search-parts.ts";
 import { boundQuery } from "./search-terms.ts";
 import type { Meanings, ToolKey, VectorStore } from "./search-vectors.ts";
 
@@ -19,13 +19,17 @@ const WEIGHTS = {
 };
 /** The tools that each part puts forward. */
 const CANDIDATES = { words: 100, meaning: 60 };
-/** A word that is written as code is: `get_time`, `math.sum`, `getTime`. */
+/** A pass over the word index may read every tool, and the tenant does nothing else meanwhile. */
+const ROWS_SEARCHED = 160_000;
+/** A word that is written like code: `get_time`, `math.sum`, `getTime`. */
 const IDENTIFIER = /\p{L}[_.]\p{L}|\p{Ll}\p{Lu}/u;
 
 export interface Search {
   scope: Scope;
   query: string;
   meanings: Meanings | undefined;
+  /** The tenant's tools. */
+  catalogSize: number;
 }
 
 /**
@@ -36,11 +40,16 @@ export interface Search {
 export function rankTools(
   database: Database,
   vectors: VectorStore,
-  { scope, query, meanings }: Search,
+  { scope, query, meanings, catalogSize }: Search,
 ): (ToolKey & { score: number })[] {
-  const parts = partsOf(query).map(({ text, fragment }) => ({
+  const asked = partsOf(query);
+  const texts = sharedTexts(asked, Math.floor(ROWS_SEARCHED / catalogSize));
+  const matches = new Map(
+    [...new Set(texts)].map((text) => [text, matchWords(database, scope, text, CANDIDATES.words)]),
+  );
+  const parts = asked.map(({ text, fragment }, at) => ({
     fragment,
-    words: matchWords(database, scope, text, CANDIDATES.words),
+    words: matches.get(texts[at] as string) as WordMatches,
     mentioned: toolsNamed(database, scope, identifiersIn(text)),
   }));
   const exact = toolsNamed(database, scope, [boundQuery(query)]);
@@ -71,6 +80,20 @@ export function rankTools(
   return tools
     .map((tool, at) => ({ ...tool, score: isFirst(tool) || (votes[at] ?? 0) / most }))
     .sort((a, b) => isFirst(b) - isFirst(a) || b.score - a.score);
+}
+
+/** The text whose words each part searches. Neighbouring fragments share one, to keep to `passes`. */
+function sharedTexts(parts: Part[], passes: number): string[] {
+  const fragments = parts.filter(({ fragment }) => fragment);
+  const size = Math.max(1, Math.ceil(fragments.length / passes));
+  return parts.map((part) => {
+    if (!part.fragment) return part.text;
+    const start = Math.floor(fragments.indexOf(part) / size) * size;
+    return fragments
+      .slice(start, start + size)
+      .map(({ text }) => text)
+      .join(" ");
+  });
 }
 
 /** The first part is the whole query. A part whose best match is weaker than that has less say. */

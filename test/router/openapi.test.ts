@@ -127,6 +127,8 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`POST ${at}/servers/{name}/refresh`);
     await visit(`PUT ${at}/servers/{name}`, { url: crm.mcp.url }, { name: "crm" });
     await visit(`POST ${at}/servers/{name}/authorize`, undefined, { name: "crm" });
+    await visit(`PUT ${at}/search`, { embeddings: null });
+    await visit(`DELETE ${at}/search`);
     const team = { kind: "conductor", model: "one", workers: [{ model: "one" }] };
     await visit(`PUT ${at}/agents/{name}`, { ...team, workflow: "single" });
   }
