@@ -1,47 +1,23 @@
 import { randomUUID } from "node:crypto";
-import { type Context, Hono } from "hono";
-import { bearerAuth } from "hono/bearer-auth";
-import { bodyLimit } from "hono/body-limit";
-import { HTTPException } from "hono/http-exception";
+import type { Context, Hono } from "hono";
 import { streamSSE } from "hono/streaming";
-import { reasonOf } from "../errors.ts";
+import { errorBody, modelApp, readBody } from "./app.ts";
 import type { Engine, Job, Outcome } from "./engine.ts";
-import { ChatRequest, Refusal } from "./request.ts";
+import { ChatRequest } from "./request.ts";
 
-const MAX_BODY_BYTES = 8_000_000;
 const KEEP_ALIVE_MS = 5000;
 
-/** `POST /v1/chat/completions` and `GET /v1/models`, in the dialect of llama.cpp's server. */
+/** `POST /v1/chat/completions`, in the dialect of llama.cpp's server. */
 export function completionsApp(engine: Engine, model: string, key: string): Hono {
-  const tooLarge = () => {
-    throw new Refusal("exceed_context_size_error", "request exceeds the available context size");
-  };
-  return new Hono()
-    .use(bearerAuth({ token: key }), bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }))
-    .get("/v1/models", (c) => c.json({ object: "list", data: [{ id: model, object: "model" }] }))
-    .post("/v1/chat/completions", async (c) => {
-      const job = await engine.prepare(await readRequest(c));
-      const head = {
-        id: `chatcmpl-${randomUUID()}`,
-        created: Math.floor(Date.now() / 1000),
-        model,
-      };
-      return job.request.stream ? streamed(c, engine, job, head) : whole(c, engine, job, head);
-    })
-    .onError((error, c) => {
-      if (error instanceof HTTPException) return error.getResponse();
-      return c.json(errorBody(error), error instanceof Refusal ? 400 : 500);
-    });
-}
-
-async function readRequest(c: Context): Promise<ChatRequest> {
-  const parsed = ChatRequest.safeParse(await c.req.json().catch(() => undefined));
-  if (parsed.success) return parsed.data;
-  const [issue] = parsed.error.issues;
-  throw new Refusal(
-    "invalid_request_error",
-    `${issue?.path.join(".") || "body"}: ${issue?.message}`,
-  );
+  return modelApp(model, key).post("/v1/chat/completions", async (c) => {
+    const job = await engine.prepare(await readBody(c, ChatRequest));
+    const head = {
+      id: `chatcmpl-${randomUUID()}`,
+      created: Math.floor(Date.now() / 1000),
+      model,
+    };
+    return job.request.stream ? streamed(c, engine, job, head) : whole(c, engine, job, head);
+  });
 }
 
 async function whole(c: Context, engine: Engine, job: Job, head: object): Promise<Response> {
@@ -109,10 +85,4 @@ function usageOf({ promptTokens, cachedTokens, replyTokens }: Outcome): object {
     total_tokens: promptTokens + replyTokens,
     prompt_tokens_details: { cached_tokens: cachedTokens },
   };
-}
-
-function errorBody(error: unknown): object {
-  return error instanceof Refusal
-    ? { error: { code: 400, type: error.type, message: error.message, ...error.details } }
-    : { error: { code: 500, type: "server_error", message: reasonOf(error) } };
 }

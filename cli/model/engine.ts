@@ -1,13 +1,7 @@
-import { availableParallelism } from "node:os";
-import {
-  getLlama,
-  type LlamaContextSequence,
-  LlamaGrammarEvaluationState,
-  LlamaLogLevel,
-  type Token,
-} from "node-llama-cpp";
+import { type LlamaContextSequence, LlamaGrammarEvaluationState, type Token } from "node-llama-cpp";
 import PQueue from "p-queue";
 import { reasonOf } from "../errors.ts";
+import { loadModel } from "./load.ts";
 import { PrefixCache } from "./prefix-cache.ts";
 import { type PromptWriter, promptWriter } from "./prompt.ts";
 import { ReplyText } from "./reply-text.ts";
@@ -55,10 +49,7 @@ export class Engine {
     scratch: string,
     { contextTokens, threads, now }: EngineOptions,
   ): Promise<Engine> {
-    const llama = await getLlama({ build: "never", logLevel: LlamaLogLevel.error });
-    // The default is at least four threads, and more threads than cores is many times slower.
-    llama.maxThreads = threads ?? Math.min(llama.cpuMathCores, availableParallelism());
-    const model = await llama.loadModel({ modelPath: file });
+    const model = await loadModel(file, (cores) => threads ?? cores);
     const context = await model.createContext({
       contextSize: contextTokens ?? { max: DEFAULT_CONTEXT_TOKENS },
     });

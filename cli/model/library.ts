@@ -4,8 +4,8 @@ import path from "node:path";
 import envPaths from "env-paths";
 import { CliError, reasonOf } from "../errors.ts";
 import { lock } from "../lock.ts";
-import { CONFIG_FILES, readCheckpoint } from "./convert/checkpoint.ts";
-import { convertToGguf } from "./convert/convert.ts";
+import { CONFIG_FILES } from "./convert/checkpoint.ts";
+import { convertToGguf, readCheckpoint } from "./convert/convert.ts";
 import { download, type HubFile, listFiles } from "./hub.ts";
 
 /** Best first. The last is there for networks that let no GGUF through. */

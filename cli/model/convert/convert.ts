@@ -1,8 +1,10 @@
 import { rename, rm, writeFile } from "node:fs/promises";
+import { z } from "zod";
 import { withProgress } from "../progress.ts";
-import type { Checkpoint } from "./checkpoint.ts";
+import { readBert } from "./bert.ts";
+import { type Checkpoint, readJson } from "./checkpoint.ts";
 import { byteLength, header, padding, type TensorInfo, uint32 } from "./gguf.ts";
-import { headSize, interleaveHalves, metadataOf, tensorName } from "./llama.ts";
+import { readLlama } from "./llama.ts";
 import { FORMATS, type FormatName, quantize } from "./quantize.ts";
 import { listTensors, readValues, type StoredTensor } from "./safetensors.ts";
 
@@ -11,10 +13,18 @@ const ROWS_AT_ONCE = 256;
 const FILE_TYPES = { 4: 2, 8: 7 } as const;
 /** These lose the most at 4 bits, and are a small part of the work for each token. */
 const SENSITIVE = /^(token_embd|output)\.|\.attn_[kv]\./;
+/** BERT adds these to each token as they are stored. */
+const UNQUANTIZED = /^(position_embd|token_types)\./;
 
 export type Bits = keyof typeof FILE_TYPES;
 
 type Tensor = TensorInfo & { stored: StoredTensor };
+
+export function readCheckpoint(folder: string): Checkpoint {
+  const shape = z.object({ model_type: z.enum(["llama", "smollm3", "bert"]) });
+  const { model_type } = readJson(folder, "config.json", shape);
+  return model_type === "bert" ? readBert(folder) : readLlama(folder);
+}
 
 /** Writes a checkpoint as a GGUF, a few rows at a time. `target` appears only whole. */
 export async function convertToGguf(
@@ -22,9 +32,10 @@ export async function convertToGguf(
   target: string,
   bits: Bits = 8,
 ): Promise<void> {
-  const tensors = (await listTensors(checkpoint.folder)).map((stored) => plan(stored, bits));
+  const stored = await listTensors(checkpoint.folder, checkpoint.isUnused);
+  const tensors = stored.map((one) => plan(one, checkpoint.tensorName(one.name), bits));
   const metadata = {
-    ...metadataOf(checkpoint),
+    ...checkpoint.metadata,
     "general.file_type": uint32(FILE_TYPES[bits]),
     "general.quantization_version": uint32(2),
   };
@@ -52,22 +63,40 @@ export async function convertToGguf(
   }
 }
 
-function plan(stored: StoredTensor, bits: Bits): Tensor {
-  const name = tensorName(stored.name);
+function plan(stored: StoredTensor, name: string, bits: Bits): Tensor {
   const [, columns] = stored.shape;
   const wanted: FormatName = bits === 4 && !SENSITIVE.test(name) ? "Q4_0" : "Q8_0";
   const fits = columns !== undefined && columns % FORMATS[wanted].blockValues === 0;
-  return { name, shape: stored.shape, type: fits ? wanted : "F32", stored };
+  return {
+    name,
+    shape: stored.shape,
+    type: fits && !UNQUANTIZED.test(name) ? wanted : "F32",
+    stored,
+  };
 }
 
-async function* dataOf(tensor: Tensor, checkpoint: Checkpoint): AsyncGenerator<Uint8Array> {
+async function* dataOf(tensor: Tensor, { rotaryRows }: Checkpoint): AsyncGenerator<Uint8Array> {
   const [rows = 0, columns = 1] = tensor.shape;
-  const rotary = /\.attn_[qk]\./.test(tensor.name);
-  const step = rotary ? headSize(checkpoint) : ROWS_AT_ONCE;
+  const rotary = rotaryRows !== undefined && /\.attn_[qk]\./.test(tensor.name);
+  const step = rotary ? rotaryRows : ROWS_AT_ONCE;
   for (let row = 0; row < rows; row += step) {
     const count = Math.min(step, rows - row) * columns;
     const stored = await readValues(tensor.stored, row * columns, count);
     const values = rotary ? interleaveHalves(stored, columns) : stored;
     yield quantize(values, tensor.type);
   }
+}
+
+/**
+ * Rotary embeddings turn pairs of a head's query and key rows. Transformers pairs each row of the
+ * first half with one of the second, and llama.cpp pairs neighbours.
+ */
+function interleaveHalves(head: Float32Array, columns: number): Float32Array {
+  const half = head.length / columns / 2;
+  const paired = new Float32Array(head.length);
+  for (let row = 0; row < 2 * half; row++) {
+    const place = row < half ? 2 * row : 2 * (row - half) + 1;
+    paired.set(head.subarray(row * columns, (row + 1) * columns), place * columns);
+  }
+  return paired;
 }

@@ -24,13 +24,16 @@ export interface StoredTensor {
   start: number;
 }
 
-export async function listTensors(folder: string): Promise<StoredTensor[]> {
+export async function listTensors(
+  folder: string,
+  isUnused: (name: string) => boolean,
+): Promise<StoredTensor[]> {
   const names = (await readdir(folder)).filter((name) => name.endsWith(".safetensors")).sort();
   if (names.length === 0) throw new CliError(`There is no .safetensors file in ${folder}`);
   const tensors: StoredTensor[] = [];
   for (const file of names.map((name) => path.join(folder, name))) {
     try {
-      tensors.push(...(await readHeader(file)));
+      tensors.push(...(await readHeader(file, isUnused)));
     } catch (error) {
       const reason = error instanceof z.ZodError ? error.issues[0]?.message : reasonOf(error);
       throw new CliError(`Cannot read ${file}: ${reason}`);
@@ -39,13 +42,17 @@ export async function listTensors(folder: string): Promise<StoredTensor[]> {
   return tensors;
 }
 
-async function readHeader(file: string): Promise<StoredTensor[]> {
+async function readHeader(
+  file: string,
+  isUnused: (name: string) => boolean,
+): Promise<StoredTensor[]> {
   const length = Number((await readBytes(file, 0, 8)).readBigUInt64LE());
   if (length > MAX_HEADER_BYTES) {
     throw new Error("it is not in the safetensors format; if it came by git, run `git lfs pull`");
   }
   const { __metadata__, ...entries } = JSON.parse((await readBytes(file, 8, length)).toString());
-  return Object.entries(entries).map(([name, entry]) => {
+  const used = Object.entries(entries).filter(([name]) => !isUnused(name));
+  return used.map(([name, entry]) => {
     const { dtype, shape, data_offsets } = Entry.parse(entry);
     return { name, file, dtype, shape, start: 8 + length + data_offsets[0] };
   });
