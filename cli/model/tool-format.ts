@@ -20,11 +20,11 @@ const TEMPLATE_FORMAT: ToolFormat = {
 
 /**
  * SmolLM3's: calls are as Qwen's, but the template prints each tool with a filter that only
- * Python's Jinja has for objects, and it has no place for earlier calls but the message's text.
+ * Python's Jinja has for objects, and it has no place for calls and results but a message's text.
  */
 const PRINTED_FORMAT: ToolFormat = {
   variables: (messages, tools) => ({
-    messages: withOneSystemMessage(messages).map(withCallsInText),
+    messages: withToolUseInText(withOneSystemMessage(messages)),
     tools: tools.map(repr),
   }),
   calls: TEMPLATE_FORMAT.calls,
@@ -55,10 +55,32 @@ function withOneSystemMessage(messages: Message[]): Message[] {
   return turns;
 }
 
-function withCallsInText({ role, content, tool_calls = [] }: Message): Message {
-  const calls = tool_calls.map((call) => `${OPEN}\n${dumps(call.function)}\n${CLOSE}`);
-  if (calls.length === 0) return { role, content };
-  return { role, content: [content.trimEnd(), ...calls].filter(Boolean).join("\n") };
+/**
+ * Without its tags, the model takes a result for something that the user said. Nothing else ties a
+ * result to its call, so one turn's results are put together, in the order of the calls.
+ */
+function withToolUseInText(messages: Message[]): Message[] {
+  const turns: Message[] = [];
+  let ids: (string | undefined)[] = [];
+  let results: Message[] = [];
+  for (const [at, message] of messages.entries()) {
+    const { role, content, tool_calls } = message;
+    if (role === "tool") {
+      results.push(message);
+      if (messages[at + 1]?.role === "tool") continue;
+      results.sort((a, b) => ids.indexOf(a.tool_call_id) - ids.indexOf(b.tool_call_id));
+      const tagged = results.map((one) => `<tool_response>\n${one.content}\n</tool_response>`);
+      turns.push({ role, content: tagged.join("\n") });
+      results = [];
+    } else if (tool_calls) {
+      ids = tool_calls.map((call) => call.id);
+      const tagged = tool_calls.map((call) => `${OPEN}\n${dumps(call.function)}\n${CLOSE}`);
+      turns.push({ role, content: [content.trimEnd(), ...tagged].filter(Boolean).join("\n") });
+    } else {
+      turns.push(message);
+    }
+  }
+  return turns;
 }
 
 const HOW_TO_CALL = `You can call functions. To call some, reply in exactly this format, with no other text:
