@@ -30,8 +30,11 @@ export const RunRequest = z.strictObject({
   now: z.iso
     .datetime({ offset: true, error: "give a time with its offset, such as 2026-03-01T09:00:00Z" })
     .optional(),
-  /** Fails the run with `not_read_only` before its first call to a tool that may change things. */
-  read_only: z.boolean().optional(),
+  /**
+   * Fails the run with `not_read_only` before its first call to a tool that may change things.
+   * With "unless_denied", an approval is asked for first, and a denied call stops nothing.
+   */
+  read_only: z.union([z.boolean(), z.literal("unless_denied")]).optional(),
 });
 export type RunRequest = z.infer<typeof RunRequest>;
 

@@ -62,11 +62,15 @@ export async function call(
   if ("event" in request) return void attempt.append(key, request);
 
   const names = { server: request.tool.server, tool: request.tool.name };
-  if (attempt.record.settings.readOnly && !begun) await requireReadOnly(scope, request.tool);
+  const { readOnly } = attempt.record.settings;
+  if (readOnly === true && !begun) await requireReadOnly(scope, request.tool);
   if (request.needsApproval) {
     const question = () => ({ kind: "approval" as const, ...names, arguments: request.arguments });
     const answer = await wait(attempt, `${key} approval`, question, { detail: request });
     if (answer.outcome !== "approved") return void attempt.append(key, refusal(answer, names));
+  }
+  if (readOnly === "unless_denied" && !attempt.record.find(`${key} sent 0`)) {
+    await requireReadOnly(scope, request.tool);
   }
 
   const outcome = await converse(scope, key, request, names);

@@ -28,7 +28,7 @@ export interface RunSettings {
   /** ISO 8601, with an offset: the time at which the task is set. Workers inherit it. */
   now?: string;
   /** Workers inherit it. */
-  readOnly?: boolean;
+  readOnly?: boolean | "unless_denied";
   job?: Job;
   /** JSON of `{url, secret}`. */
   callback?: Sealed;
