@@ -1,3 +1,4 @@
+import type { RunRequest } from "../../src/api/runs.ts";
 import { CliError } from "../errors.ts";
 import type { Result } from "./results.ts";
 import type { Task } from "./tasks.ts";
@@ -15,8 +16,11 @@ export function isGradedByReply({ grade }: Task): boolean {
   return grade.answer !== undefined || grade.tests !== undefined;
 }
 
-export function mustOnlyRead(task: Task, { independent, assumeReadOnly }: Assurances): boolean {
-  return !assumeReadOnly && (isGradedByReply(task) || !(task.setup || independent));
+export function readOnlyFor(task: Task, assured: Assurances): RunRequest["read_only"] {
+  if (assured.assumeReadOnly) return false;
+  // Even a call that is denied shows that such a task has the wrong kind of grade.
+  if (isGradedByReply(task)) return true;
+  return task.setup || assured.independent ? false : "unless_denied";
 }
 
 /** A setup may merely reset one shared world, which would undo the work of a run beside it. */
@@ -37,8 +41,10 @@ export function refusalOf(task: Task, { agent, error }: Result): CliError | unde
         '- Give the task a "setup": a tool that makes a world for each episode, or resets the only one.',
         "- If no run's calls can affect another run, give --independent.",
       ];
+  // The first sentence names the tool. The rest is advice for a caller of the API.
+  const [stopped] = error.message.split(/(?<=\.) /);
   const lines = [
-    `Task ${task.id}, agent ${agent}: ${error.message}`,
+    `Task ${task.id}, agent ${agent}: ${stopped}`,
     ...cause,
     "- If the tool changes nothing, mark it readOnlyHint on its server, or give --assume-read-only.",
   ];

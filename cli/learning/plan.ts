@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import type { Baton } from "../../client/index.ts";
 import { namesUsedBy } from "../../src/api/agents.ts";
+import type { RunRequest } from "../../src/api/runs.ts";
 import { unless } from "../connection.ts";
-import { type Assurances, mustOnlyRead } from "./isolation.ts";
+import { type Assurances, readOnlyFor } from "./isolation.ts";
 import type { Task } from "./tasks.ts";
 
 /** One task for one agent, once. */
@@ -15,7 +16,7 @@ export interface Trial {
   judging?: string;
   task: Task;
   agent: string;
-  readOnly: boolean;
+  readOnly: RunRequest["read_only"];
   approve: boolean;
 }
 
@@ -45,7 +46,7 @@ export async function trialsOf(baton: Baton, tasks: Task[], plan: Plan): Promise
       task,
       content,
       judging: grade.judge && hashOf([grade, judges.get(grade.judge)]),
-      readOnly: mustOnlyRead(task, plan),
+      readOnly: readOnlyFor(task, plan),
       approve: plan.approve ?? false,
     };
     return Array.from({ length: plan.repeat }).flatMap((_, repeat) =>

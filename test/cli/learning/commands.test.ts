@@ -1,57 +1,14 @@
-import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, readdirSync } from "node:fs";
 import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { Category } from "../../../src/api/grades.ts";
 import { DOWN } from "../../conductor/setup.ts";
-import {
-  batonForFile,
-  eventually,
-  gate,
-  lastMessage,
-  ok,
-  python,
-  setUpAgent,
-} from "../../support/agents.ts";
-import { startScriptedModel } from "../../support/scripted-model.ts";
-import { launch, ROOT } from "../local/baton.ts";
-import { scratch } from "../scratch.ts";
+import { batonForFile, eventually, gate, lastMessage, ok, python } from "../../support/agents.ts";
+import { setUpCommand } from "./setup.ts";
 
 const baton = batonForFile();
 
-async function setUp(files, options, models = {}) {
-  const made = await setUpAgent(baton, options);
-  const folder = scratch(files);
-  const requests = {};
-  for (const [name, script] of Object.entries(models)) {
-    const model = await startScriptedModel(script);
-    onTestFinished(model.close);
-    requests[name] = model.requests;
-    await ok(made.tenant.put(`/v1/endpoints/${name}`, { base_url: model.url, model: "scripted" }));
-  }
-  const env = { BATON_URL: baton.url, BATON_KEY: made.tenant.key };
-  const start = (line) =>
-    launch(
-      process.execPath,
-      ["--no-warnings", path.join(ROOT, "cli/main.ts"), ...line.split(" ")],
-      folder,
-      env,
-    );
-  const cli = async (line, status = 0) => {
-    const command = start(line);
-    expect(await command.ended, command.output).toBe(status);
-    return command.output;
-  };
-  const read = (name) => readFileSync(path.join(folder, name), "utf8");
-  return {
-    ...made,
-    folder,
-    requests,
-    start,
-    cli,
-    read,
-    report: () => JSON.parse(read("evals/tasks/report.json")),
-  };
-}
+const setUp = (files, options, models?) => setUpCommand(baton, files, options, models);
 
 const SUMS =
   "question,answer,notes\n1+1,2,secret\n2+2,4,\n3+3 <script>alert(1)</script>,6,\n4+4,8,\n";
@@ -175,6 +132,45 @@ test("eval runs a task again if the session that it would grade again is gone", 
   await ok(tenant.delete(`/v1/sessions/${report().runs[0].session}`));
   await cli("eval --agent agent --judge judge");
   expect([report().runs[0].score, model.requests.length]).toEqual([1, 2]);
+});
+
+test("a changed judge grades the same runs again, and one that fails takes no score away", async () => {
+  const verdicts = { kind: 0.9, harsh: 0.1 };
+  const judge = ({ model }) =>
+    model in verdicts ? JSON.stringify({ reason: "So.", score: verdicts[model] }) : DOWN;
+  const files = { "tasks.jsonl": '{"task": "Greet."}' };
+  const made = await setUp(files, { script: ["Hello."] }, { judge });
+  const { cli, model, report, tenant, requests } = made;
+  const { base_url } = await ok(tenant.get("/v1/endpoints/judge"));
+  const scoresBy = async (name, agents, status = 0) => {
+    await ok(tenant.put("/v1/endpoints/judge", { base_url, model: name }));
+    await cli(`eval --agent ${agents} --judge judge`, status);
+    return report().agents.map(({ score }) => score.mean);
+  };
+  await ok(tenant.put("/v1/agents/twin", { kind: "tools", model: "model" }));
+  expect(await scoresBy("kind", "agent")).toEqual([0.9]);
+  expect(await scoresBy("down", "agent", 1)).toEqual([0.9]);
+  expect(await cli("export evals/tasks")).toContain('"reward":0.9');
+  expect(await scoresBy("harsh", "agent twin")).toEqual([0.1, 0.1]);
+  expect([model.requests.length, requests.judge.length]).toEqual([2, 4]);
+});
+
+test("export --min-score 0 takes runs that were never graded, with their functions", async () => {
+  const { cli, read, session } = await setUp(
+    {},
+    {
+      script: ["Hello."],
+      servers: { bank: [{ name: "pay" }] },
+      agent: { calling: "json", loading: "eager" },
+    },
+  );
+  await session.run();
+  expect(await cli("export", 1)).toContain("0 takes runs with no grade");
+  await cli("export --min-score 0 --out all.jsonl");
+  expect(JSON.parse(read("all.jsonl"))).toMatchObject({
+    reward: null,
+    tools: [{ function: { name: "bank__pay" } }],
+  });
 });
 
 test.each([

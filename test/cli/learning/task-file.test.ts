@@ -4,6 +4,7 @@ import * as fc from "fast-check";
 import Papa from "papaparse";
 import { expect, test } from "vitest";
 import { readCsv } from "../../../cli/learning/csv.ts";
+import { readJsonArray } from "../../../cli/learning/json-rows.ts";
 import { readSheet, saveSheet } from "../../../cli/learning/task-file.ts";
 import { readTasks } from "../../../cli/learning/tasks.ts";
 import { scratch } from "../scratch.ts";
@@ -32,6 +33,10 @@ test.each([
     'My tasks, May\n\nanswer\tid\tinput\tnotes\n2\ta\t"Say ""2, é"";\nnow"\nOslo\tb\tCapital?\tsecret\n',
   ],
   ["t.jsonl", LINES.join("\n")],
+  ["t.json", `[${LINES.join()}]`],
+  ["t.json", `\ufeff${JSON.stringify(JSON.parse(`[${LINES.join()}]`), null, 2)}\n`],
+  ["t.csv", CSV.replace("answer", "Expected Output")],
+  ["t.csv", CSV.replace("answer", "expectedOutput")],
   ["t.txt", `\ufeff${LINES.join("\r\n\r\n")}\r\n`],
 ])("%s is read as people save it: %#", (name, content) => {
   expect(readTasks(fileOf(name, content), {})).toEqual(TASKS);
@@ -52,8 +57,65 @@ test.each([
   ["t.jsonl", `${LINES[0]}\n{"task": }`, "line 2:"],
   ["t.jsonl", JSON.stringify({ task: "x", rubric }), "needs a judge"],
   ["t.jsonl", "\n", "has no tasks"],
+  ["t.json", "[]", "has no tasks"],
+  ["t.json", `[\n${LINES[0]},\n{"task": "x"}]`, "line 3: there is nothing to grade by"],
+  ["t.json", `[\n${LINES[0]},\n"x"]`, "line 3: a task must be an object"],
+  ["t.json", `[\n${LINES[0]}`, "line 2: it is not valid JSON"],
+  ["t.csv", "task,answer\nWhen did order 7 ship?,46085", "may be the date 2026-03-04"],
+  ["t.csv", "task,answer\nOrder 6?,2026-01-02\nOrder 7?,46085", 'line 3: the answer "46085" may'],
+  ["t.csv", "task,answer\nWhich parcel?,1.23457E+11", "rounded by a spreadsheet"],
+  ["t.csv", "task,answer\nWhich parcel?,#N/A", "a spreadsheet's error"],
+  ["t.csv", "task,calls\nx,refund", "line 2: its calls is not valid JSON"],
+  ["t.csv", "task,calls,now\nx,[],3/1/2026", "line 2: now: give a time"],
+  ["t.jsonl", '{"task": "x", "calls": [{"tool": "refund"}]}', "line 1: calls.0.server:"],
+  ["t.jsonl", '{"task": "x", "calls": [], "verify": {}}', "Keep one of"],
+  ["t.jsonl", '{"task": "x", "grade": {"score": 1}}', "a run that has ended"],
 ])("a fault in %s is named: %#", (name, content, message) => {
   expect(() => readTasks(fileOf(name, content), {})).toThrow(message);
+});
+
+test.each([
+  ["Which ZIP code?", "02134", "exact"],
+  ["Which telephone number?", "+4722334455", "exact"],
+  ["What share?", "0.5", "number"],
+  ["What is the total?", "46085", "number"],
+  ["When it opens, how much is due?", "46085", "number"],
+])("%s %s is checked as %s, also beside a judge", (task, answer, check) => {
+  const file = fileOf("t.csv", Papa.unparse([{ task, expected_output: answer }]));
+  expect(readTasks(file, { judge: "judge" })[0].grade).toEqual({ answer, check });
+});
+
+test("an outcome is read from fields, from columns and from a grade, and outranks an answer", () => {
+  const call = { server: "shop", tool: "refund", arguments: { order: 1 } };
+  const world = { setup: { server: "shop", tool: "reset" }, now: "2026-03-01T09:00:00+01:00" };
+  const grades = [{ calls: [call] }, { calls: [] }, { verify: call }];
+  const rows = grades.map((grade) => ({ input: "x", answer: "Done", ...world, ...grade }));
+  const cell = (value) => (typeof value === "object" ? JSON.stringify(value) : value);
+  const columns = ["input", "answer", "setup", "now", "calls", "verify"];
+  const files = {
+    "t.json": JSON.stringify(rows),
+    "t.jsonl": grades.map((grade) => JSON.stringify({ input: "x", ...world, grade })).join("\n"),
+    "t.csv": Papa.unparse([columns, ...rows.map((row) => columns.map((name) => cell(row[name])))]),
+  };
+  for (const [name, text] of Object.entries(files)) {
+    expect(readTasks(fileOf(name, text), {})).toEqual(
+      grades.map((grade, at) => ({ id: String(at + 1), input: "x", grade, ...world })),
+    );
+  }
+});
+
+test("a JSON list keeps its values through new rubrics and tasks", () => {
+  const row = fc.record({ input: fc.string(), notes: fc.jsonValue() });
+  const property = fc.property(fc.array(row), fc.nat(4), (rows, indent) => {
+    const text = JSON.stringify(rows, null, indent);
+    const sheet = readJsonArray("t.json", text);
+    expect(sheet.text()).toBe(text);
+    for (const row of sheet.rows) row.setRubric(rubric);
+    sheet.append("New");
+    const kept = JSON.parse(text).map((row) => ({ ...row, rubric }));
+    expect(JSON.parse(sheet.text())).toEqual([...kept, { input: "New" }]);
+  });
+  fc.assert(property, { seed: 1, numRuns: 40 });
 });
 
 test("a long integer keeps its digits, and a rubric changes nothing else in its line", () => {
