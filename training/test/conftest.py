@@ -71,5 +71,5 @@ def baton(address):
         pool = [{"model": f"simulated-{field}"} for field in conductor.FIELDS]
         team = {"kind": "conductor", "model": "unused", "workers": pool, "max_rounds": 2}
         baton.call("PUT", "/agents/team", team)
-        baton.call("PUT", "/agents/tools", {"kind": "tools", "model": "unused", "max_turns": 4})
+        baton.call("PUT", "/agents/tools", tools.SETTINGS | {"max_turns": 4})
         yield baton

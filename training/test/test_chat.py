@@ -1,8 +1,9 @@
 import json
 import shutil
 
+import pytest
 from baton_train.chat import Chat, transcript_of
-from baton_train.files import Message
+from baton_train.files import Demonstration, Message
 from baton_train.stage import load_tokenizer
 from baton_train.warm_start import IGNORED, row_of
 
@@ -27,6 +28,52 @@ def test_turn_by_turn_gives_the_ids_of_the_whole_template(tiny, chat):
     assert row["input_ids"] + chat.encode("\n") == whole
     taught = [token for token in row["labels"] if token != IGNORED]
     assert tokenizer.decode(taught) == "first<|im_end|>second<|im_end|>"
+
+
+CALLING = (
+    "{% if tools %}{{ tools | tojson }}{% endif %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+    "{% for c in m.tool_calls %}[{{ c.function.name }} {{ c.function.arguments | tojson }}]"
+    "{% endfor %}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+@pytest.mark.parametrize(
+    ("template", "call", "given"),
+    [
+        (CALLING, '[find {"name": "é<|im_end|>"}][count {}]', '"Finds."'),
+        (
+            None,
+            '<tool_call>\n{"name": "find", "arguments": {"name": "é<|im_end|>"}}\n</tool_call>\n'
+            '<tool_call>\n{"name": "count", "arguments": {}}\n</tool_call>',
+            "user\nfound\n3<|im_end|>",
+        ),
+    ],
+    ids=["in the template's form", "as text"],
+)
+def test_native_tool_calls_are_learned_and_their_results_are_not(tiny, template, call, given):
+    calls = [("find", '{"name": "é<|im_end|>"}'), ("count", "")]
+    made = [{"id": name, "function": {"name": name, "arguments": text}} for name, text in calls]
+    shown = Demonstration(
+        tools=[{"type": "function", "function": {"name": "find", "description": "Finds."}}],
+        messages=[
+            said("user", "How many?"),
+            said("assistant", "", tool_calls=made),
+            said("tool", "found", tool_call_id="find"),
+            said("tool", "3", tool_call_id="count"),
+            said("assistant", "Three."),
+        ],
+    )
+    tokenizer = load_tokenizer(tiny)
+    tokenizer.chat_template = template or tokenizer.chat_template
+    chat = Chat(tokenizer, {})
+    row = row_of(transcript_of(chat, shown.messages, shown.tools))
+    taught = [token for token in row["labels"] if token != IGNORED]
+    assert taught == [*chat.encode(call), chat.end, *chat.encode("Three."), chat.end]
+    whole = tokenizer.decode(row["input_ids"])
+    assert given in whole
+    assert "found" in whole
 
 
 def test_a_special_tokens_text_stays_text(chat):

@@ -1,14 +1,19 @@
+import json
 import re
 
 import pytest
 from baton_train.checkout import ROOT
 from baton_train.errors import TrainingError
-from baton_train.files import read_demonstrations, read_tasks
+from baton_train.files import Task, read_demonstrations, read_tasks
 from baton_train.grpo import grpo_settings
 from baton_train.recipe import read_recipe
 from baton_train.stage import Stage
 
 RECIPES = ROOT / "training/recipes"
+CRITERION = {"category": "task_fulfillment", "name": "Done", "description": "Is it?", "weight": 1}
+RUBRIC = {"criteria": [CRITERION]}
+RESET = {"server": "shop", "tool": "reset"}
+NOW = "2026-03-01T09:00:00Z"
 
 
 def test_tasks_are_read_as_editors_save_them(tmp_path):
@@ -17,19 +22,22 @@ def test_tasks_are_read_as_editors_save_them(tmp_path):
         '{"question": "a\u2028b", "answer": 0}',
         "",
         '{"input": "c", "tests": ["assert f()", "assert g()"]}',
-        '{"input": "d", "answer": 1, "rubric": {"criteria": []}}',
+        json.dumps({"input": "d", "answer": 1, "rubric": RUBRIC}),
+        json.dumps({"task": "e", "calls": [], "setup": RESET, "now": NOW, "workers": [1]}),
     ]
     path.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
-    assert [(task.input, task.grade) for task in read_tasks(path, "number", "large")] == [
+    *plain, last = read_tasks(path, "number", "large")
+    assert last == Task(input="e", grade={"calls": []}, setup=RESET, now=NOW, workers=[1])
+    assert [(task.input, task.grade) for task in plain] == [
         ("a\u2028b", {"answer": 0, "check": "number"}),
         ("c", {"tests": "assert f()\nassert g()"}),
-        ("d", {"judge": "large", "rubric": {"criteria": []}}),
+        ("d", {"judge": "large", "rubric": RUBRIC}),
     ]
 
 
 def test_names_are_matched_in_any_case_and_working_is_no_part_of_an_answer(tmp_path):
     (tmp_path / "tasks.jsonl").write_text('{"Question": "a", "ANSWER": "9 * 2 = 18\\n#### 18"}')
-    [task] = read_tasks(tmp_path / "tasks.jsonl", "number")
+    [task] = read_tasks(tmp_path / "tasks.jsonl")
     assert (task.input, task.grade) == ("a", {"answer": "18", "check": "number"})
 
 
@@ -50,10 +58,10 @@ def test_a_spreadsheet_is_read_as_baton_eval_reads_it(tmp_path):
 @pytest.mark.parametrize(
     ("read", "text", "cause"),
     [
-        (read_tasks, "", "is empty"),
-        (read_tasks, '\n{"input": "a"', "line 2: Invalid JSON"),
-        (read_tasks, '{"input": "a", "answer": 1}', "--check"),
+        (read_tasks, "", "has no tasks"),
+        (read_tasks, '\n{"input": "a"', "line 2:"),
         (read_tasks, '{"input": "a"}', "--judge"),
+        (read_demonstrations, "", "is empty"),
         (read_demonstrations, '{"messages": [{"role": "user", "content": "a"}]}', "assistant"),
         (read_recipe, 'model = "m"\nmodle = 1', "modle"),
         (read_recipe, "model =", "not TOML"),

@@ -14,15 +14,18 @@ import pytest
 import torch
 from baton_experiments import conductor, tools
 from baton_experiments.lab import write_lines
+from baton_experiments.loopback import serving
 from baton_train import grpo
 from baton_train.chat import transcript_of
 from baton_train.episodes import Policy, play
 from baton_train.errors import TrainingError
-from baton_train.files import Demonstration, Message
+from baton_train.files import Demonstration, Message, Task
+from baton_train.isolation import Assurances
 from baton_train.recipe import Recipe
 from baton_train.sampling import Turn
 from baton_train.stage import Stage, load_model
 from baton_train.warm_start import warm_start
+from mcp.server import MCPServer
 from safetensors.torch import load_file
 
 ACCEPT = "model_id = []\nsubtasks = []\naccess_list = []"
@@ -160,6 +163,63 @@ def test_a_conductor_is_rewarded_by_round_and_not_for_an_outage(
     assert steps == [pytest.approx(expected)] * 2
     assert episodes_in(tmp_path)[4]["reward"]["value"] is None
     assert not torch.equal(weights(stage.result), weights(tiny))
+
+
+REFUND = ("```python\nshop.refund()\nfinal_answer('Refunded.')\n```",)
+LIE = ("Refunded.",)
+RESET = {"server": "shop", "tool": "reset"}
+VERIFY = {"verify": {"server": "shop", "tool": "refunded_once"}}
+
+
+@pytest.fixture
+def refunds(baton):
+    """Of a shop with one world, which the agent "clerk" can change."""
+    made, server = [], MCPServer("shop", log_level="WARNING")
+    server.add_tool(lambda: made.clear(), "reset", structured_output=False)
+    server.add_tool(lambda: made.append(1), "refund", structured_output=False)
+    server.add_tool(lambda: json.dumps(len(made) == 1), "refunded_once", structured_output=False)
+    with serving(server.streamable_http_app(json_response=True, stateless_http=True)) as url:
+        baton.call("PUT", "/servers/shop", {"url": f"{url}/mcp"})
+        baton.call("PUT", "/agents/clerk", tools.SETTINGS | {"servers": ["shop"]})
+        yield made
+        baton.call("DELETE", "/agents/clerk")
+        baton.call("DELETE", "/servers/shop")
+
+
+def test_episodes_that_reset_one_world_take_turns(
+    monkeypatch, tmp_path, baton, tiny, chat, refunds
+):
+    tasks = [Task(input="Refund it.", grade=VERIFY, setup=RESET)]
+    stage = stage_of(tmp_path, tiny, tasks, grpo=grpo_table(3, max_steps=1))
+    replies = iter([*REFUND, *LIE, *REFUND])
+
+    def sample(prompts):
+        return [Turn([*chat.encode(next(replies)), chat.end]) for _ in prompts]
+
+    monkeypatch.setattr(grpo, "local_sampler", lambda *_, **__: sample)
+    grpo.grpo(stage, grpo.environment_of(baton, "clerk", tasks, stage.recipe))
+    assert [one["reward"]["value"] for one in episodes_in(tmp_path)] == [1, 0, 1]
+
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(TrainingError, match="--independent"):
+        grpo.environment_of(baton, "clerk", tasks, stage.recipe)
+    apart = grpo.environment_of(baton, "clerk", tasks, stage.recipe, Assurances(independent=True))
+    assert not apart.takes_turns
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"grade": VERIFY}, "would share what it changes"),
+        ({"grade": {"answer": "Refunded"}, "setup": RESET}, "graded by what it did"),
+    ],
+)
+def test_training_stops_before_a_call_that_spoils_rewards(baton, chat, refunds, fields, cause):
+    task = Task(input="Refund it.", **fields)
+    request = grpo.environment_of(baton, "clerk", [task], Recipe(model="unused")).request(0, "")
+    with pytest.raises(TrainingError, match=f"refund.*\n.*{cause}"):
+        play(baton, Policy(chat, scripted(chat, [REFUND]), [chat.end], 4000), [request])
+    assert refunds == []
 
 
 def test_sampled_ids_are_kept_and_a_cut_turn_gets_a_masked_end(baton, chat):

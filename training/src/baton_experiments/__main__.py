@@ -7,11 +7,10 @@ from functools import partial
 
 from baton_train.errors import TrainingError
 
-from . import ablation, judges, learning
+from . import judges, learning
 
 EXPERIMENTS: dict[str, Callable[[list[str]], None]] = {
     **{name: partial(learning.main, name) for name in learning.LABS},
-    "ablation": ablation.main,
     "judges": judges.main,
 }
 

@@ -76,7 +76,12 @@ def configure(baton: Baton, url: str, **settings: Any) -> None:
         baton.call("PUT", f"/endpoints/simulated-{field}", endpoint)
     workers = [{"model": f"simulated-{field}"} for field in FIELDS]
     # An agent must name a model, though an external policy never calls it.
-    agent = {"kind": "conductor", "model": workers[0]["model"], "workers": workers}
+    agent = {
+        "kind": "conductor",
+        "model": workers[0]["model"],
+        "workers": workers,
+        "prompt_version": 1,
+    }
     baton.call("PUT", f"/agents/{AGENT}", agent | settings)
     baton.call("PUT", "/agents/alone", agent | {"workflow": "single"})
 

@@ -6,6 +6,7 @@ from inspect import Parameter, Signature
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 from starlette.applications import Starlette
 
 IDS = range(100, 400)
@@ -54,7 +55,13 @@ def mcp_server(service: Service) -> Starlette:
         argument = Parameter(service.key, Parameter.KEYWORD_ONLY, annotation=int)
         vars(look_up)["__signature__"] = Signature([argument])
         about = f"The {field} of one {service.thing}."
-        server.add_tool(look_up, service.tool(field), description=about, structured_output=False)
+        server.add_tool(
+            look_up,
+            service.tool(field),
+            description=about,
+            annotations=ToolAnnotations(read_only_hint=True),
+            structured_output=False,
+        )
 
     for field in service.fields:
         add(field)

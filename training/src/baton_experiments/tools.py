@@ -17,6 +17,8 @@ from .templates import HELD_OUT, PRACTISED, TAUGHT, TEMPLATES
 
 KNOWN_SERVICES, UNKNOWN_SERVICES = SERVICES[:6], SERVICES[6:]
 TRAINING_TASKS = 1000
+# The demonstrations load by server and by tool, and the published figures are of this wording.
+SETTINGS = {"kind": "tools", "model": "unused", "prompt_version": 1, "loading": "tools"}
 
 
 def draw(service: Service, name: str, chance: random.Random) -> tuple[Task, list[str]]:
@@ -60,8 +62,7 @@ def servers(baton: Baton, max_turns: int) -> Iterator[None]:
             )
         # An agent must name a model, though an external policy never calls it.
         baton.call("PUT", "/endpoints/unused", {"base_url": url, "model": "unused"})
-        agent = {"kind": "tools", "model": "unused", "max_turns": max_turns}
-        baton.call("PUT", f"/agents/{AGENT}", agent)
+        baton.call("PUT", f"/agents/{AGENT}", SETTINGS | {"max_turns": max_turns})
         yield
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from .baton import connect
 from .errors import TrainingError
 from .files import read_demonstrations, read_tasks
+from .isolation import Assurances
 from .recipe import Recipe, read_recipe
 
 
@@ -16,10 +17,15 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("recipe", type=Path, help="a TOML file, such as training/recipes/cpu.toml")
     parser.add_argument("--output", type=Path, required=True, help="where to save, and resume")
     parser.add_argument("--demonstrations", type=Path, help='JSON Lines from "baton export"')
-    parser.add_argument("--tasks", type=Path, help="graded tasks, as JSON Lines or CSV")
+    parser.add_argument("--tasks", type=Path, help='a task file, as for "baton eval"')
     parser.add_argument("--agent", help="the agent whose policy is trained on the tasks")
     parser.add_argument("--check", choices=["exact", "number", "choice", "math"])
     parser.add_argument("--judge", help="the endpoint that scores rubrics")
+    for flag, about in [
+        ("--independent", "no episode's tool calls can affect another episode"),
+        ("--assume-read-only", "the tools change nothing, though they are not marked so"),
+    ]:
+        parser.add_argument(flag, action="store_true", help=about)
     parser.add_argument("--model", help="a Hugging Face name or a folder, in place of the recipe's")
     parser.add_argument("--state", type=Path, help="a local Baton's state folder")
     options = parser.parse_args(arguments)
@@ -58,7 +64,8 @@ def main(arguments: list[str]) -> None:
     second = Stage(options.output / "grpo", recipe, model, options.tasks)
     if tasks:
         # Whatever would stop GRPO should do so before the warm start, not after it.
-        environment = environment_of(connect(options.state), options.agent, tasks, recipe)
+        assured = Assurances(options.independent, options.assume_read_only)
+        environment = environment_of(connect(options.state), options.agent, tasks, recipe, assured)
         grpo_settings(second)
     if demonstrations:
         warm_start(first, demonstrations)

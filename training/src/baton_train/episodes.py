@@ -10,6 +10,7 @@ from .baton import CONCURRENCY, Baton, Reward, Run
 from .chat import Chat, Transcript
 from .errors import TrainingError
 from .files import Message
+from .isolation import refusal
 from .sampling import Sampler, Turn
 
 # As in serving, a policy that fills its window has only itself to blame.
@@ -90,6 +91,9 @@ def play(
         with ThreadPoolExecutor(CONCURRENCY) as threads:
             episodes = list(threads.map(start, sessions, requests))
             while True:
+                for request, episode in zip(requests, episodes, strict=True):
+                    if (fault := episode.run.error) and fault.code == "not_read_only":
+                        raise refusal(request, fault.message)
                 live = [episode for episode in episodes if episode.observe(policy)]
                 if not in_any_process(bool(live)):
                     return episodes

@@ -1,6 +1,7 @@
 """GRPO, with Baton as the environment."""
 
 import json
+import os
 import random
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from .device import device_memory
 from .episodes import Episode, Policy, play
 from .errors import TrainingError
 from .files import Task
+from .isolation import Assurances
 from .recipe import Recipe
 from .sampling import local_sampler, vllm_sampler
 from .stage import Stage, load_tokenizer
@@ -31,10 +33,16 @@ class Environment:
     tasks: list[Task]
     pool_size: int
     min_workers: int | None
+    assurances: Assurances
+
+    @property
+    def takes_turns(self) -> bool:
+        return any(map(self.assurances.must_run_alone, self.tasks))
 
     def request(self, number: int, seed: str) -> dict[str, Any]:
         """The same for a whole group, in whichever processes its episodes are played."""
         request = {"agent": self.agent, **self.tasks[number].model_dump(exclude_none=True)}
+        request["read_only"] = self.assurances.read_only_for(self.tasks[number])
         if self.min_workers and "workers" not in request:
             chance = random.Random(f"{seed} {number}")
             size = chance.randint(self.min_workers, self.pool_size)
@@ -42,14 +50,27 @@ class Environment:
         return request
 
 
-def environment_of(baton: Baton, agent: str, tasks: list[Task], recipe: Recipe) -> Environment:
+def environment_of(
+    baton: Baton,
+    agent: str,
+    tasks: list[Task],
+    recipe: Recipe,
+    assurances: Assurances | None = None,
+) -> Environment:
     settings = baton.agent(agent)
     workers = len(settings.get("workers", []))
     if settings.get("workflow", "router") != "router":
         raise TrainingError(f"{agent} has a fixed workflow, so it has no policy to train.")
     if (recipe.min_workers or 0) > workers:
         raise TrainingError(f"{agent} has {workers} workers. Lower or remove min_workers.")
-    return Environment(baton, agent, tasks, workers, recipe.min_workers)
+    assurances = assurances or Assurances()
+    environment = Environment(baton, agent, tasks, workers, recipe.min_workers, assurances)
+    if environment.takes_turns:
+        way_on = "If the setup makes a world for each episode, give --independent."
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+            raise TrainingError(f"Several processes would share what a setup resets. {way_on}")
+        print(f"Tasks have a setup, so episodes are played one at a time. {way_on}")
+    return environment
 
 
 def return_of(reward: Reward) -> float | None:
@@ -81,7 +102,9 @@ class Rollouts:
 
         # Dropout and gradient checkpointing have no place in sampling.
         trainer.model.eval()
-        episodes = play(self._environment.baton, self._policy(trainer), requests, in_any_process)
+        baton, policy = self._environment.baton, self._policy(trainer)
+        batches = [[one] for one in requests] if self._environment.takes_turns else [requests]
+        episodes = [one for batch in batches for one in play(baton, policy, batch, in_any_process)]
         trainer.model.train()
         self._record(trainer, requests, episodes)
         # A run can fail before its policy is asked, and TRL needs tokens in every row.

@@ -21,7 +21,7 @@ def warm_start(stage: Stage, demonstrations: list[Demonstration]) -> None:
         return
     tokenizer = load_tokenizer(stage.base)
     chat = Chat(tokenizer, recipe.chat_template)
-    transcripts = [transcript_of(chat, one.messages) for one in demonstrations]
+    transcripts = [transcript_of(chat, one.messages, one.tools) for one in demonstrations]
     rows = [row_of(one) for one in transcripts if len(one.ids) <= recipe.context_tokens]
     if not rows:
         raise TrainingError("No demonstration fits the recipe's context_tokens. Raise it.")
