@@ -107,10 +107,12 @@ class Keeper {
   #replay(c: Context, request: JsonObject, reply: KeptReply, end: End): Response {
     return streamSSE(c, async (stream) => {
       const sender = new Sender(request, (text) => stream.write(text));
-      for (const piece of reply.pieces) await sender.piece(piece);
+      const pieces = joined(reply.pieces);
+      const last = reply.finish === null ? undefined : pieces.pop();
+      for (const piece of pieces) await sender.piece(piece);
       if (reply.finish !== null) {
         end(reply);
-        return sender.finish(reply);
+        return sender.finish(reply, last);
       }
       const { signal } = c.req.raw;
       await sleep(this.#options.hangUpMs ?? HANG_UP_MS, null, { signal }).catch(() => {});
@@ -152,6 +154,20 @@ class Keeper {
 }
 
 type End = (reply?: KeptReply) => void;
+type Piece = KeptReply["pieces"][number];
+
+/**
+ * A caller decides whether to hang up by what has arrived. With the text in one piece, and the finish
+ * beside it, that cannot depend on how the network splits a burst.
+ */
+function joined(pieces: Piece[]): Piece[] {
+  const all: Piece[] = [];
+  for (const piece of pieces) {
+    const continues = typeof piece === "string" && typeof all.at(-1) === "string";
+    all.push(continues ? `${all.pop()}${piece}` : piece);
+  }
+  return all;
+}
 
 function forward(request: JsonObject, upstream: Upstream, signal: AbortSignal): Promise<Response> {
   const { base_url, api_key, constrained_decoding } = upstream;
@@ -192,7 +208,7 @@ async function relay(body: ReadableStream, reply: KeptReply, sender: Sender): Pr
   }
 }
 
-/** Writes a reply in the same way whether it is new or kept. */
+/** Writes a reply as a Chat Completions stream. */
 class Sender {
   readonly #head: object;
   readonly #write: (text: string) => Promise<unknown>;
@@ -202,7 +218,7 @@ class Sender {
     this.#write = write;
   }
 
-  piece(piece: KeptReply["pieces"][number], finish_reason: string | null = null): Promise<void> {
+  piece(piece: Piece, finish_reason: string | null = null): Promise<void> {
     const delta = {
       role: "assistant",
       ...(typeof piece === "string" ? { content: piece } : piece),
@@ -210,8 +226,8 @@ class Sender {
     return this.event({ ...this.#head, choices: [{ index: 0, delta, finish_reason }] });
   }
 
-  async finish({ finish, usage }: KeptReply): Promise<void> {
-    await this.piece({}, finish);
+  async finish({ finish, usage }: KeptReply, last: Piece = {}): Promise<void> {
+    await this.piece(last, finish);
     if (usage) await this.event({ ...this.#head, choices: [], usage });
     await this.#write("data: [DONE]\n\n");
   }

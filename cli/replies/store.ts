@@ -12,7 +12,7 @@ export const Usage = z.object({
 });
 
 export const KeptReply = z.object({
-  /** The stream's deltas, since where a caller hangs up may depend on them. Text is a string. */
+  /** The stream's deltas, about one for each token. One that has only text is a string. */
   pieces: z.array(z.union([z.string(), JsonObject])),
   /** Null if the caller hung up first. */
   finish: z.string().nullable(),

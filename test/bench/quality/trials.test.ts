@@ -12,13 +12,17 @@ import { scratch } from "../../cli/scratch.ts";
 import { startScriptedModel } from "../../support/scripted-model.ts";
 
 const DESK = desk();
+const RUNS_ON = Array.from({ length: 1000 }, (_, at) => `\nThis is remark ${at}.`);
 
 test("both arms are scored by what they did, and a rerun needs no model", async () => {
   const model = await startScriptedModel([
     { tool_calls: [{ name: "orders.cancel_order", arguments: { order_id: "K-204" } }] },
     "Done.",
     python('load_server("orders")'),
-    python('print(orders.refund_order(order_id="K-204"))'),
+    {
+      chunks: [python('print(orders.refund_order(order_id="K-204"))'), ...RUNS_ON],
+      delayMs: 20,
+    },
     "Order K-204 is refunded.",
   ]);
   onTestFinished(model.close);
@@ -34,6 +38,7 @@ test("both arms are scored by what they did, and a rerun needs no model", async 
     { right: true, callsUntilRight: 2, calls: ['orders/refund_order {"order_id":"K-204"}'] },
   ];
   expect(real).toMatchObject(outcomes);
+  expect(real[1]?.exchanges.map(({ reply }) => reply.finish)).toEqual(["stop", null, "stop"]);
   expect(JSON.stringify(model.requests)).not.toContain(EXAMINER.name);
   expect([...figuresOf("desk", real)]).toContainEqual({
     figure: "desk, baton: wins; losses against the app",

@@ -53,13 +53,17 @@ async function setUp(script: Parameters<typeof startScriptedModel>[0]) {
   return { model, file, starts, open };
 }
 
-test("a kept reply is sent again as it was, without starting the model or keeping the request", async () => {
+test("a kept reply is sent again in one piece, without starting the model or keeping the request", async () => {
   const reply = { chunks: ["Hel", "lo"], tool_calls: [{ name: "add", arguments: { a: 1 } }] };
   const { model, file, starts, open } = await setUp([reply]);
   const [first, second] = [await open(), await open()];
   const real = await first.ask();
   expect(real).toMatch(/"Hel".*"lo".*"add".*"tool_calls".*prompt_tokens.*\[DONE\]/s);
-  expect(await second.ask()).toBe(real);
+  const again = await second.ask();
+  expect(again).toMatch(
+    /"Hello".*"add"[^\n]*"finish_reason":"tool_calls".*prompt_tokens.*\[DONE\]/s,
+  );
+  expect(again.match(/call_\w+/)?.[0]).toBe(real.match(/call_\w+/)?.[0]);
   expect(await second.exchanges[0]).toMatchObject({
     replayed: true,
     reply: (await first.exchanges[0])?.reply,
