@@ -7,8 +7,10 @@ import { Results } from "../../cli/learning/results.ts";
 import { ROOT } from "../../cli/root.ts";
 import { type AgentConfig, Baton, type EndpointConfig } from "../../client/index.ts";
 import { startBaton } from "../../test/support/baton.ts";
+import { embedCatalog } from "../recall.ts";
 import { EXAMINER, serveTasks } from "./servers.ts";
 import type { ListedServer, Suite, SuiteTask } from "./suite.ts";
+import { serveCachedEmbeddings } from "./vectors.ts";
 
 export type AgentSettings = Partial<Extract<AgentConfig, { kind: "tools" }>>;
 
@@ -24,6 +26,7 @@ export type Testbed = Awaited<ReturnType<typeof startTestbed>>;
 
 /** A real Baton whose one tenant has the tools of one task at a time. */
 export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: EndpointConfig) {
+  const embeddings = suite.wordsOnly ? undefined : await serveCachedEmbeddings();
   const worker = await startBaton();
   const { key } = await worker.createTenant();
   const baton = new Baton({ url: worker.url, key });
@@ -43,6 +46,13 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
     for (const { name } of before) {
       if (!task.servers.some((server) => server.name === name)) await baton.servers.delete(name);
     }
+    if (embeddings) await embedCatalog(worker.url, key, embeddings.endpoint);
+  }
+
+  /** A search that gets no vectors goes by words alone, which is not what is being measured. */
+  async function requireVectors(): Promise<void> {
+    const { error } = await baton.search.get();
+    if (error) throw new Error(`${current?.id} was not measured: ${error}`);
   }
 
   await baton.endpoints.put("model", endpoint);
@@ -53,6 +63,7 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
     /** Baton's own search, among the current task's tools. */
     async search(query: string, limit: number) {
       const found = await baton.searchTools(query, limit + EXAMINER.tools.length);
+      await requireVectors();
       return found.filter(({ server }) => server !== EXAMINER.name).slice(0, limit);
     },
 
@@ -74,6 +85,7 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
         cwd: folder,
         env: { ...process.env, BATON_URL: worker.url, BATON_KEY: key },
       });
+      await requireVectors();
       const [result] = new Results(out).current();
       if (!result) throw new Error(`baton eval did not run ${task.id}.`);
       const { error, reward, seconds } = result;
@@ -85,7 +97,7 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
     },
 
     async close(): Promise<void> {
-      await Promise.all([worker.close(), servers.close()]);
+      await Promise.all([worker.close(), servers.close(), embeddings?.close()]);
       rmSync(folder, { recursive: true, force: true });
     },
   };

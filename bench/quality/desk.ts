@@ -85,7 +85,7 @@ export function desk(): Suite {
     servers: SERVERS,
     open: () => sandboxFor(changes),
   }));
-  return { name: "desk", now: "2026-03-10T09:00:00Z", tasks };
+  return { name: "desk", now: "2026-03-10T09:00:00Z", wordsOnly: true, tasks };
 }
 
 function sandboxFor(changes: ExpectedCall[]): Sandbox {

@@ -83,8 +83,7 @@ export async function* measureQuality(options: QualityOptions): AsyncGenerator<F
   let server: ModelServer | undefined;
   const start = async () => {
     const { serveModel } = await import("../../cli/model/serve.ts");
-    const settings = { model, threads, now: suite.now };
-    server = await serveModel(settings);
+    server = await serveModel({ model, threads, now: suite.now });
     return server.endpoint;
   };
   const running = runTrials(suite, options.arms, {

@@ -46,4 +46,6 @@ export interface Suite {
   instructions?: string;
   /** The time at which its tasks are set, in ISO 8601. */
   now: string;
+  /** Search without embeddings, whose last digits, and so a prompt, may differ between machines. */
+  wordsOnly?: boolean;
 }
