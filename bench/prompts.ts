@@ -6,7 +6,7 @@ import {
   syntheticCatalog,
 } from "./catalogs.ts";
 import type { Figure } from "./figure.ts";
-import { measureRecall, searchOverHttp } from "./recall.ts";
+import { embedCatalog, meanRecall, searchFor, searchOverHttp } from "./recall.ts";
 import { python, startRig, withRig } from "./rig.ts";
 
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
@@ -27,7 +27,7 @@ export async function measurePrompts(data: string): Promise<Figure[]> {
       : []),
     await firstPrompt(syntheticCatalog(10_000), made),
     ...(await largeResult()),
-    ...(real ? [await recall(data)] : []),
+    ...(real ? await recall(data) : []),
   ];
 }
 
@@ -84,16 +84,37 @@ function largeResult(): Promise<Figure[]> {
   );
 }
 
-function recall(data: string): Promise<Figure> {
+/** The ranking was tuned on the even-numbered tasks, so the others are also given apart. */
+function recall(data: string): Promise<Figure[]> {
   return withRig(
     startRig(() => "", realCatalog(data)),
     async ({ baton, tenant }) => {
-      const { recall, tasks } = await measureRecall(searchOverHttp(baton.url, tenant.key), data);
-      return {
-        figure: `Tool recall at 10, ${tasks} LiveMCPBench tasks`,
-        value: recall,
-        target: "at least 0.50",
+      const measure = async (how: string, target?: string): Promise<Figure[]> => {
+        const all = await searchFor(searchOverHttp(baton.url, tenant.key), realTasks(data));
+        const untouched = all.filter((_, at) => at % 2 === 0);
+        const figure = (tasks: string) => `Tool recall at 10 ${how}, ${tasks} LiveMCPBench tasks`;
+        return [
+          { figure: figure(`all ${all.length}`), value: meanRecall(all, 10), target },
+          {
+            figure: figure(`the ${untouched.length} odd-numbered`),
+            value: meanRecall(untouched, 10),
+          },
+        ];
       };
+      const byWords = await measure("by words");
+      // llama.cpp is slow to import, which the other benchmarks need not pay.
+      const { serveEmbeddings } = await import("../cli/model/embeddings.ts");
+      const embeddings = await serveEmbeddings();
+      try {
+        await embedCatalog(baton.url, tenant.key, embeddings.endpoint);
+        const byMeaning = await measure("with embeddings", "at least 0.60");
+        // After a failure, searches go by words for a while.
+        const { error } = (await tenant.get("/v1/search")).body;
+        if (error) throw new Error(error);
+        return [...byWords, ...byMeaning];
+      } finally {
+        await embeddings.close();
+      }
     },
   );
 }

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { Baton, type EndpointConfig } from "../client/index.ts";
 import { boundQuery } from "../src/loader/search-terms.ts";
-import { realTasks, type Task } from "./catalogs.ts";
+import type { Task } from "./catalogs.ts";
 
 type Found = { server: string; tool: string }[];
 export type Search = (query: string, limit: number) => Found | Promise<Found>;
@@ -37,19 +37,22 @@ export function searchOverHttp(baseUrl: string, key: string): Search {
   };
 }
 
-/**
- * The share of a task's gold tools among the first `limit` results for its text, averaged over
- * LiveMCPBench's tasks. The catalog behind `search` must hold `realCatalog(data)`.
- */
-export async function measureRecall(
+/** The best 10 tools for each task's text. The catalog behind `search` must hold its gold tools. */
+export async function searchFor(
   search: Search,
-  data: string,
-  limit = 10,
-): Promise<{ recall: number; tasks: number }> {
-  const tasks = realTasks(data).filter(({ gold }) => gold.length > 0);
-  let total = 0;
-  for (const { task, gold } of tasks) total += recallOf(gold, await search(task, limit));
-  return { recall: total / tasks.length, tasks: tasks.length };
+  tasks: Task[],
+): Promise<(Task & { found: Found })[]> {
+  const searched = [];
+  for (const task of tasks) searched.push({ ...task, found: await search(task.task, 10) });
+  return searched;
+}
+
+/** The share of a task's gold tools among its first `limit` results, averaged over the tasks. */
+export function meanRecall(searched: (Task & { found: Found })[], limit: number): number {
+  const recalls = searched
+    .filter(({ gold }) => gold.length > 0)
+    .map(({ gold, found }) => recallOf(gold, found.slice(0, limit)));
+  return recalls.reduce((sum, recall) => sum + recall, 0) / recalls.length;
 }
 
 function recallOf(gold: Task["gold"], found: Found): number {

@@ -34,6 +34,7 @@ program
       "endpoint",
       "contextTokens",
       "mcp",
+      "embeddings",
       "keepReplies",
     ]),
   )
@@ -43,6 +44,8 @@ program
   )
   .option("--endpoint <url>", "your own Chat Completions endpoint (key: BATON_ENDPOINT_KEY)")
   .option("--context-tokens <number>", "the model's context window", wholeNumber(256, 100_000_000))
+  .option("--embeddings <name>", "the model for search by meaning, named as for --model")
+  .option("--no-embeddings", "search tools by words alone")
   .option("--mcp <file>", "your MCP servers (default: ./mcp.json, if it exists)")
   .option("--keep-replies <file>", "keep the model's replies there, and never ask it twice")
   .action(async (options) => (await import("./local/start.ts")).start(options));

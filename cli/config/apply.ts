@@ -1,4 +1,4 @@
-import { BatonError } from "../../client/index.ts";
+import { BatonError, type SearchConfig } from "../../client/index.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
 import { count, indent, print } from "../terminal.ts";
@@ -48,11 +48,8 @@ export function showPlan(steps: Step[]): void {
 /** Stops at the first refusal. What was saved before it stays, and a second try goes on. */
 export async function carryOut(target: Target, steps: Step[]): Promise<void> {
   for (const step of steps.filter(({ action }) => action !== "keep")) {
-    const collection = collectionOf(target, step.section);
     try {
-      if (!step.config) await collection.delete(step.name);
-      else
-        for (const note of notesOn(step, await collection.put(step.name, step.config))) print(note);
+      for (const note of await take(target, step)) print(note);
     } catch (error) {
       if (!(error instanceof BatonError)) throw error;
       throw new CliError(
@@ -60,6 +57,15 @@ export async function carryOut(target: Target, steps: Step[]): Promise<void> {
       );
     }
   }
+}
+
+/** Returns what the user should be told of it. */
+async function take(target: Target, step: Step): Promise<string[]> {
+  const { section, name, config } = step;
+  if (section === "search") await target.search.put(config as SearchConfig);
+  else if (!config) await collectionOf(target, section).delete(name);
+  else return notesOn(step, await collectionOf(target, section).put(name, config));
+  return [];
 }
 
 function notesOn(step: Step, saved: Record<string, unknown>): string[] {
@@ -76,5 +82,5 @@ function notesOn(step: Step, saved: Record<string, unknown>): string[] {
 }
 
 function labelOf({ section, name }: Step): string {
-  return `${section.slice(0, -1)} ${name}`;
+  return section === "search" ? "search setting" : `${section.slice(0, -1)} ${name}`;
 }

@@ -1,4 +1,10 @@
-import { all, type Baton, type Collection, type Configuration } from "../../client/index.ts";
+import {
+  all,
+  type Baton,
+  type Collection,
+  type Configuration,
+  type SearchConfig,
+} from "../../client/index.ts";
 import { type AgentConfig, namesUsedBy } from "../../src/api/agents.ts";
 import { CliError } from "../errors.ts";
 import { differences, hasSecrets } from "./differences.ts";
@@ -13,7 +19,8 @@ export type Target = Baton | Configuration;
 
 export interface Step {
   action: "create" | "change" | "resend" | "keep" | "delete";
-  section: Section;
+  /** `search` is one setting, which has no name. */
+  section: Section | "search";
   name: string;
   config?: object;
   details?: string[];
@@ -32,6 +39,8 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
   const existing = await existingIn(target);
   const references = referencesIn(config);
   checkReferences(references, config, existing);
+  const search = await target.search.get();
+  const ownSearch = isTenant && search.shared ? undefined : search;
   const own = (view?: View) => (isTenant && view?.shared ? undefined : view);
 
   const saves = SECTIONS.flatMap((section) => {
@@ -43,6 +52,7 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
   const needed = new Set(
     [...saves, ...references].map(({ section, name }) => `${section}/${name}`),
   );
+  if (!config.search && ownSearch?.embeddings) needed.add(`endpoints/${ownSearch.embeddings}`);
   const pruned = prune ? SECTIONS.filter((section) => config[section]).reverse() : [];
   const deletions = pruned.flatMap((section) =>
     ordered(section, existing[section])
@@ -50,7 +60,18 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
       .filter(([name, view]) => own(view) && !needed.has(`${section}/${name}`))
       .map(([name]): Step => ({ action: "delete", section, name })),
   );
-  return [...saves, ...deletions];
+  return [
+    ...saves,
+    ...(config.search ? [savingSearch(config.search, ownSearch)] : []),
+    ...deletions,
+  ];
+}
+
+function savingSearch(config: SearchConfig, current: SearchConfig | undefined): Step {
+  const step = { section: "search", name: "", config } as const;
+  if (current?.embeddings === config.embeddings) return { ...step, action: "keep" };
+  const [from, to] = [current, config].map((each) => JSON.stringify(each?.embeddings ?? null));
+  return { ...step, action: "change", details: current && [`embeddings: ${from} → ${to}`] };
 }
 
 function saving(
@@ -74,7 +95,7 @@ async function existingIn(target: Target): Promise<Existing> {
   return Object.fromEntries(await Promise.all(lists));
 }
 
-function referencesIn({ agents = {}, hooks = {} }: ConfigFile): Reference[] {
+function referencesIn({ agents = {}, hooks = {}, search }: ConfigFile): Reference[] {
   const to = (section: Section, by: string, names: string[]) =>
     names.map((name) => ({ section, name, by }));
   return [
@@ -86,6 +107,7 @@ function referencesIn({ agents = {}, hooks = {} }: ConfigFile): Reference[] {
     ...Object.entries(hooks).flatMap(([name, { agent }]) =>
       to("agents", `hook "${name}"`, [agent]),
     ),
+    ...to("endpoints", "search setting", search?.embeddings ? [search.embeddings] : []),
   ];
 }
 

@@ -3,6 +3,7 @@ import { AgentConfig } from "../../src/api/agents.ts";
 import { EndpointConfig } from "../../src/api/endpoints.ts";
 import { HookConfig } from "../../src/api/hooks.ts";
 import { Name, ServerName } from "../../src/api/names.ts";
+import { SearchConfig } from "../../src/api/search.ts";
 import { ServerConfig } from "../../src/api/servers.ts";
 
 /** The content of baton.jsonc. Each entry is the body of a PUT. */
@@ -11,11 +12,12 @@ export const ConfigFile = z.strictObject({
   endpoints: z
     .record(Name, EndpointConfig)
     .optional()
-    .describe("Models, as Chat Completions endpoints."),
+    .describe("Models, as Chat Completions or embeddings endpoints."),
   servers: z
     .record(ServerName, ServerConfig)
     .optional()
     .describe("Remote MCP servers. Those that are started by a command go in mcp.json."),
+  search: SearchConfig.optional().describe("Search by meaning, with an embeddings endpoint."),
   agents: z.record(Name, AgentConfig).optional().describe("Tool agents and conductors."),
   hooks: z.record(Name, HookConfig).optional().describe("Webhooks that start runs."),
 });

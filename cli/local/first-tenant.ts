@@ -4,6 +4,7 @@ import { CliError, reasonOf } from "../errors.ts";
 import type { Bridge } from "../mcp/bridge.ts";
 import type { McpConfig, McpServer } from "../mcp/config.ts";
 import { ENDPOINT, SAMPLE_AGENTS } from "./sample-agents.ts";
+import { setUpSearch } from "./search.ts";
 import type { StateFolder } from "./state.ts";
 
 const TENANT = "local";
@@ -11,6 +12,7 @@ const TENANT = "local";
 /** What runs beside the Worker, for the first tenant to use. */
 export interface Services {
   endpoint: EndpointConfig;
+  embeddings: EndpointConfig | undefined;
   bridge: Bridge;
   mcp: McpConfig;
 }
@@ -36,6 +38,7 @@ export async function setUpFirstTenant(
     const exists = await unless("not_found", baton.agents.get(name));
     if (!exists) await baton.agents.put(name, agent);
   }
+  await setUpSearch(baton, services.embeddings);
   return { key, ...outcome };
 }
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { HttpUrl } from "../../src/api/names.ts";
-import { CliError } from "../errors.ts";
+import { CliError, reasonOf } from "../errors.ts";
 import { isFree } from "../loopback.ts";
 import { serveBridge } from "../mcp/bridge.ts";
 import { type McpConfig, readMcpConfig } from "../mcp/config.ts";
@@ -13,6 +13,8 @@ export interface ServiceOptions {
   model?: string;
   endpoint?: string;
   contextTokens?: number;
+  /** A model other than the default, or false for none. */
+  embeddings?: string | false;
   mcp?: string;
   keepReplies?: string;
 }
@@ -28,11 +30,12 @@ export async function startServices(
   const mcp = serversOf(options.mcp, state);
   const model = options.endpoint ? ownEndpoint(options) : await localModel(options, state);
   const endpoint = options.keepReplies ? await kept(model, options.keepReplies, state) : model;
+  const embeddings = await localEmbeddings(options, state);
   const stdio = mcp.servers.filter((server) => server.kind === "stdio");
   const port = await samePort(state.saved.bridge_port, "stdio servers");
   const bridge = await serveBridge(stdio, { port, key: state.key("bridge") });
   state.save({ bridge_port: bridge.port });
-  return { endpoint, bridge, mcp };
+  return { endpoint, embeddings, bridge, mcp };
 }
 
 /** The user's servers, and the samples whose names they have not taken. */
@@ -76,6 +79,25 @@ async function localModel(
   state.save({ model_port: server.port });
   console.log(`Loaded ${server.endpoint.model} on ${server.hardware}.`);
   return server.endpoint;
+}
+
+/** Baton works without it, so only a model that the user named can stop the start. */
+async function localEmbeddings(
+  { embeddings: model }: ServiceOptions,
+  state: StateFolder,
+): Promise<Services["embeddings"]> {
+  if (model === false) return undefined;
+  try {
+    const { serveEmbeddings } = await import("../model/embeddings.ts");
+    const port = await samePort(state.saved.embeddings_port, "embeddings model");
+    const server = await serveEmbeddings({ model, port, key: state.key("model") });
+    state.save({ embeddings_port: server.port });
+    return server.endpoint;
+  } catch (error) {
+    if (model) throw error;
+    console.error(`Search goes without the local embeddings model. ${reasonOf(error)}`);
+    return undefined;
+  }
 }
 
 async function kept(

@@ -10,6 +10,7 @@ import { consoleLink } from "./console-link.ts";
 import { type FirstTenant, type Services, setUpFirstTenant } from "./first-tenant.ts";
 import { leaveNoOrphans } from "./orphans.ts";
 import { FIRST_RUN } from "./sample-agents.ts";
+import { describeSearch } from "./search.ts";
 import { type ServiceOptions, startServices } from "./services.ts";
 import { StateFolder } from "./state.ts";
 
@@ -41,10 +42,12 @@ export async function start(options: StartOptions): Promise<void> {
     tell(`Cannot use the server "${name}": ${reason}`);
   }
   state.write(URL_FILE, origin);
-  if (tenant) await keepApplied(new Baton({ url: origin, key: tenant.key }), "baton.jsonc");
+  const baton = tenant && new Baton({ url: origin, key: tenant.key });
+  if (baton) await keepApplied(baton, "baton.jsonc");
+  const search = baton && (await describeSearch(baton));
   const admin = process.env.BATON_ADMIN_KEY ? "BATON_ADMIN_KEY" : state.path("admin.key");
   const lines = [`\nBaton is ready at ${origin}\n`, `  Admin key   in ${admin}`];
-  if (services && tenant) lines.push(...welcome(origin, state, services, tenant));
+  if (services && tenant) lines.push(...welcome(origin, state, services, tenant, search));
   console.log(`${lines.join("\n")}\n`);
 }
 
@@ -76,7 +79,13 @@ async function serve(port: number, state: StateFolder, adminKey: string) {
   return { worker, origin };
 }
 
-function welcome(origin: string, state: StateFolder, services: Services, tenant: FirstTenant) {
+function welcome(
+  origin: string,
+  state: StateFolder,
+  services: Services,
+  tenant: FirstTenant,
+  search?: string,
+) {
   const servers = tenant.servers.map(({ name, tools }) => `${name} (${count(tools, "tool")})`);
   const keyFile = state.path("tenant.key");
   return [
@@ -84,6 +93,7 @@ function welcome(origin: string, state: StateFolder, services: Services, tenant:
     `  Console     ${consoleLink(origin, tenant.key, state)}`,
     `  Model       ${services.endpoint.model}`,
     `  Servers     ${servers.join(", ") || "none"}`,
+    `  Search      ${search}`,
     "\nTry it:\n",
     [
       `  curl -N ${origin}/v1/sessions/first/runs`,

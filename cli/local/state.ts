@@ -12,6 +12,7 @@ const Saved = z.looseObject({
   version: z.literal(1, "it was written by a newer Baton"),
   model_port: z.int().optional(),
   replies_port: z.int().optional(),
+  embeddings_port: z.int().optional(),
   bridge_port: z.int().optional(),
   /** The servers that `npm start` registered, and so may remove. */
   servers: z.array(z.string()).default([]),

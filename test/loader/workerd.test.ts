@@ -1,6 +1,6 @@
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { hasRealCatalog, realCatalog, syntheticCatalog } from "../../bench/catalogs.ts";
-import { measureRecall, searchOverHttp } from "../../bench/recall.ts";
+import { hasRealCatalog, realCatalog, realTasks, syntheticCatalog } from "../../bench/catalogs.ts";
+import { meanRecall, searchFor, searchOverHttp } from "../../bench/recall.ts";
 import { startBaton } from "../support/baton.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
 import { DATA, tool } from "./setup.ts";
@@ -41,8 +41,8 @@ test.skipIf(!hasRealCatalog(DATA))(
   "search finds half of LiveMCPBench's gold tools in ten results",
   async () => {
     const { search } = await tenantWith(realCatalog(DATA));
-    const { recall, tasks } = await measureRecall(search, DATA);
-    expect(tasks).toBe(95);
-    expect(recall).toBeGreaterThanOrEqual(0.5);
+    const searched = await searchFor(search, realTasks(DATA));
+    expect(searched).toHaveLength(95);
+    expect(meanRecall(searched, 10)).toBeGreaterThanOrEqual(0.5);
   },
 );

@@ -1,7 +1,8 @@
 import { writeFileSync } from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { batonForFile, setUpAgent } from "../../support/agents.ts";
+import { startScriptedEmbeddings } from "../../support/scripted-embeddings.ts";
 import { baton, batonAs } from "../command.ts";
 import { scratch } from "../scratch.ts";
 
@@ -78,6 +79,23 @@ test("nothing is saved while a name means nothing", async () => {
   const { status, stderr } = await apply({ agents });
   expect([status, await names("agents")]).toEqual([1, ["agent"]]);
   expect(stderr).toContain('The agent "b" names the endpoint "modle"');
+});
+
+test("search is set after its endpoint, which pruning then leaves", async () => {
+  const { apply, names, tenant } = await setUp();
+  const embeddings = await startScriptedEmbeddings();
+  onTestFinished(embeddings.close);
+  const search = { embeddings: "small" };
+  expect((await apply({ search })).stderr).toContain('search setting names the endpoint "small"');
+  const endpoints = { small: { base_url: embeddings.url, model: "scripted" } };
+  expect(marks(await apply({ search, endpoints }))).toEqual([
+    "+ endpoint small",
+    "~ search setting",
+    '    embeddings: null → "small"',
+  ]);
+  expect((await tenant.get("/v1/search")).body).toMatchObject(search);
+  expect((await apply({ endpoints: {}, agents: {} }, "--prune")).status).toBe(0);
+  expect(await names("endpoints")).toEqual(["small"]);
 });
 
 test("--shared configures all tenants, with the admin key of .env.<name>", async () => {

@@ -42,7 +42,12 @@ export function launch(command: string, args: string[], cwd: string, env = {}) {
   return running;
 }
 
+/** The embeddings model is slow to get and to load, so only `startWithDefaults` has it. */
 export function start(cwd: string, args: string[], env = {}) {
+  return startWithDefaults(cwd, args.includes("--bare") ? args : [...args, "--no-embeddings"], env);
+}
+
+export function startWithDefaults(cwd: string, args: string[], env = {}) {
   const main = path.join(ROOT, "cli/main.ts");
   return launch(process.execPath, [main, "start", "--port", "0", ...args], cwd, env);
 }
