@@ -46,7 +46,7 @@ export function readTasks(file: string, grading: Grading): Task[] {
       const { data, error } = Settings.safeParse({
         grade: gradeOf(row, grading, (answer) => grading.check ?? byLook(answer, input)),
         setup: structured(row, "setup"),
-        now: typeof now === "string" ? now.trim() : now,
+        now: typeof now === "string" ? isoSpelling(now) : now,
         workers: structured(row, "workers"),
       });
       if (error) throw new Error(error.issues.slice(0, 3).map(describe).join("; "));
@@ -101,6 +101,14 @@ function warnOfUnused(rows: Row[], tasks: Task[]): void {
   tell(
     `Not used in grading: ${clipEnd(unread.join(", "), 200)}. If one is the right answer, name it "answer".`,
   );
+}
+
+/** Databases and Python write a time with a space, or its offset as +0100. */
+function isoSpelling(time: string): string {
+  return time
+    .trim()
+    .replace(" ", "T")
+    .replace(/([+-]\d\d)(\d\d)$/, "$1:$2");
 }
 
 /** In CSV, an object or a list is a cell of JSON. */

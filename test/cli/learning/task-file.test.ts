@@ -104,6 +104,11 @@ test("an outcome is read from fields, from columns and from a grade, and outrank
   }
 });
 
+test("a time is read as databases write it", () => {
+  const [task] = readTasks(fileOf("t.csv", "task,calls,now\nx,[],2026-03-01 09:00:00+0100"), {});
+  expect(task.now).toBe("2026-03-01T09:00:00+01:00");
+});
+
 test("a JSON list keeps its values through new rubrics and tasks", () => {
   const row = fc.record({ input: fc.string(), notes: fc.jsonValue() });
   const property = fc.property(fc.array(row), fc.nat(4), (rows, indent) => {
