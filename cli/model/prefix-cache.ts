@@ -6,6 +6,8 @@ import type { LlamaContextSequence, Token } from "node-llama-cpp";
 /** Fewer tokens than this are computed again rather than moved to or from the disk. */
 const WORTH_A_FILE = 128;
 const MAX_BYTES = 4e9;
+/** How many pushed-out conversations the cache looks back over, to see if any comes back. */
+const HISTORY = 64;
 
 interface Saved {
   tokens: Token[];
@@ -16,12 +18,19 @@ interface Saved {
 /**
  * Keeps what the model has already read. Its one KV cache holds the latest conversation, and
  * those that it pushed out wait in files, so that sessions which take turns do not start over.
+ *
+ * A file holds a whole conversation, at about 100 KB a token. Tasks that share a beginning and run
+ * one after another would each leave a file that is never read. So while no conversation has been
+ * seen to come back, one is saved only if its beginning would otherwise be lost.
  */
 export class PrefixCache {
   readonly #sequence: LlamaContextSequence;
   readonly #folder: string;
   /** Least recently used first. */
   readonly #saved = new Set<Saved>();
+  /** The latest conversations that were pushed out and not saved. */
+  #unsaved: Token[][] = [];
+  #pushedOutSinceReturn = Number.POSITIVE_INFINITY;
 
   constructor(sequence: LlamaContextSequence, folder: string) {
     this.#sequence = sequence;
@@ -45,13 +54,26 @@ export class PrefixCache {
     const [best] = [...this.#saved]
       .filter((saved) => sharedLength(saved.tokens, tokens) >= held + WORTH_A_FILE)
       .sort((a, b) => sharedLength(b.tokens, tokens) - sharedLength(a.tokens, tokens));
-    if (current.length - held >= WORTH_A_FILE) await this.#save(current);
+    const known = best ? sharedLength(best.tokens, tokens) : held;
+    const missed = this.#unsaved.some((lost) => sharedLength(lost, tokens) >= known + WORTH_A_FILE);
+    if (missed || (best && covers(tokens, best.tokens))) this.#pushedOutSinceReturn = 0;
+    await this.#pushOut(current, held);
     if (best) {
       await this.#sequence.loadStateFromFile(best.file, { acceptRisk: true });
       this.#saved.delete(best);
       this.#saved.add(best);
     }
     await this.#evict();
+  }
+
+  /** `held` of the conversation's tokens stay in the sequence. */
+  async #pushOut(tokens: Token[], held: number): Promise<void> {
+    const filed = [...this.#saved].map((saved) => sharedLength(saved.tokens, tokens));
+    const kept = Math.max(held, ...filed);
+    if (tokens.length - kept < WORTH_A_FILE) return;
+    const takingTurns = this.#pushedOutSinceReturn++ < HISTORY;
+    if (takingTurns || kept < WORTH_A_FILE) await this.#save(tokens);
+    else this.#unsaved = [...this.#unsaved, tokens].slice(-HISTORY);
   }
 
   async #save(tokens: Token[]): Promise<void> {
@@ -65,9 +87,7 @@ export class PrefixCache {
     const kept: Saved[] = [];
     let bytes = 0;
     for (const saved of [...this.#saved].reverse()) {
-      const covered = kept.some(
-        (newer) => saved.tokens.length - sharedLength(newer.tokens, saved.tokens) < WORTH_A_FILE,
-      );
+      const covered = kept.some((newer) => covers(newer.tokens, saved.tokens));
       if (covered || bytes + saved.bytes > MAX_BYTES) {
         await this.#drop(saved);
       } else {
@@ -86,6 +106,11 @@ export class PrefixCache {
     this.#saved.delete(saved);
     await rm(saved.file, { force: true });
   }
+}
+
+/** Whether `later` begins with all of `earlier`, but for too little to matter. */
+function covers(later: Token[], earlier: Token[]): boolean {
+  return earlier.length - sharedLength(later, earlier) < WORTH_A_FILE;
 }
 
 function sharedLength(a: Token[], b: Token[]): number {
