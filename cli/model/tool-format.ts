@@ -7,7 +7,7 @@ export const CLOSE = "</tool_call>";
 /** How a model is told of tools, and how it calls them. */
 export interface ToolFormat {
   /** For the chat template. */
-  variables(messages: Message[], tools: Tool[]): { messages: Message[]; tools?: (Tool | string)[] };
+  variables(messages: Message[], tools: Tool[]): Record<string, unknown>;
   /** GBNF for one or more of the rule `call`, with `gap` for white space. */
   calls: string;
 }
@@ -25,7 +25,7 @@ const TEMPLATE_FORMAT: ToolFormat = {
 const PRINTED_FORMAT: ToolFormat = {
   variables: (messages, tools) => ({
     messages: withToolUseInText(withOneSystemMessage(messages)),
-    tools: tools.map(repr),
+    xml_tools: tools.map(repr),
   }),
   calls: TEMPLATE_FORMAT.calls,
 };

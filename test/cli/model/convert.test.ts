@@ -1,12 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
-import { readGgufFileInfo } from "node-llama-cpp";
+import { GgmlType, readGgufFileInfo } from "node-llama-cpp";
 import { expect, test } from "vitest";
 import { convertToGguf, readCheckpoint } from "../../../cli/model/convert/convert.ts";
 import { fromHalf, toHalf } from "../../../cli/model/convert/numbers.ts";
 import { quantize } from "../../../cli/model/convert/quantize.ts";
 import { scratch } from "../scratch.ts";
+import { smolLm3 } from "./smollm3.ts";
 
 function dequantize(bytes: Buffer): number[] {
   return Array.from({ length: (bytes.length / 34) * 32 }, (_, i) => {
@@ -32,6 +33,55 @@ test("a quantized value is within about half a step of the original", async () =
     }),
     { seed: 1 },
   );
+});
+
+function dequantizeQ4(block: Buffer): number[] {
+  const level = (i: number) => ((block[2 + (i % 16)] >> (i < 16 ? 0 : 4)) & 15) - 8;
+  return Array.from({ length: 32 }, (_, i) => fromHalf(block.readUInt16LE(0)) * level(i));
+}
+
+test("4-bit scales lose less than those that a block's extreme value alone would give", () => {
+  const wave = (i: number) => Math.sin(i * i) + Math.sin(i * i * 2) + Math.sin(i * i * 3);
+  const errors = { fitted: 0, plain: 0 };
+  for (let block = 0; block < 200; block++) {
+    const values = Float32Array.from({ length: 32 }, (_, i) => wave(block * 32 + i) / 50);
+    const back = dequantizeQ4(quantize(values, "Q4_0"));
+    const step = values.reduce((a, b) => (Math.abs(b) > Math.abs(a) ? b : a)) / -8;
+    for (const [i, value] of values.entries()) {
+      errors.fitted += (value - back[i]) ** 2;
+      errors.plain += (value - step * Math.min(Math.round(value / step), 7)) ** 2;
+    }
+  }
+  expect(errors.fitted).toBeLessThan(0.95 * errors.plain);
+});
+
+test.each([0.25, -0.25, 0])("values on 16 levels %d apart are kept exactly at 4 bits", (step) => {
+  const values = Float32Array.from(
+    { length: 32 },
+    (_, i) => (((i * 7 + (i >> 4)) % 16) - 8) * step,
+  );
+  const back = dequantizeQ4(quantize(values, "Q4_0"));
+  expect(back.map((value, i) => Math.abs(value - values[i]))).toEqual(Array(32).fill(0));
+});
+
+test("at 4 bits the embeddings, keys and values keep 8, and the norms all theirs", async () => {
+  const folder = scratch(smolLm3());
+  const target = path.join(folder, "model.gguf");
+  await convertToGguf(readCheckpoint(folder), target, 4);
+  const { metadata, tensorInfo } = await readGgufFileInfo(target);
+  expect(metadata.general.architecture).toBe("smollm3");
+  expect(metadata.tokenizer.ggml.pre).toBe("llama-bpe");
+  const namesOf = (type: GgmlType) =>
+    tensorInfo.filter((one) => one.ggmlType === type).map((one) => one.name.split(".").at(-2));
+  expect(namesOf(GgmlType.Q8_0)).toEqual(["token_embd", "attn_k", "attn_v"]);
+  expect(namesOf(GgmlType.Q4_0)).toEqual([
+    "attn_q",
+    "attn_output",
+    "ffn_gate",
+    "ffn_up",
+    "ffn_down",
+  ]);
+  expect(namesOf(GgmlType.F32)).toEqual(["output_norm", "attn_norm", "ffn_norm"]);
 });
 
 const ENCODERS = {

@@ -124,6 +124,22 @@ test("a caller that leaves stops its request, in the queue too", async () => {
   expect(usage.prompt_tokens_details.cached_tokens).toBeLessThan(usage.prompt_tokens - 10);
 });
 
+test("a caller that hangs up in the middle of a reply stops it there", async () => {
+  const leaving = new AbortController();
+  const response = await post(
+    { stream: true, grammar: 'root ::= "1" root' },
+    { signal: leaving.signal },
+  );
+  for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
+    if (text.includes('"content":"1"')) break;
+  }
+  leaving.abort();
+  // Each digit is one token, and those that were written are now in the cache.
+  const messages = [...FRANCE, { role: "assistant", content: "1".repeat(60) }];
+  const { usage } = await ask({ messages, max_tokens: 1 });
+  expect(usage.prompt_tokens - usage.prompt_tokens_details.cached_tokens).toBeGreaterThan(30);
+});
+
 test("a message that spells a control token stays text", async () => {
   const count = async (text: string) =>
     (await ask({ messages: [user(text)], max_tokens: 1 })).usage.prompt_tokens;
