@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -33,7 +33,7 @@ class Environment:
     tasks: list[Task]
     pool_size: int
     min_workers: int | None
-    assurances: Assurances
+    assurances: Assurances = field(default_factory=Assurances)
 
     @property
     def takes_turns(self) -> bool:
