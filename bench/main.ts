@@ -28,7 +28,7 @@ interface Options extends QualityOptions {
 }
 
 const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures>> = {
-  prompts: ({ data }) => measurePrompts(data),
+  prompts: ({ data, only }) => measurePrompts(data, only),
   latency: measureLatency,
   growth: ({ only }) => measureGrowth(only),
   admissions: () => measureAdmissions(),
@@ -67,7 +67,7 @@ const command = new Command("npm run bench --")
   .option("--model <name>", "the local model for quality, shop and plans, as npm start takes it")
   .option(
     "--only <part>",
-    "latency, growth, interpreter, conformance: only the parts whose name holds this",
+    "prompts, latency, growth, interpreter, conformance: only the parts whose name holds this",
   )
   .option("--runs <count>", "latency: how many runs each side makes in turn", count, 420)
   .option("--no-peer", "latency: neither install nor measure the peer")

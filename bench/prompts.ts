@@ -5,14 +5,26 @@ import {
   realTasks,
   syntheticCatalog,
 } from "./catalogs.ts";
-import type { Figure } from "./figure.ts";
-import { embedCatalog, meanRecall, searchFor, searchOverHttp } from "./recall.ts";
+import { type Figure, type Figures, inParts } from "./figure.ts";
 import { python, startRig, withRig } from "./rig.ts";
+import { measureSearch } from "./search.ts";
 
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
+export function measurePrompts(data: string, only?: string): Figures {
+  return inParts(
+    {
+      sizes: async function* () {
+        yield* await sizes(data);
+      },
+      search: () => measureSearch(data),
+    },
+    only,
+  );
+}
+
 /** What loading on demand and lasting variables keep out of the prompt. */
-export async function measurePrompts(data: string): Promise<Figure[]> {
+async function sizes(data: string): Promise<Figure[]> {
   const real = hasRealCatalog(data);
   if (!real) console.error(`There is no LiveMCPBench in ${data}, so its figures are left out.`);
   const made = ["Approve the open payroll invoice of branch 17.", "Export every farming contract."];
@@ -27,7 +39,6 @@ export async function measurePrompts(data: string): Promise<Figure[]> {
       : []),
     await firstPrompt(syntheticCatalog(10_000), made),
     ...(await largeResult()),
-    ...(real ? await recall(data) : []),
   ];
 }
 
@@ -80,41 +91,6 @@ function largeResult(): Promise<Figure[]> {
           target: "at most 20000",
         },
       ];
-    },
-  );
-}
-
-/** The ranking was tuned on the even-numbered tasks, so the others are also given apart. */
-function recall(data: string): Promise<Figure[]> {
-  return withRig(
-    startRig(() => "", realCatalog(data)),
-    async ({ baton, tenant }) => {
-      const measure = async (how: string, target?: string): Promise<Figure[]> => {
-        const all = await searchFor(searchOverHttp(baton.url, tenant.key), realTasks(data));
-        const untouched = all.filter((_, at) => at % 2 === 0);
-        const figure = (tasks: string) => `Tool recall at 10 ${how}, ${tasks} LiveMCPBench tasks`;
-        return [
-          { figure: figure(`all ${all.length}`), value: meanRecall(all, 10), target },
-          {
-            figure: figure(`the ${untouched.length} odd-numbered`),
-            value: meanRecall(untouched, 10),
-          },
-        ];
-      };
-      const byWords = await measure("by words");
-      // llama.cpp is slow to import, which the other benchmarks need not pay.
-      const { serveEmbeddings } = await import("../cli/model/embeddings.ts");
-      const embeddings = await serveEmbeddings();
-      try {
-        await embedCatalog(baton.url, tenant.key, embeddings.endpoint);
-        const byMeaning = await measure("with embeddings", "at least 0.60");
-        // After a failure, searches go by words for a while.
-        const { error } = (await tenant.get("/v1/search")).body;
-        if (error) throw new Error(error);
-        return [...byWords, ...byMeaning];
-      } finally {
-        await embeddings.close();
-      }
     },
   );
 }
