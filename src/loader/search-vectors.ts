@@ -20,7 +20,7 @@ export const VECTOR_TABLES = `
 /** A model that takes 512 tokens can read this much in any script. */
 export const TEXT_CHARACTERS = 500;
 const DESCRIPTION_CHARACTERS = 400;
-/** The most texts in a request. Hugging Face's server takes no more by default. */
+/** The most texts in a request. Endpoints limit this, and a local one is slow. */
 export const BATCH = 32;
 /** The tools from which a query's average closeness is taken. */
 const SAMPLE = 256;
