@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { defaultLoading } from "../../src/api/agents.ts";
 import { clipEnd } from "../../src/api/text.ts";
 import { ConfigFile, type Section } from "./schema.ts";
 
@@ -47,7 +48,12 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
         oauth: wanted.oauth && current.authorization,
       };
     case "agents":
-      return { ...current, ...unlessLeftOut("prompt_version") };
+      return {
+        ...current,
+        ...unlessLeftOut("prompt_version"),
+        ...(current.loading === defaultLoading(Number(current.prompt_version)) &&
+          unlessLeftOut("loading")),
+      };
     case "hooks":
       return { ...current, secret: true, url: undefined };
   }

@@ -28,8 +28,6 @@ const config = (schema: string) => `{
     "my-agent": {
       "kind": "tools",
       "model": "local",
-      // Worked examples, which a model under 3B needs.
-      "examples": true,
       // These calls wait until you say yes.
       "approve": ["*/write*", "*/edit*", "*/move*", "*/delete*"]
     }

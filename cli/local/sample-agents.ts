@@ -9,7 +9,6 @@ export const SAMPLE_AGENTS: Record<string, z.input<typeof AgentConfig>> = {
   assistant: {
     kind: "tools",
     model: ENDPOINT,
-    examples: true,
     description: "Answers questions and does small jobs with all of the tenant's servers.",
   },
   team: {

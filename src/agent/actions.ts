@@ -4,6 +4,7 @@ import type { Loaded, Mistake } from "../loader/loader.ts";
 import { type Call, type CallResult, rejection } from "../runs/call.ts";
 import type { Entry } from "../runs/journal.ts";
 import { needsApproval } from "./approvals.ts";
+import { checkCall } from "./checks/calls.ts";
 import type { AgentContext } from "./context.ts";
 
 /** What an action records under its key. `shown` is text for the model, beside any value. */
@@ -22,12 +23,17 @@ export async function act(context: AgentContext, key: string, request: HostReque
     case "load_tools":
       return void (await effects.once(key, () => loadTools(context, request)));
     case "call":
-      return effects.call(key, () => prepareCall(context, request));
+      return effects.call(key, () => prepareCall(context, key, request));
   }
 }
 
 async function search(context: AgentContext, query: string): Promise<Entry<ActionResult>> {
-  const { text, matches } = await (await context.loader()).search(query);
+  const signatures = context.agent.loading === "search";
+  const { text, matches } = await (await context.loader()).search(query, { signatures });
+  for (const [server, found] of signatures ? Map.groupBy(matches, ({ server }) => server) : []) {
+    const tools = found.map(({ tool }) => tool);
+    context.effects.attempt.append(null, { event: { type: "tools.loaded", server, tools } });
+  }
   return {
     event: {
       type: "tools.searched",
@@ -44,10 +50,9 @@ async function loadServer(
 ): Promise<Entry<ActionResult>> {
   const signatures = context.agent.loading !== "tools";
   const loader = await context.loader();
-  const loaded = await loader.openServer(request.server, {
-    page: request.page,
-    signatures,
-  });
+  const loaded = await (context.agent.loading === "search"
+    ? loader.openServerForTask(request.server, request.page)
+    : loader.openServer(request.server, { page: request.page, signatures }));
   if ("error" in loaded) return refused(loaded, request.server);
   const event = { type: "server.loaded" as const, server: loaded.server };
   if (!signatures) return { event, detail: resultOf(loaded) };
@@ -67,12 +72,15 @@ async function loadTools(
 
 async function prepareCall(
   context: AgentContext,
+  key: string,
   request: Request<"call">,
 ): Promise<Call | Entry<CallResult>> {
   const prepared = await (await context.loader()).prepareCall(request);
   if ("error" in prepared) return refused(prepared, request.server, request.tool);
   const { server, name, alias } = prepared.tool;
   loadOnUse(context, server, name);
+  const stopped = await checkCall(context, key, prepared);
+  if (stopped) return stopped;
   const spellings = [`${server}/${name}`, `${server}/${alias}`];
   return { ...prepared, needsApproval: needsApproval(context.agent.approve, spellings) };
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Json } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { Binding, CellResult } from "../interpreter/cell.ts";
 import { runCell } from "../interpreter/run-cell.ts";
@@ -7,8 +8,13 @@ import type { Call } from "../runs/call.ts";
 import type { Mark } from "../runs/journal.ts";
 import { withdrawWaits } from "../runs/wait.ts";
 import { CellActions, Diverged, JournalHost, TooManyActions } from "./cell-actions.ts";
+import { noteOnEmptyResults } from "./checks/calls.ts";
+import { notesOnResults } from "./checks/results.ts";
+import { onRunClock } from "./clock.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
 import type { Decision } from "./decide.ts";
+import { loadedTools } from "./functions.ts";
+import { hintFor } from "./hints.ts";
 
 /** What a replay needs besides the code, the variables and the results. */
 interface CellSetup {
@@ -47,8 +53,10 @@ export async function runCellTurn(
   }
 
   const setup = await effects.once<CellSetup>(key, async () => {
-    const mentioned = await (await context.loader()).bindings(code);
-    const bindings = { ...variables.index.bindings, ...mentioned };
+    const seen = { offered: effects.conversation.offered, loaded: await loadedTools(context) };
+    const mentioned = await (await context.loader()).bindings(code, seen);
+    const all = Object.entries({ ...variables.index.bindings, ...mentioned });
+    const bindings = Object.fromEntries(all.flatMap(([name, to]) => (to ? [[name, to]] : [])));
     const seed = randomBytes(32).toString("hex");
     return { event: { type: "cell.started", turn, code }, detail: { seed, bindings } };
   });
@@ -60,18 +68,25 @@ export async function runCellTurn(
   withdrawWaits(attempt, key);
 
   const failed = result.status === "stopped" || result.failed;
-  const parts = [
-    clipMiddle([...new Set(shown)].join("\n\n"), SHOWN_CHARACTERS),
-    result.output,
-    await hintFor(context, result),
-    failed && callsMade(actions),
-    (failed || context.agent.examples) && isRepeat(context, turn, code) && prompts.repeated(failed),
+  const loads = clipMiddle(unrepeated(context, shown).join("\n\n"), SHOWN_CHARACTERS);
+  const own = [result.output, await hintFor(context, result, code), failed && callsMade(actions)];
+  // A small model attends to the start of a message, so that is where an error goes.
+  const output = lines(failed && prompts.checks ? [...own, loads] : [loads, ...own]);
+  const warns = failed || context.agent.examples || prompts.checks;
+  const notes = [
+    ...notesOnResults(context, turn, failed || isUninformative(result.output)),
+    !output &&
+      /^(def|class) /m.test(code) &&
+      context.calls.of(turn).length === 0 &&
+      prompts.checks?.onlyDefined,
+    await noteOnEmptyResults(context, turn),
+    warns && isRepeat(context, turn, code) && prompts.repeated(failed),
+    failed && prompts.checks?.tryAgain(effects.input),
   ];
-  const output = parts.filter(Boolean).join("\n");
   const observation = withTurnsLeft(
     context,
     turn,
-    prompts.observation(context.agent, output, effects.input),
+    prompts.observation(context.agent, lines([output, ...notes]), effects.input),
   );
   const { answer = null, saved = null } = result.status === "finished" ? result : {};
   attempt.record.journal.atomically(() => {
@@ -100,8 +115,7 @@ async function execute(actions: CellActions, code: string, setup: CellSetup, now
         runCell({
           code,
           ...setup,
-          now,
-          host,
+          ...onRunClock(effects, now, host),
           shelf,
           signal: attempt.signal,
           variables: variables.bytes,
@@ -119,11 +133,23 @@ async function execute(actions: CellActions, code: string, setup: CellSetup, now
   }
 }
 
-async function hintFor({ effects, loader }: AgentContext, result: Ended): Promise<string | null> {
-  const name = result.status === "finished" && result.unknownName;
-  if (!name) return null;
-  const loaded = [...effects.conversation.loaded.keys()];
-  return effects.attempt.work(async () => (await loader()).hintForName(name, loaded));
+const lines = (parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join("\n");
+
+/** Nothing, or so much that it was clipped. */
+function isUninformative(output: string): boolean {
+  return output === "" || output.length >= LIMITS.cellOutputCharacters;
+}
+
+/** A list that is in the conversation already would only bury what is new. */
+function unrepeated({ effects, prompts }: AgentContext, shown: string[]): string[] {
+  const isOld = (text: string) =>
+    effects.conversation.messages.some(({ content }) => content.includes(text));
+  const texts = [...new Set(shown)];
+  return [
+    ...new Set(
+      texts.map((text) => (prompts.checks && isOld(text) ? prompts.checks.shownBefore : text)),
+    ),
+  ];
 }
 
 /** A small model that is stuck writes the same cell again and again. */

@@ -4,6 +4,7 @@ import { estimateTokens, outputCap } from "../models/tokens.ts";
 import type { Exchange } from "../runs/effects.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { offeredFunctions } from "./functions.ts";
+import type { OpenedTask } from "./opening.ts";
 
 /** Of the room for messages, what a compaction keeps, so that the next is some turns away. */
 const KEPT_TURNS_SHARE = 0.45;
@@ -52,7 +53,8 @@ function compact(
   tokens: number,
   lastTry: boolean,
 ): void {
-  const { conversation, input } = effects;
+  const { conversation, attempt } = effects;
+  const { text: input = effects.input, told } = attempt.recorded<OpenedTask>("task") ?? {};
   const fixed = estimateTokens(conversation.system?.messages ?? []) + estimateTokens(input);
   const room = tokens - fixed;
   // The estimate errs on the high side, so the endpoint may yet take the prompt as it is.
@@ -71,7 +73,7 @@ function compact(
   effects.attempt.append(null, {
     event: { type: "context.compacted", tokens_before: before, tokens_after: after },
     // All that a later reader needs is here, since it starts from this event.
-    conversation: { system: conversation.system ?? undefined, add },
+    conversation: { system: conversation.system ?? undefined, told, add },
   });
 }
 

@@ -1,9 +1,15 @@
 import type { ToolAgent } from "../api/agents.ts";
+import { BatonError } from "../api/errors.ts";
 import type { Loader } from "../loader/loader.ts";
 import type { Effects } from "../runs/effects.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import type { SealedEndpoint } from "../tenants/admission.ts";
-import { type Prompts, promptsOf } from "./prompts.ts";
+import { CallLog } from "./checks/call-log.ts";
+import type { Prompts } from "./prompts.ts";
+import { PROMPTS_1 } from "./prompts-1.ts";
+import { PROMPTS_2 } from "./prompts-2.ts";
+
+const VERSIONS: Prompts[] = [PROMPTS_1, PROMPTS_2];
 
 /** What every part of a tool agent's run works with. */
 export interface AgentContext {
@@ -12,6 +18,7 @@ export interface AgentContext {
   prompts: Prompts;
   /** Ask anew each time: a server's tools may change in the middle of a run. */
   loader(): Promise<Loader>;
+  calls: CallLog;
   /** Infinite until the endpoint refuses a request that `context_tokens` says should fit. */
   provenWindow: number;
 }
@@ -21,9 +28,18 @@ export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
     effects,
     agent,
     prompts: promptsOf(agent),
-    loader: () => effects.loader(agent.servers ?? null, agent.calling),
+    loader: async () =>
+      (await effects.loader(agent.servers ?? null, agent.calling)).forTask(effects.input),
+    calls: new CallLog(effects.attempt.record),
     provenWindow: Infinity,
   };
+}
+
+function promptsOf(agent: ToolAgent): Prompts {
+  const prompts = VERSIONS[agent.prompt_version - 1];
+  if (prompts) return prompts;
+  const message = `This Baton has no prompt_version ${agent.prompt_version}. Save the agent with ${VERSIONS.length}.`;
+  throw new BatonError("not_configured", message);
 }
 
 /** What the model is told at the end of a turn, with a warning if the next is its last. */

@@ -2,6 +2,9 @@ import type { ToolAgent } from "../api/agents.ts";
 import { clipMiddle } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 
+/** The ways of loading that this version has. */
+export type PaperLoading = Exclude<ToolAgent["loading"], "search">;
+
 export const FENCE = "```";
 export const block = (code: string): string => `${FENCE}python\n${code}\n${FENCE}`;
 
@@ -67,7 +70,7 @@ export function withExamples({ loading }: ToolAgent, real: string): Message[] {
     { role: "system", content: SYSTEM },
     ...EXAMPLES.flatMap((example, at) => [
       user((at === 0 ? `${INDEX}\n\n` : "") + withMatch(example.task, example.server)),
-      ...cellsOf(example, loading).flatMap(([code = "", output], step) => [
+      ...cellsOf(example, loading as PaperLoading).flatMap(([code = "", output], step) => [
         assistant((step === 0 ? `I need to ${example.need}.\n` : "") + block(code)),
         user(withTask(`Output:\n${output}`, example.task)),
       ]),
@@ -79,7 +82,7 @@ export function withExamples({ loading }: ToolAgent, real: string): Message[] {
 }
 
 /** Each cell of an example, with its output. */
-function cellsOf(example: (typeof EXAMPLES)[number], loading: ToolAgent["loading"]): string[][] {
+function cellsOf(example: (typeof EXAMPLES)[number], loading: PaperLoading): string[][] {
   const { server, names, tool, parameter, steps } = example;
   const [name, value] = parameter;
   const open = `load_server("${server}")`;

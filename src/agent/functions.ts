@@ -7,6 +7,8 @@ import type { Mistake, ToolName } from "../loader/loader.ts";
 import type { FunctionDefinition, Message, ToolCall } from "../models/chat.ts";
 import { rejection } from "../runs/call.ts";
 import { type ActionResult, act } from "./actions.ts";
+import { noteOnEmptyResults } from "./checks/calls.ts";
+import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, policyEndpoint, withTurnsLeft } from "./context.ts";
 import type { LoadingFunction } from "./prompts.ts";
 
@@ -19,6 +21,7 @@ const LOADING_ARGUMENTS = {
 };
 
 const OFFERED: Record<AgentContext["agent"]["loading"], LoadingFunction[]> = {
+  search: ["search_tools", "load_server", "load_tools"],
   tools: ["search_tools", "load_server", "load_tools"],
   servers: ["search_tools", "load_server"],
   eager: [],
@@ -34,12 +37,18 @@ export async function offeredFunctions(
   return [...loading, ...tools.map((tool) => tool.definition)];
 }
 
+/** The tools that the model has been shown, whether it asked for them or not. */
 export async function loadedTools({ agent, effects, loader }: AgentContext): Promise<ToolName[]> {
-  const loaded =
+  const { offered, loaded } = effects.conversation;
+  const asked =
     agent.loading === "eager"
       ? (await (await loader()).everything()).servers
-      : [...effects.conversation.loaded].map(([server, tools]) => ({ server, tools: [...tools] }));
-  return loaded.flatMap(({ server, tools }) => tools.map((tool) => ({ server, tool })));
+      : [...loaded].map(([server, tools]) => ({ server, tools: [...tools] }));
+  const all = [
+    ...offered.values().map(({ server, tool }) => ({ server, tool })),
+    ...asked.flatMap(({ server, tools }) => tools.map((tool) => ({ server, tool }))),
+  ];
+  return [...new Map(all.map((name) => [`${name.server}/${name.tool}`, name])).values()];
 }
 
 /** Runs a reply's calls at once, and adds their results to the conversation. */
@@ -47,36 +56,45 @@ export async function runFunctionCalls(
   context: AgentContext,
   turn: number,
   calls: ToolCall[],
-): Promise<void> {
-  const { effects } = context;
-  const key = `turn ${turn} results`;
-  if (effects.attempt.record.find(key)) return;
+): Promise<{ output: string; failed: boolean }> {
+  const { attempt } = context.effects;
   // Here results cannot stay in variables, so together they may fill about a third of the context.
   const characters = Math.max(
     LIMITS.cellOutputCharacters,
     policyEndpoint(context).context_tokens / calls.length,
   );
-  const results = calls.map(async (call, index): Promise<Message> => {
-    const result = await runFunctionCall(context, `turn ${turn} call ${index}`, call);
-    const text =
-      "error" in result
-        ? `Error: ${result.error}`
-        : "shown" in result
-          ? result.shown
-          : textOf(result.value);
-    const content = clipMiddle(text, Math.floor(characters));
-    const last = index === calls.length - 1;
-    return {
-      role: "tool",
-      tool_call_id: call.id,
-      content: last ? withTurnsLeft(context, turn, content) : content,
-    };
-  });
-  const add = await Promise.all(results);
-  effects.attempt.append(key, {
-    event: { type: "prompt.extended", turn: turn + 1 },
-    conversation: { add },
-  });
+  const results = await Promise.all(
+    calls.map(async (call, index) => {
+      const result = await runFunctionCall(context, `turn ${turn} call ${index}`, call);
+      const text = clipMiddle(textOfResult(result), Math.floor(characters));
+      return { id: call.id, text, failed: "error" in result };
+    }),
+  );
+  const key = `turn ${turn} results`;
+  if (!attempt.record.find(key)) {
+    const notes = [
+      ...notesOnResults(context, turn, false),
+      await noteOnEmptyResults(context, turn),
+    ];
+    const add = results.map(({ id, text }, index): Message => {
+      const last = index === calls.length - 1;
+      const content = last
+        ? withTurnsLeft(context, turn, [text, ...notes.filter(Boolean)].join("\n"))
+        : text;
+      return { role: "tool", tool_call_id: id, content };
+    });
+    attempt.append(key, {
+      event: { type: "prompt.extended", turn: turn + 1 },
+      conversation: { add },
+    });
+  }
+  const output = results.map(({ text }) => text).join("\n");
+  return { output, failed: results.every(({ failed }) => failed) };
+}
+
+function textOfResult(result: ActionResult): string {
+  if ("error" in result) return `Error: ${result.error}`;
+  return "shown" in result ? result.shown : textOf(result.value);
 }
 
 async function runFunctionCall(

@@ -2,9 +2,11 @@ import type { ToolAgent } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects.ts";
-import { runCellTurn } from "./cell.ts";
-import { contextOf } from "./context.ts";
-import { decide } from "./decide.ts";
+import { type CellOutcome, runCellTurn } from "./cell.ts";
+import { accept } from "./checks/answers.ts";
+import { Progress } from "./checks/progress.ts";
+import { type AgentContext, contextOf } from "./context.ts";
+import { type Decision, decide } from "./decide.ts";
 import { runFunctionCalls } from "./functions.ts";
 import { openTask } from "./opening.ts";
 
@@ -12,25 +14,32 @@ import { openTask } from "./opening.ts";
 export async function runToolAgent(effects: Effects, agent: ToolAgent): Promise<Json> {
   const context = contextOf(effects, agent);
   await openTask(context);
+  const progress = new Progress(context);
   for (let turn = 1; turn <= agent.max_turns; turn++) {
     const decision = await decide(context, turn);
-    switch (decision.kind) {
-      case "answer":
-        return decision.text;
-      case "cell": {
-        const { answer } = await runCellTurn(context, turn, decision.code);
-        if (answer) return answer.value;
-        break;
-      }
-      case "calls":
-        await runFunctionCalls(context, turn, decision.calls);
-        break;
-      case "again":
-        break;
-    }
+    const { answer, ...outcome } = await carryOut(context, turn, decision);
+    if (answer && accept(context, turn, answer.value)) return answer.value;
+    progress.note(turn, decision, outcome);
   }
   const message = `The agent gave no answer in ${agent.max_turns} turns. Raise max_turns, or split the task.`;
   throw new BatonError("max_turns", message);
+}
+
+async function carryOut(
+  context: AgentContext,
+  turn: number,
+  decision: Decision,
+): Promise<CellOutcome> {
+  switch (decision.kind) {
+    case "answer":
+      return { answer: { value: decision.text }, output: "", failed: false };
+    case "cell":
+      return runCellTurn(context, turn, decision.code);
+    case "calls":
+      return { answer: null, ...(await runFunctionCalls(context, turn, decision.calls)) };
+    case "again":
+      return { answer: null, output: "", failed: true };
+  }
 }
 
 /** For a caller that is its own model: the input is one cell, and the output is what came of it. */

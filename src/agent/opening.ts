@@ -1,47 +1,100 @@
 import { createHash } from "node:crypto";
+import type { Loader } from "../loader/loader.ts";
+import type { Offer, OfferedTool } from "../loader/offer.ts";
 import type { Message } from "../models/chat.ts";
-import type { ConversationChange } from "../runs/conversation.ts";
-import type { AgentContext } from "./context.ts";
+import type { ConversationChange, Told } from "../runs/conversation.ts";
+import { todayOf } from "./clock.ts";
+import { type AgentContext, policyEndpoint } from "./context.ts";
 
-/** With the rest of the system prompt, under 6,000 bytes at any size of catalog. */
-const INDEX_BYTES = { plain: 3500, withExamples: 1500 };
+/** With the rest of the system prompt, under 6,000 bytes in a large catalog. */
+const INDEX_BYTES = { plain: 3500, withExamples: 1500, besideSignatures: 500 };
 const LATER_INDEX_BYTES = 800;
+/** So a whole catalog takes about a fifth of the context at most. */
+const CATALOG_BYTES_PER_TOKEN = 0.75;
+
+/** What a compaction keeps as the task, if that is more than the run's input. */
+export type OpenedTask = { text: string; told: Told } | undefined;
 
 /** Adds the run's task to the conversation, and a system prompt if it needs a new one. */
-export function openTask(context: AgentContext): Promise<void> {
-  return context.effects.once("task", async () => {
-    const change = await renderTask(context);
-    const add = [...closeUnfinished(context), ...(change.add ?? [])];
-    return { event: { type: "prompt.extended", turn: 1 }, conversation: { ...change, add } };
+export async function openTask(context: AgentContext): Promise<void> {
+  const { effects, agent } = context;
+  await effects.once<OpenedTask>("task", async () => {
+    const { text, ...change } = await renderTask(context);
+    const add: Message[] = [...closeUnfinished(context), { role: "user", content: text }];
+    return {
+      event: { type: "prompt.extended", turn: 1 },
+      detail: change.told && agent.loading === "search" ? { text, told: change.told } : undefined,
+      conversation: { ...change, add },
+    };
   });
 }
 
-async function renderTask(context: AgentContext): Promise<ConversationChange> {
+type Rendered = Omit<ConversationChange, "add"> & { text: string };
+
+async function renderTask(context: AgentContext): Promise<Rendered> {
   const { effects, agent, prompts } = context;
   const { conversation, input, settings } = effects;
   const loader = await context.loader();
-  const match = agent.examples ? await loader.likeliestServer(input) : undefined;
-  const task = (text: string): Message[] => [
-    { role: "user", content: match === undefined ? text : prompts.taskWithMatch(text, match) },
-  ];
   const fingerprint = createHash("sha256")
     .update(JSON.stringify([agent, settings.catalogVersion]))
     .digest("base64url");
+  const rendered =
+    conversation.system?.fingerprint === fingerprint
+      ? await laterTask(context, loader)
+      : await firstTask(context, loader, fingerprint);
+  const namesMatch = agent.examples && agent.loading !== "search";
+  const match = namesMatch ? await loader.likeliestServer(input) : undefined;
+  if (match === undefined) return rendered;
+  return { ...rendered, text: prompts.taskWithMatch(rendered.text, match) };
+}
 
-  if (conversation.system?.fingerprint !== fingerprint) {
-    const { text, shown, complete } =
-      agent.loading === "eager"
-        ? { text: (await loader.everything()).text, shown: [], complete: true }
-        : await loader.index(input, {
-            bytes: INDEX_BYTES[agent.examples ? "withExamples" : "plain"],
-          });
-    const system = { messages: prompts.system(agent, text), fingerprint, shown, complete };
-    return { system, add: task(input) };
+async function firstTask(
+  context: AgentContext,
+  loader: Loader,
+  fingerprint: string,
+): Promise<Rendered> {
+  const { effects, agent, prompts } = context;
+  const today = todayOf(effects);
+  const offer = await offerOf(context, loader, []);
+  const { text: index, shown, complete } = await indexOf(context, loader, offer);
+  const messages = prompts.system(agent, { index, today, offer });
+  const told = { today, tools: offer?.tools ?? [] };
+  return { text: effects.input, system: { messages, fingerprint, shown, complete, told } };
+}
+
+function offerOf(context: AgentContext, loader: Loader, before: OfferedTool[]) {
+  if (context.agent.loading !== "search") return undefined;
+  const roomBytes = policyEndpoint(context).context_tokens * CATALOG_BYTES_PER_TOKEN;
+  return loader.offer({ before, roomBytes });
+}
+
+async function indexOf({ agent, effects }: AgentContext, loader: Loader, offer?: Offer) {
+  const whole = (text: string) => ({ text, shown: [], complete: true });
+  if (agent.loading === "eager") return whole((await loader.everything()).text);
+  if (!offer) {
+    const bytes = INDEX_BYTES[agent.examples ? "withExamples" : "plain"];
+    return loader.index(effects.input, { bytes });
   }
-  if (conversation.system.complete) return { add: task(input) };
+  // Beside signatures, a list of servers mostly distracts. It is there if it is short and whole.
+  if (offer.complete) return whole("");
+  if (offer.tools.length > 0) return whole(await loader.shortIndex(INDEX_BYTES.besideSignatures));
+  return whole((await loader.index(effects.input, { bytes: INDEX_BYTES.withExamples })).text);
+}
+
+async function laterTask(context: AgentContext, loader: Loader): Promise<Rendered> {
+  const { effects, agent, prompts } = context;
+  const { conversation, input } = effects;
+  const today = todayOf(effects);
+  const offer = await offerOf(context, loader, [...conversation.offered.values()]);
+  const task = prompts.laterTask(input, {
+    today: today === conversation.today ? undefined : today,
+    signatures: agent.calling === "code" ? offer?.signatures : undefined,
+  });
+  const told = { today, tools: offer?.tools ?? [] };
+  if (conversation.system?.complete) return { text: task, told };
   const except = [...conversation.shown];
   const { text, shown } = await loader.index(input, { bytes: LATER_INDEX_BYTES, except });
-  return { shown, add: task(text ? prompts.taskWithServers(input, text) : input) };
+  return { text: text ? prompts.taskWithServers(task, text) : task, shown, told };
 }
 
 /** Endpoints refuse tool calls with no results, and some refuse two user messages in a row. */

@@ -3,7 +3,14 @@ import type { JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
 import type { Message } from "../models/chat.ts";
-import { block, FENCE, withExamples, withMatch, withTask } from "./examples-1.ts";
+import {
+  block,
+  FENCE,
+  type PaperLoading,
+  withExamples,
+  withMatch,
+  withTask,
+} from "./examples-1.ts";
 
 const CODE_LOADING = {
   tools: `1. Open a server from the list below, to see its tool names:
@@ -21,7 +28,7 @@ const code = (
   agent: ToolAgent,
 ) => `You do tasks by writing Python that calls tools. Reply with one ${FENCE}python block, then stop: its output comes back in the next message.
 
-${CODE_LOADING[agent.loading]}
+${CODE_LOADING[agent.loading as PaperLoading]}
 ${block('day = weather.get_forecast(city="Oslo")\nprint(day)')}
 
 When you know the answer, reply with it in plain text and no code, or call final_answer(value).
@@ -40,17 +47,18 @@ const JSON_LOADING = {
 };
 
 const json = (agent: ToolAgent) =>
-  `You do tasks by calling tools.${JSON_LOADING[agent.loading]} Never make up a result. When you know the answer, reply with it in plain text.`;
+  `You do tasks by calling tools.${JSON_LOADING[agent.loading as PaperLoading]} Never make up a result. When you know the answer, reply with it in plain text.`;
 
 // What differs most often comes last, so that an endpoint's prefix cache holds the rest.
-function system(agent: ToolAgent, index: string): Message[] {
+function system(agent: ToolAgent, { index }: { index: string }): Message[] {
   const last = [agent.instructions, `Servers:\n${index}`];
   if (agent.examples && agent.calling === "code") return withExamples(agent, paragraphs(last));
   const how = agent.calling === "code" ? code(agent) : json(agent);
   return [{ role: "system", content: paragraphs([how, ...last]) }];
 }
 
-const paragraphs = (texts: (string | undefined)[]) => texts.filter(Boolean).join("\n\n");
+export const paragraphs = (texts: (string | false | undefined)[]): string =>
+  texts.filter(Boolean).join("\n\n");
 
 const text = { type: "string" };
 const takes = (properties: JsonObject, ...required: string[]) => ({
@@ -76,6 +84,7 @@ const functions = {
 
 export const PROMPTS_1 = {
   system,
+  laterTask: (task: string) => task,
   taskWithMatch: withMatch,
   taskWithServers: (task: string, index: string) =>
     `${task}\n\nMore servers that may help:\n${index}`,

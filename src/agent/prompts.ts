@@ -1,14 +1,15 @@
 import type { ToolAgent } from "../api/agents.ts";
-import { BatonError } from "../api/errors.ts";
 import type { Variable } from "../api/runs.ts";
+import type { Offer } from "../loader/offer.ts";
 import type { FunctionDefinition, Message } from "../models/chat.ts";
-import { PROMPTS_1 } from "./prompts-1.ts";
 
 export type LoadingFunction = "search_tools" | "load_server" | "load_tools";
 
 /** Every word that the loop itself says to a model. A trained policy depends on them. */
 export interface Prompts {
-  system(agent: ToolAgent, index: string): Message[];
+  system(agent: ToolAgent, opening: Opening): Message[];
+  /** A task after the first, with what the model has not been told yet. */
+  laterTask(task: string, news: { today?: string; signatures?: string }): string;
   /** For an agent with `examples`. */
   taskWithMatch(task: string, server: string): string;
   /** A later task, when servers that bear on it are not in the index. */
@@ -28,13 +29,41 @@ export interface Prompts {
   /** After a cell that failed or was stopped, so that the model repeats none of them. */
   callsMade(calls: string[], unknown: string[]): string;
   compacted(earlier: { input: string; output: string }[], variables: Variable[]): string;
+  /** Without these, the loop makes none of the checks in `checks/`. */
+  checks?: CheckWords;
 }
 
-const VERSIONS: Prompts[] = [PROMPTS_1];
+/** What a conversation opens with. */
+export interface Opening {
+  /** Of servers, or with `loading: "eager"` every signature. */
+  index: string;
+  today: string;
+  /** With `loading: "search"`. */
+  offer?: Offer;
+}
 
-export function promptsOf(agent: ToolAgent): Prompts {
-  const prompts = VERSIONS[agent.prompt_version - 1];
-  if (prompts) return prompts;
-  const message = `This Baton has no prompt_version ${agent.prompt_version}. Save the agent with ${VERSIONS.length}.`;
-  throw new BatonError("not_configured", message);
+export interface CheckWords {
+  returned(tool: string, value: string): string;
+  looksLikeError(tool: string, value: string): string;
+  notSentAgain(tools: string[]): string;
+  /** `finders` are the signatures of tools that could look the value up. */
+  invented(invention: Invention, finders: string): string;
+  /** After a call that only reads, which is sent whatever its arguments. */
+  foundNothing(invention: Invention, finders: string): string;
+  lookUp(finders: string): string;
+  /** After a failed cell, which a small model would otherwise report as its answer. */
+  tryAgain(task: string): string;
+  unfoundedClaim(claim: string): string;
+  answeredTooSoon(warnings: string[]): string;
+  /** After a cell that only defined something, which the model may have meant to show. */
+  onlyDefined: string;
+  /** In place of a list of tools that the conversation has already. */
+  shownBefore: string;
+}
+
+/** A value that the model made up. */
+export interface Invention {
+  parameter: string;
+  value: string;
+  kind: "address" | "id";
 }

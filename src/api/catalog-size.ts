@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ToolAgentConfig } from "./agents.ts";
+import { Loading } from "./agents.ts";
 
 /** What a tool agent can reach, and what showing its model all of that would cost. */
 export const CatalogSize = z.object({
@@ -7,6 +7,6 @@ export const CatalogSize = z.object({
   tools: z.int(),
   /** Of every tool's definition, in the form that this agent's model reads. */
   estimated_tokens: z.int(),
-  loading: ToolAgentConfig.shape.loading.unwrap(),
+  loading: Loading,
 });
 export type CatalogSize = z.infer<typeof CatalogSize>;

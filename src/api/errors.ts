@@ -18,6 +18,7 @@ const STATUS = {
   // The rest only ever end a run.
   context_overflow: 500,
   max_turns: 500,
+  stuck: 500,
   run_limit_exceeded: 500,
   too_many_attempts: 500,
   wait_expired: 500,

@@ -24,7 +24,8 @@ export const EventBody = z.discriminatedUnion("type", [
   event("run.failed", { error: ErrorBody, ...ending }),
   event("run.cancelled", { error: ErrorBody, ...ending }),
 
-  event("prompt.extended", { turn: z.int() }),
+  /** With `objection`, an answer was sent back to the model, which is told just this. */
+  event("prompt.extended", { turn: z.int(), objection: text.optional() }),
   event("context.compacted", { tokens_before: z.int(), tokens_after: z.int() }),
   event("model.replied", {
     ...Place.shape,

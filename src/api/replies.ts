@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Agent as StoredAgent, ToolAgentConfig } from "./agents.ts";
+import { Loading, type Agent as StoredAgent, ToolAgentConfig } from "./agents.ts";
 import { ConductorConfig } from "./conductors.ts";
 import { EndpointConfig } from "./endpoints.ts";
 import { ErrorBody } from "./errors.ts";
@@ -72,7 +72,7 @@ const saved = {
 const settled = { ...saved, prompt_version: z.int() };
 export const Agent = tiedTo<StoredAgent & { shared: boolean }>()(
   z.discriminatedUnion("kind", [
-    z.object({ ...ToolAgentConfig.shape, ...settled }),
+    z.object({ ...ToolAgentConfig.shape, ...settled, loading: Loading }),
     z.object({ ...ConductorConfig.shape, ...settled }),
   ]),
 );

@@ -49,7 +49,10 @@ export interface Shelved {
   drop(): void;
 }
 
-/** A name that the cell can use, or import, without defining it: a server, or one tool of it. */
+/**
+ * A name that the cell can use, or import, without defining it: a server, or one tool of it. A
+ * tool's name may be `module.name`, and is then added to that module.
+ */
 export interface Binding {
   server: string;
   tool?: string;
@@ -85,6 +88,8 @@ export type CellResult =
       failed: boolean;
       /** The name behind a `NameError` or `ModuleNotFoundError`, which may be a tool's. */
       unknownName: string | null;
+      /** If it failed for want of files or a network, words to search for the tool by. */
+      wanted: string | null;
       /** What was passed to `final_answer`. */
       answer: { value: Json } | null;
       /** Null if nothing changed. */

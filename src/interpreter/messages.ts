@@ -30,6 +30,7 @@ export const Report = z.object({
   error: z.string().nullable(),
   notices: z.array(z.string()).max(10),
   unknownName: Name.nullable(),
+  wanted: Name.nullable(),
   answer: z.object({ value: Json }).nullable(),
   summaries: z.array(z.object({ name: Name, type: Name, preview: Name })).max(1_000),
 });

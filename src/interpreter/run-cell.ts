@@ -62,13 +62,14 @@ function resultOf(process: Process, cell: Cell): CellResult {
       return stopped(`SystemError: Python crashed (${ending.cause}). Try another way.`);
     case "finished": {
       const { variables, report } = ending;
-      const { error, notices, unknownName, answer, summaries } = report;
+      const { error, notices, unknownName, wanted, answer, summaries } = report;
       const changed = cell.variables ? !variables.equals(cell.variables) : summaries.length > 0;
       return {
         status: "finished",
         output: process.output.render(error === null ? notices : [error, ...notices]),
         failed: error !== null,
         unknownName,
+        wanted,
         answer,
         saved: changed ? { variables, summaries } : null,
       };

@@ -1,22 +1,26 @@
 import type { ServerSummary } from "./catalog.ts";
 import { fold, type Named } from "./directory.ts";
+import { bestTools, signaturesOf } from "./offer.ts";
 import { echo, joinWithin, quote } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
 import { ANY_QUERY } from "./wording.ts";
 
-/** A name that Python does not know is most often the model's own variable, so guess sparingly. */
+/** Below this, a name that looks a little like another is more often unrelated than a slip. */
 const CLOSE_LIKENESS = 0.7;
 const LISTED_SERVERS = 5;
+const SUGGESTED_TOOLS = 3;
 
-export async function unknownServer(reader: Reader, name: string): Promise<string> {
+export async function unknownServer(reader: Reader, name: string, task = ""): Promise<string> {
   const { wording } = reader;
   const cause = `There is no server ${echo(name)}.`;
   const elsewhere = await toolNamed(reader, name);
   if (elsewhere) return `${cause} ${elsewhere}`;
   const servers = await reader.cache.servers();
-  const nearest = servers.nearest(name);
+  const nearest = servers.nearest(name, CLOSE_LIKENESS);
   if (nearest)
     return `${cause} Did you mean ${quote(nearest.name)}? Call ${wording.loadServer(nearest.name)}`;
+  const suggested = await suggestions(reader, name, task);
+  if (suggested) return `${cause} ${suggested}`;
   if (servers.entries.length > 0 && servers.entries.length <= LISTED_SERVERS) {
     const calls = servers.entries.map((server) => wording.loadServer(server.name));
     return `${cause} Call ${calls.join(" or ")}`;
@@ -28,19 +32,31 @@ export async function unknownTool(
   reader: Reader,
   server: ServerSummary,
   name: string,
+  task = "",
 ): Promise<string> {
   const names = await reader.cache.toolNames(server);
   const lines = [`The server ${quote(server.name)} has no tool ${echo(name)}.`];
-  const nearest = names.nearest(name);
+  const close = names.nearest(name, CLOSE_LIKENESS);
   const elsewhere = await toolNamed(reader, name, server.name);
+  const suggested = !close && !elsewhere && (await suggestions(reader, name, task));
+  const nearest = close ?? (suggested ? undefined : names.nearest(name));
   if (nearest) lines.push(`Did you mean this one?\n${await reader.signatureLine(server, nearest)}`);
   if (elsewhere) lines.push(elsewhere);
-  if (!nearest && !elsewhere) {
+  if (suggested) lines.push(suggested);
+  if (lines.length === 1) {
     const aliases = names.entries.map(({ alias }) => alias);
     lines.push(`Its tools: ${joinWithin(aliases, ", ", 400) || "none"}`);
     lines.push(`To look on every server, call ${reader.wording.search(ANY_QUERY)}`);
   }
   return lines.join("\n");
+}
+
+/** A name that the model guessed says what it wants, and the task says what for. */
+export async function suggestions(reader: Reader, name: string, task: string): Promise<string> {
+  if (!task) return "";
+  const query = `${name.replace(/[-_.]/g, " ")}: ${task}`;
+  const found = await bestTools(reader, query, { most: SUGGESTED_TOOLS });
+  return found.length > 0 ? `These tools may fit:\n${await signaturesOf(reader, found)}` : "";
 }
 
 /** For a bare name that means nothing: the server or tool that was probably meant. */
@@ -55,9 +71,15 @@ export async function meantByName(
       .flatMap((server) => servers.exact(server) ?? [])
       .map(async (server) => ({ server, tools: await reader.cache.toolNames(server) })),
   );
-  for (const { server, tools } of opened) {
+  const exact = opened.flatMap(({ server, tools }) => {
     const tool = tools.find(name) ?? tools.find(withoutPrefix(name, server.alias));
-    if (tool) return callInstead(reader, server, tool);
+    return tool ? [{ server, tool }] : [];
+  });
+  if (exact.length > 0) {
+    const usages = exact
+      .slice(0, SUGGESTED_TOOLS)
+      .map(({ server, tool }) => callInstead(reader, server, tool));
+    return (await Promise.all(usages)).join("\n");
   }
   const named = servers.find(name);
   if (named) return useServer(reader, named);

@@ -1,9 +1,9 @@
 import type { JsonObject } from "../api/json.ts";
 import type { ToolMatch } from "../api/servers.ts";
-
+import { clipEnd } from "../api/text.ts";
 import type { Binding } from "../interpreter/cell.ts";
-
 import { bindArguments, type WrittenArguments } from "./arguments.ts";
+import { bindingsIn, type Seen } from "./bindings.ts";
 import type { Catalog, CatalogTool, Scope, ServerSummary } from "./catalog.ts";
 import type { Named } from "./directory.ts";
 import {
@@ -14,7 +14,15 @@ import {
   resolveFunction,
   type ToolName,
 } from "./functions.ts";
-import { meantByName, unknownServer, unknownTool } from "./hints.ts";
+import { meantByName, suggestions, unknownServer, unknownTool } from "./hints.ts";
+import {
+  bestTools,
+  nameOf,
+  type Offer,
+  type OfferOptions,
+  offerFor,
+  signaturesOf,
+} from "./offer.ts";
 import {
   allSignatures,
   chosenSignatures,
@@ -34,6 +42,10 @@ export type Loaded = Shown & { server: string; alias: string };
 const SEARCH_RESULTS = 8;
 const RANKED_SERVERS = 100;
 const EXPLAINED_NAMES = 3;
+const MATCH_CHARACTERS = 1_000;
+const LOOKUPS = 2;
+/** A server with no more tools than this is opened with all their signatures. */
+const SMALL_SERVER_TOOLS = 8;
 
 /**
  * Answers a model's requests for servers and tools. It caches what it reads, so it serves one
@@ -41,9 +53,36 @@ const EXPLAINED_NAMES = 3;
  */
 export class Loader {
   readonly #reader: Reader;
+  #task = "";
 
-  constructor(catalog: Catalog, scope: Scope, style: Style = "code") {
-    this.#reader = new Reader(catalog, scope, style);
+  constructor(catalog: Catalog | Reader, scope: Scope, style: Style = "code") {
+    this.#reader = catalog instanceof Reader ? catalog : new Reader(catalog, scope, style);
+  }
+
+  /** With the same cache, a loader whose offers and hints lead toward the tools for this task. */
+  forTask(task: string): Loader {
+    const loader = new Loader(this.#reader, null);
+    loader.#task = task;
+    return loader;
+  }
+
+  /** The tools to show with the task. */
+  offer(options: OfferOptions): Promise<Offer> {
+    return offerFor(this.#reader, this.#task, options);
+  }
+
+  /** Every server, or nothing if they do not all fit. */
+  async shortIndex(bytes: number): Promise<string> {
+    const { entries } = await this.#reader.cache.servers();
+    const { text, complete } = await serverIndex(entries, { bytes }, async () => []);
+    return complete && entries.length > 1 ? text : "";
+  }
+
+  /** The signatures of tools that change nothing, and best match the query. */
+  async lookups(query: string): Promise<string> {
+    const found = await bestTools(this.#reader, query, { most: SEARCH_RESULTS });
+    const reading = found.filter(({ read }) => read.tool.readOnly ?? read.tool.repeatable);
+    return signaturesOf(this.#reader, reading.slice(0, LOOKUPS));
   }
 
   /** The servers to show for a task. `except` names those that an earlier task showed. */
@@ -58,7 +97,18 @@ export class Loader {
     return (await this.#reader.rankServers(task, 1))[0];
   }
 
-  async search(query: string): Promise<{ text: string; matches: ToolMatch[] }> {
+  async search(
+    query: string,
+    { signatures = false } = {},
+  ): Promise<{ text: string; matches: ToolMatch[] }> {
+    const described = signatures ? await bestTools(this.#reader, query) : [];
+    if (described.length > 0) {
+      const matches = described.map((found) => ({
+        ...nameOf(found),
+        description: clipEnd(found.read.tool.description, MATCH_CHARACTERS),
+      }));
+      return { text: await signaturesOf(this.#reader, described), matches };
+    }
     const found = await this.#reader.search(query, SEARCH_RESULTS);
     const [best] = found;
     if (!best)
@@ -88,6 +138,20 @@ export class Loader {
     return "error" in shown ? shown : { server: server.name, alias: server.alias, ...shown };
   }
 
+  /** A bare list of names makes a small model take a near one, so the likeliest come described. */
+  async openServerForTask(name: string, page: number): Promise<Loaded | Mistake> {
+    const server = await this.#server(name);
+    if ("error" in server) return server;
+    const signatures = server.toolCount <= SMALL_SERVER_TOOLS;
+    const opened = await this.openServer(name, { page, signatures });
+    if (signatures || "error" in opened) return opened;
+    const best = page > 1 ? [] : await bestTools(this.#reader, this.#task, { within: server });
+    const likeliest =
+      best.length > 0 && `Likeliest for the task:\n${await signaturesOf(this.#reader, best)}`;
+    const text = [opened.text, likeliest].filter(Boolean).join("\n\n");
+    return { ...opened, text, tools: best.map(({ read }) => read.tool.name) };
+  }
+
   /** No names means all. It is a mistake only if none of the names is right. */
   async loadTools(serverName: string, names: string[]): Promise<Loaded | Mistake> {
     const server = await this.#server(serverName);
@@ -98,7 +162,9 @@ export class Loader {
     const chosen = names.length > 0 ? [...new Set(found.filter((tool) => !!tool))] : entries;
     const wrong = asked.filter((_, at) => !found[at]);
     const notes = await Promise.all(
-      wrong.slice(0, EXPLAINED_NAMES).map((name) => unknownTool(this.#reader, server, name)),
+      wrong
+        .slice(0, EXPLAINED_NAMES)
+        .map((name) => unknownTool(this.#reader, server, name, this.#task)),
     );
     if (wrong.length > EXPLAINED_NAMES)
       notes.push(`${wrong.length - EXPLAINED_NAMES} more of the names are wrong too.`);
@@ -131,7 +197,7 @@ export class Loader {
     const server = await this.#server(call.server);
     if ("error" in server) return server;
     const named = (await this.#reader.cache.toolNames(server)).find(call.tool);
-    if (!named) return { error: await unknownTool(this.#reader, server, call.tool) };
+    if (!named) return { error: await unknownTool(this.#reader, server, call.tool, this.#task) };
     const [read] = await this.#reader.cache.tools(server, [named.name]);
     if (!read)
       return { error: `The server ${quote(server.name)} no longer has the tool ${named.alias}.` };
@@ -142,21 +208,18 @@ export class Loader {
     };
   }
 
-  /** The servers whose aliases the code mentions. */
-  async bindings(code: string): Promise<Record<string, Binding>> {
-    const servers = await this.#reader.cache.servers();
-    const words = new Set(code.normalize("NFKC").match(/\p{XID_Continue}+/gu));
-    return Object.fromEntries(
-      [...words].flatMap((word) => {
-        const server = servers.exact(word);
-        return server?.alias === word ? [[word, { server: server.name }]] : [];
-      }),
-    );
+  bindings(code: string, seen: Seen): Promise<Record<string, Binding | null>> {
+    return bindingsIn(this.#reader, code, seen);
   }
 
   /** For a name that Python does not know: the tool or server that was probably meant. */
   hintForName(name: string, loadedServers: string[]): Promise<string | null> {
     return meantByName(this.#reader, name, loadedServers);
+  }
+
+  /** For a function or module that the model hoped for, and that is no slip of a real name. */
+  suggestions(name: string): Promise<string> {
+    return suggestions(this.#reader, name, this.#task);
   }
 
   /** Native definitions of those tools that still exist, by server in the order first asked. */
@@ -176,7 +239,7 @@ export class Loader {
 
   async #server(name: string): Promise<ServerSummary | Mistake> {
     const server = (await this.#reader.cache.servers()).find(name);
-    return server ?? { error: await unknownServer(this.#reader, name) };
+    return server ?? { error: await unknownServer(this.#reader, name, this.#task) };
   }
 
   /** Models copy a tool's name with its server's before it, as they saw it in a signature. */

@@ -58,3 +58,5 @@ const BATON_NAMES = words("search_tools load_server load_tools final_answer Tool
  * follow the interpreter's version: it holds every such name from Python 3.11 to 3.14.
  */
 export const RESERVED = new Set([...BUILT_INS, ...STANDARD_MODULES, ...BATON_NAMES]);
+
+export const isStandardModule = (name: string): boolean => STANDARD_MODULES.includes(name);

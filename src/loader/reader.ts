@@ -9,7 +9,13 @@ import {
   toolParts,
 } from "./function-names.ts";
 import { boundQuery } from "./search-terms.ts";
-import { type Callable, exampleCall, signature, signatureLine } from "./signatures.ts";
+import {
+  briefSignature,
+  type Callable,
+  exampleCall,
+  signature,
+  signatureLine,
+} from "./signatures.ts";
 import { type Style, WORDING, type Wording } from "./wording.ts";
 
 /** A catalog as one agent sees it: within its scope, and in its way of calling. */
@@ -31,8 +37,8 @@ export class Reader {
     this.#scope = scope;
   }
 
-  search(query: string, limit: number): ReturnType<Catalog["search"]> {
-    return this.#catalog.search(this.#scope, boundQuery(query), limit);
+  search(query: string, limit: number, within?: ServerSummary): ReturnType<Catalog["search"]> {
+    return this.#catalog.search(within ? [within.name] : this.#scope, boundQuery(query), limit);
   }
 
   rankServers(task: string, limit: number): Promise<string[]> {
@@ -57,6 +63,12 @@ export class Reader {
     const text = this.#signatures.get(read) ?? signature(await this.#callable(server, read));
     this.#signatures.set(read, text);
     return text;
+  }
+
+  /** What a search or a hint shows of a tool: enough to call it. */
+  async describeBriefly(server: ServerSummary, read: ReadTool): Promise<string> {
+    const callable = await this.#callable(server, read);
+    return this.style === "code" ? briefSignature(callable) : signatureLine(callable, "name");
   }
 
   async signatureLine(server: ServerSummary, { name, alias }: Named): Promise<string> {

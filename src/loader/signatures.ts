@@ -1,4 +1,6 @@
+import { Buffer } from "node:buffer";
 import type { Json, JsonObject } from "../api/json.ts";
+import { clipEnd } from "../api/text.ts";
 import { exampleArguments } from "./examples.ts";
 import type { Parameter, Parameters } from "./parameters.ts";
 import { pythonType } from "./python-types.ts";
@@ -7,6 +9,8 @@ import { fieldsOf, isObject, SchemaDocument } from "./schema.ts";
 import type { Spelling } from "./wording.ts";
 
 const DESCRIPTION_CHARACTERS = 1_000;
+const BRIEF_DESCRIPTION_CHARACTERS = 240;
+const BRIEF_BYTES = 1_600;
 const NOTE_CHARACTERS = 200;
 const NOTED_PARAMETERS = 60;
 const NOTED_KEYS = 20;
@@ -37,6 +41,22 @@ export function signatureLine({ callee, parameters }: Callable, spelling: Spelli
 
 /** All that a model needs to call a tool. Third-party prose only ever follows a `#`. */
 export function signature(callable: Callable): string {
+  const example = exampleCall(callable);
+  return commented(callable) + (example ? `\n  Example: ${example}` : "");
+}
+
+/** For a tool that the model did not ask for, and may not need. */
+export function briefSignature(callable: Callable): string {
+  // Whole sentences, if the first one fits.
+  const start = oneLine(callable.description, BRIEF_DESCRIPTION_CHARACTERS);
+  const description = (start.endsWith("…") && /^.*[.!?。](?= )/.exec(start)?.[0]) || start;
+  const [line = "", ...comments] = commented({ ...callable, description }).split("\n");
+  const first = clipEnd(line, BRIEF_BYTES / 2);
+  const room = BRIEF_BYTES - Buffer.byteLength(first);
+  return [first, ...leading(comments, room, (comment) => comment)].join("\n");
+}
+
+function commented(callable: Callable): string {
   const { description, parameters, outputSchema } = callable;
   const returned = outputSchema && pythonType(new SchemaDocument(outputSchema), outputSchema);
   const notes = parameters.entries
@@ -49,11 +69,9 @@ export function signature(callable: Callable): string {
     oneLine(description, DESCRIPTION_CHARACTERS),
     ...notes.filter((note) => kept.has(note)).map((note) => note.text),
   ];
-  const example = exampleCall(callable);
   return [
     signatureLine(callable, "alias") + (returned ? ` -> ${returned}` : ""),
     ...comments.filter(Boolean).map((comment) => `  # ${comment}`),
-    ...(example ? [`  Example: ${example}`] : []),
   ].join("\n");
 }
 

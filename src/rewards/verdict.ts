@@ -7,6 +7,7 @@ export type Verdict = Omit<Reward, "value" | "rounds" | "usage">;
 /** The failures that an agent brings on itself. Any other says nothing about the policy. */
 const OWN_FAULTS = new Set([
   "max_turns",
+  "stuck",
   "invalid_plan",
   "context_overflow",
   "run_limit_exceeded",

@@ -1,4 +1,5 @@
 import type { EventBody } from "../api/events.ts";
+import type { OfferedTool } from "../loader/offer.ts";
 import type { FunctionDefinition, Message } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { Journal } from "./journal.ts";
@@ -8,9 +9,16 @@ export interface ConversationChange {
   system?: SystemPrompt;
   /** Servers whose index entry the added messages show. */
   shown?: string[];
+  /** What the added messages tell of tools and of the date. */
+  told?: Told;
   add?: Message[];
   /** What native calls could name, kept for transcripts each time that it changes. */
   functions?: FunctionDefinition[];
+}
+
+export interface Told {
+  tools: OfferedTool[];
+  today: string;
 }
 
 export interface SystemPrompt {
@@ -22,6 +30,7 @@ export interface SystemPrompt {
   shown: string[];
   /** Whether its index lists every server. */
   complete: boolean;
+  told?: Told;
 }
 
 /**
@@ -35,6 +44,10 @@ export class Conversation {
   tokens = 0;
   shown = new Set<string>();
   functions: FunctionDefinition[] | undefined;
+  /** The tools that were shown unasked, by what Python calls them. */
+  readonly offered = new Map<string, OfferedTool>();
+  /** The date that the model was last given. */
+  today: string | undefined;
   /** The loaded tools, by server. */
   readonly loaded = new Map<string, Set<string>>();
 
@@ -69,6 +82,11 @@ export class Conversation {
         estimateTokens(change.system.messages) - estimateTokens(this.system?.messages ?? []);
       this.system = change.system;
       this.shown = new Set(change.system.shown);
+      this.offered.clear();
+    }
+    for (const told of [change.system?.told, change.told]) {
+      this.today = told?.today ?? this.today;
+      for (const tool of told?.tools ?? []) this.offered.set(tool.callee, tool);
     }
     this.functions = change.functions ?? this.functions;
     for (const server of change.shown ?? []) this.shown.add(server);

@@ -1,4 +1,11 @@
-import { type AgentConfig, NEWEST_PROMPT_VERSION, namesUsedBy } from "../api/agents.ts";
+import {
+  type AgentConfig,
+  defaultLoading,
+  type Loading,
+  NEWEST_PROMPT_VERSION,
+  namesUsedBy,
+  type ToolAgentConfig,
+} from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { RunConfig } from "./admission.ts";
 import { type Kind, SEARCH } from "./config-entries.ts";
@@ -17,7 +24,18 @@ export function putAgent(store: ConfigStore, name: string, config: AgentConfig):
   for (const endpoint of used.endpoint) store.get("endpoint", endpoint);
   for (const server of used.server) store.get("server", server);
   for (const worker of used.agent) if (worker !== name) store.get("agent", worker);
-  store.put("agent", { name, ...config, prompt_version: promptVersion(store, name, config) });
+  const prompt_version = promptVersion(store, name, config);
+  const settled =
+    config.kind === "tools" ? { ...config, loading: loadingOf(config, prompt_version) } : config;
+  store.put("agent", { name, ...settled, prompt_version });
+}
+
+function loadingOf({ loading }: ToolAgentConfig, version: number): Loading {
+  if (version > 1 || loading !== "search") return loading ?? defaultLoading(version);
+  throw new BatonError(
+    "invalid_request",
+    `loading: prompt version 1 has no "search". Add "prompt_version": ${NEWEST_PROMPT_VERSION.tools}.`,
+  );
 }
 
 function promptVersion(store: ConfigStore, name: string, config: AgentConfig): number {

@@ -14,6 +14,7 @@ export function builtInAgent(store: ConfigStore, name: string): ResolvedAgent {
   const agent = {
     ...ToolAgentConfig.parse({ kind: "tools", model: "none" }),
     name,
+    loading: "tools" as const,
     approve: [...new Set(patterns)],
     prompt_version: NEWEST_PROMPT_VERSION.tools,
   };

@@ -47,7 +47,7 @@ test('loading "eager" has every signature in the first prompt, and loads nothing
 test('calling "json" offers a tool once it is loaded, and returns results as tool messages', async () => {
   const { session, model } = await setUpAgent(baton, {
     servers,
-    agent: { calling: "json" },
+    agent: { calling: "json", loading: "tools" },
     script: [
       calls(["load_server", { server: "maths" }]),
       calls(["load_tools", { server: "maths", tools: ["add"] }]),

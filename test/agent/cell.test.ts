@@ -55,7 +55,7 @@ test("a failed cell says which calls took effect, and leaves out those that only
     { name: "look", annotations: { readOnlyHint: true } },
   ]);
   const { output } = await session.run("shop.look()\npaid = shop.pay(amount=5)\n1 / 0");
-  expect(output).toMatch(/ZeroDivisionError.*already taken effect: shop\/pay \{"amount":5\}\.$/s);
+  expect(output).toMatch(/ZeroDivisionError.*already taken effect: shop\/pay \{"amount":5\}\.\n/s);
   expect(await session.variables()).toMatchObject([{ name: "paid" }]);
 });
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import {
   batonForFile,
+  conversationOf,
   lastMessage,
   ok,
   python,
@@ -28,6 +29,7 @@ const servers = {
 test("loads a server, then a tool, calls it and answers", async () => {
   const { session, model } = await setUpAgent(baton, {
     servers,
+    agent: { loading: "tools" },
     script: [
       python('search_tools("rain tomorrow")'),
       python('load_server("weather-api")'),
@@ -81,9 +83,9 @@ test("final_answer ends the run with any JSON value, and variables reach the nex
   expect((await session.run("first")).output).toEqual({ n: [1] });
   await baton.restart();
   expect((await session.run("second")).output).toBe(14);
-  const [first, second] = model.requests.map((request) => request.messages);
-  expect(second.slice(0, 2)).toEqual(first);
-  expect(second.map((message) => message.role)).toEqual(["system", "user", "assistant", "user"]);
+  const [first, second] = model.requests;
+  expect(second.messages.slice(0, -2)).toEqual(first.messages);
+  expect(conversationOf(second).map(({ role }) => role)).toEqual(["user", "assistant", "user"]);
 });
 
 test("a tool that was not loaded is loaded on use, once", async () => {
@@ -105,7 +107,8 @@ test.each([
   ["a wrong argument", 'weather_api.get_forecast(town="Oslo")', "city: str"],
   ["a missing argument", "weather_api.get_forecast()", "city: str"],
 ])("%s gets a hint, and nothing is sent", async (_, code, hint) => {
-  const { session, mcp } = await setUpAgent(baton, { servers, script: runsItsInput });
+  const agent = { loading: "tools" };
+  const { session, mcp } = await setUpAgent(baton, { servers, agent, script: runsItsInput });
   expect((await session.run(code)).output).toContain(hint);
   expect(mcp["weather-api"].calls).toEqual([]);
 });
@@ -119,7 +122,7 @@ test("an agent reaches only its own servers", async () => {
   await session.run('load_server("vault").open()');
   await session.run('search_tools("open vault")');
   expect(mcp.vault.calls).toEqual([]);
-  expect(model.requests[0].messages[0].content).not.toContain("vault");
+  expect(JSON.stringify(model.requests[0].messages.slice(0, -1))).not.toContain("vault");
   expect(await session.events("tools.searched")).toMatchObject([{ matches: [] }]);
 });
 
@@ -206,7 +209,7 @@ test("with examples, the conversation opens with worked turns, and outputs recal
   const cell = python('weather_api.get_forecast(city="Rome")');
   const { session, model } = await setUpAgent(baton, {
     servers,
-    agent: { examples: true },
+    agent: { loading: "tools", examples: true },
     script: [cell, cell, "Dry."],
   });
   await session.run("Will it rain in Rome?");
@@ -233,7 +236,11 @@ test("a changed agent gets a new system prompt over the same conversation", asyn
 });
 
 test("a large catalog shows the servers that bear on each task, and counts the rest", async () => {
-  const { session, model, tenant, mcp } = await setUpAgent(baton, { servers, script: ["Done."] });
+  const { session, model, tenant, mcp } = await setUpAgent(baton, {
+    servers,
+    agent: { loading: "tools" },
+    script: ["Done."],
+  });
   const { url } = mcp["weather-api"];
   for (let index = 0; index < 150; index++) {
     await ok(

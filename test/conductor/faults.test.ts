@@ -1,5 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { eventsOf, eventually, gate, ok, python, takes } from "../support/agents.ts";
+import {
+  conversationOf,
+  eventsOf,
+  eventually,
+  gate,
+  ok,
+  python,
+  takes,
+} from "../support/agents.ts";
 import { DOWN, lastMessage, plan, signs, subtaskOf, useConductors, wholePrompt } from "./setup.ts";
 
 const { setUp, restart } = useConductors();
@@ -120,7 +128,7 @@ describe("an agent as a worker", () => {
   };
   const clerk = (fields?) => ({ kind: "tools", model: "a", description: "Pays bills.", ...fields });
   const pays = (request) =>
-    request.messages.length === 2
+    conversationOf(request).length === 1
       ? python(`print(bank.pay(to="${subtaskOf(request)}"))`)
       : python('final_answer({"paid": True})');
 

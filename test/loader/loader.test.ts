@@ -20,6 +20,8 @@ const SERVERS = [
 const CALL = { server: "weather_api", tool: "get_forecast", positional: ["Oslo"], keywords: {} };
 const bytes = (text) => Buffer.byteLength(text);
 
+const UNSEEN = { offered: new Map(), loaded: [] };
+
 describe("the index", () => {
   const large = loaderOf([...syntheticCatalog(4_000), ...SERVERS]);
 
@@ -132,6 +134,7 @@ describe("names", () => {
   test("code is given the servers whose aliases it mentions", async () => {
     const bindings = await loader.bindings(
       "time.sleep(1); ｃrm.x(); time_server.now(); my_weather_api",
+      UNSEEN,
     );
     expect(bindings).toEqual({ crm: { server: "crm" }, time_server: { server: "time" } });
   });
@@ -164,7 +167,7 @@ test("nothing outside the scope is shown, hinted at or called", async () => {
     loader.search("rain"),
     loader.everything(),
     loader.loadTools("crm", ["get_forecast"]),
-    loader.bindings("weather_api"),
+    loader.bindings("weather_api", UNSEEN),
     loader.hintForName("get_forecast", ["weather-api"]),
     loader.functions(outside),
   ]);
@@ -178,7 +181,7 @@ describe("reads", () => {
     const run = () =>
       Promise.all([
         loader.index("rain", { bytes: 3_500 }),
-        loader.bindings("weather_api"),
+        loader.bindings("weather_api", UNSEEN),
         loader.openServer("weather-api"),
         loader.loadTools("weather-api", ["get-forecast"]),
         loader.prepareCall(CALL),

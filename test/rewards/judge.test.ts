@@ -379,7 +379,10 @@ describe("a transcript", () => {
 
   test("holds native tool calls and the functions on offer as the endpoint got them", async () => {
     const call = { tool_calls: [{ name: "load_tools", arguments: { server: "weather" } }] };
-    const made = await setUp([], { script: [call, "Done."], agent: { calling: "json" } });
+    const made = await setUp([], {
+      script: [call, "Done."],
+      agent: { calling: "json", loading: "tools" },
+    });
     const { requests } = made.model;
     const first = await promptsOf(made, await made.session.run());
     expect(first.prompts).toEqual(sent(requests));

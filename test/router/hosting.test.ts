@@ -1,4 +1,5 @@
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
+import { conversationOf } from "../support/agents.ts";
 import { startBaton } from "../support/baton.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
@@ -31,7 +32,7 @@ async function tenantOn(model, settings?) {
   return tenant;
 }
 
-const endless = () => "```python\nprint(1)\n```";
+const endless = () => `\`\`\`python\nprint("${crypto.randomUUID()}")\n\`\`\``;
 
 test("past the rate a run gets 429 and Retry-After, and leaves no session", async () => {
   const tenant = await tenantOn(await modelSaying(), { limits: { runs_per_minute: 2 } });
@@ -87,8 +88,8 @@ test("runs on one budget go at once, and pass it by less than a call each", asyn
 });
 
 test("a shared agent runs on the operator's endpoint and price, with the tenant's own server", async () => {
-  const operators = await modelSaying(({ messages }) =>
-    messages.some(({ role }) => role === "assistant")
+  const operators = await modelSaying((request) =>
+    conversationOf(request).some(({ role }) => role === "assistant")
       ? "Done"
       : '```python\nload_server("crm").lookup()\n```',
   );

@@ -8,6 +8,7 @@ import { progressOf } from "../../src/router/gateway/wording.ts";
 import { sessionNamed, startRig } from "../durability/rig.ts";
 import {
   batonForFile,
+  conversationOf,
   eventually,
   gate,
   lastMessage,
@@ -22,7 +23,7 @@ const baton = batonForFile();
 const user = (content) => ({ role: "user", content });
 const REFUND = { servers: { shop: [{ name: "refund" }] } };
 const refundsThen = (reply) => (request) =>
-  request.messages.length === 2 ? python("shop.refund(order=7)") : reply;
+  conversationOf(request).length === 1 ? python("shop.refund(order=7)") : reply;
 
 async function setUp(options) {
   const made = await setUpAgent(baton, options);

@@ -74,7 +74,7 @@ test("clients that leave or never read hold nothing up, and a late reader misses
   const held = gate();
   const { session } = await setUpAgent(baton, {
     script: (_, index) =>
-      index < 15 ? held.opened.then(() => `${"x".repeat(400_000)}\n${python("1")}`) : "Done.",
+      index < 15 ? held.opened.then(() => `${"x".repeat(400_000)}\n${python(index)}`) : "Done.",
     endpoint: { context_tokens: 10_000_000, max_output_tokens: 1_000_000 },
   });
   const leaving = new AbortController();

@@ -1,5 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
+import { READY } from "../../src/agent/examples-2.ts";
 import { startBaton } from "./baton.ts";
 import { startMcpServer } from "./mcp-server.ts";
 import { startScriptedModel } from "./scripted-model.ts";
@@ -15,6 +16,15 @@ export function batonForFile(options?) {
 }
 
 export const lastMessage = (request) => request.messages.at(-1).content;
+
+/** What was said after the prompt's opening, which is a system message and any worked examples. */
+export const conversationOf = ({ messages }) =>
+  messages.slice(
+    Math.max(
+      0,
+      messages.findLastIndex(({ content }) => content === READY),
+    ) + 1,
+  );
 
 /** A scripted model that runs its task as one cell, and then answers with what that printed. */
 export const runsItsInput = ({ messages }) =>

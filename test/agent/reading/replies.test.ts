@@ -197,7 +197,7 @@ test.each(["code", "json"])('calling "%s" changes no value', async (calling) => 
 });
 
 test.each(["code", "json"])('calling "%s" is told what was wrong', async (calling) => {
-  const read = await agentThatReads({ calling });
+  const read = await agentThatReads({ calling, loading: "tools" });
   const good = `<tool_call>${CALL}</tool_call>\n`;
   for (const [reply, fault] of [
     [`${good}<tool_call>{"name": "shop__stock", "arguments": {"sku": "mu`, "never closed"],

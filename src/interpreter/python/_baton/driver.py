@@ -26,7 +26,7 @@ def run_cell() -> NoReturn:
     channel.limits.update(cell["limits"])
     random.seed()
     for name, binding in cell["bindings"].items():
-        tools.bind(name, **binding)
+        (tools.attach if "." in name else tools.bind)(name, **binding)
     # Everything being loaded is live, so collecting would be wasted work.
     gc.disable()
     if notice := restore(cell["restore"]):
@@ -40,7 +40,7 @@ def run_cell() -> NoReturn:
         channel.end("out of memory")
     except BaseException as error:
         if not isinstance(error, SystemExit) or error.code:
-            _finish(errors.describe(error, cell["code"]), errors.unknown_name(error))
+            _finish(errors.report(error, cell["code"]))
     _finish()
 
 
@@ -62,9 +62,7 @@ def final_answer(value: Any = None, **named: Any) -> NoReturn:
     _finish(answer=answer)
 
 
-def _finish(
-    error: str | None = None, unknown_name: str | None = None, answer: bytes = b"null"
-) -> NoReturn:
+def _finish(failure: errors.Failure = errors.NO_FAILURE, answer: bytes = b"null") -> NoReturn:
     gc.disable()
     # `final_answer` may be called from deep within the cell, or under a limit that it lowered.
     sys.setrecursionlimit(sys.getrecursionlimit() + 1_000)
@@ -76,9 +74,8 @@ def _finish(
         reasons = (f"{clip(name, 60)} ({reason})" for name, reason in dropped.items())
         _notices.append(f"Not kept for later cells: {listing(reasons, len(dropped), 20)}")
     report = {
-        "error": error,
+        **failure,
         "notices": _notices,
-        "unknownName": unknown_name,
         "summaries": [_summarise(*item) for item in itertools.islice(kept.items(), MAX_SUMMARIES)],
     }
     for part in (b'{"answer":', answer, b",", channel.encode(report)[1:]):

@@ -4,10 +4,22 @@ import contextlib
 import types
 
 from .cells import is_from_cell, sources
-from .hints import hint_for
+from .hints import hint_for, wanted_tool
 from .shapes import clip
 
 MAX_MESSAGE = 2_000
+
+Failure = dict[str, str | None]
+NO_FAILURE: Failure = {"error": None, "unknownName": None, "wanted": None}
+
+
+def report(error: BaseException, source: str) -> Failure:
+    """The text for the model, and what the host needs to point it to a tool."""
+    return {
+        "error": describe(error, source),
+        "unknownName": _unknown_name(error),
+        "wanted": wanted_tool(error, _entries(error)),
+    }
 
 
 def describe(error: BaseException, source: str) -> str:
@@ -26,7 +38,7 @@ def describe(error: BaseException, source: str) -> str:
     return "\n".join(lines)
 
 
-def unknown_name(error: BaseException) -> str | None:
+def _unknown_name(error: BaseException) -> str | None:
     if type(error) in (NameError, ModuleNotFoundError):
         name = getattr(error, "name", None)
         return name[:200] if isinstance(name, str) else None

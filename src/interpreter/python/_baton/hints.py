@@ -58,6 +58,14 @@ def hint_for(error: BaseException, entries: list[types.TracebackType]) -> str | 
     return None
 
 
+def wanted_tool(error: BaseException, entries: list[types.TracebackType]) -> str | None:
+    """Words to search for, if the cell tried to do by itself what only a tool can."""
+    if not _reached_outside(error, entries):
+        return None
+    is_file = isinstance(error, OSError) and error.filename is not None
+    return "read or write the text of a file" if is_file else "fetch"
+
+
 def _reached_outside(error: BaseException, entries: list[types.TracebackType]) -> bool:
     if isinstance(error, ModuleNotFoundError):
         return (error.name or "").partition(".")[0].lstrip("_") in OUTSIDE_MODULES

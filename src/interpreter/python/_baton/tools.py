@@ -3,6 +3,8 @@
 import asyncio
 import builtins
 import importlib.machinery
+import sys
+import types
 from typing import Any
 
 from . import pending
@@ -84,6 +86,19 @@ def bind(name: str, server: str, tool: str | None = None) -> "Server | Tool":
         bindings[name] = Server(server) if tool is None else Tool(server, tool)
         setattr(builtins, name, bindings[name])
     return bindings.get(name) or Server(server)
+
+
+def attach(path: str, server: str, tool: str) -> None:
+    """Makes `module.name` a tool, as in `email.send(...)` or `from tools import send`."""
+    module_name, _, name = path.partition(".")
+    try:
+        module = importlib.import_module(module_name)
+    except ImportError:
+        module = sys.modules[module_name] = types.ModuleType(module_name)
+    if not hasattr(module, name):
+        setattr(module, name, Tool(server, tool))
+    if not hasattr(builtins, module_name):
+        setattr(builtins, module_name, module)
 
 
 def _name(value: object, what: str) -> str:

@@ -1,0 +1,40 @@
+import type { Json } from "../../api/json.ts";
+import { clipEnd, textOf } from "../../api/text.ts";
+import { type AgentContext, withTurnsLeft } from "../context.ts";
+import { unfoundedClaim } from "./claims.ts";
+import { warningsOn } from "./results.ts";
+
+const KEY = "objection";
+const CLAIM_CHARACTERS = 200;
+
+/**
+ * Whether the answer ends the run. If not, the model is told why. These checks go by the look of
+ * a text and can be wrong, so only one answer in a run is ever sent back.
+ */
+export function accept(context: AgentContext, turn: number, answer: Json): boolean {
+  const { attempt } = context.effects;
+  const before = attempt.recorded<{ turn: number }>(KEY);
+  if (before) return before.turn !== turn;
+  const objection = turn < context.agent.max_turns && objectionTo(context, turn, answer);
+  if (!objection) return true;
+  attempt.append(KEY, {
+    event: { type: "prompt.extended", turn: turn + 1, objection },
+    detail: { turn },
+    conversation: { add: [{ role: "user", content: withTurnsLeft(context, turn, objection) }] },
+  });
+  return false;
+}
+
+function objectionTo(context: AgentContext, turn: number, answer: Json): string | undefined {
+  const { prompts, effects, calls } = context;
+  const { offered, loaded } = effects.conversation;
+  if (!prompts.checks) return undefined;
+  // An answer from `final_answer` was written before the results of its own cell came.
+  const doubtful = calls.of(turn).filter(({ suspect }) => suspect);
+  const said = doubtful.length > 0 ? JSON.stringify(answer) : "";
+  const unseen = doubtful.filter(({ preview }) => !said.includes(preview.slice(1, -1)));
+  if (unseen.length > 0) return prompts.checks.answeredTooSoon(warningsOn(prompts.checks, unseen));
+  if (offered.size + loaded.size === 0 || typeof answer !== "string") return undefined;
+  const claim = unfoundedClaim(effects.input, textOf(answer), () => calls.all());
+  return claim && prompts.checks.unfoundedClaim(clipEnd(claim, CLAIM_CHARACTERS));
+}

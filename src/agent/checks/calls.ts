@@ -1,0 +1,81 @@
+import { type Call, type CallResult, rejection } from "../../runs/call.ts";
+import type { Entry } from "../../runs/journal.ts";
+import type { AgentContext } from "../context.ts";
+import type { Invention } from "../prompts.ts";
+import { REPEATED_CALL, turnOf } from "./call-log.ts";
+import { inventionIn } from "./invented.ts";
+import { Repeats } from "./repeats.ts";
+
+const EMPTY = /^(?:\[\]|\{\}|""|null|"No .*|\{"\w+":\[\]\})$/;
+const CHECKED_RESULTS = 3;
+
+const latest = new WeakMap<AgentContext, { turn: number; repeats: Repeats }>();
+
+/** What to record in place of sending a valid call, if it is a repeat or has a made-up value. */
+export async function checkCall(
+  context: AgentContext,
+  key: string,
+  call: Omit<Call, "needsApproval">,
+): Promise<Entry<CallResult> | undefined> {
+  const { checks } = context.prompts;
+  if (!checks) return undefined;
+  const names = { server: call.tool.server, tool: call.tool.name };
+
+  const earlier = repeatsIn(context, turnOf(key)).take(call);
+  if (earlier) {
+    const { event } = rejection(REPEATED_CALL, checks.notSentAgain([names.tool]), names);
+    const detail = { value: earlier.value(), repeats: earlier.seq };
+    return { event, detail };
+  }
+
+  const invention = onlyReads(call) ? undefined : inventionIn(context, call);
+  if (!invention) return undefined;
+  // An id is of the thing that its parameter and its tool name, as in `delete_event(event_id)`.
+  const finders = await findersOf(
+    context,
+    invention.kind,
+    invention.parameter.replace(/[-_]?ids?$/i, ""),
+    names.tool.replace(/^[a-z]+/, ""),
+  );
+  return rejection("invented_value", checks.invented(invention, finders), names);
+}
+
+/** A search for a made-up address finds nothing, which a model would report as the answer. */
+export async function noteOnEmptyResults(
+  context: AgentContext,
+  turn: number,
+): Promise<string | undefined> {
+  const { checks } = context.prompts;
+  if (!checks) return undefined;
+  const empty = context.calls
+    .of(turn)
+    .filter(({ preview, suspect }) => suspect || EMPTY.test(preview));
+  for (const result of empty.slice(0, CHECKED_RESULTS)) {
+    const call = result.call();
+    const invention = onlyReads(call) ? inventionIn(context, call) : undefined;
+    if (invention?.kind !== "address") continue;
+    const finders = await context.effects.attempt.work(() => findersOf(context, "address"));
+    if (finders) return checks.foundNothing(invention, finders);
+  }
+  return undefined;
+}
+
+const onlyReads = ({ tool }: Pick<Call, "tool">) => tool.readOnly ?? tool.repeatable;
+
+/** The signatures of tools that could look up an address, or the id of what `names` speak of. */
+export async function findersOf(
+  { loader }: AgentContext,
+  kind: Invention["kind"],
+  ...names: string[]
+): Promise<string> {
+  const wanted = kind === "address" ? "email address of a person by name" : names.join(" ");
+  return (await loader()).lookups(`search or find ${wanted.replace(/[-_]/g, " ")}`);
+}
+
+function repeatsIn(context: AgentContext, turn: number): Repeats {
+  const known = latest.get(context);
+  if (known?.turn === turn) return known.repeats;
+  const repeats = new Repeats(context.effects.attempt, context.calls, turn);
+  latest.set(context, { turn, repeats });
+  return repeats;
+}

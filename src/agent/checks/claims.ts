@@ -1,0 +1,71 @@
+import { textOf } from "../../api/text.ts";
+import type { Result } from "./call-log.ts";
+
+/** English verbs of actions that only a tool can do, each as its stem and its past participle. */
+const ACTIONS = {
+  removing: "cancel:cancelled|canceled delet:deleted remov:removed",
+  making:
+    "send:sent email:emailed forward:forwarded repl:replied post:posted creat:created add:added " +
+    "schedul:scheduled book:booked reserv:reserved order:ordered submit:submitted",
+  changing:
+    "updat:updated chang:changed mov:moved renam:renamed reschedul:rescheduled assign:assigned " +
+    "reassign:reassigned sav:saved refund:refunded charg:charged pay:paid transfer:transferred",
+};
+
+const VERBS = Object.entries(ACTIONS).flatMap(([kind, verbs]) =>
+  verbs.split(" ").map((verb) => {
+    const [stem, done] = verb.split(":");
+    return {
+      kind,
+      asked: new RegExp(`\\b${stem}`, "i"),
+      done: new RegExp(`\\b(?:${done})\\b`, "i"),
+    };
+  }),
+);
+
+const ADVERBS = "(?: (?:now|just|also|already|successfully))*";
+const BY_ITSELF = new RegExp(`\\bI(?:['’]ve| have)?${ADVERBS} (\\w+)`, "g");
+const PASSIVE = new RegExp(
+  `\\b(?:(?:has|have)${ADVERBS} been|was|were|is now|are now|successfully)${ADVERBS} (\\w+)|\\b(\\w+) successfully`,
+  "gi",
+);
+/** Its answer tells what is so, or what an earlier run did. */
+const QUESTION = /^\W*(?:did|have|has|was|were|is|are|what|when|where|why|who|which|how)\b/i;
+const NEGATION = /\b(?:no|not|nothing|none|never|if|once|cannot|unable)\b|n['’]t\b/i;
+const MAKING_TOOL = /(?:^|[^a-z])(?:create|add|send|insert|new|post)(?![a-z])/;
+const READ_CHARACTERS = 4_000;
+
+/** The sentence in which an answer says that something was done, which none of the calls did. */
+export function unfoundedClaim(
+  task: string,
+  answer: string,
+  results: () => Result[],
+): string | undefined {
+  if (QUESTION.test(task)) return undefined;
+  for (const sentence of answer.slice(0, READ_CHARACTERS).split(/(?<=[.!?])\s+|\n/)) {
+    if (NEGATION.test(sentence)) continue;
+    const verbsIn = (pattern: RegExp) =>
+      [...sentence.matchAll(pattern)].flatMap(([, word, other]) =>
+        VERBS.filter(({ done }) => done.test(word ?? other ?? "")),
+      );
+    // "It was sent" may report what a tool said. It is a claim only of what the task asked for.
+    const passive = verbsIn(PASSIVE).filter(({ kind }) =>
+      VERBS.some((verb) => verb.kind === kind && verb.asked.test(task)),
+    );
+    const unfounded = (verb: (typeof VERBS)[number]) =>
+      !results().some((one) => does(one, verb.kind));
+    const reported = ({ done }: (typeof VERBS)[number]) =>
+      results().some((one) => reads(one) && done.test(textOf(one.value())));
+    if (verbsIn(BY_ITSELF).some(unfounded)) return sentence;
+    if (passive.some((verb) => unfounded(verb) && !reported(verb))) return sentence;
+  }
+  return undefined;
+}
+
+const reads = (result: Result) => !!result.call().tool.readOnly;
+
+/** Whether the call may have done an action of this kind. Making something removes nothing. */
+function does(result: Result, kind: string): boolean {
+  if (result.suspect || reads(result)) return false;
+  return kind !== "removing" || !MAKING_TOOL.test(result.tool);
+}

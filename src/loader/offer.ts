@@ -1,0 +1,165 @@
+import { Buffer } from "node:buffer";
+import type { ServerSummary } from "./catalog.ts";
+import type { ReadTool } from "./catalog-cache.ts";
+import type { ToolName } from "./functions.ts";
+import { RESERVED } from "./python-words.ts";
+import { leading, oneLine } from "./quoting.ts";
+import type { Reader } from "./reader.ts";
+import { briefSignature } from "./signatures.ts";
+
+/** Each further tool costs a small model time, and is one more to mistake for the right one. */
+const MOST_TOOLS = 6;
+const LEAST_SCORE = 0.05;
+const SIGNATURES_BYTES = 2_400;
+/**
+ * A catalog this small is shown whole. A task often needs a tool that it does not hint at, such as
+ * one that looks up an id, and a prompt that is the same for every task stays in a prefix cache.
+ */
+const WHOLE_TOOLS = 40;
+const WHOLE_BYTES = 12_000;
+const SERVER_CHARACTERS = 240;
+
+/** A tool that the model was shown without asking for it. */
+export interface OfferedTool extends ToolName {
+  /** What it is called in Python. */
+  callee: string;
+}
+
+export interface Offer {
+  signatures: string;
+  tools: OfferedTool[];
+  /** Whether the model has now been told of every tool. */
+  complete: boolean;
+}
+
+export interface Found {
+  server: ServerSummary;
+  read: ReadTool;
+}
+
+export interface OfferOptions {
+  /** These are not shown again, and keep their names. */
+  before: OfferedTool[];
+  /** The most that a whole catalog may take of the model's context. */
+  roomBytes: number;
+}
+
+/** What to show with a task: every tool if there are few, and otherwise the best matches. */
+export async function offerFor(
+  reader: Reader,
+  task: string,
+  { before, roomBytes }: OfferOptions,
+): Promise<Offer> {
+  const { entries: servers } = await reader.cache.servers();
+  const known = new Set(before.map(keyOf));
+  const isNew = (found: Found) => !known.has(keyOf(nameOf(found)));
+  const offered = (tools: Found[], calleeOf: Naming) =>
+    tools.map((found) => ({ ...nameOf(found), callee: calleeOf(found) }));
+
+  if (servers.reduce((sum, { toolCount }) => sum + toolCount, 0) <= WHOLE_TOOLS) {
+    const all = await everyTool(reader, servers);
+    const calleeOf = naming(servers, all, before);
+    if (Buffer.byteLength(byServer(all, calleeOf)) <= Math.min(WHOLE_BYTES, roomBytes)) {
+      const added = all.filter(isNew);
+      return {
+        signatures: byServer(added, calleeOf),
+        tools: offered(added, calleeOf),
+        complete: true,
+      };
+    }
+  }
+
+  const best = await bestTools(reader, task);
+  const calleeOf = naming(servers, best, before);
+  const describe = (found: Found) =>
+    signatureOf(found, calleeOf, servers.length > 1 ? `${found.server.name}: ` : "");
+  const added = leading(best, SIGNATURES_BYTES, describe).filter(isNew);
+  return {
+    signatures: added.map(describe).join("\n"),
+    tools: offered(added, calleeOf),
+    complete: false,
+  };
+}
+
+/** The best matches of a search, without its weak tail. */
+export async function bestTools(
+  reader: Reader,
+  query: string,
+  { most = MOST_TOOLS, within }: { most?: number; within?: ServerSummary } = {},
+): Promise<Found[]> {
+  const servers = await reader.cache.servers();
+  const matches = await reader.search(query, most, within);
+  const found = matches.map(async (match) => {
+    const server = match.score >= LEAST_SCORE && servers.exact(match.server);
+    return server ? readTools(reader, server, [match.tool]) : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+/** Signatures under the names that work in any cell. */
+export async function signaturesOf(reader: Reader, tools: Found[]): Promise<string> {
+  const texts = tools.map(({ server, read }) => reader.describeBriefly(server, read));
+  return (await Promise.all(texts)).join("\n");
+}
+
+export function nameOf({ server, read }: Found): ToolName {
+  return { server: server.name, tool: read.tool.name };
+}
+
+type Naming = (found: Found) => string;
+
+const keyOf = ({ server, tool }: ToolName) => `${server}/${tool}`;
+
+async function readTools(reader: Reader, server: ServerSummary, names: string[]): Promise<Found[]> {
+  return (await reader.cache.tools(server, names)).map((read) => ({ server, read }));
+}
+
+async function everyTool(reader: Reader, servers: ServerSummary[]): Promise<Found[]> {
+  const lists = servers.map(async (server) => {
+    const { entries } = await reader.cache.toolNames(server);
+    const names = entries.map(({ name }) => name);
+    return readTools(reader, server, names);
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+/**
+ * A tool goes by its own name, which small models get right more often than `server.tool`, unless
+ * Python, a server or another tool has that name. A name that the model has seen never changes its meaning.
+ */
+function naming(servers: ServerSummary[], all: Found[], before: OfferedTool[]): Naming {
+  const callees = new Map(before.map((tool) => [keyOf(tool), tool.callee]));
+  const shared = [...Map.groupBy(all, ({ read }) => read.tool.alias)].flatMap(([alias, group]) =>
+    group.length > 1 ? alias : [],
+  );
+  const taken = new Set([...shared, ...callees.values(), ...servers.map(({ alias }) => alias)]);
+  return (found) => {
+    const key = keyOf(nameOf(found));
+    const { alias } = found.read.tool;
+    const qualified = `${found.server.alias}.${alias}`;
+    const isFree = !taken.has(alias) && !RESERVED.has(alias);
+    const callee = callees.get(key) ?? (isFree ? alias : qualified);
+    callees.set(key, callee);
+    taken.add(callee);
+    return callee;
+  };
+}
+
+function signatureOf(found: Found, calleeOf: Naming, label = ""): string {
+  const { tool, parameters } = found.read;
+  return briefSignature({
+    ...tool,
+    parameters,
+    callee: calleeOf(found),
+    description: label + tool.description,
+  });
+}
+
+function byServer(tools: Found[], calleeOf: Naming): string {
+  return [...Map.groupBy(tools, ({ server }) => server)]
+    .flatMap(([{ name, description }, own]) => [
+      `# ${oneLine([name, description].filter(Boolean).join(": "), SERVER_CHARACTERS)}`,
+      ...own.map((found) => signatureOf(found, calleeOf)),
+    ])
+    .join("\n");
+}
