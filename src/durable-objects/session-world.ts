@@ -22,6 +22,7 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
   const tenant = remote<TenantAccount & Catalog>(() => tenantObject(env, address.tenant));
   return {
     session: address.session,
+    tenantId: address.tenant,
     tenant,
     catalog: (version) => catalogs.of(address.tenant, version, tenant),
     relative(session): Relative {

@@ -160,7 +160,7 @@ async function send(
 
 /** Puts the call under `key` on the wire. */
 export async function deliver(
-  { attempt, servers }: EffectScope,
+  { attempt, servers, world }: EffectScope,
   key: string,
   tool: ToolDefinition & { server: string },
   values: JsonObject,
@@ -168,7 +168,7 @@ export async function deliver(
 ): Promise<CallOutcome> {
   try {
     const connection = await servers.connection(tool.server);
-    const meta = metaOf(attempt.record, key);
+    const meta = metaOf(world, attempt.record, key);
     return await connection.call(tool, values, { ...options, meta, signal: attempt.signal });
   } catch (error) {
     if (!isBatonError(error)) throw error;

@@ -29,6 +29,7 @@ export interface Relative {
 /** Everything outside a session's own storage. */
 export interface World {
   session: string;
+  tenantId: string;
   tenant: TenantAccount;
   /** The tenant's catalog, as of that version or later. */
   catalog(version: number): Catalog;

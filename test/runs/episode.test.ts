@@ -27,3 +27,22 @@ test("a call of the 2026 revision keeps its ids when it is sent again with an an
     error: { code: "setup_failed", message: expect.stringContaining("asked a question") },
   });
 });
+
+test("runs that have one id, in two tenants or two sessions, share neither of a call's ids", async () => {
+  const metas = [];
+  const handler = (_, { meta }) => metas.push(meta);
+  const options = { script: runsItsInput, servers: { bank: [{ name: "pay", handler }] } };
+  const [one, other] = [await setUpAgent(baton, options), await setUpAgent(baton, options)];
+  const body = { model: "agent", messages: [{ role: "user", content: "bank.pay()" }] };
+  for (const [{ tenant }, session] of [
+    [one, "first"],
+    [one, "second"],
+    [other, "first"],
+  ]) {
+    const headers = { "idempotency-key": "order-1", "x-baton-session": session };
+    await ok(tenant.post("/v1/chat/completions", body, headers));
+  }
+  for (const id of ["baton/episode", "baton/call"]) {
+    expect(new Set(metas.map((meta) => meta[id])).size).toBe(3);
+  }
+});
