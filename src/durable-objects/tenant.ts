@@ -22,7 +22,7 @@ import type {
   AdmissionRequest,
   Lease,
   Refusal,
-  SealedServer,
+  ServerAccess,
   TenantAccount,
   UsageReport,
 } from "../tenants/admission.ts";
@@ -201,7 +201,7 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     this.#life.stored?.budget.settle(report, Date.now());
   }
 
-  async serverAccess(name: string): Promise<SealedServer | null> {
+  async serverAccess(name: string): Promise<ServerAccess | null> {
     return (await this.#life.current()).servers.access(name);
   }
 

@@ -14,11 +14,13 @@ export async function taskCall(
   purpose: Purpose,
   { server, tool: name, arguments: values = {} }: ToolCall,
 ): Promise<CallResult> {
-  const { attempt, servers } = scope;
+  const { attempt, servers, world } = scope;
   const names = { server, tool: name };
   const send = async () => {
     // A server may leave these tools out of its list, to keep them from the agent.
     const [listed] = await servers.tools(server, [name]);
+    // The operator lends its credentials for the tools that a tenant can see, and no others.
+    if (!listed && (await world.tenant.serverAccess(server))?.shared) return UNLISTED;
     const tool = listed ?? { server, name, description: "", inputSchema: {}, repeatable: false };
     const intentKey = `${purpose} sent`;
     if (!attempt.record.find(intentKey)) {
@@ -39,4 +41,10 @@ export async function taskCall(
 const ASKED = {
   kind: "error",
   message: "It asked a question, which nobody is there to answer. Make it ask none.",
+} as const;
+
+const UNLISTED = {
+  kind: "error",
+  message:
+    "Its server is shared and does not list it. Name a listed tool, or a server of your own.",
 } as const;

@@ -18,6 +18,11 @@ export interface SealedServer {
   oauth: string | false;
 }
 
+export interface ServerAccess extends SealedServer {
+  /** The server and its credentials are the operator's. */
+  shared: boolean;
+}
+
 /** A token that a server just refused, or the scopes that it said the token lacks. */
 export type Refusal = string | { scope: string };
 
@@ -85,7 +90,7 @@ export interface TenantAccount {
   /** Records the report and frees the run's lease. */
   settle(report: UsageReport): Promise<void>;
   /** Null if the tenant has no such server. */
-  serverAccess(name: string): Promise<SealedServer | null>;
+  serverAccess(name: string): Promise<ServerAccess | null>;
   /**
    * A current access token. `credential` is the `oauth` that came with the URL, and keeps a newer
    * URL's token from being sent to that one.

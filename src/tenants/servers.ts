@@ -2,7 +2,7 @@ import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Listing, ServerConfig, SkippedTool, ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Database } from "../storage/database.ts";
-import type { SealedServer } from "./admission.ts";
+import type { ServerAccess } from "./admission.ts";
 import { deleteUnused } from "./agents.ts";
 import type { Authorizations, WayBack } from "./authorizations.ts";
 import type { StoredServer } from "./config-entries.ts";
@@ -104,11 +104,11 @@ export class Servers {
     });
   }
 
-  access(name: string): SealedServer | null {
-    const server = this.#options.store.find("server", name)?.value;
+  access(name: string): ServerAccess | null {
+    const server = this.#options.store.find("server", name);
     if (!server) return null;
-    const { secrets, timeout_seconds, protocol, oauth } = server;
-    return { name, secrets, timeout_seconds, protocol, oauth };
+    const { secrets, timeout_seconds, protocol, oauth } = server.value;
+    return { name, secrets, timeout_seconds, protocol, oauth, shared: server.shared };
   }
 
   /** A listing under way may have begun before the change, so callers share the one after it. */
