@@ -6,8 +6,10 @@ import { bearerAuth } from "hono/bearer-auth";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { streamSSE } from "hono/streaming";
+import { addressOf, secretsOf } from "../../src/api/endpoint-address.ts";
 import type { EndpointConfig } from "../../src/api/endpoints.ts";
 import { JsonObject } from "../../src/api/json.ts";
+import { redact } from "../../src/api/redaction.ts";
 import { reasonOf } from "../errors.ts";
 import { listen } from "../loopback.ts";
 import { type KeptReply, ReplyStore, Usage } from "./store.ts";
@@ -134,16 +136,18 @@ class Keeper {
     const asked = performance.now();
     const response = await forward(request, upstream, signal);
     const { body, ok, status, headers } = response;
+    // An error may quote the real endpoint's key, which the caller does not know to hide.
+    const hide = (text: string) => redact(text, secretsOf(upstream));
     if (!ok || !body) {
       end();
       const passed = [...headers].filter(([name]) => /^(content-type|retry-after)/.test(name));
-      return new Response(body, { status, headers: passed });
+      return new Response(hide(await response.text()), { status, headers: passed });
     }
     return streamSSE(c, async (stream) => {
       const sender = new Sender(request, (text) => stream.write(text));
       const reply: KeptReply = { pieces: [], finish: null, seconds: 0 };
       // A stream that breaks off has no finish, which is all that the caller needs to see.
-      await relay(body, reply, sender).catch(() => {});
+      await relay(body, reply, sender, hide).catch(() => {});
       reply.seconds = since(asked);
       if (reply.finish === null && !(signal.aborted && reply.pieces.length > 0)) return end();
       end(reply);
@@ -170,17 +174,12 @@ function joined(pieces: Piece[]): Piece[] {
 }
 
 function forward(request: JsonObject, upstream: Upstream, signal: AbortSignal): Promise<Response> {
-  const { base_url, api_key, constrained_decoding } = upstream;
-  const url = new URL(base_url);
-  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/?$/, "/chat/completions");
+  const { url, headers } = addressOf(upstream);
   // Usage comes last, so a reply that is hung up on has none. llama.cpp can say early what it read.
-  const progress = constrained_decoding === "llama.cpp" && { return_progress: true };
+  const progress = upstream.constrained_decoding === "llama.cpp" && { return_progress: true };
   return fetch(url, {
     method: "POST",
-    headers: {
-      "content-type": "application/json",
-      ...(api_key && { authorization: `Bearer ${api_key}` }),
-    },
+    headers,
     body: JSON.stringify({ ...request, ...progress }),
     redirect: "manual",
     signal,
@@ -188,12 +187,17 @@ function forward(request: JsonObject, upstream: Upstream, signal: AbortSignal): 
 }
 
 /** Passes the deltas on as they come, and adds them to `reply`. */
-async function relay(body: ReadableStream, reply: KeptReply, sender: Sender): Promise<void> {
+async function relay(
+  body: ReadableStream,
+  reply: KeptReply,
+  sender: Sender,
+  hide: (text: string) => string,
+): Promise<void> {
   const parser = new EventSourceParserStream({ onComment: () => sender.keepAlive() });
   for await (const { data } of body.pipeThrough(new TextDecoderStream()).pipeThrough(parser)) {
     if (data === "[DONE]") return;
     const { error, usage, choices, prompt_progress } = JSON.parse(data);
-    if (error) return sender.event({ error });
+    if (error) return sender.error(hide(JSON.stringify(error)));
     if (prompt_progress) {
       const { total: prompt_tokens, cache: cached_tokens } = prompt_progress;
       reply.usage = Usage.parse({ prompt_tokens, prompt_tokens_details: { cached_tokens } });
@@ -230,6 +234,10 @@ class Sender {
     await this.piece(last, finish);
     if (usage) await this.event({ ...this.#head, choices: [], usage });
     await this.#write("data: [DONE]\n\n");
+  }
+
+  async error(json: string): Promise<void> {
+    await this.#write(`data: {"error":${json}}\n\n`);
   }
 
   async event(data: object): Promise<void> {

@@ -1,10 +1,10 @@
 import { createParser } from "eventsource-parser";
 import { readPieces, readStart } from "../api/bodies.ts";
+import { addressOf } from "../api/endpoint-address.ts";
 import { isBatonError } from "../api/errors.ts";
 import type { ChatOptions, Endpoint } from "./chat.ts";
 import { type Draft, REPLY_CHARACTERS, tooLarge } from "./draft.ts";
 import { Failure, httpFailure, streamFailure } from "./failures.ts";
-import { addressOf } from "./request.ts";
 
 const ERROR_BYTES = 64_000;
 /** Room for a reply at its limit, escaped as JSON. */

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { readStart } from "../api/bodies.ts";
+import { addressOf } from "../api/endpoint-address.ts";
 import { isBatonError } from "../api/errors.ts";
 import type { Endpoint } from "./chat.ts";
 import { Failure, finalError, httpFailure } from "./failures.ts";
-import { addressOf } from "./request.ts";
 
 export const MAX_DIMENSIONS = 4096;
 /** Room for a batch of the longest vectors, printed one number to a line. */

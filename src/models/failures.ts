@@ -1,8 +1,8 @@
+import { secretsOf } from "../api/endpoint-address.ts";
 import { BatonError } from "../api/errors.ts";
 import { redact } from "../api/redaction.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Endpoint } from "./chat.ts";
-import { addressOf } from "./request.ts";
 
 type FailureCode = "endpoint_unavailable" | "endpoint_rejected" | "context_overflow";
 
@@ -85,10 +85,4 @@ export function finalError(endpoint: Endpoint, failure: Failure, attempts: numbe
   const tries = attempts > 1 ? ` after ${attempts} attempts` : "";
   const what = `Endpoint "${endpoint.name}" ${VERBS[failure.code]}${tries}`;
   return new BatonError(failure.code, `${what}: ${clipEnd(cause, CAUSE_CHARACTERS)}`);
-}
-
-function secretsOf(endpoint: Endpoint): string[] {
-  const { searchParams } = new URL(endpoint.base_url);
-  const credential = addressOf(endpoint).headers.authorization?.replace(/^\w+ /, "") ?? "";
-  return [credential, ...searchParams.values()];
 }

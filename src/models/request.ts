@@ -31,18 +31,6 @@ export function replyCap(endpoint: Endpoint, request: ChatRequest): number {
   return Math.min(outputCap(endpoint), request.maxTokens ?? Number.POSITIVE_INFINITY);
 }
 
-export function addressOf(endpoint: Endpoint): { url: string; headers: Record<string, string> } {
-  const url = new URL(endpoint.base_url);
-  const headers: Record<string, string> = {
-    "content-type": "application/json",
-    accept: "text/event-stream, application/json",
-  };
-  const key = endpoint.api_key?.trim();
-  if (key) headers.authorization = `Bearer ${key}`;
-  const base = url.pathname.replace(/(\/chat\/completions)?\/?$/, "");
-  return { url: `${url.origin}${base}/chat/completions${url.search}`, headers };
-}
-
 export function requestBody(endpoint: Endpoint, request: ChatRequest, dialect: Dialect): string {
   const provider = providerOf(endpoint);
   const tools = request.functions?.map((definition) => ({

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { addressOf } from "../../src/models/request.ts";
+import { addressOf } from "../../src/api/endpoint-address.ts";
 import { scriptedEndpoint } from "./scripted-endpoint.ts";
 
 test("a request streams, asks for usage, bears the key and adds the endpoint's parameters", async () => {

@@ -160,6 +160,22 @@ test("errors and broken streams are passed on and not kept", async () => {
   expect(await ask()).toContain("Whole");
 });
 
+test("an error that quotes the real endpoint's key is passed on without it", async () => {
+  const error = { message: "Neither sk-real-key nor url-token is known." };
+  const { model, open } = await setUp((_, at, response) => {
+    if (at === 0) return { status: 401, body: { error } };
+    return void response.end(`data: ${JSON.stringify({ error })}\n\n`);
+  });
+  const upstream = { base_url: `${model.url}?token=url-token`, api_key: "sk-real-key" };
+  const { ask } = await open({ start: async () => upstream });
+  for (const reply of [await ask(), await ask()]) {
+    expect(JSON.parse(reply.replace("data: ", ""))).toEqual({
+      error: { message: "Neither [redacted] nor [redacted] is known." },
+    });
+  }
+  expect(model.headers[0]?.authorization).toBe("Bearer sk-real-key");
+});
+
 test("without a model, a new request is refused, and the copy has only the replies used", async () => {
   const { file, open } = await setUp(["Unused", "Used"]);
   const { ask } = await open();
