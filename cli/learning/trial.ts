@@ -66,20 +66,22 @@ async function finish(session: Session, started: Run, approve: boolean): Promise
   return run;
 }
 
-/** By Baton's clock, from the run's start to the agent's last act, so without queueing or grading. */
+/** By Baton's clock, from the agent's start to its last act, so without queueing, setup or grading. */
 async function measure(
   session: Session,
   approve: boolean,
 ): Promise<Pick<Result, "turns" | "seconds" | "faults" | "denied">> {
   let [turns, start, end, faults, denied] = [0, 0, 0, 0, 0];
   for await (const event of all((page) => session.listEvents(page))) {
-    if (event.type === "run.started") start = Date.parse(event.at);
+    if (event.type === "run.started" || event.type === "setup.returned")
+      start = Date.parse(event.at);
     if (event.type === "model.replied" && event.step === undefined) turns++;
     if (event.type === "wait.started" && event.wait.kind === "approval" && !approve) denied++;
     if (event.type === "step.finished" && event.error) faults++;
     if (event.type === "workflow.rejected" && event.error.code !== "invalid_plan") faults++;
     if (event.type !== "judge.replied" && event.type !== "run.completed")
       end = Date.parse(event.at);
+    if (event.type === "verify.called") break;
   }
   return { turns, seconds: start && (end - start) / 1000, faults, denied };
 }

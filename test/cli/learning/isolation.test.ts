@@ -74,6 +74,18 @@ test("--independent runs side by side, each in its own world", async () => {
   expect([scores(), worlds.size]).toEqual([[1, 0], 4]);
 });
 
+test("a run's time is from the end of its setup to the start of its verification", async () => {
+  const { cli, tenant, report } = await setUp((order) => ({
+    setup: call("reset"),
+    verify: call("is_refunded", order),
+  }));
+  await cli("eval --agent agent --limit 1");
+  const [{ session, seconds }] = report().runs;
+  const { data } = await ok(tenant.get(`/v1/sessions/${session}/events`));
+  const at = (type) => Date.parse(data.find((event) => event.type === type).at);
+  expect(seconds).toBe((at("verify.called") - at("setup.returned")) / 1000);
+});
+
 test("a change is not graded by the reply, and no claim of one is exported", async () => {
   const { cli, worlds } = await setUp(() => ({ answer: "Refunded", setup: call("reset") }));
   expect(await cli("eval --agent liar agent --independent", 1)).toContain(
