@@ -23,6 +23,8 @@ const CONFIGURATION = {
     price: { input: 1, output: 2 },
   },
   "endpoints/planner": { base_url: URLS.model, model: "planner" },
+  "endpoints/embeddings": { base_url: URLS.embeddings, model: "scripted" },
+  search: { embeddings: "embeddings" },
   "servers/bank": { url: URLS.bank, headers: { "x-api-key": "the-bank-secret" } },
   "agents/agent": { kind: "tools", model: "model", approve: ["bank/wire"] },
   "agents/team": { kind: "conductor", model: "planner", workers: [{ agent: "agent" }] },
@@ -37,6 +39,7 @@ async function fill(rig) {
   for (const [route, body] of Object.entries(CONFIGURATION)) {
     await insist(() => tenant.put(`/v1/${route}`, body));
   }
+  while ((await get("search")).embedded < 3) await sleep(20);
   const { key: runKey } = await insist(() => tenant.post("/v1/keys", { role: "run" }));
 
   const hook = { agent: "agent", scheme: "standard", secret: CALLBACK_SECRET };
@@ -51,15 +54,24 @@ async function fill(rig) {
     announced: await run("announced", "Hello.", { callback }),
     graded: await run("graded", "Seven.", { grade: { answer: "Eight." } }),
     regraded: await run("graded", "Nine."),
+    setUp: await run("graded", "Define things.", {
+      setup: { server: "bank", tool: "pay", arguments: { n: 2 } },
+      now: "2026-03-01T09:00:00Z",
+      read_only: true,
+      grade: { calls: [] },
+    }),
   };
   const statuses = Object.values(runs).map(({ status }) => status);
-  assert.deepEqual(statuses, ["completed", "waiting", "queued", ...Array(4).fill("completed")]);
+  assert.deepEqual(statuses, ["completed", "waiting", "queued", ...Array(5).fill("completed")]);
   const regraded = await insist(() =>
     tenant.post(`/v1/sessions/graded/runs/${runs.regraded.id}/grade`, {
       grade: { answer: "Nine." },
     }),
   );
-  assert.deepEqual([runs.graded.reward.value, regraded.reward.value], [0, 1]);
+  assert.deepEqual(
+    [runs.graded, regraded, runs.setUp].map(({ reward }) => reward.value),
+    [0, 1, 1],
+  );
   const callbacks = `sessions/announced/runs/${runs.announced.id}/callbacks`;
   while (!(await get(callbacks)).data[0].attempts) await sleep(20);
 
@@ -67,7 +79,10 @@ async function fill(rig) {
   const sessions = ["main", "team", "announced", "graded"].flatMap((session) =>
     ["", "/runs", "/events", "/variables"].map((part) => `sessions/${session}${part}`),
   );
-  const others = ["keys", "sessions", "tools?query=money", "usage?from=2020-01-01"];
+  // A search spends tokens on a query that is new to it, so usage is read before it is repeated.
+  const search = "tools?query=money&limit=1";
+  await get(search);
+  const others = ["keys", "sessions", "usage?from=2020-01-01", search];
   for (const route of [...Object.keys(CONFIGURATION), ...others, ...sessions]) {
     replies[route] = await get(route);
   }

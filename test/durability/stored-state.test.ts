@@ -24,7 +24,8 @@ async function open(state) {
 }
 
 test.for(STATES)("this version reads %s, and finishes what was under way", async (state) => {
-  const { rig, tenant, runKey, hookPath, runs, replies, model, bank, receiver } = await open(state);
+  const { rig, tenant, runKey, hookPath, runs, replies, ...mocks } = await open(state);
+  const { model, embeddings, bank, receiver } = mocks;
 
   // No request has come yet: the stored alarm sends it.
   await eventually(() => expect(receiver.deliveries).toHaveLength(1));
@@ -36,6 +37,10 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
     expect(await ok(tenant.get(`/v1/${route}`)), route).toMatchObject(reply);
   }
   expect([model.requests, bank.calls]).toEqual([[], []]);
+  // Stored vectors are used as they are: only the query is embedded.
+  expect(embeddings.requests.flatMap(({ input }) => input)).toEqual(
+    replies.search ? ["money"] : [],
+  );
 
   const session = sessionOf(rig, rig.client(runKey));
   const answer = { id: runs.waiting.waiting_for[0].id, approve: true };

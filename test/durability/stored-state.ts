@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { startMcpServer } from "../support/mcp-server.ts";
+import { startScriptedEmbeddings } from "../support/scripted-embeddings.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
 import { readDatabases, tablesOf } from "./databases.ts";
 import { startReceiver } from "./receiver.ts";
@@ -76,6 +77,7 @@ function reply({ model, messages }) {
 /** What a stored state holds in place of the mocks' addresses, whose ports change. */
 export const URLS = {
   model: "http://model.invalid/v1",
+  embeddings: "http://embeddings.invalid/v1",
   bank: "http://bank.invalid/mcp",
   receiver: "http://receiver.invalid/",
 };
@@ -85,6 +87,7 @@ export async function startMocks(receiverStatus) {
   const inputSchema = { type: "object", properties: { n: { type: "integer" } } };
   const mocks = {
     model: await startScriptedModel(reply),
+    embeddings: await startScriptedEmbeddings(),
     bank: await startMcpServer({
       tools: [
         { name: "look", description: "Shows a balance.", annotations: { readOnlyHint: true } },
@@ -96,6 +99,7 @@ export async function startMocks(receiverStatus) {
   };
   const routes = {
     "model.invalid": mocks.model.url,
+    "embeddings.invalid": mocks.embeddings.url,
     "bank.invalid": mocks.bank.url,
     "receiver.invalid": mocks.receiver.callback.url,
   };
