@@ -4,6 +4,7 @@ import { LIMITS } from "../api/limits.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { Binding, CellResult } from "../interpreter/cell.ts";
 import { runCell } from "../interpreter/run-cell.ts";
+import { mergeBindings } from "../loader/bindings.ts";
 import type { Call } from "../runs/call.ts";
 import type { Mark } from "../runs/journal.ts";
 import { withdrawWaits } from "../runs/wait.ts";
@@ -55,8 +56,7 @@ export async function runCellTurn(
   const setup = await effects.once<CellSetup>(key, async () => {
     const seen = { offered: effects.conversation.offered, loaded: await loadedTools(context) };
     const mentioned = await (await context.loader()).bindings(code, seen);
-    const all = Object.entries({ ...variables.index.bindings, ...mentioned });
-    const bindings = Object.fromEntries(all.flatMap(([name, to]) => (to ? [[name, to]] : [])));
+    const bindings = mergeBindings(variables.index.bindings, mentioned);
     const seed = randomBytes(32).toString("hex");
     return { event: { type: "cell.started", turn, code }, detail: { seed, bindings } };
   });

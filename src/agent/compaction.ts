@@ -54,7 +54,10 @@ function compact(
   lastTry: boolean,
 ): void {
   const { conversation, attempt } = effects;
-  const { text: input = effects.input, told } = attempt.recorded<OpenedTask>("task") ?? {};
+  const { text = effects.input, told } = attempt.recorded<OpenedTask>("task") ?? {};
+  const { today = "", system } = conversation;
+  const isDated = today === system?.told?.today || text.includes(today);
+  const input = isDated ? text : prompts.laterTask(text, { today });
   const fixed = estimateTokens(conversation.system?.messages ?? []) + estimateTokens(input);
   const room = tokens - fixed;
   // The estimate errs on the high side, so the endpoint may yet take the prompt as it is.
@@ -73,7 +76,7 @@ function compact(
   effects.attempt.append(null, {
     event: { type: "context.compacted", tokens_before: before, tokens_after: after },
     // All that a later reader needs is here, since it starts from this event.
-    conversation: { system: conversation.system ?? undefined, told, add },
+    conversation: { system: system ?? undefined, told: { tools: told?.tools ?? [], today }, add },
   });
 }
 

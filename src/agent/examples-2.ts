@@ -6,7 +6,7 @@ const TOOLS = `get_forecast(city: str, days: int = 1)
 search_loans(member: str)
 renew_loan(loan_id: str)
 compute_fine(days: int)
-read_report(name: str)`;
+read_document(path: str) -> {"text": str}`;
 
 /** Each is a task, then every cell with its output, and then the answer. */
 const SEVERAL_CALLS = [
@@ -26,12 +26,19 @@ const LOOKING_UP = [
 ];
 
 const COMPUTING = [
-  "How many loans in the report may.csv are late?",
-  'report = read_report(name="may.csv")\nprint(report)',
-  "{'text': 'id,state\\n1,back\\n2,late\\n3,late'}",
+  "How many loans in may.csv are late?",
+  'report = read_document(path="may.csv")\nprint(report["text"])',
+  "id,state\n1,back\n2,late\n3,late",
   'import csv\nrows = list(csv.DictReader(report["text"].splitlines()))\nprint(sum(row["state"] == "late" for row in rows))',
   "2",
   "2 loans are late.",
+];
+
+const READING = [
+  "How long does a loan last? See rules.json.",
+  'print(read_document(path="rules.json")["text"])',
+  '{"loans": {"days": 21}}',
+  "21 days.",
 ];
 
 const NOTHING_TO_REPORT = [
@@ -46,7 +53,7 @@ const NO_TOOL_FITS = [
   "No tool fits: get_forecast gives the weather to come, not past rainfall.",
 ];
 
-export const READY = "Ready.";
+export const READY = "I will use these tools.";
 export const toolList = (tools: string): string => `Tools:\n${tools}`;
 
 function turnsOf(example: string[]): Message[] {
@@ -60,5 +67,7 @@ function turnsOf(example: string[]): Message[] {
 export const EXAMPLES: Message[] = [
   { role: "user", content: `First some examples, with made-up tools.\n\n${toolList(TOOLS)}` },
   { role: "assistant", content: READY },
-  ...[LOOKING_UP, COMPUTING, NO_TOOL_FITS, NOTHING_TO_REPORT, SEVERAL_CALLS].flatMap(turnsOf),
+  ...[NO_TOOL_FITS, COMPUTING, LOOKING_UP, NOTHING_TO_REPORT, READING, SEVERAL_CALLS].flatMap(
+    turnsOf,
+  ),
 ];

@@ -24,7 +24,7 @@ export async function openTask(context: AgentContext): Promise<void> {
     return {
       event: { type: "prompt.extended", turn: 1 },
       detail: change.told && agent.loading === "search" ? { text, told: change.told } : undefined,
-      conversation: { ...change, add },
+      conversation: { ...change, add, opensTask: true },
     };
   });
 }

@@ -15,7 +15,7 @@ const CODE = `You do tasks by calling tools from Python. Reply with one ${FENCE}
 - Never guess what a result holds. Print it, and use it in your next reply.
 - Take values from the task or from a result. Never make up an id, an address or a result, and never repeat a call.
 - If no tool fits the task, call none, and say so.
-- Variables last. Files and the network are reached only through tools, and there are no packages.
+- Variables last. There is no open(), no network and no packages: use a tool for every file.
 - final_answer(value) answers with any value. ${SHOWING_CODE}`;
 
 const JSON_CALLS = `You do tasks by calling tools. Make one call for each thing that the task asks. Take values from the task or from a result, and never make up an id, an address or a result. If no tool fits the task, call none, and say so. When the task is done, answer briefly in plain text.`;
@@ -64,7 +64,8 @@ const CHECKS: CheckWords = {
     `That found nothing because you made up ${JSON.stringify(value)}. Look up the real address first:\n${finders}`,
   lookUp: (finders) => `Look it up first:\n${finders}`,
   tryAgain: (task) =>
-    `Take the next step in a new block, or answer if you have what you need. The task: ${clipMiddle(task, TASK_CHARACTERS)}`,
+    `The task: ${clipMiddle(task, TASK_CHARACTERS)}\nReply with a corrected Python block, unless you can answer it now.`,
+  onlyIntended: "Do it now: reply with the tool call itself.",
   unfoundedClaim: (claim) =>
     `You wrote ${JSON.stringify(claim)}, but no tool call has done that. If it is still to be done, call the tool now. If not, answer again, and say only what is true.`,
   answeredTooSoon: (warnings) =>

@@ -53,6 +53,8 @@ export interface CheckWords {
   lookUp(finders: string): string;
   /** After a failed cell, which a small model would otherwise report as its answer. */
   tryAgain(task: string): string;
+  /** For an answer that announces a step and does not take it. */
+  onlyIntended: string;
   unfoundedClaim(claim: string): string;
   answeredTooSoon(warnings: string[]): string;
   /** After a cell that only defined something, which the model may have meant to show. */

@@ -27,6 +27,7 @@ export async function bindingsIn(
   const servers = await reader.cache.servers();
   const byAlias = await loadedByAlias(reader, loaded);
   const toolCalled = (name: string) => {
+    if (byAlias.get(name) === null) return null;
     const found = offered.get(name) ?? (RESERVED.has(name) ? undefined : byAlias.get(name));
     return found && { server: found.server, tool: found.tool };
   };
@@ -51,6 +52,19 @@ export async function bindingsIn(
     }
   }
   return Object.fromEntries(bindings);
+}
+
+/** Saved functions need what earlier cells bound, unless a name has come to mean something else. */
+export function mergeBindings(
+  earlier: Record<string, Binding>,
+  mentioned: Record<string, Binding | null>,
+): Record<string, Binding> {
+  const all = { ...earlier, ...mentioned };
+  const isOutdated = (name: string) =>
+    name.includes(".") && Object.hasOwn(all, name.split(".")[0] ?? "");
+  return Object.fromEntries(
+    Object.entries(all).flatMap(([name, to]) => (to && !isOutdated(name) ? [[name, to]] : [])),
+  );
 }
 
 /** Null where several have one alias. */

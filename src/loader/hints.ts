@@ -55,8 +55,14 @@ export async function unknownTool(
 export async function suggestions(reader: Reader, name: string, task: string): Promise<string> {
   if (!task) return "";
   const query = `${name.replace(/[-_.]/g, " ")}: ${task}`;
-  const found = await bestTools(reader, query, { most: SUGGESTED_TOOLS });
-  return found.length > 0 ? `These tools may fit:\n${await signaturesOf(reader, found)}` : "";
+  const [best, ...others] = await bestTools(reader, query, { most: SUGGESTED_TOOLS });
+  if (!best) return "";
+  const lines = others.map(({ server, read }) => reader.signatureLine(server, read.tool));
+  return [
+    "These tools may fit:",
+    await signaturesOf(reader, [best]),
+    ...(await Promise.all(lines)),
+  ].join("\n");
 }
 
 /** For a bare name that means nothing: the server or tool that was probably meant. */

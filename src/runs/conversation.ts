@@ -12,6 +12,8 @@ export interface ConversationChange {
   /** What the added messages tell of tools and of the date. */
   told?: Told;
   add?: Message[];
+  /** The last of `add` is a run's task. */
+  opensTask?: true;
   /** What native calls could name, kept for transcripts each time that it changes. */
   functions?: FunctionDefinition[];
 }
@@ -40,6 +42,8 @@ export interface SystemPrompt {
 export class Conversation {
   system: SystemPrompt | null = null;
   messages: Message[] = [];
+  /** Where the latest task is in `messages`. A compaction puts it first. */
+  taskAt = 0;
   /** An estimate for the whole prompt. */
   tokens = 0;
   shown = new Set<string>();
@@ -69,6 +73,7 @@ export class Conversation {
     if (event?.type === "context.compacted") {
       this.tokens -= estimateTokens(this.messages);
       this.messages = [];
+      this.taskAt = 0;
       this.loaded.clear();
       this.functions = undefined;
     }
@@ -91,6 +96,7 @@ export class Conversation {
     this.functions = change.functions ?? this.functions;
     for (const server of change.shown ?? []) this.shown.add(server);
     for (const message of change.add ?? []) this.messages.push(message);
+    if (change.opensTask) this.taskAt = this.messages.length - 1;
     this.tokens += estimateTokens(change.add ?? []);
   }
 }

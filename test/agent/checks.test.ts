@@ -33,6 +33,14 @@ function office() {
       inputSchema: takes({ event_id: "string" }),
       handler: ({ event_id }) => (event_id === "00000417" ? "Deleted." : "Event not found."),
     },
+    { name: "list_rooms" },
+    { name: "clear_events", annotations: { idempotentHint: true } },
+    {
+      name: "add_note",
+      inputSchema: takes({ text: "string" }),
+      handler: ({ text }) => `Added: ${text}`,
+    },
+    { name: "next_page", annotations: READ_ONLY, handler: () => ({ page: ++made }) },
     { name: "set_lamp", inputSchema: takes({ on: "boolean" }) },
   ];
 }
@@ -146,9 +154,37 @@ describe("a call that has taken effect", () => {
     ["after another change", ["set_lamp(True)", "set_lamp(False)", "set_lamp(True)"], 3],
     ["after a change in its own cell", ["set_lamp(True)\nset_lamp(False)", "set_lamp(True)"], 3],
     ["after a change in the next", ["set_lamp(True)", "set_lamp(False)\nset_lamp(True)"], 3],
+    ["after an idempotent change", [create("a"), "clear_events()", create("a")], 3],
+    ["if it reads what has changed", ["list_rooms()\noops", `${create("a")}\nlist_rooms()`], 3],
+    ["if it polls", Array(3).fill("import time\ntime.sleep(0.001)\nlist_rooms()"), 3],
     ["if it only reads", ["search_events()", "search_events()"], 2],
   ])("is sent again %s", async (_, cells, count) => {
     expect((await play("Go.", [...cells.map(python), "Done."])).sent).toHaveLength(count);
+  });
+
+  test.each([
+    ["an error in words", [`${create("a")}\n${create("b")}\ndelete_event("9")`]],
+    ["a failure and a lookup", [`${create("a")}\n${create("b")}\noops`, "list_rooms()"]],
+  ])("is not sent again after %s", async (_, cells) => {
+    const mended = `${create("a")}\n${create("b")}\n${create("c")}`;
+    const { sent } = await play("Go.", [...[...cells, mended].map(python), "Done."]);
+    expect(sent.filter((call) => call.startsWith("create"))).toHaveLength(3);
+  });
+
+  test("is not sent again when native calls are mended", async () => {
+    const reply = (...all) => ({
+      tool_calls: all.map((values) => ({ name: "office__create_event", arguments: values })),
+    });
+    const [a, b] = [{ name: "a" }, { name: "b" }];
+    const script = [reply(a, b, {}), reply(a, b, { name: "c" }), "Done."];
+    expect((await play("Go.", script, { calling: "json" })).sent).toHaveLength(3);
+  });
+
+  test("is no failure for repeating the words of its own arguments", async () => {
+    const cell = python('print(add_note("Login failed"))');
+    const { sent, told } = await play("Go.", [cell, cell, "Done."]);
+    expect(told[0]).not.toContain("FAILED");
+    expect(sent).toHaveLength(1);
   });
 
   test("is not sent again after a wait in the mended cell", async () => {
@@ -205,6 +241,19 @@ describe("an answer", () => {
     expect(run.output).toBe("There is no such event.");
   });
 
+  test("that only announces a step is sent back", async () => {
+    const script = ["Let me use the calendar.", python("search_events()"), "One event."];
+    expect((await play("What is on?", script)).run.output).toBe("One event.");
+  });
+
+  test("may speak of what an earlier run did", async () => {
+    const { session } = await play("Write to a@b.io.", [
+      python('send_email("a@b.io")'),
+      "I sent it.",
+    ]);
+    expect((await session.run("Thanks!")).usage.model_calls).toBe(1);
+  });
+
   test("that passes the error on stands", async () => {
     const { run } = await play("Drop event 9.", [python('final_answer(delete_event("9"))')]);
     expect(run).toMatchObject({ output: "Event not found.", usage: { model_calls: 1 } });
@@ -256,6 +305,13 @@ describe("a run", () => {
     const { run } = await play("Go.", (_, at) => python(`missing_${at}`));
     expect(run).toMatchObject({ error: { code: "stuck" }, usage: { model_calls: 6 } });
     expect(run.error.message).toContain("missing_5");
+  });
+
+  test.each([
+    ["with new results", Array(5).fill("page = next_page()")],
+    ["between other steps", [1, 2, 3, 4, 5].flatMap((n) => [`add_note("${n}")`, "clear_events()"])],
+  ])("may take one step again and again %s", async (_, cells) => {
+    expect((await play("Go.", [...cells.map(python), "Done."])).run.output).toBe("Done.");
   });
 
   test("may poll with the same cell for as long as it sleeps", async () => {

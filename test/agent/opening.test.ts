@@ -112,6 +112,26 @@ test("a name that two servers share reaches neither by itself", async () => {
   expect([mcp.live.calls.length, mcp.sandbox.calls.length]).toEqual([0, 1]);
 });
 
+test("a name stops meaning one tool once another of that name is loaded", async () => {
+  const { session, mcp } = await setUpAgent(baton, {
+    servers: { ...LARGE, farm: [tool("feed_animal", "", { animal: "string" })] },
+    script: [python('load_tools("farm")\nload_tools("zoo")'), python('feed_animal("x")'), "Fine."],
+  });
+  await session.run("Feed the giraffe.");
+  expect([mcp.zoo.calls, mcp.farm.calls]).toEqual([[], []]);
+});
+
+test("a module that the model made up gives way to a real server of that name", async () => {
+  const { session, mcp, tenant } = await setUpAgent(baton, {
+    servers: { slack: [tool("notify", "Notifies.")] },
+    script: [python("from teams import notify\nx = 1"), "Fine.", python("teams.notify()"), "Fine."],
+  });
+  await session.run();
+  await ok(tenant.put("/v1/servers/teams", { url: mcp.slack.url }));
+  await session.run();
+  expect(await session.events("tool.called")).toMatchObject([{ server: "teams" }]);
+});
+
 test.each([
   ["a server", 'load_server("home-automation")'],
   ["a tool", 'zoo.set_brightness(room="hall")'],
@@ -168,19 +188,22 @@ test("with native calls, the likeliest tools are among the first functions", asy
   expect(names).not.toContain("aviation__book_flight");
 });
 
-test("a compaction keeps the signatures that came with the task", async () => {
+test("a compaction keeps the date, and the signatures that came with the task", async () => {
   const { session, model, mcp } = await setUpAgent(baton, {
     servers: LARGE,
     endpoint: { context_tokens: 4000 },
     script: [
+      "Fine.",
       "Fine.",
       ...[1, 2, 3].map((n) => python(`print("${n} " * 600)`)),
       python('book_flight("Rome")'),
       "Fine.",
     ],
   });
-  await session.run("Feed the giraffe.");
-  await session.run("Book a flight.");
+  await session.run("Feed the giraffe.", { now: "2031-03-02T09:00:00Z" });
+  await session.run("Feed the lion.", { now: "2031-03-05T09:00:00Z" });
+  await session.run("Book a flight.", { now: "2031-03-05T10:00:00Z" });
+  expect(promptOf(model.requests.at(-1))).toContain("2031-03-05");
   expect(await session.events("context.compacted")).not.toEqual([]);
   expect(promptOf(model.requests.at(-1))).toContain("book_flight(city: str)");
   expect(mcp.aviation.calls).toHaveLength(1);

@@ -1,7 +1,7 @@
 import type { Json } from "../../api/json.ts";
-import { clipEnd, textOf } from "../../api/text.ts";
+import { clipEnd } from "../../api/text.ts";
 import { type AgentContext, withTurnsLeft } from "../context.ts";
-import { unfoundedClaim } from "./claims.ts";
+import { isIntention, unfoundedClaim } from "./claims.ts";
 import { warningsOn } from "./results.ts";
 
 const KEY = "objection";
@@ -35,6 +35,8 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const unseen = doubtful.filter(({ preview }) => !said.includes(preview.slice(1, -1)));
   if (unseen.length > 0) return prompts.checks.answeredTooSoon(warningsOn(prompts.checks, unseen));
   if (offered.size + loaded.size === 0 || typeof answer !== "string") return undefined;
-  const claim = unfoundedClaim(effects.input, textOf(answer), () => calls.all());
+  if (isIntention(answer)) return prompts.checks.onlyIntended;
+  const isFollowUp = effects.conversation.taskAt > 0;
+  const claim = unfoundedClaim({ task: effects.input, isFollowUp }, answer, () => calls.all());
   return claim && prompts.checks.unfoundedClaim(clipEnd(claim, CLAIM_CHARACTERS));
 }

@@ -30,6 +30,10 @@ export class CallLog {
   readonly #record: RunRecord;
   readonly #turns = new Map<number, Result[]>();
   readonly #bySeq = new Map<number, Result>();
+  readonly #wentWrong = new Set<number>();
+  /** The calls sent since `#lastWrite` was brought up to date. */
+  readonly #sent: number[] = [];
+  #lastWrite = 0;
   #read = 0;
 
   constructor(record: RunRecord) {
@@ -46,10 +50,28 @@ export class CallLog {
     return [...this.#bySeq.values()];
   }
 
+  /** Whether the turn's cell failed, or any of its calls did. */
+  wentWrong(turn: number): boolean {
+    this.#catchUp();
+    return this.#wentWrong.has(turn);
+  }
+
+  /** Whether a call that may change something was sent after the event `seq`. */
+  wroteAfter(seq: number): boolean {
+    this.#catchUp();
+    const { journal } = this.#record;
+    const isWrite = (sent: number) => mayWrite(journal.detail<Call>(sent).tool);
+    this.#lastWrite = this.#sent.splice(0).findLast(isWrite) ?? this.#lastWrite;
+    return this.#lastWrite > seq;
+  }
+
   #catchUp(): void {
     for (const mark of this.#record.marks.slice(this.#read)) {
       const turn = turnOf(mark.key ?? "");
-      const result = turn ? this.#resultAt(mark) : undefined;
+      if (!turn) continue;
+      if (mark.type === "tool.called") this.#sent.push(mark.seq);
+      const result = this.#resultAt(mark);
+      if (result ? result.suspect : this.#isFailure(mark)) this.#wentWrong.add(turn);
       if (!result) continue;
       if (!result.reused) this.#bySeq.set(result.seq, result);
       const results = this.#turns.get(turn) ?? [];
@@ -57,6 +79,12 @@ export class CallLog {
       this.#turns.set(turn, results);
     }
     this.#read = this.#record.marks.length;
+  }
+
+  /** Asked of a mark that holds no result. */
+  #isFailure({ type, seq }: Mark): boolean {
+    if (type === "cell.finished") return this.#record.journal.body<typeof type>(seq).failed;
+    return type === "tool.returned" || type === "tool.rejected";
   }
 
   #resultAt({ type, seq, key }: Mark): Result | undefined {
@@ -68,14 +96,33 @@ export class CallLog {
     if (type !== "tool.returned") return undefined;
     const { server, tool, preview } = journal.body<typeof type>(seq);
     if (preview === undefined) return undefined;
+    const call = () => journal.detail<Call>((this.#record.find(`${key} sent 0`) as Mark).seq);
     return {
-      ...{ seq, server, tool, preview },
-      suspect: looksLikeError(preview),
+      ...{ seq, server, tool, preview, call },
+      suspect: looksLikeError(preview) && looksLikeError(without(preview, call().arguments)),
       reused: false,
       value: () => journal.detail<{ value: Json }>(seq).value,
-      call: () => journal.detail<Call>((this.#record.find(`${key} sent 0`) as Mark).seq),
     };
   }
+}
+
+/** "Created: Login failed" only repeats what the call said. */
+function without(json: string, values: JsonObject): string {
+  const texts = Object.values(values).filter(
+    (value) => typeof value === "string" && value.length > 3,
+  );
+  return texts.reduce<string>(
+    (rest, text) => rest.replaceAll(JSON.stringify(text).slice(1, -1), ""),
+    json,
+  );
+}
+
+const READING_NAME =
+  /^(?:get|list|search|find|read|fetch|query|lookup|describe|poll)(?![a-z])|^(?:job_|check_)?status$/;
+
+/** Most servers do not say which tools only read, so a plain name is believed too. */
+export function mayWrite(tool: Call["tool"]): boolean {
+  return !tool.readOnly && !READING_NAME.test(tool.name);
 }
 
 /** The turn that a key in the journal belongs to, or 0. */

@@ -37,29 +37,40 @@ const READ_CHARACTERS = 4_000;
 
 /** The sentence in which an answer says that something was done, which none of the calls did. */
 export function unfoundedClaim(
-  task: string,
+  { task, isFollowUp }: { task: string; isFollowUp: boolean },
   answer: string,
   results: () => Result[],
 ): string | undefined {
   if (QUESTION.test(task)) return undefined;
+  const isAsked = ({ kind }: { kind: string }) =>
+    VERBS.some((verb) => verb.kind === kind && verb.asked.test(task));
   for (const sentence of answer.slice(0, READ_CHARACTERS).split(/(?<=[.!?])\s+|\n/)) {
     if (NEGATION.test(sentence)) continue;
     const verbsIn = (pattern: RegExp) =>
       [...sentence.matchAll(pattern)].flatMap(([, word, other]) =>
         VERBS.filter(({ done }) => done.test(word ?? other ?? "")),
       );
-    // "It was sent" may report what a tool said. It is a claim only of what the task asked for.
-    const passive = verbsIn(PASSIVE).filter(({ kind }) =>
-      VERBS.some((verb) => verb.kind === kind && verb.asked.test(task)),
-    );
+    // "It was sent" may report what a tool said, and "I sent it" what an earlier run did. Each is
+    // then a claim only if this task asked for such an action.
+    const passive = verbsIn(PASSIVE).filter(isAsked);
+    const active = verbsIn(BY_ITSELF).filter((verb) => !isFollowUp || isAsked(verb));
     const unfounded = (verb: (typeof VERBS)[number]) =>
       !results().some((one) => does(one, verb.kind));
     const reported = ({ done }: (typeof VERBS)[number]) =>
       results().some((one) => reads(one) && done.test(textOf(one.value())));
-    if (verbsIn(BY_ITSELF).some(unfounded)) return sentence;
+    if (active.some(unfounded)) return sentence;
     if (passive.some((verb) => unfounded(verb) && !reported(verb))) return sentence;
   }
   return undefined;
+}
+
+const INTENTION =
+  /\b(?:I (?:need to|will|should|am going to)|I['’]ll|[Ll]et me|[Ll]et['’]s) (?:now |first )?(?:use|call|try|read|open|find|search|look|check|get|fetch|retrieve|fix|correct)\b/;
+const INTENTION_CHARACTERS = 400;
+
+/** Whether a short answer only says what the model is about to do. */
+export function isIntention(answer: string): boolean {
+  return answer.length <= INTENTION_CHARACTERS && INTENTION.test(answer);
 }
 
 const reads = (result: Result) => !!result.call().tool.readOnly;

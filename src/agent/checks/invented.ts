@@ -45,10 +45,8 @@ function isInvented(
   { tool }: Omit<Call, "needsApproval">,
   { value, kind }: Invention,
 ): boolean {
-  const { prompt } = effects.conversation;
-  const task = prompt.findLastIndex(
-    ({ role, content }) => role === "user" && content.includes(effects.input),
-  );
+  const { prompt, messages, taskAt } = effects.conversation;
+  const task = prompt.length - messages.length + taskAt;
   const written = prompt.findIndex(
     (message, at) => at > task && message.role === "assistant" && writes(message, value),
   );
@@ -58,7 +56,7 @@ function isInvented(
   // only be quoting the model's own code back to it.
   const sources = PLACEHOLDER.test(value)
     ? [effects.input]
-    : [JSON.stringify(tool.inputSchema), ...prompt.slice(0, written).map(({ content }) => content)];
+    : [JSON.stringify(tool), ...prompt.slice(0, written).map(({ content }) => content)];
   if (sources.some(isIn)) return false;
   return !calls.all().some((result) => !result.suspect && isIn(valuesIn(result.value())));
 }

@@ -3,7 +3,7 @@ import { BatonError } from "../../api/errors.ts";
 import { clipMiddle } from "../../api/text.ts";
 import type { AgentContext } from "../context.ts";
 import type { Decision } from "../decide.ts";
-import { actionOf } from "./repeats.ts";
+import { actionOf, sleeps } from "./repeats.ts";
 
 /** How often a step may be taken again with the same outcome. The model is warned each time. */
 const REPEATS = 2;
@@ -30,9 +30,13 @@ export class Progress {
       throw this.#stuck(`${FAILURES_IN_A_ROW} turns in a row failed`);
     }
     const action = actionOf(decision);
-    // A cell that sleeps is waiting for something to change.
-    if (action === undefined || (action.includes("sleep(") && !outcome.failed)) return;
-    const step = createHash("sha256").update(action).update(outcome.output).digest("base64");
+    if (action === undefined || (sleeps(action) && !outcome.failed)) return;
+    const results = calls.of(turn);
+    const step = createHash("sha256")
+      .update(JSON.stringify([action, outcome.output, results.map(({ preview }) => preview)]))
+      .digest("base64");
+    // A new step that got a new result is progress, after which old steps may be due again.
+    if (!this.#seen.has(step) && results.some(({ reused }) => !reused)) this.#seen.clear();
     const repeats = (this.#seen.get(step) ?? -1) + 1;
     this.#seen.set(step, repeats);
     if (repeats > REPEATS)
