@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { batonForFile, python, runsItsInput, setUpAgent } from "../support/agents.ts";
+import { batonForFile, python, runsItsInput, sessionOf, setUpAgent } from "../support/agents.ts";
 
 const baton = batonForFile();
 
@@ -28,7 +28,7 @@ test.each([
 test("after a restart, a server that is down still shows its tools, and an event names it", async () => {
   let down = false;
   const intercept = (_, response) => down && !!response.writeHead(521).end();
-  const { session } = await setUpAgent(baton, {
+  const { session, tenant } = await setUpAgent(baton, {
     script: runsItsInput,
     servers: { shop: { tools: [{ name: "ping" }], intercept } },
   });
@@ -36,7 +36,8 @@ test("after a restart, a server that is down still shows its tools, and an event
   expect(output).toContain("ping");
   down = true;
   await baton.restart();
-  expect((await session.run('load_server("shop")')).output).toBe(output);
+  const fresh = sessionOf(baton, tenant, "fresh");
+  expect((await fresh.run('load_server("shop")')).output).toBe(output);
   await session.run("shop.ping()");
   expect(await session.events("tool.returned")).toMatchObject([
     { server: "shop", error: { code: "server_unavailable" } },

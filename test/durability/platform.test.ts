@@ -78,7 +78,9 @@ async function manyTurns(baton) {
     agent: { max_turns: turns + 1 },
     servers: { files: [{ name: "page", handler: () => "p".repeat(20_000) }] },
     script: (_request, index) =>
-      index < turns ? `${"word ".repeat(4000)}\n${python("page = files.page()")}` : "Done.",
+      index < turns
+        ? `${"word ".repeat(4000)}\n${python(`page = files.page(at=${index})`)}`
+        : "Done.",
   });
   const run = await session.run();
   expect(run).toMatchObject({ output: "Done.", usage: { tool_calls: turns } });

@@ -114,7 +114,7 @@ test("a deploy with other prompts changes nothing that a run or a wait had recor
 
   await rig.deploy((code) =>
     code
-      .replace(/(prompts\d*\.system\(agent\d*, )/, '$1"Deployed. " + ')
+      .replace("You do tasks by calling tools from Python.", "Deployed. $&")
       .replace(/prompts\d*\.observation\(/, '"Deployed. " + $&'),
   );
   expect(await ended()).toMatchObject({ output: [1, 6, 15] });

@@ -183,10 +183,9 @@ test("the operator authorizes a shared server once, for all tenants", async () =
 
 test("a run that still holds a server's old URL sends it no token of the new one", async () => {
   const held = gate();
-  const script = async ({ messages }) => {
-    const turn = messages.filter(({ role }) => role === "assistant").length;
+  const script = async ({ messages }, turn) => {
     if (turn === 1) await held.opened;
-    return turn < 2 ? python(CALL) : messages.at(-1).content;
+    return [python(CALL), python("print(crm.whoami(again=True))")][turn] ?? messages.at(-1).content;
   };
   const { mcp, tenant, call } = await setUp({ script });
   const output = call();

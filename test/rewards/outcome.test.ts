@@ -7,7 +7,7 @@ const { setUp, restart, client } = useConductors();
 
 /** A scripted model that runs what follows "Run: " in its task, and then says that it is done. */
 function obeys({ messages }) {
-  const code = /Run: (.*)/.exec(messages.at(-1).content)?.[1];
+  const code = /(?<!The task: )Run: (.*)/.exec(messages.at(-1).content)?.[1];
   return code ? python(code) : "Refunded.";
 }
 
