@@ -1,19 +1,20 @@
 import type { Message } from "../models/chat.ts";
 import { block } from "./examples-1.ts";
 
-const TOOLS = `get_forecast(city: str, days: int = 1)
-  # The weather to come in a city.
+/** A small model may call these in a real task on the same subject, so the subjects are rare ones. */
+const TOOLS = `predict_tide(port: str, days: int = 1)
+  # The high tide to come in a port.
 search_loans(member: str)
 renew_loan(loan_id: str)
 compute_fine(days: int)
-read_document(path: str) -> {"text": str}`;
+read_file(path: str) -> {"content": str}`;
 
 /** Each is a task, then every cell with its output, and then the answer. */
 const SEVERAL_CALLS = [
-  "How warm will Oslo and Rome be in 3 days?",
-  'print(get_forecast(city="Oslo", days=3))\nprint(get_forecast(city="Rome", days=3))',
-  "{'temp': 14}\n{'temp': 25}",
-  "14 degrees in Oslo, and 25 in Rome.",
+  "How high will the tide be in Oslo and Brest in 3 days?",
+  'print(predict_tide(port="Oslo", days=3))\nprint(predict_tide(port="Brest", days=3))',
+  "{'metres': 0.4}\n{'metres': 6.1}",
+  "0.4 metres in Oslo, and 6.1 in Brest.",
 ];
 
 const LOOKING_UP = [
@@ -27,16 +28,16 @@ const LOOKING_UP = [
 
 const COMPUTING = [
   "How many loans in may.csv are late?",
-  'report = read_document(path="may.csv")\nprint(report["text"])',
+  'print(read_file(path="may.csv")["content"])',
   "id,state\n1,back\n2,late\n3,late",
-  'import csv\nrows = list(csv.DictReader(report["text"].splitlines()))\nprint(sum(row["state"] == "late" for row in rows))',
+  'import csv\ntext = read_file(path="may.csv")["content"]\nrows = list(csv.DictReader(text.splitlines()))\nprint(sum(row["state"] == "late" for row in rows))',
   "2",
   "2 loans are late.",
 ];
 
 const READING = [
   "How long does a loan last? See rules.json.",
-  'print(read_document(path="rules.json")["text"])',
+  'print(read_file(path="rules.json")["content"])',
   '{"loans": {"days": 21}}',
   "21 days.",
 ];
@@ -49,11 +50,10 @@ const NOTHING_TO_REPORT = [
 ];
 
 const NO_TOOL_FITS = [
-  "How much did it rain in Oslo in 1990?",
-  "No tool fits: get_forecast gives the weather to come, not past rainfall.",
+  "How deep is the harbour of Oslo?",
+  "No tool fits: predict_tide gives the height of the tide, not the depth of a harbour.",
 ];
 
-export const READY = "I will use these tools.";
 export const toolList = (tools: string): string => `Tools:\n${tools}`;
 
 function turnsOf(example: string[]): Message[] {
@@ -66,8 +66,22 @@ function turnsOf(example: string[]): Message[] {
 /** Small models follow turns that they seem to have written far better than a description. */
 export const EXAMPLES: Message[] = [
   { role: "user", content: `First some examples, with made-up tools.\n\n${toolList(TOOLS)}` },
-  { role: "assistant", content: READY },
+  { role: "assistant", content: "I will use these tools." },
   ...[NO_TOOL_FITS, COMPUTING, LOOKING_UP, NOTHING_TO_REPORT, READING, SEVERAL_CALLS].flatMap(
     turnsOf,
   ),
+];
+
+/**
+ * What follows the real tools, and weighs most for being next to the task. Without its first turn a
+ * small model opens files by itself, and without the rest it calls any tool on a nearby subject.
+ */
+export const CLOSING: Message[] = [
+  {
+    role: "assistant",
+    content:
+      'I will call a tool only if it does just what the task asks, starting with print(tool(...)). Otherwise I will answer "No tool fits".',
+  },
+  { role: "user", content: "A test first: who painted the Mona Lisa?" },
+  { role: "assistant", content: "No tool fits, but I know that: Leonardo da Vinci." },
 ];

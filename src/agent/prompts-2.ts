@@ -2,7 +2,7 @@ import type { ToolAgent } from "../api/agents.ts";
 import { clipMiddle } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { FENCE } from "./examples-1.ts";
-import { EXAMPLES, READY, toolList } from "./examples-2.ts";
+import { CLOSING, EXAMPLES, toolList } from "./examples-2.ts";
 import type { CheckWords, Opening, Prompts } from "./prompts.ts";
 import { PROMPTS_1, paragraphs } from "./prompts-1.ts";
 
@@ -43,12 +43,7 @@ function system(agent: ToolAgent, { index, today, offer }: Opening): Message[] {
   if (offer.complete && offer.tools.length === 0) return [rules];
   const tools = toolList([offer.signatures, !offer.complete && SEARCH].filter(Boolean).join("\n"));
   const real = paragraphs(["The examples are over, and their tools are gone.", servers, tools]);
-  return [
-    rules,
-    ...EXAMPLES,
-    { role: "user", content: real },
-    { role: "assistant", content: READY },
-  ];
+  return [rules, ...EXAMPLES, { role: "user", content: real }, ...CLOSING];
 }
 
 const CHECKS: CheckWords = {
@@ -92,6 +87,6 @@ export const PROMPTS_2: Prompts = {
   repeated: (failed) =>
     failed
       ? "The same code failed twice, so do not send it again. Print the values that it uses, or change the tool or its arguments."
-      : PROMPTS_1.repeated(failed),
+      : "The same code ran twice, and will give nothing new. Take a different step, or say in plain words what you did and what came back.",
   checks: CHECKS,
 };

@@ -128,7 +128,7 @@ export class CatalogStore {
     return this.#database
       .query<CatalogMatch>(
         `SELECT server, name AS tool, alias, definition ->> 'description' AS description,
-           hit.value ->> 'score' AS score
+           hit.value ->> 'score' AS score, hit.value ->> 'lead' AS lead
          FROM json_each(?) hit CROSS JOIN catalog_tools tool ON tool.id = hit.value ->> 'id'
          ORDER BY hit.key`,
         JSON.stringify(best),

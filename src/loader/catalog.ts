@@ -21,6 +21,8 @@ export interface CatalogMatch extends ToolMatch {
   alias: string;
   /** From 0 to 1: its votes as a share of the best match's. It never rises along a list. */
   score: number;
+  /** From 0 to 1: how near it comes to being the best match for some one part of the query. */
+  lead: number;
 }
 
 /** A tenant's catalog, as a session reads it. Each call crosses to another object. */

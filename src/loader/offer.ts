@@ -7,9 +7,13 @@ import { leading, oneLine } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
 import { briefSignature } from "./signatures.ts";
 
-/** Each further tool costs a small model time, and is one more to mistake for the right one. */
-const MOST_TOOLS = 6;
+const SEARCHED_TOOLS = 6;
 const LEAST_SCORE = 0.05;
+/**
+ * A small model tells similar tools apart less well than search does. So a task comes only with the
+ * best match for each of its parts, and with those that are nearly as good.
+ */
+const OFFERED = { among: 12, leastLead: 0.45, most: 7 };
 const SIGNATURES_BYTES = 2_400;
 /**
  * A catalog this small is shown whole. A task often needs a tool that it does not hint at, such as
@@ -69,11 +73,12 @@ export async function offerFor(
     }
   }
 
-  const best = await bestTools(reader, task);
+  const best = await leadingTools(reader, task);
   const calleeOf = naming(servers, best, before);
   const describe = (found: Found) =>
     signatureOf(found, calleeOf, servers.length > 1 ? `${found.server.name}: ` : "");
-  const added = leading(best, SIGNATURES_BYTES, describe).filter(isNew);
+  // The best comes last, next to the task, where a small model attends most.
+  const added = leading(best, SIGNATURES_BYTES, describe).filter(isNew).reverse();
   return {
     signatures: added.map(describe).join("\n"),
     tools: offered(added, calleeOf),
@@ -85,12 +90,23 @@ export async function offerFor(
 export async function bestTools(
   reader: Reader,
   query: string,
-  { most = MOST_TOOLS, within }: { most?: number; within?: ServerSummary } = {},
+  { most = SEARCHED_TOOLS, within }: { most?: number; within?: ServerSummary } = {},
 ): Promise<Found[]> {
-  const servers = await reader.cache.servers();
   const matches = await reader.search(query, most, within);
+  const strong = matches.filter(({ score }) => score >= LEAST_SCORE);
+  return readMatches(reader, strong);
+}
+
+async function leadingTools(reader: Reader, task: string): Promise<Found[]> {
+  const matches = await reader.search(task, OFFERED.among);
+  const leaders = matches.filter(({ lead }) => lead >= OFFERED.leastLead);
+  return readMatches(reader, leaders.slice(0, OFFERED.most));
+}
+
+async function readMatches(reader: Reader, matches: ToolName[]): Promise<Found[]> {
+  const servers = await reader.cache.servers();
   const found = matches.map(async (match) => {
-    const server = match.score >= LEAST_SCORE && servers.exact(match.server);
+    const server = servers.exact(match.server);
     return server ? readTools(reader, server, [match.tool]) : [];
   });
   return (await Promise.all(found)).flat();

@@ -1,5 +1,5 @@
 import type { Database } from "../storage/database.ts";
-import type { Scope } from "./catalog.ts";
+import type { CatalogMatch, Scope } from "./catalog.ts";
 import { fold } from "./directory.ts";
 import { matchWords, type WordMatches } from "./search-index.ts";
 import { type Part, partsOf } from "./search-parts.ts";
@@ -41,7 +41,7 @@ export function rankTools(
   database: Database,
   vectors: VectorStore,
   { scope, query, meanings, catalogSize }: Search,
-): (ToolKey & { score: number })[] {
+): (ToolKey & Pick<CatalogMatch, "score" | "lead">)[] {
   const asked = partsOf(query);
   const texts = sharedTexts(asked, Math.floor(ROWS_SEARCHED / catalogSize));
   const matches = new Map(
@@ -73,12 +73,16 @@ export function rankTools(
     );
     return { fragment, odds };
   });
-  const votes = countVotes(evidence);
+  const { votes, leads } = countVotes(evidence);
   const most = Math.max(...votes);
   const first = new Set(exact.map(({ id }) => id));
   const isFirst = (tool: ToolKey) => Number(first.has(tool.id));
   return tools
-    .map((tool, at) => ({ ...tool, score: isFirst(tool) || (votes[at] ?? 0) / most }))
+    .map((tool, at) => ({
+      ...tool,
+      score: isFirst(tool) || (votes[at] ?? 0) / most,
+      lead: isFirst(tool) || (leads[at] ?? 0),
+    }))
     .sort((a, b) => isFirst(b) - isFirst(a) || b.score - a.score);
 }
 
@@ -97,17 +101,22 @@ function sharedTexts(parts: Part[], passes: number): string[] {
 }
 
 /** The first part is the whole query. A part whose best match is weaker than that has less say. */
-function countVotes(parts: { fragment: boolean; odds: number[] }[]): number[] {
+function countVotes(parts: { fragment: boolean; odds: number[] }[]) {
   const whole = parts[0]?.odds ?? [];
   const strongest = Math.max(...whole);
   const votes = whole.map(() => 0);
+  const leads = whole.map(() => 0);
   for (const { fragment, odds } of parts) {
     const say = strongest > 0 ? Math.min(1, Math.max(0, ...odds) / strongest) : 1;
     const context = fragment ? whole : odds;
     const shares = softmax(odds.map((own, at) => own + WEIGHTS.context * (context[at] ?? 0)));
-    for (const [at, share] of shares.entries()) votes[at] = (votes[at] ?? 0) + say * share;
+    const largest = Math.max(...shares);
+    for (const [at, share] of shares.entries()) {
+      votes[at] = (votes[at] ?? 0) + say * share;
+      leads[at] = Math.max(leads[at] ?? 0, (Math.sqrt(say) * share) / largest);
+    }
   }
-  return votes;
+  return { votes, leads };
 }
 
 function softmax(logits: number[]): number[] {

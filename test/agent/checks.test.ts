@@ -141,6 +141,15 @@ describe("a call that has taken effect", () => {
     expect(run).toMatchObject({ error: { code: "stuck" }, usage: { model_calls: 4 } });
   });
 
+  test("is not sent again by a cell that copies some lines of the last", async () => {
+    const { sent } = await play("Make two events.", [
+      python(`${create("a")}\n${create("b")}`),
+      python(create("a")),
+      "Done.",
+    ]);
+    expect(sent).toEqual(["create_event a", "create_event b"]);
+  });
+
   test("is made once by native calls that are repeated", async () => {
     const reply = { tool_calls: [{ name: "office__create_event", arguments: { name: "a" } }] };
     const { run, sent } = await play("Make an event.", [reply], { calling: "json" });
@@ -152,7 +161,11 @@ describe("a call that has taken effect", () => {
     ["twice in one cell", [`${create("a")}\n${create("a")}`], 2],
     ["twice in the next cell", [create("a"), `${create("a")}\n${create("a")}`], 2],
     ["after another change", ["set_lamp(True)", "set_lamp(False)", "set_lamp(True)"], 3],
-    ["after a change in its own cell", ["set_lamp(True)\nset_lamp(False)", "set_lamp(True)"], 3],
+    [
+      "after a change in its own cell",
+      ["set_lamp(True)\nset_lamp(False)", "x = set_lamp(True)"],
+      3,
+    ],
     ["after a change in the next", ["set_lamp(True)", "set_lamp(False)\nset_lamp(True)"], 3],
     ["after an idempotent change", [create("a"), "clear_events()", create("a")], 3],
     ["if it reads what has changed", ["list_rooms()\noops", `${create("a")}\nlist_rooms()`], 3],
@@ -244,6 +257,11 @@ describe("an answer", () => {
   test("that only announces a step is sent back", async () => {
     const script = ["Let me use the calendar.", python("search_events()"), "One event."];
     expect((await play("What is on?", script)).run.output).toBe("One event.");
+  });
+
+  test("that announces a step stands after a call that may have changed something", async () => {
+    const script = [python('create_event(name="a")'), "I need to get its link."];
+    expect((await play("Make an event.", script)).run.usage.model_calls).toBe(2);
   });
 
   test("may speak of what an earlier run did", async () => {

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
-import { READY } from "../../src/agent/examples-2.ts";
+import { CLOSING } from "../../src/agent/examples-2.ts";
 import { startBaton } from "./baton.ts";
 import { startMcpServer } from "./mcp-server.ts";
 import { startScriptedModel } from "./scripted-model.ts";
@@ -22,7 +22,7 @@ export const conversationOf = ({ messages }) =>
   messages.slice(
     Math.max(
       0,
-      messages.findLastIndex(({ content }) => content === READY),
+      messages.findLastIndex(({ content }) => content === CLOSING.at(-1).content),
     ) + 1,
   );
 

@@ -35,7 +35,9 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const unseen = doubtful.filter(({ preview }) => !said.includes(preview.slice(1, -1)));
   if (unseen.length > 0) return prompts.checks.answeredTooSoon(warningsOn(prompts.checks, unseen));
   if (offered.size + loaded.size === 0 || typeof answer !== "string") return undefined;
-  if (isIntention(answer)) return prompts.checks.onlyIntended;
+  // Told to act after a call that may have done the job, a model makes that call again.
+  const hasActed = calls.of(turn - 1).some((one) => !one.suspect && !one.call().tool.readOnly);
+  if (!hasActed && isIntention(answer)) return prompts.checks.onlyIntended;
   const isFollowUp = effects.conversation.taskAt > 0;
   const claim = unfoundedClaim({ task: effects.input, isFollowUp }, answer, () => calls.all());
   return claim && prompts.checks.unfoundedClaim(clipEnd(claim, CLAIM_CHARACTERS));

@@ -5,7 +5,7 @@ import { type CallLog, identityOf, mayWrite, type Result } from "./call-log.ts";
 
 interface Earlier {
   result: Result;
-  /** Its whole turn is being taken again, so it stands whatever else has changed since. */
+  /** Its turn is being taken again, so it stands whatever else has changed since. */
   redone: boolean;
 }
 
@@ -30,7 +30,7 @@ export class Repeats {
       const results = log.of(at).filter(({ suspect }) => !suspect);
       for (const result of results.filter(({ seq }) => !used.has(seq))) {
         const writes = mayWrite(result.call().tool);
-        const redone = writes && (log.wentWrong(at) || action(at) === own);
+        const redone = writes && (log.wentWrong(at) || isCopied(own, action(at)));
         if (writes || (isLatest && !polls)) earlier.push({ result, redone });
       }
       // What was changed before that turn may have been undone in it.
@@ -52,6 +52,12 @@ export class Repeats {
   }
 }
 
+/** Whether a turn only copies lines of an earlier one, all of them or some. */
+function isCopied(action: string | undefined, earlier: string | undefined): boolean {
+  const lines = new Set(earlier?.split("\n"));
+  return !!action?.split("\n").every((line) => lines.has(line));
+}
+
 /** A cell that sleeps is waiting for something to change. */
 export const sleeps = (action: string): boolean => action.includes("sleep(");
 
@@ -62,5 +68,5 @@ export function actionOf(decision: Decision | undefined): string | undefined {
     return lines.filter((line) => !/^\s*(#|$)/.test(line)).join("\n");
   }
   if (decision?.kind !== "calls") return undefined;
-  return JSON.stringify(decision.calls.map((call) => [call.name, call.arguments]));
+  return decision.calls.map((call) => JSON.stringify([call.name, call.arguments])).join("\n");
 }
