@@ -57,6 +57,8 @@ const CHECKS: CheckWords = {
     }`,
   foundNothing: ({ value }, finders) =>
     `That found nothing because you made up ${JSON.stringify(value)}. Look up the real address first:\n${finders}`,
+  needsDate: (parameter, today) =>
+    `The call was not made: ${JSON.stringify(parameter)} takes a date as YYYY-MM-DD. ${todayIs(today)}`,
   lookUp: (finders) => `Look it up first:\n${finders}`,
   tryAgain: (task) =>
     `The task: ${clipMiddle(task, TASK_CHARACTERS)}\nReply with a corrected Python block, unless you can answer it now.`,

@@ -50,6 +50,7 @@ export interface CheckWords {
   invented(invention: Invention, finders: string): string;
   /** After a call that only reads, which is sent whatever its arguments. */
   foundNothing(invention: Invention, finders: string): string;
+  needsDate(parameter: string, today: string): string;
   lookUp(finders: string): string;
   /** After a failed cell, which a small model would otherwise report as its answer. */
   tryAgain(task: string): string;

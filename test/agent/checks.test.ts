@@ -74,9 +74,10 @@ describe("a made-up value", () => {
   test.each([
     ["an id", 'delete_event(event_id="12345678")'],
     ["a placeholder", 'delete_event(event_id="event_id")'],
+    ["a name turned into an id", 'delete_event(event_id="bob_ray")'],
     ["an address in a variable", 'to = "bob@corner.shop"\nsend_email(to=to)'],
   ])("%s is not sent", async (_, code) => {
-    expect((await play("Do it for Bob.", [python(code), "No."])).sent).toEqual([]);
+    expect((await play("Do it for Bob Ray.", [python(code), "No."])).sent).toEqual([]);
   });
 
   test.each([
@@ -118,6 +119,22 @@ describe("a made-up value", () => {
     await session.run("Yes.");
     expect(mcp.office.calls).toHaveLength(1);
   });
+});
+
+test.each([
+  [{ description: "As YYYY-MM-DD." }, false],
+  [{ format: "date" }, false],
+  [{ description: "YYYY-MM-DD, today or tomorrow." }, true],
+  [{ description: "When to come." }, true],
+])("whether a day in words is sent for the parameter %o is %s", async (schema, isSent) => {
+  const inputSchema = { type: "object", properties: { day: { type: "string", ...schema } } };
+  const { session, model, mcp } = await setUpAgent(baton, {
+    servers: { couriers: [{ name: "book", inputSchema }] },
+    script: [python('book(day="Tomorrow")'), "No."],
+  });
+  await session.run("Come tomorrow.", { now: "2026-03-10T09:00:00Z" });
+  expect(mcp.couriers.calls).toHaveLength(Number(isSent));
+  expect(lastMessage(model.requests[1]).includes("Today is Tuesday, 2026-03-10")).toBe(!isSent);
 });
 
 describe("a call that has taken effect", () => {

@@ -1,8 +1,10 @@
 import { type Call, type CallResult, rejection } from "../../runs/call.ts";
 import type { Entry } from "../../runs/journal.ts";
+import { todayOf } from "../clock.ts";
 import type { AgentContext } from "../context.ts";
 import type { Invention } from "../prompts.ts";
 import { REPEATED_CALL, turnOf } from "./call-log.ts";
+import { dateInWords } from "./dates.ts";
 import { inventionIn } from "./invented.ts";
 import { Repeats } from "./repeats.ts";
 
@@ -11,7 +13,7 @@ const CHECKED_RESULTS = 3;
 
 const latest = new WeakMap<AgentContext, { turn: number; repeats: Repeats }>();
 
-/** What to record in place of sending a valid call, if it is a repeat or has a made-up value. */
+/** What to record in place of sending a valid call, if it is a repeat or has a value that cannot be meant. */
 export async function checkCall(
   context: AgentContext,
   key: string,
@@ -26,6 +28,11 @@ export async function checkCall(
     const { event } = rejection(REPEATED_CALL, checks.notSentAgain([names.tool]), names);
     const detail = { value: earlier.value(), repeats: earlier.seq };
     return { event, detail };
+  }
+
+  const undated = dateInWords(call);
+  if (undated) {
+    return rejection("invalid_call", checks.needsDate(undated, todayOf(context.effects)), names);
   }
 
   const invention = onlyReads(call) ? undefined : inventionIn(context, call);

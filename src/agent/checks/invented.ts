@@ -21,23 +21,32 @@ export function inventionIn(
   context: AgentContext,
   call: Omit<Call, "needsApproval">,
 ): Invention | undefined {
-  return candidates("", call.arguments)
+  return candidates(context.effects.input, "", call.arguments)
     .take(CHECKED_VALUES)
     .find((candidate) => isInvented(context, call, candidate));
 }
 
-function* candidates(parameter: string, given: Json): Generator<Invention> {
-  if (Array.isArray(given)) for (const item of given) yield* candidates(parameter, item);
+function* candidates(task: string, parameter: string, given: Json): Generator<Invention> {
+  if (Array.isArray(given)) for (const item of given) yield* candidates(task, parameter, item);
   else if (given !== null && typeof given === "object") {
-    for (const [key, item] of Object.entries(given)) yield* candidates(key, item);
+    for (const [key, item] of Object.entries(given)) yield* candidates(task, key, item);
   } else {
     const value = String(given).trim();
     if (value.length < SHORTEST || value.length > LONGEST) return;
     if (ADDRESS.test(value) || EXAMPLE_URL.test(value)) yield { parameter, value, kind: "address" };
-    // An id of words alone, such as a ticker or a time zone, may well be common knowledge.
-    else if (ID_NAME.test(parameter) && (/\d/.test(value) || PLACEHOLDER.test(value)))
+    else if (ID_NAME.test(parameter) && mayBeGuessed(value, task))
       yield { parameter, value, kind: "id" };
   }
+}
+
+/**
+ * An id of words alone, such as a ticker or a time zone, may well be common knowledge. Not so one
+ * that only joins some of the task's words, as `noor_haddad` does.
+ */
+function mayBeGuessed(id: string, task: string): boolean {
+  const joinsWords =
+    id.includes("_") && task.toLowerCase().includes(id.toLowerCase().replaceAll("_", " "));
+  return /\d/.test(id) || PLACEHOLDER.test(id) || joinsWords;
 }
 
 function isInvented(
