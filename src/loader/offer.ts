@@ -14,7 +14,8 @@ const LEAST_SCORE = 0.05;
  * best match for each of its parts, and with those that are nearly as good.
  */
 const OFFERED = { among: 12, leastLead: 0.45, most: 7 };
-const SIGNATURES_BYTES = 2_400;
+/** With the rest of the first request, under 6,000 bytes. */
+const SIGNATURES_BYTES = 2_000;
 /**
  * A catalog this small is shown whole. A task often needs a tool that it does not hint at, such as
  * one that looks up an id, and a prompt that is the same for every task stays in a prefix cache.
