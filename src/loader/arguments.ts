@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../api/json.ts";
-import { coerce, isOmitted } from "./coercion.ts";
+import { coerce, idIn, isOmitted } from "./coercion.ts";
 import { explainFaults } from "./faults.ts";
 import type { Parameter, Parameters } from "./parameters.ts";
 import { count, echo, joinWithin, oneLine } from "./quoting.ts";
@@ -32,7 +32,8 @@ export function bindArguments(
     [...given].flatMap(([name, value]) => {
       const parameter = parameters.exact(name);
       if (!parameter?.required && isOmitted(parameters, value, parameter?.schema)) return [];
-      return [[name, coerce(parameters, value, parameter?.schema)]];
+      const meant = idIn(parameters, name, value, parameter?.schema);
+      return [[name, coerce(parameters, meant, parameter?.schema)]];
     }),
   );
   validator.restart(values);

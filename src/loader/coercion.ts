@@ -24,6 +24,20 @@ export function coerce(parameters: Parameters, value: Json, schema: Json | undef
   return typeof value === "object" && readings.length === 1 ? (readings[0] ?? value) : value;
 }
 
+/** A whole record, given for the parameter that takes its id, stands for that id. */
+export function idIn(
+  { validator }: Parameters,
+  name: string,
+  value: Json,
+  schema: Json | undefined,
+): Json {
+  if (!/(?:^|[_-])id$|[a-z]I[dD]$/.test(name) || !isObject(value) || schema === undefined)
+    return value;
+  const id = value[name];
+  const isId = typeof id === "string" || typeof id === "number";
+  return isId && !validator.accepts(value, schema) ? id : value;
+}
+
 /** Python has no way to leave an argument out but `None`, which most schemas refuse. */
 export function isOmitted(parameters: Parameters, value: Json, schema: Json | undefined): boolean {
   return value === null && schema !== undefined && !parameters.validator.accepts(null, schema);

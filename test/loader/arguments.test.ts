@@ -79,6 +79,17 @@ describe("the server receives", () => {
     expect(await prepare(find, {}, [{ filter: {}, limit: 3 }])).toEqual({ filter: {}, limit: 3 });
   });
 
+  test("a record's id for the record, and no other field in a record's place", async () => {
+    const pay = tool("pay", { order_id: STRING, amount: INTEGER, user_id: { type: "object" } });
+    const record = { order_id: "K-5", amount: 5, user_id: "u" };
+    expect(await prepare(pay, { order_id: record, user_id: record })).toEqual({
+      order_id: "K-5",
+      user_id: record,
+    });
+    expect(await prepare(pay, { amount: record })).toContain("amount must be int");
+    expect(await prepare(pay, { order_id: { id: "K-5" } })).toContain("order_id must be str");
+  });
+
   test("unlisted names, if its schema allows them or lists none", async () => {
     expect(await prepare(withSchema({ type: "object" }), { a: 1 })).toEqual({ a: 1 });
     const open = withSchema({ properties: { a: INTEGER }, additionalProperties: STRING });
