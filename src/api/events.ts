@@ -4,7 +4,7 @@ import { event, Place } from "./event-type.ts";
 import { Reward } from "./grades.ts";
 import { Json } from "./json.ts";
 import { Usage } from "./usage.ts";
-import { Answer, Wait } from "./waits.ts";
+import { Answer, AnsweredBy, Wait } from "./waits.ts";
 import { WORKFLOW_EVENTS } from "./workflow-events.ts";
 
 const text = z.string();
@@ -63,7 +63,7 @@ export const EventBody = z.discriminatedUnion("type", [
   event("verify.returned", { ...names, error: ErrorBody.optional() }),
 
   event("wait.started", { wait: Wait }),
-  event("wait.ended", { id: text, answer: Answer }),
+  event("wait.ended", { id: text, answer: Answer, by: AnsweredBy.optional() }),
 
   event("child.started", { ...Place.shape, child: text, agent: text }),
   /** `usage` is the child's total so far. */

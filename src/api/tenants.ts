@@ -43,6 +43,8 @@ export interface KeySummary extends NewKey {
 export const NewToken = z.strictObject({
   /** The only agent that the token's holder may run. */
   agent: Name.optional(),
+  /** Whether its holder may answer approvals. */
+  approve: z.boolean().default(false),
   expires_in_seconds: z.int().min(1).max(86_400).default(900),
 });
 

@@ -45,6 +45,10 @@ export const Answer = z.discriminatedUnion("outcome", [
 ]);
 export type Answer = z.infer<typeof Answer>;
 
+/** Who answered: the id of a key, and whether it was the holder of a token that this key made. */
+export const AnsweredBy = z.object({ key: z.string(), token: z.boolean() });
+export type AnsweredBy = z.infer<typeof AnsweredBy>;
+
 export const ResumeRequest = z
   .strictObject({
     id: z.string().max(128),

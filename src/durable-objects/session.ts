@@ -10,6 +10,7 @@ import { type Run, RunRequest, type SessionState, type Variable } from "../api/r
 import type { Usage } from "../api/usage.ts";
 import type { Answer } from "../api/waits.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
+import type { Answerer } from "../runs/answers.ts";
 import type { Change } from "../runs/changes.ts";
 import { exportSession } from "../runs/export.ts";
 import { SESSION_FORMAT } from "../runs/format.ts";
@@ -45,9 +46,15 @@ export class Session extends DurableObject<Env> {
     return this.#reply(id, delivery, this.#existing.store.row(id).firstSeq - 1);
   }
 
-  resumeRun(run: string, wait: string, answer: Answer, delivery: Delivery): Promise<RunReply> {
+  resumeRun(
+    run: string,
+    wait: string,
+    answer: Answer,
+    answerer: Answerer,
+    delivery: Delivery,
+  ): Promise<RunReply> {
     const before = this.#existing.store.journal.lastSeq;
-    this.#existing.answer(run, wait, answer);
+    this.#existing.answer(run, wait, answer, answerer);
     return this.#reply(run, delivery, before);
   }
 

@@ -7,7 +7,6 @@ import type { Page } from "../api/json.ts";
 import type { SearchConfig, SearchStatus } from "../api/search.ts";
 import type { AuthorizationResponse, ServerConfig, ToolMatch } from "../api/servers.ts";
 import type {
-  KeyRole,
   KeySummary,
   NewKey,
   PageQuery,
@@ -76,8 +75,8 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
 
   // Keys
 
-  async keyRole(hash: string): Promise<KeyRole | null> {
-    return this.#life.unlessDeleted?.keys.roleOf(hash) ?? null;
+  async findKey(hash: string): Promise<KeySummary | null> {
+    return this.#life.unlessDeleted?.keys.find(hash) ?? null;
   }
 
   async listKeys(): Promise<KeySummary[]> {

@@ -15,6 +15,7 @@ import { openAiErrors } from "./openai/errors.ts";
 import { openAiRoutes } from "./openai/routes.ts";
 import { openApiRoutes } from "./openapi/routes.ts";
 import { authorize } from "./permissions.ts";
+import { refuseUnknownParameters } from "./queries.ts";
 import { allowOrigins, logRequest, replyWithError, requireSecrets } from "./requests.ts";
 import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
@@ -34,7 +35,7 @@ app.route("/mcp", gatewayRoutes);
 
 app.use("/v1/chat/*", openAiErrors);
 app.use("/v1/models/*", openAiErrors);
-app.use("/v1/*", authenticate, authorize);
+app.use("/v1/*", authenticate, authorize, refuseUnknownParameters);
 app.route("/v1/tenants", tenantRoutes);
 app.route("/v1/shared", configurationRoutes);
 app.route("/v1", configurationRoutes);

@@ -1,5 +1,5 @@
 import type { MiddlewareHandler } from "hono";
-import { BatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import type { KeyRole } from "../api/tenants.ts";
 import { type Env, tenantObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
@@ -11,8 +11,10 @@ import type { AppContext, AppEnv, Caller } from "./context.ts";
 export const KEY_CACHE_MS = 20_000;
 const KEYS_CACHED = 10_000;
 
+type KnownKey = { keyId: string; role: KeyRole };
+
 /** Values only: a promise would belong to the request that made it. */
-const knownKeys = new Map<string, { tenant: string; role: KeyRole; until: number }>();
+const knownKeys = new Map<string, { tenant: string; key: KnownKey; until: number }>();
 const credentials = new Map<string, Credentials>();
 
 export function credentialsOf(env: Env): Credentials {
@@ -29,7 +31,26 @@ export function forgetKeys(tenant: string): void {
 export const authenticate: MiddlewareHandler<AppEnv> = async (context, next) => {
   context.set("caller", await identify(context));
   await next();
+  const { body, headers } = context.res;
+  if (body && headers.get("content-type")?.startsWith("text/event-stream")) {
+    context.res = new Response(body.pipeThrough(whileAuthorized(context)), context.res);
+  }
 };
+
+/** Ends a stream as soon as a new request with its key or token would be refused. */
+function whileAuthorized(context: AppContext): TransformStream {
+  return new TransformStream({
+    async transform(chunk, controller) {
+      try {
+        await identify(context);
+      } catch (error) {
+        if (isBatonError(error, "unauthorized")) return controller.terminate();
+        throw error;
+      }
+      controller.enqueue(chunk);
+    },
+  });
+}
 
 async function identify({ env, req }: AppContext): Promise<Caller> {
   const bearer = /^Bearer +(\S.*)$/i.exec(req.header("authorization") ?? "")?.[1];
@@ -40,9 +61,9 @@ async function identify({ env, req }: AppContext): Promise<Caller> {
     throw new BatonError("unauthorized", 'Send a key in the header "Authorization: Bearer <key>".');
   }
   const key = credentialsOf(env).readKey(bearer);
-  if (key) return { ...key, role: await roleOf(env, key) };
+  if (key) return { ...key, ...(await keyInForce(env, key)) };
   if (sameSecret(bearer, env.BATON_ADMIN_KEY.trim()))
-    return { tenant: SHARED, role: "operator", keyHash: "" };
+    return { tenant: SHARED, role: "operator", keyHash: "", keyId: "" };
   return tokenHolder(
     env,
     bearer,
@@ -57,22 +78,23 @@ async function tokenHolder(env: Env, token: string, ifUnknown: string): Promise<
   if (expiresAt <= Date.now()) {
     throw new BatonError("unauthorized", "This session token has expired. Get a new one.");
   }
-  await roleOf(env, holder);
-  return { ...holder, role: "session" };
+  const { keyId } = await keyInForce(env, holder);
+  return { ...holder, keyId, role: "session" };
 }
 
-async function roleOf(env: Env, { tenant, keyHash }: KeyClaims): Promise<KeyRole> {
+async function keyInForce(env: Env, { tenant, keyHash }: KeyClaims): Promise<KnownKey> {
   const now = Date.now();
   const known = knownKeys.get(keyHash);
-  if (known && known.until > now) return known.role;
-  const role = await withRetries(() => tenantObject(env, tenant).keyRole(keyHash));
-  if (!role) {
+  if (known && known.until > now) return known.key;
+  const found = await withRetries(() => tenantObject(env, tenant).findKey(keyHash));
+  if (!found) {
     throw new BatonError(
       "unauthorized",
       "This key, or the key that made this token, was revoked or rotated. Get a new one.",
     );
   }
   if (knownKeys.size >= KEYS_CACHED) knownKeys.clear();
-  knownKeys.set(keyHash, { tenant, role, until: now + KEY_CACHE_MS });
-  return role;
+  const key = { keyId: found.id, role: found.role };
+  knownKeys.set(keyHash, { tenant, key, until: now + KEY_CACHE_MS });
+  return key;
 }

@@ -10,10 +10,13 @@ export interface Caller {
   role: KeyRole | "operator" | "session";
   /** The hash of the key that was given, or of the one that made the token. */
   keyHash: string;
+  keyId: string;
   /** The one session that a token is good for. */
   session?: string;
   /** The one agent that a token may run. */
   agent?: string;
+  /** Whether a token may answer approvals. */
+  approve?: boolean;
 }
 
 export interface AppEnv {

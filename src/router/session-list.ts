@@ -20,7 +20,7 @@ export const sessionListRoutes = new Hono<AppEnv>()
   })
   .post("/:session/tokens", async (context) => {
     const session = readParam(context, "session");
-    const { agent, expires_in_seconds } = await readBody(context, NewToken);
+    const { agent, approve, expires_in_seconds } = await readBody(context, NewToken);
     if (agent) await callersTenant(context).getConfig("agent", agent);
     const { tenant, keyHash } = context.var.caller;
     const expiresAt = Date.now() + expires_in_seconds * 1000;
@@ -29,6 +29,7 @@ export const sessionListRoutes = new Hono<AppEnv>()
       keyHash,
       session,
       agent,
+      approve,
       expiresAt,
     });
     return context.json({ token, expires_at: new Date(expiresAt).toISOString() }, 201);

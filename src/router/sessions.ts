@@ -9,6 +9,7 @@ import { withRetries } from "../durable-objects/retries.ts";
 import type { Delivery, RunReply, Session } from "../durable-objects/session.ts";
 import { newRunId } from "../runs/admit.ts";
 import { checkUrl } from "../tenants/outbound.ts";
+import { answererOf, eventFor, runFor, streamFor } from "./audience.ts";
 import { readBody } from "./body.ts";
 import type { AppContext, AppEnv } from "./context.ts";
 import { readParam, readQuery, validate } from "./validation.ts";
@@ -31,6 +32,7 @@ export const sessionRoutes = new Hono<AppEnv>()
     const submission = { id: newRunId(), request, idempotency: idempotencyOf(context, request) };
     const delivery = deliveryOf(context, request.background);
     return runReply(
+      context,
       await ask(context, (session) => session.startRun(address, submission, delivery)),
     );
   })
@@ -39,12 +41,20 @@ export const sessionRoutes = new Hono<AppEnv>()
     const run = readParam(context, "run");
     const delivery = deliveryOf(context, request.background);
     const resume = (session: Session) =>
-      session.resumeRun(run, request.id, answerOf(request), delivery);
-    return runReply(await ask(context, resume));
+      session.resumeRun(
+        run,
+        request.id,
+        answerOf(request),
+        answererOf(context.var.caller),
+        delivery,
+      );
+    return runReply(context, await ask(context, resume));
   })
   .post("/:session/runs/:run/cancel", async (context) => {
     const run = readParam(context, "run");
-    return json(await ask(context, (session) => session.cancelRun(run)));
+    return json(
+      runFor(context.var.caller, await ask(context, (session) => session.cancelRun(run))),
+    );
   })
   .get("/:session/runs/:run/callbacks", async (context) => {
     const run = readParam(context, "run");
@@ -52,18 +62,21 @@ export const sessionRoutes = new Hono<AppEnv>()
   })
   .get("/:session/runs/:run", async (context) => {
     const run = readParam(context, "run");
-    return json(await ask(context, (session) => session.getRun(run)));
+    return json(runFor(context.var.caller, await ask(context, (session) => session.getRun(run))));
   })
   .get("/:session/runs", async (context) => {
     const { after, limit } = readQuery(context, SeqPage);
-    return json(await ask(context, (session) => session.listRuns(after, limit)));
+    const { data, next } = await ask(context, (session) => session.listRuns(after, limit));
+    return json({ data: data.map((run) => runFor(context.var.caller, run)), next });
   })
   .get("/:session/events", async (context) => {
     const { after, limit } = readQuery(context, SeqPage);
-    if (!wantsEvents(context))
-      return json(await ask(context, (session) => session.listEvents(after, limit)));
+    if (!wantsEvents(context)) {
+      const { data, next } = await ask(context, (session) => session.listEvents(after, limit));
+      return json({ data: data.map((event) => eventFor(context.var.caller, event)), next });
+    }
     const from = lastEventId(context) ?? after;
-    return eventStream(await ask(context, (session) => session.followEvents(from)));
+    return eventStream(context, await ask(context, (session) => session.followEvents(from)));
   })
   .get("/:session/variables", async (context) =>
     json({ data: await ask(context, (session) => session.listVariables()), next: null }),
@@ -122,22 +135,22 @@ function deliveryOf(context: AppContext, background: boolean): Delivery {
   return wantsEvents(context) ? { mode: "stream", after: lastEventId(context) } : { mode: "wait" };
 }
 
-function runReply(reply: RunReply): Response {
+function runReply(context: AppContext, reply: RunReply): Response {
   return "stream" in reply
-    ? eventStream(reply.stream)
-    : json(reply.run, reply.accepted ? 202 : 200);
+    ? eventStream(context, reply.stream)
+    : json(runFor(context.var.caller, reply.run), reply.accepted ? 202 : 200);
 }
 
 function json(body: object, status = 200): Response {
   return Response.json(body, { status });
 }
 
-function eventStream(stream: ReadableStream<Uint8Array>): Response {
+function eventStream(context: AppContext, stream: ReadableStream<Uint8Array>): Response {
   const headers = {
     "content-type": "text/event-stream; charset=utf-8",
     "cache-control": "no-cache, no-transform",
     // Compression would hold events back until it had a block's worth.
     "content-encoding": "identity",
   };
-  return new Response(stream, { headers });
+  return new Response(streamFor(context.var.caller, stream), { headers });
 }

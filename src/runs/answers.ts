@@ -2,9 +2,26 @@ import { isDeepStrictEqual } from "node:util";
 import { Validator } from "@cfworker/json-schema";
 import { BatonError } from "../api/errors.ts";
 import type { JsonObject } from "../api/json.ts";
-import type { Answer, Wait } from "../api/waits.ts";
+import type { Answer, AnsweredBy, Wait } from "../api/waits.ts";
 import type { RunRecord } from "./run-record.ts";
 import { answerKey } from "./wait.ts";
+
+/** Who gives an answer, and the limits on what they may answer. */
+export interface Answerer {
+  by: AnsweredBy;
+  /** Only the waits of this agent's runs. */
+  agent?: string;
+  kinds?: Wait["kind"][];
+}
+
+export function checkMayAnswer(answerer: Answerer, agent: string, wait: Wait | undefined): void {
+  if (answerer.agent !== undefined && answerer.agent !== agent) {
+    throw new BatonError("forbidden", `This token is only for the agent "${answerer.agent}".`);
+  }
+  if (!wait || !answerer.kinds || answerer.kinds.includes(wait.kind)) return;
+  const fix = wait.kind === "approval" ? 'a key, or a token made with "approve": true' : "a key";
+  throw new BatonError("forbidden", `This token may not answer that ${wait.kind}. Use ${fix}.`);
+}
 
 /** Whether a caller's answer is news. The same answer again is not; a wrong one throws. */
 export function isNewAnswer(

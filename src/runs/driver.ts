@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { isBatonError } from "../api/errors.ts";
 import type { ModelDelta } from "../api/events.ts";
 import { LIMITS } from "../api/limits.ts";
-import type { Answer } from "../api/waits.ts";
+import type { Answer, AnsweredBy } from "../api/waits.ts";
 import type { Shelf } from "../interpreter/cell.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { logFault } from "../tenants/log.ts";
@@ -58,14 +58,15 @@ export class Driver {
   }
 
   /** Ends an open wait of the head, and lets the run go on. */
-  answer(head: RunRow, id: string, answer: Answer): void {
+  answer(head: RunRow, id: string, answer: Answer, by?: AnsweredBy): void {
     const { store, lifecycle } = this.#parts;
-    if (this.#live) this.#live.attempt.append(answerKey(id), answerEntry(id, answer));
+    const entry = answerEntry(id, answer, by);
+    if (this.#live) this.#live.attempt.append(answerKey(id), entry);
     else {
       const record = store.record(head);
       store.journal.atomically(() => {
         if (head.status === "waiting") lifecycle.proceed(record, "run.resumed");
-        record.append(answerKey(id), answerEntry(id, answer));
+        record.append(answerKey(id), entry);
       });
       if (head.status === "waiting") this.#launch(head, head.recoveries, null);
     }

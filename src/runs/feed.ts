@@ -58,7 +58,7 @@ export class Feed {
   }
 }
 
-function frame(event: Event | ModelDelta): string {
+export function frame(event: Event | ModelDelta): string {
   const id = "seq" in event ? `id: ${event.seq}\n` : "";
   return `${id}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 }

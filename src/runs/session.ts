@@ -7,7 +7,7 @@ import type { Database } from "../storage/database.ts";
 import { BlobShelf } from "../storage/shelf.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { sendCallback } from "../webhooks/callback.ts";
-import { isNewAnswer } from "./answers.ts";
+import { type Answerer, checkMayAnswer, isNewAnswer } from "./answers.ts";
 import { type Change, changesOf } from "./changes.ts";
 import { childSession } from "./delegate.ts";
 import { Driver } from "./driver.ts";
@@ -77,11 +77,13 @@ export class OpenSession {
     return hasEnded(this.store.row(id).status) || this.store.head?.status === "waiting";
   }
 
-  answer(runId: string, id: string, answer: Answer): void {
+  answer(runId: string, id: string, answer: Answer, answerer: Answerer): void {
     this.#expireWaits();
     const row = this.store.row(runId);
-    if (isNewAnswer(this.store.record(row), hasEnded(row.status), id, answer)) {
-      this.#driver.answer(row, id, answer);
+    const record = this.store.record(row);
+    checkMayAnswer(answerer, this.run(runId).agent, record.openWaits.get(id)?.wait);
+    if (isNewAnswer(record, hasEnded(row.status), id, answer)) {
+      this.#driver.answer(row, id, answer, answerer.by);
     }
   }
 

@@ -1,4 +1,4 @@
-import type { Answer, Wait } from "../api/waits.ts";
+import type { Answer, AnsweredBy, Wait } from "../api/waits.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Entry } from "./journal.ts";
 
@@ -16,8 +16,8 @@ const DEFAULT_REPLY_SECONDS = 3600;
 
 export const answerKey = (id: string): string => `answer to ${id}`;
 
-export function answerEntry(id: string, answer: Answer): Entry {
-  return { event: { type: "wait.ended", id, answer } };
+export function answerEntry(id: string, answer: Answer, by?: AnsweredBy): Entry {
+  return { event: { type: "wait.ended", id, answer, by } };
 }
 
 /** Puts a question to the run's caller. The attempt may end meanwhile, and a later one go on. */

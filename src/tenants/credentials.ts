@@ -16,6 +16,7 @@ export interface KeyClaims {
 export interface TokenClaims extends KeyClaims {
   session: string;
   agent?: string;
+  approve?: boolean;
   expiresAt: number;
 }
 

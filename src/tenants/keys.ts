@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { BatonError } from "../api/errors.ts";
-import type { KeyRole, KeySummary, NewKey } from "../api/tenants.ts";
+import type { KeySummary, NewKey } from "../api/tenants.ts";
 import type { Database } from "../storage/database.ts";
 
 export const MAX_KEYS = 100;
@@ -14,12 +14,8 @@ export class Keys {
     this.#database = database;
   }
 
-  roleOf(hash: string): KeyRole | null {
-    const [row] = this.#database.query<{ role: KeyRole }>(
-      "SELECT role FROM keys WHERE hash = ?",
-      hash,
-    );
-    return row?.role ?? null;
+  find(hash: string): KeySummary | null {
+    return this.#database.query<KeySummary>(`${SUMMARY} WHERE hash = ?`, hash)[0] ?? null;
   }
 
   list(): KeySummary[] {

@@ -51,10 +51,8 @@ async function walk(client, { routes = ROUTES, query = "" } = {}) {
       (_, name) => ({ run: run.id, id: runKey.id })[name] ?? "theirs",
     );
     const body = method === "GET" ? undefined : BODIES[route];
-    replies.push({
-      route,
-      ...(await client.request(method, `${path}?query=private${query}`, body)),
-    });
+    const search = path.endsWith("/tools") ? "query=private" : "";
+    replies.push({ route, ...(await client.request(method, `${path}?${search}${query}`, body)) });
   }
   return replies;
 }
@@ -163,4 +161,20 @@ test("a key that may only run reaches sessions and tools, and no configuration",
     /^\w+ \/(mcp|v1\/(sessions|tools|models|chat))/.test(route),
   );
   expect(routesWhere(await walk(baton.client(runKey.key)), notForbidden)).toEqual(allowed.sort());
+});
+
+test("every route but OpenAI's refuses a query parameter that it does not know, and changes nothing", async () => {
+  const before = await ownersState();
+  const routes = ROUTES.filter((route) => !/ \/(mcp|v1\/(chat|models))/.test(route));
+  const query = "&prefix=alice";
+  const replies = [
+    ...(await walk(owner, { routes: routes.filter((route) => !OPERATORS.test(route)), query })),
+    ...(await walk(baton.admin, {
+      routes: routes.filter((route) => OPERATORS.test(route)),
+      query,
+    })),
+  ];
+  const isRefused = ({ status, body }) => status === 400 && body.error.message.includes('"prefix"');
+  expect(routesWhere(replies, (reply) => !isRefused(reply))).toEqual([]);
+  expect(await ownersState()).toEqual(before);
 });

@@ -6,6 +6,7 @@ import { sessionObject } from "../../durable-objects/env.ts";
 import { withRetries } from "../../durable-objects/retries.ts";
 import type { Delivery, RunReply, Session } from "../../durable-objects/session.ts";
 import type { Submission } from "../../runs/admit.ts";
+import { answererOf } from "../audience.ts";
 import type { AppContext } from "../context.ts";
 
 const DEFAULTS = RunRequest.parse({ agent: "any", input: "" });
@@ -46,7 +47,9 @@ export class RunHandle {
 
   async answer(wait: string, answer: Answer): Promise<void> {
     await askSession(this.#context, this.session, (session) =>
-      session.resumeRun(this.id, wait, answer, { mode: "background" }),
+      session.resumeRun(this.id, wait, answer, answererOf(this.#context.var.caller), {
+        mode: "background",
+      }),
     );
   }
 

@@ -81,7 +81,12 @@ export function openApiDocument() {
 /** Asks the rule that the router enforces. */
 function securityOf(method: string, path: string, { keysOnly }: Operation): Record<string, []>[] {
   if (!/^\/(?:v1\/|mcp$)/.test(path)) return [];
-  const caller = { tenant: "", keyHash: "", session: keysOnly ? undefined : "{session}" };
+  const caller = {
+    tenant: "",
+    keyHash: "",
+    keyId: "",
+    session: keysOnly ? undefined : "{session}",
+  };
   const schemes = SCHEMES.flatMap(([role, name]) =>
     refuse({ ...caller, role }, path) ? [] : name,
   );

@@ -1,0 +1,104 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { Event, ModelDelta } from "../api/events.ts";
+import type { Reward } from "../api/grades.ts";
+import type { Run } from "../api/runs.ts";
+import type { Wait } from "../api/waits.ts";
+import type { Answerer } from "../runs/answers.ts";
+import { frame } from "../runs/feed.ts";
+import type { Caller } from "./context.ts";
+
+// A key sees and answers everything in its tenant's sessions. A token is in the hands of a
+// customer, and this file says what that customer sees and answers.
+
+type Live = Event | ModelDelta;
+type View<Type> = (event: Extract<Live, { type: Type }>) => Live;
+
+const whole = (event: Live) => event;
+const noPrompt = <Shape extends { messages: unknown[] }>(value: Shape): Shape => ({
+  ...value,
+  messages: [],
+});
+const waitView = (wait: Wait): Wait => (wait.kind === "reply" ? noPrompt(wait) : wait);
+/** A reward's reasons tell what the grade expected. */
+const rewardView = ({ value, score }: Reward): Reward => ({ value, score });
+const ending = <Shape extends { reward?: Reward }>(event: Shape): Shape => ({
+  ...event,
+  reward: event.reward && rewardView(event.reward),
+});
+
+/** A new type of event does not compile until it is here. */
+const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
+  "run.queued": whole,
+  "run.started": whole,
+  "run.waiting": (event) => ({ ...event, waiting_for: event.waiting_for.map(waitView) }),
+  "run.resumed": whole,
+  "run.completed": ending,
+  "run.failed": ending,
+  "run.cancelled": ending,
+  "prompt.extended": whole,
+  "context.compacted": whole,
+  "model.delta": whole,
+  "model.replied": whole,
+  "judge.replied": whole,
+  "tools.searched": whole,
+  "server.loaded": whole,
+  "tools.loaded": whole,
+  "cell.started": whole,
+  "cell.finished": whole,
+  "tool.called": whole,
+  "tool.returned": whole,
+  "tool.paused": whole,
+  "tool.resumed": whole,
+  "tool.rejected": whole,
+  "setup.called": whole,
+  "setup.returned": whole,
+  "verify.called": whole,
+  "verify.returned": whole,
+  "wait.started": (event) => ({ ...event, wait: waitView(event.wait) }),
+  "wait.ended": ({ by: _, ...event }) => event,
+  "child.started": whole,
+  "child.progressed": whole,
+  "child.finished": whole,
+  "round.started": noPrompt,
+  "workflow.rejected": noPrompt,
+  "workflow.planned": whole,
+  "step.started": noPrompt,
+  "step.failed": whole,
+  "step.finished": whole,
+};
+
+const isToken = ({ role }: Caller) => role === "session";
+
+export function eventFor(caller: Caller, event: Live): Live {
+  return isToken(caller) ? (EVENT_VIEWS[event.type] as typeof whole)(event) : event;
+}
+
+export function runFor(caller: Caller, run: Run): Run {
+  if (!isToken(caller)) return run;
+  const reward = run.reward && rewardView(run.reward);
+  return { ...run, waiting_for: run.waiting_for.map(waitView), reward };
+}
+
+export function streamFor(caller: Caller, events: ReadableStream<Uint8Array>): ReadableStream {
+  if (!isToken(caller)) return events;
+  let send: (text: string) => void;
+  const views = new TransformStream<{ data: string }, string>({
+    start(controller) {
+      send = (text) => controller.enqueue(text);
+    },
+    transform: ({ data }) => send(frame(eventFor(caller, JSON.parse(data)))),
+  });
+  return events
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream({ onComment: () => send(":\n\n") }))
+    .pipeThrough(views)
+    .pipeThrough(new TextEncoderStream());
+}
+
+/** A server's form is for the customer to fill. A `reply` would let them run their own code. */
+export function answererOf(caller: Caller): Answerer {
+  const { keyId: key, agent, approve } = caller;
+  if (!isToken(caller)) return { by: { key, token: false } };
+  const kinds: Wait["kind"][] = approve ? ["elicitation", "approval"] : ["elicitation"];
+  return { by: { key, token: true }, agent, kinds };
+}
