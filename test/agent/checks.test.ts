@@ -239,6 +239,7 @@ describe("a call that has taken effect", () => {
 describe("an answer", () => {
   test.each([
     ["no call", [], "I have cancelled the review."],
+    ["no call to store it", [], "I have stored that in memory."],
     ["no call, in the passive", [], "The review has been deleted."],
     ["a call that only read", ["search_events()"], "I cancelled it."],
     ["a call that made something", ['create_event(name="Cancelled")'], "It was cancelled."],

@@ -162,7 +162,9 @@ test("real requests and replies fit their schemas, on every route that answers i
     Object.keys(TABLE).filter(
       (route) => route.startsWith(method) && !visited.has(route) && !elsewhere.includes(route),
     );
-  for (const route of rest("GET")) await visit(`${route}?query=refund&agent=agent`);
+  const queries = { tools: "query=refund", size: "agent=agent" };
+  for (const route of rest("GET"))
+    await visit(`${route}?${queries[route.split("/").at(-1)] ?? ""}`);
   // What is used is deleted after what uses it, and the tenant last.
   for (const kind of ["sessions", "hooks", "agents", "servers", "endpoints", "tenants"]) {
     for (const route of rest("DELETE").filter((each) => each.includes(kind))) await visit(route);

@@ -14,7 +14,10 @@ afterEach(() => {
 
 /** The router alone, as deployed, in front of a stand-in for the Tenant object. */
 function deployed(bindings = {}) {
-  const stub = { keyRole: vi.fn(async () => "configure"), getConfig: vi.fn(async () => ({})) };
+  const stub = {
+    findKey: vi.fn(async () => ({ id: "key_1", role: "configure" })),
+    getConfig: vi.fn(async () => ({})),
+  };
   const getByName = vi.fn(() => stub);
   const objects = { TENANT: { getByName }, SESSION: { getByName }, DIRECTORY: { getByName } };
   const env = { BATON_ADMIN_KEY: ADMIN, BATON_SECRET_KEY: SECRET, ...objects, ...bindings };
@@ -75,7 +78,7 @@ describe("keys", () => {
     vi.useFakeTimers({ toFake: ["Date"] });
     const { request, stub } = deployed();
     await request("/v1/agents/a");
-    stub.keyRole.mockResolvedValue(null);
+    stub.findKey.mockResolvedValue(null);
     vi.advanceTimersByTime(KEY_CACHE_MS - 1);
     expect((await request("/v1/agents/a")).status).toBe(200);
     vi.advanceTimersByTime(1);
@@ -86,11 +89,11 @@ describe("keys", () => {
   test("are looked up again after a reset, but not when the object is overloaded", async () => {
     vi.stubGlobal("scheduler", { wait: async () => {} });
     const { request, stub } = deployed();
-    stub.keyRole.mockRejectedValueOnce(
+    stub.findKey.mockRejectedValueOnce(
       Object.assign(new Error(), { retryable: true, overloaded: true }),
     );
     expect((await request("/v1/agents/a")).status).toBe(500);
-    stub.keyRole.mockRejectedValueOnce(Object.assign(new Error(), { retryable: true }));
+    stub.findKey.mockRejectedValueOnce(Object.assign(new Error(), { retryable: true }));
     expect((await request("/v1/agents/a")).status).toBe(200);
   });
 });

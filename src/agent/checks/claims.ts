@@ -6,7 +6,8 @@ const ACTIONS = {
   removing: "cancel:cancelled|canceled delet:deleted remov:removed",
   making:
     "send:sent email:emailed forward:forwarded repl:replied post:posted creat:created add:added " +
-    "schedul:scheduled book:booked reserv:reserved order:ordered submit:submitted",
+    "schedul:scheduled book:booked reserv:reserved order:ordered submit:submitted " +
+    "stor:stored remember:remembered writ:written|wrote",
   changing:
     "updat:updated chang:changed mov:moved renam:renamed reschedul:rescheduled assign:assigned " +
     "reassign:reassigned sav:saved refund:refunded charg:charged pay:paid transfer:transferred",
