@@ -41,8 +41,11 @@ export async function doctor(options: DoctorOptions): Promise<void> {
       await check(`server ${server.name}`, () => checkServer(baton, server));
     }
     const endpoints = await Array.fromAsync(all((page) => baton.endpoints.list(page)));
+    const { embeddings } = await baton.search.get();
     for (const { name } of endpoints) {
-      await check(`endpoint ${name}`, () => checkEndpoint(baton, name, signal));
+      await check(`endpoint ${name}`, () =>
+        name === embeddings ? checkEmbeddings(baton) : checkEndpoint(baton, name, signal),
+      );
     }
     if (endpoints.length === 0) print("- There is no endpoint yet, so no agent can run.");
   }
@@ -58,6 +61,14 @@ async function checkServer(baton: Baton, server: Server): Promise<string> {
   const { tool_count, skipped = [] } = await baton.servers.refresh(server.name);
   const leftOut = skipped.map(({ tool, reason }) => `; ${tool} is left out: ${reason}`);
   return `${count(tool_count, "tool")}${leftOut.join("")}`;
+}
+
+/** A new query, since the vectors of an old one may be cached. */
+async function checkEmbeddings(baton: Baton): Promise<string> {
+  await baton.searchTools(scratchName());
+  const { embedded, tools, error } = await baton.search.get();
+  if (error) throw new CliError(error);
+  return `${embedded} of ${count(tools, "tool")} can be found by meaning`;
 }
 
 /** One step with no plan and no tools is the shortest way to a model. */

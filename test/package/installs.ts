@@ -91,7 +91,9 @@ async function tryAsUser(cwd, source, model) {
   try {
     const url = await readyAt(dev);
     assert.match(await sh(cwd, bin, "run", "my-agent", "Where is the shop?"), /Galway/);
-    assert.match(await sh(cwd, bin, "doctor"), /✓ Python: a cell called filesystem/);
+    const checks = await sh(cwd, bin, "doctor");
+    assert.match(checks, /✓ Python: a cell called filesystem/);
+    assert.match(checks, /✓ endpoint local-embeddings: \d+ of 23 tools can be found by meaning/);
     assert.match(await (await fetch(url)).text(), /<title>/);
 
     writeFileSync(path.join(cwd, "app.ts"), USES_THE_CLIENT);
