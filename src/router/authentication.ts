@@ -33,16 +33,19 @@ export const authenticate: MiddlewareHandler<AppEnv> = async (context, next) => 
   await next();
   const { body, headers } = context.res;
   if (body && headers.get("content-type")?.startsWith("text/event-stream")) {
-    context.res = new Response(body.pipeThrough(whileAuthorized(context)), context.res);
+    context.res = new Response(
+      body.pipeThrough(whileAuthorized(context.env, context.var.caller)),
+      context.res,
+    );
   }
 };
 
 /** Ends a stream as soon as a new request with its key or token would be refused. */
-function whileAuthorized(context: AppContext): TransformStream {
+function whileAuthorized(env: Env, caller: Caller): TransformStream {
   return new TransformStream({
     async transform(chunk, controller) {
       try {
-        await identify(context);
+        await inForce(env, caller);
       } catch (error) {
         if (isBatonError(error, "unauthorized")) return controller.terminate();
         throw error;
@@ -61,7 +64,7 @@ async function identify({ env, req }: AppContext): Promise<Caller> {
     throw new BatonError("unauthorized", 'Send a key in the header "Authorization: Bearer <key>".');
   }
   const key = credentialsOf(env).readKey(bearer);
-  if (key) return { ...key, ...(await keyInForce(env, key)) };
+  if (key) return { ...key, ...(await inForce(env, key)) };
   if (sameSecret(bearer, env.BATON_ADMIN_KEY.trim()))
     return { tenant: SHARED, role: "operator", keyHash: "", keyId: "" };
   return tokenHolder(
@@ -74,16 +77,19 @@ async function identify({ env, req }: AppContext): Promise<Caller> {
 async function tokenHolder(env: Env, token: string, ifUnknown: string): Promise<Caller> {
   const claims = credentialsOf(env).readToken(token);
   if (!claims) throw new BatonError("unauthorized", ifUnknown);
-  const { expiresAt, ...holder } = claims;
-  if (expiresAt <= Date.now()) {
-    throw new BatonError("unauthorized", "This session token has expired. Get a new one.");
-  }
-  const { keyId } = await keyInForce(env, holder);
-  return { ...holder, keyId, role: "session" };
+  const { keyId } = await inForce(env, claims);
+  return { ...claims, keyId, role: "session" };
 }
 
-async function keyInForce(env: Env, { tenant, keyHash }: KeyClaims): Promise<KnownKey> {
+/** The part of authentication whose outcome can change. A signature need be checked only once. */
+async function inForce(
+  env: Env,
+  { tenant, keyHash, expiresAt = Infinity }: KeyClaims & { expiresAt?: number },
+): Promise<KnownKey> {
   const now = Date.now();
+  if (expiresAt <= now) {
+    throw new BatonError("unauthorized", "This session token has expired. Get a new one.");
+  }
   const known = knownKeys.get(keyHash);
   if (known && known.until > now) return known.key;
   const found = await withRetries(() => tenantObject(env, tenant).findKey(keyHash));

@@ -17,6 +17,8 @@ export interface Caller {
   agent?: string;
   /** Whether a token may answer approvals. */
   approve?: boolean;
+  /** When a token ends, in milliseconds. */
+  expiresAt?: number;
 }
 
 export interface AppEnv {

@@ -81,7 +81,7 @@ export class OpenSession {
     this.#expireWaits();
     const row = this.store.row(runId);
     const record = this.store.record(row);
-    checkMayAnswer(answerer, this.run(runId).agent, record.openWaits.get(id)?.wait);
+    checkMayAnswer(answerer, row.agent, record.openWaits.get(id)?.wait);
     if (isNewAnswer(record, hasEnded(row.status), id, answer)) {
       this.#driver.answer(row, id, answer, answerer.by);
     }
