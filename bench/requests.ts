@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Run } from "../src/api/runs.ts";
+import { hasEnded, type Run } from "../src/api/runs.ts";
 import type { Client } from "../test/support/baton.ts";
 
 const POLL_MS = 250;
@@ -14,7 +14,12 @@ export async function bodyOf<Body>(reply: ReturnType<Client["get"]>): Promise<Bo
 /** Polls until the run ends or waits, since a real model can outlast an HTTP client's patience. */
 export async function runInBackground(tenant: Client, session: string, body: object): Promise<Run> {
   let run = await bodyOf<Run>(tenant.post(`${session}/runs`, { ...body, background: true }));
-  while (run.status === "queued" || run.status === "running") {
+  while (!hasEnded(run.status)) {
+    for (const { id } of run.waiting_for) {
+      await bodyOf(
+        tenant.post(`${session}/runs/${run.id}/resume`, { id, approve: true, background: true }),
+      );
+    }
     await sleep(POLL_MS);
     run = await bodyOf<Run>(tenant.get(`${session}/runs/${run.id}`));
   }

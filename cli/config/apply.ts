@@ -71,14 +71,18 @@ async function take(target: Target, step: Step): Promise<string[]> {
 function notesOn(step: Step, saved: Record<string, unknown>): string[] {
   const label = labelOf(step);
   if (step.section === "hooks") return [`The ${label} takes deliveries at ${saved.url}`];
-  if (step.section !== "servers") return [];
   if (saved.authorization_url) {
     return [`To let Baton use the ${label}, open ${saved.authorization_url}`];
   }
   const skipped = (saved.skipped ?? []) as { tool: string; reason: string }[];
-  return skipped.map(
-    ({ tool, reason }) => `The ${label} has a tool that is left out, ${tool}: ${reason}`,
-  );
+  return [
+    ...skipped.map(
+      ({ tool, reason }) => `The ${label} has a tool that is left out, ${tool}: ${reason}`,
+    ),
+    ...((saved.warnings ?? []) as string[]).map(
+      (warning) => `Warning for the ${label}: ${warning}`,
+    ),
+  ];
 }
 
 function labelOf({ section, name }: Step): string {

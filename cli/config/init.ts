@@ -28,8 +28,9 @@ const config = (schema: string) => `{
     "my-agent": {
       "kind": "tools",
       "model": "local",
-      // These calls wait until you say yes.
-      "approve": ["*/write*", "*/edit*", "*/move*", "*/delete*"]
+      // Tools that their server marks as destructive wait until you say yes. Name any others here,
+      // as in "crm/refund*".
+      "approve": []
     }
   }
 }

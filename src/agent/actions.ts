@@ -77,12 +77,11 @@ async function prepareCall(
 ): Promise<Call | Entry<CallResult>> {
   const prepared = await (await context.loader()).prepareCall(request);
   if ("error" in prepared) return refused(prepared, request.server, request.tool);
-  const { server, name, alias } = prepared.tool;
+  const { server, name } = prepared.tool;
   loadOnUse(context, server, name);
   const stopped = await checkCall(context, key, prepared);
   if (stopped) return stopped;
-  const spellings = [`${server}/${name}`, `${server}/${alias}`];
-  return { ...prepared, needsApproval: needsApproval(context.agent.approve, spellings) };
+  return { ...prepared, needsApproval: await needsApproval(context, prepared.tool) };
 }
 
 function loadOnUse({ effects, agent }: AgentContext, server: string, tool?: string): void {

@@ -1,21 +1,24 @@
-/** Whether a `server/tool` pattern, in which `*` is any text, matches. Letter case is ignored. */
-export function needsApproval(patterns: string[], spellings: string[]): boolean {
-  return patterns.some((pattern) =>
-    spellings.some((name) => matches(pattern.toLowerCase().split("*"), name.toLowerCase())),
-  );
-}
+import type { CatalogTool } from "../loader/catalog.ts";
+import { ToolPattern } from "../loader/tool-patterns.ts";
+import type { AgentContext } from "./context.ts";
 
-/** Takes each literal part at its first place, so no pattern makes it backtrack. */
-function matches(parts: string[], name: string): boolean {
-  const [first = "", ...rest] = parts;
-  const last = rest.pop();
-  if (last === undefined) return name === first;
-  if (!name.startsWith(first)) return false;
-  let at = first.length;
-  for (const part of rest) {
-    const found = name.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return name.endsWith(last) && name.length - last.length >= at;
+/** Whether a call waits for a person. Where a guard cannot be applied, it does. */
+export async function needsApproval(context: AgentContext, tool: CatalogTool): Promise<boolean> {
+  const { agent, effects } = context;
+  const { server, servers, tools } = await (await context.loader()).namesAround(tool.server);
+  const approve = agent.approve.map((text) => new ToolPattern("approve", text));
+  if (approve.some((pattern) => pattern.matches(server, tool))) return true;
+
+  const hints = await effects.hintsOf(tool);
+  if (hints.readOnly) return false;
+  const mayBeMeant = (pattern: ToolPattern) => {
+    if (pattern.server.includes("*")) return false;
+    // The tool that it names is gone, and may be this one under a new name.
+    if (pattern.matchesServer(server)) return !tools.some((each) => pattern.matches(server, each));
+    const serverIsGone = !servers.some((other) => pattern.matchesServer(other));
+    return serverIsGone && new ToolPattern("approve", `*/${pattern.tool}`).matches(server, tool);
+  };
+  if (approve.some(mayBeMeant)) return true;
+  if (hints.destructive === false) return false;
+  return !agent.allow?.some((text) => new ToolPattern("allow", text).matches(server, tool));
 }

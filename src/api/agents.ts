@@ -6,6 +6,7 @@ import { ServerName } from "./names.ts";
 
 const ApprovalPattern = z
   .string()
+  .trim()
   .max(512)
   .regex(/^\*$|^[^/]+\/./, 'write "server/tool", with * for any text');
 
@@ -20,6 +21,8 @@ export const ToolAgentConfig = z.strictObject({
   loading: Loading.optional(),
   calling: z.enum(["code", "json"]).default("code"),
   approve: z.array(ApprovalPattern).max(1000).default([]),
+  /** Destructive tools that need no approval. */
+  allow: z.array(ApprovalPattern).max(1000).optional(),
   /** Adds worked examples to the other ways of loading. "search" always has its own. */
   examples: z.boolean().default(false),
   max_turns: z.int().min(1).max(1000).default(20),

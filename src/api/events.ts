@@ -2,7 +2,7 @@ import * as z from "zod";
 import { ErrorBody } from "./errors.ts";
 import { event, Place } from "./event-type.ts";
 import { Reward } from "./grades.ts";
-import { Json } from "./json.ts";
+import { Json, JsonObject } from "./json.ts";
 import { Usage } from "./usage.ts";
 import { Answer, AnsweredBy, Wait } from "./waits.ts";
 import { WORKFLOW_EVENTS } from "./workflow-events.ts";
@@ -54,7 +54,14 @@ export const EventBody = z.discriminatedUnion("type", [
   event("tool.paused", call),
   event("tool.resumed", call),
   /** A load or call that was never sent: a wrong name or argument, a denial, a limit. */
-  event("tool.rejected", { server: text.optional(), tool: text.optional(), error: ErrorBody }),
+  event("tool.rejected", {
+    server: text.optional(),
+    tool: text.optional(),
+    error: ErrorBody,
+    /** Of a call whose approval was denied or expired. */
+    call_id: text.optional(),
+    arguments: JsonObject.optional(),
+  }),
 
   /** Baton's own calls for a task. Their arguments and results could give its answer away. */
   event("setup.called", names),

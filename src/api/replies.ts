@@ -72,7 +72,12 @@ const saved = {
 const settled = { ...saved, prompt_version: z.int() };
 export const Agent = tiedTo<StoredAgent & { shared: boolean }>()(
   z.discriminatedUnion("kind", [
-    z.object({ ...ToolAgentConfig.shape, ...settled, loading: Loading }),
+    z.object({
+      ...ToolAgentConfig.shape,
+      ...settled,
+      loading: Loading,
+      warnings: z.array(z.string()).optional().describe("Patterns that match no tool."),
+    }),
     z.object({ ...ConductorConfig.shape, ...settled }),
   ]),
 );

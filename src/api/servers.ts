@@ -48,6 +48,8 @@ export interface ToolDefinition {
   repeatable: boolean;
   /** The server declares that the tool changes nothing. Listings stored by 0.1.0 do not say. */
   readOnly?: boolean;
+  /** The server declares that the tool may destroy something. Nor do those listings say this. */
+  destructive?: boolean;
 }
 
 /** A call that a task names, with the server's and the tool's own names. */

@@ -13,6 +13,8 @@ export const Wait = z.discriminatedUnion("kind", [
   z.object({
     ...common,
     kind: z.literal("approval"),
+    /** The id that the call's events will have. A wait that 0.1.0 began has none. */
+    call_id: z.string().optional(),
     server: z.string(),
     tool: z.string(),
     arguments: JsonObject,

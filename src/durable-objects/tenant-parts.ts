@@ -1,6 +1,7 @@
 import type { ToolDefinition } from "../api/servers.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog-store.ts";
 import { Embeddings } from "../loader/embeddings.ts";
+import { PatternAudit } from "../loader/pattern-audit.ts";
 import { listTools } from "../mcp/listing.ts";
 import { OAuth } from "../mcp/oauth.ts";
 import type { Database } from "../storage/database.ts";
@@ -54,6 +55,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     ledger,
     grants,
     authorizations,
+    patterns: () => new PatternAudit(catalog, holdsShared),
     keys: new Keys(database),
     budget,
     embeddings: new Embeddings({

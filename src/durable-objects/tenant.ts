@@ -98,11 +98,13 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   // Configuration
 
   async getConfig(kind: Kind, name: string): Promise<ConfigView> {
-    return viewOf((await this.#life.current()).store, kind, name);
+    const { store, patterns } = await this.#life.current();
+    return viewOf(store, kind, name, patterns());
   }
 
   async listConfig(kind: Kind, query: PageQuery): Promise<Page<ConfigView>> {
-    return listViews((await this.#life.current()).store, kind, query);
+    const { store, patterns } = await this.#life.current();
+    return listViews(store, kind, query, patterns());
   }
 
   putEndpoint(name: string, config: EndpointConfig): Promise<ConfigView> {

@@ -208,6 +208,14 @@ export class Loader {
     };
   }
 
+  /** A server's names, its tools' and those of all servers in scope. */
+  async namesAround(name: string): Promise<{ server: Named; servers: Named[]; tools: Named[] }> {
+    const servers = await this.#reader.cache.servers();
+    const server = servers.exact(name);
+    const tools = server ? (await this.#reader.cache.toolNames(server)).entries : [];
+    return { server: server ?? { name, alias: name }, servers: servers.entries, tools };
+  }
+
   bindings(code: string, seen: Seen): Promise<Record<string, Binding | null>> {
     return bindingsIn(this.#reader, code, seen);
   }

@@ -15,7 +15,7 @@ export function readTool(listed: Json, position: number): ToolDefinition | Skipp
   if (name.length > NAME_CHARACTERS) return skip(`its name is over ${NAME_CHARACTERS} characters`);
   const schema = inputSchema ?? { type: "object" };
   if (!isObject(schema)) return skip("its inputSchema is not an object");
-  const { readOnlyHint, idempotentHint } = objectOf(annotations);
+  const { readOnlyHint, idempotentHint, destructiveHint } = objectOf(annotations);
   const tool = {
     name,
     description: [description, title].find((text) => typeof text === "string") ?? "",
@@ -23,6 +23,8 @@ export function readTool(listed: Json, position: number): ToolDefinition | Skipp
     ...(isObject(outputSchema) && { outputSchema }),
     repeatable: readOnlyHint === true || idempotentHint === true,
     readOnly: readOnlyHint === true,
+    // MCP gives this hint a meaning only for a tool that is not read-only.
+    destructive: destructiveHint === true && readOnlyHint !== true,
   };
   const excess = excessOf(tool);
   return excess ? skip(excess) : tool;

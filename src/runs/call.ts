@@ -37,10 +37,10 @@ export const ERROR_CODES = {
 export function rejection(
   code: string,
   message: string,
-  names?: Partial<Names>,
+  call?: Partial<Names & { call_id: string; arguments: JsonObject }>,
 ): Entry<CallResult> {
   return {
-    event: { type: "tool.rejected", ...names, error: { code, message } },
+    event: { type: "tool.rejected", ...call, error: { code, message } },
     detail: { error: message },
   };
 }
@@ -65,9 +65,12 @@ export async function call(
   const { readOnly } = attempt.record.settings;
   if (readOnly === true && !begun) await requireReadOnly(scope, request.tool);
   if (request.needsApproval) {
-    const question = () => ({ kind: "approval" as const, ...names, arguments: request.arguments });
+    const asked = { ...names, arguments: request.arguments };
+    const question = (seq: number) => ({ kind: "approval" as const, call_id: idAt(seq), ...asked });
     const answer = await wait(attempt, `${key} approval`, question, { detail: request });
-    if (answer.outcome !== "approved") return void attempt.append(key, refusal(answer, names));
+    if (answer.outcome !== "approved") {
+      return void attempt.append(key, refusal(answer, { call_id: callId(scope, key), ...asked }));
+    }
   }
   if (readOnly === "unless_denied" && !attempt.record.find(`${key} sent 0`)) {
     await requireReadOnly(scope, request.tool);
@@ -137,7 +140,7 @@ async function send(
         round === 0
           ? {
               type: "tool.called",
-              call_id: `call_${seq}`,
+              call_id: callId(scope, key, seq),
               ...names,
               preview: preview(request.arguments),
             }
@@ -181,17 +184,22 @@ export function lostInRestart({ server, tool }: Names): FinalOutcome {
   return { kind: "unknown", message };
 }
 
-function callId({ attempt }: EffectScope, key: string): string {
-  return `call_${attempt.record.find(`${key} sent 0`)?.seq}`;
+const idAt = (seq: number | undefined) => `call_${seq}`;
+
+/** A call is named after its first entry: its approval, or else its intent at `seq`. */
+function callId({ attempt: { record } }: EffectScope, key: string, seq?: number): string {
+  const sent = record.find(`${key} sent 0`);
+  if (sent) return record.journal.body<"tool.called">(sent.seq).call_id;
+  return idAt(record.find(`${key} approval`)?.seq ?? seq);
 }
 
-function refusal(answer: Answer, names: Names): Entry<CallResult> {
-  const what = `The call to ${names.server}/${names.tool} was not made`;
+function refusal(answer: Answer, call: Names & { call_id: string }): Entry<CallResult> {
+  const what = `The call to ${call.server}/${call.tool} was not made`;
   if (answer.outcome !== "denied") {
-    return rejection("approval_expired", `${what}: its approval expired.`, names);
+    return rejection("approval_expired", `${what}: its approval expired.`, call);
   }
   const reason = answer.reason ? ` The reason: ${answer.reason}` : "";
-  return rejection("approval_denied", `${what}: the user denied it.${reason}`, names);
+  return rejection("approval_denied", `${what}: the user denied it.${reason}`, call);
 }
 
 function preview(value: Json): string {

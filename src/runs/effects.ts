@@ -50,6 +50,7 @@ export interface Effects extends SessionView {
   /** What a run of this session and its workers changed. */
   changes(record: RunRecord): Promise<Change[]>;
   loader: Servers["loader"];
+  hintsOf: Servers["hintsOf"];
   /** Before computing that could crash the isolate, which would undo the writes of this turn. */
   stored(): Promise<void>;
   /** For an effect made of other effects, such as a cell, which reads their order. */
@@ -72,6 +73,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     taskCall: (purpose, named) => taskCall(scope, purpose, named),
     changes: (record) => classifiedChanges(scope, record),
     loader: (names, style) => servers.loader(names, style),
+    hintsOf: (tool) => servers.hintsOf(tool),
     stored: () => attempt.work(scope.world.stored),
     attempt,
   };

@@ -50,17 +50,17 @@ export class Servers {
     return this.#catalog.tools(server, names);
   }
 
-  /** Lists the server again if the catalog does not say. Undefined if that does not settle it. */
+  /** Undefined if neither the catalog nor the server says. */
   async isReadOnly(server: string, name: string): Promise<boolean | undefined> {
-    const look = async () => {
-      const [tool] = await this.tools(server, [name]);
-      return tool && knownReadOnly(tool);
-    };
-    const known = await look();
-    if (known !== undefined) return known;
-    this.#refresh(server);
-    await this.#refreshes.get(server);
-    return look();
+    const [tool] = await this.tools(server, [name]);
+    const known = tool && knownReadOnly(tool);
+    return known ?? (await this.#listedAgain(server, name))?.readOnly;
+  }
+
+  /** A listing that 0.1.0 stored has no hints, so its server is asked. It may not answer. */
+  async hintsOf(tool: CatalogTool): Promise<Pick<ToolDefinition, "readOnly" | "destructive">> {
+    if (tool.destructive !== undefined) return tool;
+    return (await this.#listedAgain(tool.server, tool.name)) ?? tool;
   }
 
   connection(server: string): Promise<McpConnection> {
@@ -101,6 +101,12 @@ export class Servers {
     );
     this.#opened.set(name, { access, connection });
     return connection;
+  }
+
+  async #listedAgain(server: string, name: string): Promise<CatalogTool | undefined> {
+    this.#refresh(server);
+    await this.#refreshes.get(server);
+    return (await this.tools(server, [name]))[0];
   }
 
   #refresh(server: string): void {

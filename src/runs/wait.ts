@@ -24,11 +24,12 @@ export function answerEntry(id: string, answer: Answer, by?: AnsweredBy): Entry 
 export async function wait(
   attempt: Attempt,
   key: string,
-  question: () => Question,
+  question: (seq: number) => Question,
   options: WaitOptions = {},
 ): Promise<Answer> {
   const { record } = attempt;
-  const asked = record.find(key) ?? ask(attempt, key, question(), options);
+  const asked =
+    record.find(key) ?? ask(attempt, key, question(record.journal.lastSeq + 1), options);
   const answered = await attempt.until(answerKey(idAt(asked.seq)));
   return record.journal.body<"wait.ended">(answered.seq).answer;
 }

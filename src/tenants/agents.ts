@@ -10,6 +10,7 @@ import { BatonError } from "../api/errors.ts";
 import type { RunConfig } from "./admission.ts";
 import { type Kind, SEARCH } from "./config-entries.ts";
 import { type ConfigStore, unknownName } from "./config-store.ts";
+import type { Patterns } from "./config-views.ts";
 
 const USERS_NAMED = 20;
 
@@ -19,11 +20,17 @@ function references(agent: AgentConfig): Record<Kind, string[]> {
   return { endpoint: endpoints, agent: agents, server: servers ?? [], hook: [], search: [] };
 }
 
-export function putAgent(store: ConfigStore, name: string, config: AgentConfig): void {
+export function putAgent(
+  store: ConfigStore,
+  name: string,
+  config: AgentConfig,
+  patterns: Patterns,
+): void {
   const used = references(config);
   for (const endpoint of used.endpoint) store.get("endpoint", endpoint);
   for (const server of used.server) store.get("server", server);
   for (const worker of used.agent) if (worker !== name) store.get("agent", worker);
+  patterns.check(config);
   const prompt_version = promptVersion(store, name, config);
   const settled =
     config.kind === "tools" ? { ...config, loading: loadingOf(config, prompt_version) } : config;

@@ -7,7 +7,7 @@ import { deleteUnused, putAgent } from "./agents.ts";
 import type { Authorizations, WayBack } from "./authorizations.ts";
 import type { Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
-import { type ConfigView, viewOf } from "./config-views.ts";
+import { type ConfigView, listedView, type Patterns, viewOf } from "./config-views.ts";
 import { sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
 import type { Servers } from "./servers.ts";
@@ -19,6 +19,7 @@ export interface Configuration {
   vault: Vault;
   servers: Servers;
   authorizations: Authorizations;
+  patterns(): Patterns;
   embeddings: { configure(config: SearchConfig | null): Promise<void> };
   /** The one object that holds the shared configuration has a source, and every other a copy. */
   source?: SharedSource;
@@ -43,9 +44,9 @@ export class Changes {
   }
 
   putServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
-    return this.#make(async ({ store, servers }) => {
+    return this.#make(async ({ store, servers, patterns }) => {
       const authorization_url = await servers.put(name, config, way);
-      return { ...viewOf(store, "server", name), authorization_url };
+      return { ...listedView(store, name, patterns()), authorization_url };
     });
   }
 
@@ -58,16 +59,17 @@ export class Changes {
   }
 
   refreshServer(name: string): Promise<ConfigView> {
-    return this.#make(async ({ store, servers }) => {
+    return this.#make(async ({ store, servers, patterns }) => {
       await servers.refresh(name);
-      return viewOf(store, "server", name);
+      return listedView(store, name, patterns());
     });
   }
 
   putAgent(name: string, config: AgentConfig): Promise<ConfigView> {
-    return this.#make(async ({ store }) => {
-      putAgent(store, name, config);
-      return viewOf(store, "agent", name);
+    return this.#make(async ({ store, patterns }) => {
+      const audit = patterns();
+      putAgent(store, name, config, audit);
+      return viewOf(store, "agent", name, audit);
     });
   }
 

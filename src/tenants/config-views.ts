@@ -1,15 +1,26 @@
+import type { AgentConfig } from "../api/agents.ts";
 import type { Page } from "../api/json.ts";
 import type { PageQuery } from "../api/tenants.ts";
 import type { Entry, Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 
 const PAGE_CHARACTERS = 2_000_000;
+const PATTERN_WARNINGS = 100;
 
 /** An entry as callers see it: with no secret, nor a shared one's address. */
 export type ConfigView = { name: string; shared: boolean };
 
-const VIEWS: { [K in Kind]: (entry: Entry<K>) => { name: string } } = {
-  agent: ({ value }) => value,
+/** Holds an agent's `approve` and `allow` patterns against the catalog. */
+export interface Patterns {
+  check(agent: AgentConfig): void;
+  warnings(agent: AgentConfig, server?: string): string[];
+}
+
+const VIEWS: { [K in Kind]: (entry: Entry<K>, patterns?: Patterns) => { name: string } } = {
+  agent: ({ value }, patterns) => {
+    const warnings = patterns?.warnings(value);
+    return warnings?.length ? { ...value, warnings } : value;
+  },
 
   search: ({ value }) => value,
 
@@ -35,18 +46,45 @@ const VIEWS: { [K in Kind]: (entry: Entry<K>) => { name: string } } = {
   }),
 };
 
-export function viewOf<K extends Kind>(store: ConfigStore, kind: K, name: string): ConfigView {
+export function viewOf<K extends Kind>(
+  store: ConfigStore,
+  kind: K,
+  name: string,
+  patterns?: Patterns,
+): ConfigView {
   const entry = store.get(kind, name);
-  return { ...VIEWS[kind](entry), shared: entry.shared || store.holdsShared };
+  return { ...VIEWS[kind](entry, patterns), shared: entry.shared || store.holdsShared };
+}
+
+/** A server that was just listed, with a warning for each pattern that now finds no tool on it. */
+export function listedView(store: ConfigStore, name: string, patterns: Patterns): ConfigView {
+  const unmatched = store
+    .names("agent")
+    .flatMap((agent) =>
+      patterns
+        .warnings(store.get("agent", agent).value, name)
+        .map((warning) => `The agent "${agent}", ${warning}`),
+    );
+  const own = store.get("server", name).value.listing.warnings;
+  const view = {
+    ...viewOf(store, "server", name),
+    warnings: [...own, ...unmatched.slice(0, PATTERN_WARNINGS)],
+  };
+  return view;
 }
 
 /** A page ends early where its entries are large. */
-export function listViews(store: ConfigStore, kind: Kind, query: PageQuery): Page<ConfigView> {
+export function listViews(
+  store: ConfigStore,
+  kind: Kind,
+  query: PageQuery,
+  patterns?: Patterns,
+): Page<ConfigView> {
   const names = store.names(kind, query.after, query.limit + 1);
   const data: ConfigView[] = [];
   let characters = 0;
   for (const name of names.slice(0, query.limit)) {
-    const view = viewOf(store, kind, name);
+    const view = viewOf(store, kind, name, patterns);
     data.push(view);
     characters += JSON.stringify(view).length;
     if (characters > PAGE_CHARACTERS) break;

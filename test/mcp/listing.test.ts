@@ -75,6 +75,7 @@ test("a bad tool is reported by name and costs the others nothing", async () => 
       inputSchema: { type: "object" },
       repeatable: true,
       readOnly: true,
+      destructive: false,
     },
     {
       name: "tree",
@@ -82,6 +83,7 @@ test("a bad tool is reported by name and costs the others nothing", async () => 
       inputSchema: selfReferring,
       repeatable: false,
       readOnly: false,
+      destructive: false,
     },
     {
       name: "__proto__",
@@ -89,6 +91,7 @@ test("a bad tool is reported by name and costs the others nothing", async () => 
       inputSchema: { type: "object" },
       repeatable: false,
       readOnly: false,
+      destructive: false,
     },
   ]);
   expect(listing.skipped.map(({ tool }) => tool)).toEqual(["#2", "flat", "tree", "huge", "deep"]);

@@ -30,6 +30,7 @@ test("an approval pauses its cell, which resumes on that line after a restart", 
   expect(wait).toEqual({
     id: wait.id,
     kind: "approval",
+    call_id: wait.id.replace("wait", "call"),
     server: "shop",
     tool: "pay",
     arguments: mcp.shop.calls[0].arguments,
@@ -161,7 +162,7 @@ describe.each(["2025", "2026"])("elicitation in the %s revision", (revision) => 
     required: ["size"],
   };
   const handler = (_, { elicit }) => elicit({ message: "Which size?", requestedSchema });
-  const setUpShop = () => setUp({}, { revision, tools: [{ name: "order", handler }] });
+  const setUpShop = () => setUp({ approve: [] }, { revision, tools: [{ name: "order", handler }] });
 
   test("is a wait whose form is checked and passed on", async () => {
     const { session } = await setUpShop();
@@ -189,7 +190,7 @@ describe.each(["2025", "2026"])("elicitation in the %s revision", (revision) => 
 test("a question whose call was cut by a restart ends as an unknown outcome", async () => {
   const handler = (_, { elicit }) =>
     elicit({ message: "Sure?", requestedSchema: { type: "object", properties: {} } });
-  const { session, mcp } = await setUp({}, [{ name: "order", handler }]);
+  const { session, mcp } = await setUp({ approve: [] }, [{ name: "order", handler }]);
   const run = await session.run("shop.order()");
   await baton.restart();
   expect(

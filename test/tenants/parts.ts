@@ -2,6 +2,7 @@ import { AgentConfig } from "../../src/api/agents.ts";
 import { EndpointConfig } from "../../src/api/endpoints.ts";
 import { NO_USAGE } from "../../src/api/usage.ts";
 import { openTenant } from "../../src/durable-objects/tenant-parts.ts";
+import { PatternAudit } from "../../src/loader/pattern-audit.ts";
 import { admitRun } from "../../src/tenants/admit.ts";
 import { putAgent } from "../../src/tenants/agents.ts";
 import { changeSettings } from "../../src/tenants/state.ts";
@@ -17,7 +18,12 @@ export function endpoint(name, fields = {}) {
 }
 
 export function addAgent(store, name, fields = {}) {
-  putAgent(store, name, AgentConfig.parse({ kind: "tools", model: "policy", ...fields }));
+  putAgent(
+    store,
+    name,
+    AgentConfig.parse({ kind: "tools", model: "policy", ...fields }),
+    new PatternAudit(null, false),
+  );
 }
 
 /** A tenant's modules on Node's SQLite. `shared` and `session` stand in for the other objects. */
