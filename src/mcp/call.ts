@@ -45,8 +45,10 @@ export interface CallOptions {
 
 export type CallOutcome =
   | { kind: "value"; value: Json }
-  /** The server answered with a failure, or with more than the limit. */
+  /** The server answered with a failure. */
   | { kind: "error"; message: string }
+  /** The call was made, and its result is too large or too deep to pass on. */
+  | { kind: "too_large"; message: string }
   /** The call was not delivered. */
   | { kind: "unavailable"; message: string }
   /** The call was sent and no answer came: it may have taken effect. */

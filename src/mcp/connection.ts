@@ -117,6 +117,7 @@ export class McpConnection {
       if (link.inDoubt) await link.dispelDoubt(++this.#lastId, deadline.signal);
       call.sent = { link, id: request.id };
       const answer = await link.request(request, deadline.signal, tool.inputSchema);
+      if (answer.endsSession) this.#link.forget(link);
       const outcome = outcomeOfAnswer(answer, this.#http);
       if (showsChangedTools(answer, outcome)) this.#options.onToolsChanged?.();
       return outcome;

@@ -1,6 +1,6 @@
 /** Why a request got no answer. The kinds are those of a call's outcome. */
 export class Fault extends Error {
-  readonly kind: "unavailable" | "unknown" | "error";
+  readonly kind: "unavailable" | "unknown" | "error" | "too_large";
 
   constructor(kind: Fault["kind"], cause: string) {
     super(cause);
@@ -23,6 +23,6 @@ export class NoConnection extends Fault {}
 
 export class TooLarge extends Fault {
   constructor() {
-    super("error", "its answer is too large");
+    super("too_large", "its answer is too large");
   }
 }

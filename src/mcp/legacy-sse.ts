@@ -3,6 +3,7 @@ import { isEventStream, readEvents, readRefusal } from "./bodies.ts";
 import { type Deadline, deadlineOf, unlessAborted, within } from "./deadline.ts";
 import { Fault, Stale, TooLarge } from "./fault.ts";
 import { type Http, statusFault } from "./http.ts";
+import { verdictIn } from "./refusals.ts";
 import {
   decode,
   encode,
@@ -38,7 +39,10 @@ export class LegacySseTransport implements Transport {
     this.#pending.set(key, answer);
     try {
       const [, message] = await Promise.all([
-        this.post({ ...request }, signal, deadlineOf(signal)),
+        this.#send(request, signal, deadlineOf(signal)).then(async (response) => {
+          if (response.ok) await readRefusal(response);
+          else answer.resolve(await verdictIn(response, request));
+        }),
         unlessAborted(answer.promise, signal),
       ]);
       return message;
@@ -47,7 +51,13 @@ export class LegacySseTransport implements Transport {
     }
   }
 
-  async post(message: JsonObject, signal: AbortSignal, clock?: Deadline): Promise<void> {
+  async post(message: JsonObject, signal: AbortSignal): Promise<void> {
+    const response = await this.#send(message, signal);
+    const said = await readRefusal(response);
+    if (!response.ok) throw statusFault(response.status, said);
+  }
+
+  async #send(message: RpcRequest | JsonObject, signal: AbortSignal, clock?: Deadline) {
     this.#endpoint ??= within(ENDPOINT_MS, signal, (soon) =>
       unlessAborted(this.#open(), soon).catch((error) => {
         throw soon.aborted ? new Stale("its stream named no endpoint") : error;
@@ -59,9 +69,7 @@ export class LegacySseTransport implements Transport {
       ...(this.version && { "mcp-protocol-version": this.version }),
     };
     const body = encode(message);
-    const response = await this.#http.send({ method: "POST", url, headers, body, signal, clock });
-    const said = await readRefusal(response);
-    if (!response.ok) throw statusFault(response.status, said);
+    return this.#http.send({ method: "POST", url, headers, body, signal, clock });
   }
 
   /** Gives the URL to post to, which is the stream's first event. */

@@ -19,8 +19,10 @@ export function outcomeOfAnswer(answer: Incoming, http: Http): CallOutcome {
     kind: "error",
     message: clipMiddle(http.redact(text), TOOL_ERROR_CHARACTERS),
   });
-  if (isTooDeep(answer))
-    throw new Fault("error", `its answer nests deeper than ${LIMITS.jsonDepth} levels`);
+  if (isTooDeep(answer)) {
+    const kind = answer.error || objectOf(answer.result).isError === true ? "error" : "too_large";
+    throw new Fault(kind, `its answer nests deeper than ${LIMITS.jsonDepth} levels`);
+  }
   if (answer.error) return inputRequiredByError(answer.error) ?? failed(errorText(answer));
   const result = resultIn(answer);
   if (result.isError === true) return failed(failureIn(result));
@@ -38,10 +40,11 @@ export function showsChangedTools(answer: Incoming, outcome: CallOutcome): boole
 export function outcomeOfFault(fault: Fault, server: ServerAccess, http: Http): CallOutcome {
   const cause =
     fault instanceof TooLarge
-      ? `its result is over the limit of ${LIMITS.toolResultBytes / 1024 / 1024} MB; ask for less at a time`
+      ? `its result is over the limit of ${LIMITS.toolResultBytes / 1024 / 1024} MB`
       : clipEnd(http.redact(fault.message), CAUSE_CHARACTERS);
   const messages = {
     error: `The call to server "${server.name}" failed: ${cause}`,
+    too_large: `The call to server "${server.name}" was made, but ${cause} and cannot be shown. If the call changes something, do not make it again. If it only reads, ask for less at a time.`,
     unavailable: `Server "${server.name}" is unavailable, so the call was not made: ${cause}`,
     unknown: `The outcome of the call to server "${server.name}" is unknown, and it may have taken effect: ${cause}`,
   };

@@ -5,13 +5,12 @@ import { isEventStream, readEvents, readRefusal, readText } from "./bodies.ts";
 import { deadlineOf } from "./deadline.ts";
 import { Fault, TooLarge } from "./fault.ts";
 import { type Http, type HttpRequest, statusFault } from "./http.ts";
+import { verdictIn } from "./refusals.ts";
 import {
   answers,
   decode,
   encode,
-  errorText,
   type Incoming,
-  objectOf,
   type Receiver,
   type RpcRequest,
   type Transport,
@@ -21,8 +20,6 @@ import {
 const END_MS = 20;
 const RESUME_MS = 250;
 const SHORTEST_RESUME_MS = 50;
-/** Codes with which servers refuse a session or a revision, before any tool is looked at. */
-const REFUSAL_CODES: unknown[] = [-32000, -32001, -32022, -32600, -32601];
 
 /** How far the stream that answers one request has been read. */
 interface Progress {
@@ -50,7 +47,7 @@ export class StreamableTransport implements Transport {
   async request(request: RpcRequest, signal: AbortSignal, headers = {}): Promise<Incoming> {
     const [body, clock] = [encode(request), deadlineOf(signal)];
     const response = await this.#send({ method: "POST", headers, body, signal, clock });
-    if (!response.ok) return this.#refusal(response, request);
+    if (!response.ok) return verdictIn(response, request);
     if (request.method === "initialize") this.#session = response.headers.get("mcp-session-id");
     const progress: Progress = { request, retryMs: RESUME_MS };
     if (isEventStream(response)) await this.#follow(response, progress, signal);
@@ -105,20 +102,6 @@ export class StreamableTransport implements Transport {
       if (progress && answers(message, progress.request)) progress.answer ??= message;
       else if (message.method) this.#receive(message, progress?.request.id);
     }
-  }
-
-  /** Gives an error that is the server's verdict on this very request; throws for the rest. */
-  async #refusal(response: Response, request: RpcRequest): Promise<Incoming> {
-    const { status } = response;
-    const body = await readRefusal(response);
-    const message = decode(body).find(({ error }) => error);
-    if (!message) throw statusFault(status, body);
-    const { code } = objectOf(message.error);
-    const expired = status === 404 && this.#session !== null;
-    const judged =
-      status === 500 || ((status === 400 || status === 404) && !REFUSAL_CODES.includes(code));
-    if (message.id === request.id && judged && !expired) return message;
-    throw statusFault(status, errorText(message));
   }
 
   async post(message: JsonObject, signal: AbortSignal): Promise<void> {

@@ -19,6 +19,8 @@ export interface Incoming {
   error?: Json;
   /** The JSON text that it came in. */
   text: string;
+  /** It came with a status that may also mean that the session is over. */
+  endsSession?: boolean;
 }
 
 /** Takes a server's notification or request, and the id of ours on whose stream it came, if any. */

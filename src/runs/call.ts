@@ -29,6 +29,7 @@ const MAX_QUESTION_ROUNDS = 10;
 
 export const ERROR_CODES = {
   error: "tool_error",
+  too_large: "result_too_large",
   unavailable: "server_unavailable",
   unknown: "outcome_unknown",
 } as const;

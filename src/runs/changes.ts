@@ -66,7 +66,7 @@ export async function changesOf(record: RunRecord, world: World): Promise<Change
     const end = record.find(String(key).replace(/ sent 0$/, ""));
     const error = end && journal.body<"tool.returned">(end.seq).error;
     const unanswered = !end || error?.code === "outcome_unknown";
-    if (error && !unanswered) continue;
+    if (error && !unanswered && error.code !== "result_too_large") continue;
     const unclassified = readOnly === undefined;
     add({ server: tool.server, tool: tool.name, arguments: values, unanswered, unclassified });
   }

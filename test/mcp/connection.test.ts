@@ -81,6 +81,24 @@ describe("an expired session", () => {
   });
 });
 
+test.each([
+  [404, -32602],
+  [404, -32001],
+  [404, -32601],
+  [400, -32000],
+  [409, -32603],
+])("a %i with the error %i under the call's own id is its answer", async (status, code) => {
+  const error = { code, message: "No such order" };
+  const server = await failing((response, id) =>
+    response.writeHead(status).end(JSON.stringify({ id, error })),
+  );
+  expect(await server.call("echo")).toEqual({ kind: "error", message: "No such order" });
+  expect(server.sent("tools/call")).toHaveLength(1);
+  // A 404 may also mean that the session is over, so the next call begins another.
+  await server.call("echo");
+  expect(server.sent("initialize")).toHaveLength(status === 404 ? 2 : 1);
+});
+
 const progress = { method: "notifications/progress", params: { progress: 1 } };
 const verdict = (id) => JSON.stringify({ id, error: { code: -32602, message: "No such session" } });
 test.each([

@@ -8,7 +8,10 @@ import { mock, on } from "./client.ts";
 const text = (value: string) => ({ type: "text", text: value });
 const image = { type: "image", data: "aGk=", mimeType: "image/png" };
 const nested = (depth: number) => "[".repeat(depth) + "]".repeat(depth);
-const TOO_LARGE = { kind: "error", message: expect.stringContaining("over the limit of 4 MB") };
+const TOO_LARGE = {
+  kind: "too_large",
+  message: expect.stringContaining("was made, but its result is over the limit of 4 MB"),
+};
 
 async function answering(result: string) {
   const respond = ({ body }, response) => response.end(`{"id":${body.id},"result":${result}}`);
@@ -58,7 +61,7 @@ test("numbers that a double cannot hold come as text in structuredContent too", 
 test("a result nests up to the limit; past it, text stays text and structure is refused", async () => {
   const [deepest, deeper] = [nested(LIMITS.jsonDepth), nested(LIMITS.jsonDepth + 1)];
   expect(await answering(`{"structuredContent":${deepest}}`)).toMatchObject({ kind: "value" });
-  expect(await answering(`{"structuredContent":${deeper}}`)).toMatchObject({ kind: "error" });
+  expect(await answering(`{"structuredContent":${deeper}}`)).toMatchObject({ kind: "too_large" });
   expect(valueIn({ content: [text(deeper)] }, 0)).toBe(deeper);
 });
 

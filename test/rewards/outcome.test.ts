@@ -33,6 +33,15 @@ async function open({ clerk = {}, ...options } = {}) {
 }
 
 describe("a grade of calls", () => {
+  test("counts a call whose result was too large to show, and the model is told so", async () => {
+    const shop = [{ name: "close_year", handler: () => "x".repeat(5_000_000) }];
+    const { run, session } = await open({ servers: { shop } });
+    const grade = { calls: [{ server: "shop", tool: "close_year" }] };
+    expect((await run("shop.close_year()", { grade })).reward.score).toBe(1);
+    expect((await session.events("tool.returned"))[0].error.code).toBe("result_too_large");
+    expect((await session.outputs())[0]).toContain("was made, but its result is over the limit");
+  });
+
   test("counts what the run changed, and not what it read, failed at or said", async () => {
     const { run } = await open();
     const grade = { calls: [refund(1)] };
