@@ -145,7 +145,7 @@ export class Draft {
     // A cut reply runs none of its calls: the rest of what the model meant to do is missing.
     const signed = unfinished || whole instanceof Unreadable ? [] : whole;
     const calls = signed.map(({ extra_content: _, ...call }) => call);
-    const echo = this.#echo.finish(endpoint, signed);
+    const echo = this.#echo.finish(endpoint, signed, Boolean(request.functions?.length));
     const { text, reasoning } = splitReasoning(this.#content);
     return {
       message: {

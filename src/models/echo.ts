@@ -33,12 +33,13 @@ export class EchoCollector {
     Object.assign(last, detail, { [field]: joined });
   }
 
-  finish(endpoint: Endpoint, calls: SignedCall[]): AssistantMessage["echo"] {
+  finish(endpoint: Endpoint, calls: SignedCall[], offeredTools: boolean): AssistantMessage["echo"] {
     const fields: JsonObject = {};
     if (this.#details.length > 0) fields.reasoning_details = this.#details;
     if (this.#extra) fields.extra_content = this.#extra;
-    // DeepSeek and Kimi refuse a tool call that comes back without the reasoning that led to it.
-    if (this.#reasoning && calls.length > 0) fields.reasoning_content = this.#reasoning;
+    // Reasoning is long, and only a conversation with tools ever has to send it back.
+    const wanted = offeredTools || calls.length > 0;
+    if (this.#reasoning && wanted) fields.reasoning_content = this.#reasoning;
     if (calls.some((call) => call.extra_content)) {
       fields.tool_calls = calls.map(({ extra_content }) =>
         extra_content ? { extra_content } : null,

@@ -1,6 +1,8 @@
 import { BatonError } from "../api/errors.ts";
 
 export const MAX_REDIRECTS = 5;
+/** Workers send no User-Agent by themselves, and some hosts refuse a request without one. */
+const USER_AGENT = "Baton";
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const PRIVATE_SUFFIXES = new Set(
   "localhost localdomain local internal intranet lan home corp arpa".split(" "),
@@ -57,6 +59,7 @@ export function guardedFetch(options: OutboundOptions): typeof fetch {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const { url, ...request } = hop;
       checkUrl(url, options);
+      if (!request.headers.has("user-agent")) request.headers.set("user-agent", USER_AGENT);
       const response = await send(url.href, { ...request, signal, redirect: "manual" });
       const redirected = follows && REDIRECTS.has(response.status);
       const location = redirected ? response.headers.get("location") : null;

@@ -91,11 +91,45 @@ test("opaque fields survive storage and go back unchanged, to their provider onl
   });
 });
 
-test("reasoning_content goes back only with the tool calls that it led to", async () => {
+test("by default, reasoning_content goes back only with the tool calls that it led to", async () => {
   const chunks = [{ reasoning_content: "hm" }];
   const tool_calls = [{ name: "f", arguments: {} }];
   const model = await scriptedEndpoint([{ chunks, tool_calls }, { chunks }]);
   const messages = [(await model.ask()).message, (await model.ask()).message];
   await model.ask({ messages });
   expect(model.requests[2].messages.map((one) => one.reasoning_content)).toEqual(["hm", undefined]);
+});
+
+const functions = [{ name: "f", description: "", parameters: {} }];
+
+test("a request with tools goes straight to gpt-5.6 with no reasoning, unless an effort was set", async () => {
+  const plain = await scriptedEndpoint(["ok"], { model: "gpt-5.6-terra" });
+  const parameters = { reasoning_effort: "high" };
+  const set = await scriptedEndpoint(["ok"], { model: "gpt-5.6", parameters });
+  await plain.ask({ functions });
+  await plain.ask();
+  await set.ask({ functions });
+  const efforts = [...plain.requests, ...set.requests].map((one) => one.reasoning_effort);
+  expect(efforts).toEqual(["none", undefined, "high"]);
+});
+
+test("DeepSeek's host gets every reply's reasoning back at the first try", async () => {
+  const chunks = [{ reasoning_content: "hm" }, "ok"];
+  const model = await scriptedEndpoint([{ chunks }], { base_url: "https://api.deepseek.com" });
+  const options = { fetch: (_, init) => fetch(`${model.url}/chat/completions`, init) };
+  const { message } = await model.ask({ functions }, options);
+  const messages = [{ role: "assistant", content: "An example." }, message];
+  await model.ask({ messages, functions }, options);
+  await model.ask({ messages }, options);
+  expect(
+    model.requests.slice(1).map((request) => request.messages.map((one) => one.reasoning_content)),
+  ).toEqual([
+    [" ", "hm"],
+    [undefined, undefined],
+  ]);
+});
+
+test("a retired model's error says to name another", async () => {
+  const model = await scriptedEndpoint([{ status: 410, content: "Gone" }]);
+  await expect(model.ask()).rejects.toThrow("retired");
 });

@@ -89,7 +89,7 @@ describe.each([false, true])("a redirect (local: %s)", (local) => {
         local,
       );
       await fetch(`${HOME}/a`, { headers: { ...POST.headers, accept: "text/event-stream" } });
-      const bare = { accept: "text/event-stream" };
+      const bare = { accept: "text/event-stream", "user-agent": "Baton" };
       expect(sent.slice(1).map((request) => request.headers)).toEqual([bare, bare]);
     },
   );
