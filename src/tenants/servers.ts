@@ -18,6 +18,8 @@ const MINUTE = 60_000;
 export const LISTING_MS = { least: 5 * MINUTE, most: 60 * MINUTE };
 const REFRESHED_AT_ONCE = 3;
 const FAULTS_KEPT = 100;
+const LISTED_NONE =
+  "it now lists no tools, so those that it listed before are kept; save it again to drop them";
 
 /** The tenant's search index. It holds, for each name, the server that the name stands for. */
 export interface ToolIndex {
@@ -137,7 +139,22 @@ export class Servers {
     // It was replaced or deleted meanwhile.
     if (store.own("server", name)?.value.secrets !== server.secrets) return;
     if (digestOf(listing) === server.listing.digest) store.setStaleAt(name, staleAt(listing));
-    else this.#save(server, listing);
+    else if (!this.#keepsTools(name, listing)) this.#save(server, listing);
+  }
+
+  /** A server that is starting, or has lost its own upstream, often lists nothing for a while. */
+  #keepsTools(name: string, listing: Listing): boolean {
+    const { store } = this.#options;
+    const server = store.getOwn("server", name).value;
+    if (listing.tools.length > 0 || server.listing.tool_count === 0) return false;
+    const { warnings } = server.listing;
+    if (!warnings.includes(LISTED_NONE)) {
+      // No listing has this digest, so the next one with tools is saved, which ends the warning.
+      const kept = { ...server.listing, digest: "", warnings: [LISTED_NONE, ...warnings] };
+      store.put("server", { ...server, listing: kept });
+    }
+    store.setStaleAt(name, staleAt(listing));
+    return true;
   }
 
   async #open({ name, timeout_seconds, secrets }: StoredServer): Promise<OpenServer> {
@@ -185,6 +202,7 @@ function digestOf({ ttlMs: _, tools, ...rest }: Listing): string {
   );
 }
 
-function staleAt({ ttlMs = LISTING_MS.most }: Listing): number {
+function staleAt({ tools, ttlMs = LISTING_MS.most }: Listing): number {
+  if (tools.length === 0) return Date.now() + LISTING_MS.least;
   return Date.now() + Math.min(LISTING_MS.most, Math.max(LISTING_MS.least, ttlMs));
 }

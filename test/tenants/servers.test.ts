@@ -73,3 +73,23 @@ test("a server that is deleted while it is being listed stays deleted", async ()
   await servers.refresh("s");
   expect([servers.access("s"), tools()]).toEqual([null, []]);
 });
+
+test("a server that lists no tools keeps its old ones, with a warning, until it lists some again", async () => {
+  const { mcp, servers, store, tools, put } = await withServer();
+  const warnings = () => store.get("server", "s").value.listing.warnings;
+  const soon = () => servers.refreshStale(Date.now() + LISTING_MS.least);
+  mcp.setTools([]);
+  await servers.refresh("s");
+  await soon();
+  expect([tools(), warnings()]).toEqual([["a", "b"], [expect.stringContaining("lists no tools")]]);
+  mcp.setTools([{ name: "a" }, { name: "b" }]);
+  await soon();
+  expect(warnings()).toEqual([]);
+
+  mcp.setTools([]);
+  await put();
+  expect(tools()).toEqual([]);
+  mcp.setTools([{ name: "c" }]);
+  await soon();
+  expect(tools()).toEqual(["c"]);
+});
