@@ -55,13 +55,18 @@ export const deliveryRoutes = new Hono<AppEnv>().post("/hooks/:address", async (
   );
   const hook = await openHook(new Vault(env.BATON_SECRET_KEY), stored);
   const reception = receive(hook, { headers: req.raw.headers, body }, Date.now());
+  // Slack takes any other status for a failed command, and shows any body to the user.
+  const slack = hook.scheme === "slack";
   switch (reception.kind) {
     case "handshake":
       return Response.json(reception.reply);
     case "ignored":
-      return context.body(null, 204);
-    case "run":
-      return context.json(await startRun(env, tenant, hook, reception), 202);
+      return context.body(null, slack ? 200 : 204);
+    case "run": {
+      const accepted = await startRun(env, tenant, hook, reception);
+      context.header("location", `/v1/sessions/${accepted.session}/runs/${accepted.run}`);
+      return slack ? context.body(null, 200) : context.json(accepted, 202);
+    }
   }
 });
 

@@ -2,14 +2,14 @@ import { createHash } from "node:crypto";
 import type { HookConfig, HookScheme } from "../api/hooks.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
-import { formOf, readPayload } from "./payload.ts";
+import { formOf, type Payload, readPayload } from "./payload.ts";
 import { type Delivery, verify } from "./signatures.ts";
 import { meets, render, sessionName, valueAt } from "./templates.ts";
 
 export type Reception =
   | { kind: "run"; id: string; session: string; input: string }
   /** The sender is trying the URL, and wants this answer. */
-  | { kind: "handshake"; reply: { challenge?: Json } }
+  | { kind: "handshake"; reply: { challenge: Json } }
   | { kind: "ignored" };
 
 /** What stays the same when a delivery is sent again. */
@@ -20,6 +20,17 @@ const IDS: Record<HookScheme, (headers: Headers, payload: Json) => Json> = {
   slack: (_, payload) => valueAt(payload, "event_id") ?? valueAt(payload, "trigger_id"),
 };
 
+/** The subtypes of a Slack message in which someone says something. The rest are edits, joins and such. */
+const SLACK_SPEECH = new Set<Json>([
+  null,
+  "bot_message",
+  "file_share",
+  "me_message",
+  "thread_broadcast",
+]);
+/** Whoever reads one of these can pass for Slack, or post as the app. */
+const SLACK_SECRETS = new Set(["token", "response_url", "response_urls", "bot_access_token"]);
+
 /** Decides what a delivery asks for, or throws if it is not the sender's. */
 export function receive(
   hook: HookConfig & { name: string },
@@ -27,15 +38,15 @@ export function receive(
   now: number,
 ): Reception {
   const { scheme } = hook;
-  if (scheme === "slack" && checksCertificate(delivery)) return { kind: "handshake", reply: {} };
+  if (scheme === "slack" && checksCertificate(delivery)) return { kind: "ignored" };
   verify(scheme, hook.secret, delivery, now);
   const { text, value } = readPayload(delivery);
   if (scheme === "slack" && valueAt(value, "type") === "url_verification") {
     return { kind: "handshake", reply: { challenge: valueAt(value, "challenge") } };
   }
-  if (isNotice(scheme, delivery, value) || !meets(value, hook.when ?? {})) {
-    return { kind: "ignored" };
-  }
+  if (isNotice(hook, delivery, value) || !meets(value, hook.when ?? {})) return { kind: "ignored" };
+  const input = inputOf(hook, { text, value });
+  if (!/\S/.test(input)) return { kind: "ignored" };
 
   const id = textOf(
     IDS[scheme](delivery.headers, value) || createHash("sha256").update(text).digest("hex"),
@@ -43,8 +54,19 @@ export function receive(
   // Deliveries that lack the value would otherwise all share one conversation.
   const named = hook.session === undefined ? undefined : render(hook.session, value);
   const session = sessionName(named?.complete ? named.text : `${hook.name}:${id}`);
-  const input = hook.input === undefined ? text : render(hook.input, value).text;
   return { kind: "run", id, session, input };
+}
+
+function inputOf({ scheme, input }: HookConfig, { text, value }: Payload): string {
+  if (input !== undefined) return render(input, value).text;
+  if (scheme !== "slack") return text;
+  let secrets = 0;
+  const without = JSON.stringify(value, (name, part) => {
+    if (!SLACK_SECRETS.has(name)) return part;
+    secrets++;
+    return undefined;
+  });
+  return secrets > 0 ? without : text;
 }
 
 /** Slack does this to a slash command's URL with a short form, which it need not sign. */
@@ -52,8 +74,15 @@ function checksCertificate(delivery: Delivery): boolean {
   return delivery.body.length < 200 && formOf(delivery)?.get("ssl_check") === "1";
 }
 
-/** About the hook itself, so there is nothing for an agent to do. */
-function isNotice(scheme: HookScheme, { headers }: Delivery, payload: Json): boolean {
+/** About the hook or the channel itself, so there is nothing for an agent to do. */
+function isNotice(
+  { scheme, when = {} }: HookConfig,
+  { headers }: Delivery,
+  payload: Json,
+): boolean {
   if (scheme === "github") return headers.get("x-github-event") === "ping";
-  return scheme === "slack" && valueAt(payload, "type") === "app_rate_limited";
+  if (scheme !== "slack") return false;
+  if (valueAt(payload, "type") === "app_rate_limited") return true;
+  if (valueAt(payload, "event.type") !== "message" || "event.subtype" in when) return false;
+  return !SLACK_SPEECH.has(valueAt(payload, "event.subtype"));
 }

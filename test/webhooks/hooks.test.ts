@@ -9,6 +9,12 @@ import { SCHEMES, SECRET, signed } from "./senders.ts";
 
 const baton = batonForFile();
 
+/** The run that a delivery started, from the reply's Location. */
+async function accepted(reply) {
+  const [, , , session, , run] = (await reply).headers.get("location").split("/");
+  return { session, run };
+}
+
 async function setUp(scheme, fields?, settings?) {
   const { tenant } = await setUpAgent(baton, { script: () => "Done.", settings });
   const put = (changed?) =>
@@ -32,12 +38,14 @@ test.each(SCHEMES)("%s: a signed delivery is one run, and an altered one none", 
   expect([altered.status, await sessions()]).toEqual([401, []]);
 
   const first = await post(request);
-  expect([first.status, first.body]).toEqual([
-    202,
-    { session: "hook:one", run: expect.any(String) },
-  ]);
-  await sessionOf(baton, tenant, "hook:one").reaches({ id: first.body.run }, "completed");
-  expect(await post(request)).toMatchObject({ status: 202, body: first.body });
+  const { run } = await accepted(first);
+  expect([first.status, first.body]).toEqual(
+    scheme === "slack" ? [200, ""] : [202, { session: "hook:one", run }],
+  );
+  await sessionOf(baton, tenant, "hook:one").reaches({ id: run }, "completed");
+  const again = await post(request);
+  expect(again).toMatchObject({ status: first.status, body: first.body });
+  expect(await accepted(again)).toEqual({ session: "hook:one", run });
   expect(await inputs("hook:one")).toEqual([body]);
 });
 
@@ -47,13 +55,13 @@ test("Slack's retries start one run each: at once, alone, after an edit and afte
   const e1 = { event_id: "E1", event: { ts: "1.1", text: "first" } };
   const e2 = { event_id: "E2", event: { ts: "1.2", thread_ts: "1.1", text: "second" } };
   const retry = { headers: { "x-slack-retry-num": "1" } };
-  const copies = await Promise.all(Array.from({ length: 5 }, () => ok(send(e1))));
+  const copies = await Promise.all(Array.from({ length: 5 }, () => accepted(send(e1))));
   expect((await ok(put({ session: "other", input: "edited" }))).url).toBe(url);
-  copies.push(await ok(send(e1, retry)));
+  copies.push(await accepted(send(e1, retry)));
   await ok(put());
-  const second = await ok(send(e2, retry));
+  const second = await accepted(send(e2, retry));
   await baton.restart();
-  copies.push(await ok(send(e1, retry)));
+  copies.push(await accepted(send(e1, retry)));
 
   expect(copies).toEqual(Array(7).fill(copies[0]));
   await sessionOf(baton, tenant, "1.1").reaches({ id: second.run }, "completed");
@@ -68,10 +76,36 @@ test("handshakes, pings and deliveries that fail `when` start nothing", async ()
   expect((await slack.send(challenge, { secret: "other" })).status).toBe(401);
   const headers = { "content-type": "application/x-www-form-urlencoded" };
   expect((await slack.post({ body: "ssl_check=1&token=t", headers })).status).toBe(200);
-  expect((await slack.send({ event: { type: "message", bot_id: "B" } })).status).toBe(204);
+  expect((await slack.send({ event: { type: "message", bot_id: "B" } })).status).toBe(200);
   const github = await setUp("github");
   const ping = await github.send({ zen: "Hello" }, { headers: { "x-github-event": "ping" } });
   expect([ping.status, await slack.sessions(), await github.sessions()]).toEqual([204, [], []]);
+});
+
+test("the documented Slack hook runs on what people say, and on no edit, join or empty message", async () => {
+  const when = { "event.type": "message", "event.bot_id": null };
+  const { put, send, inputs, sessions } = await setUp("slack", {
+    when,
+    input: "{{event.text}}",
+    session: "channel",
+  });
+  const message = (fields) => send({ event: { type: "message", ...fields } });
+  const join = { subtype: "channel_join", text: "<@U1> has joined the channel" };
+  for (const fields of [
+    { subtype: "message_changed", hidden: true, message: { bot_id: "B1", text: "Done." } },
+    { subtype: "message_deleted", hidden: true },
+    join,
+    { subtype: "channel_topic", text: "<@U1> set the channel topic: refunds" },
+    { subtype: "file_share", text: " " },
+  ]) {
+    expect(await message(fields)).toMatchObject({ status: 200, body: "" });
+  }
+  expect(await sessions()).toEqual([]);
+
+  await message({ subtype: "thread_broadcast", text: "Hello" });
+  await ok(put({ when: { "event.subtype": "channel_join" } }));
+  await message(join);
+  expect(await inputs("channel")).toEqual(["Hello", join.text]);
 });
 
 test("two hooks that feed one session keep their ids apart, and 64-bit ids their digits", async () => {

@@ -97,6 +97,19 @@ test.each([
   expect(reception).toMatchObject({ id, input: "a+b é" });
 });
 
+test("a delivery whose input would be blank starts no run", async () => {
+  expect(await received({ input: "{{title}}\n{{body}}" }, { body: null })).toEqual({
+    kind: "ignored",
+  });
+});
+
+test("Slack's credentials are no part of the default input", async () => {
+  const body = "token=hush&command=%2Fask&text=Hi&response_url=https%3A%2F%2Fhooks.example%2Fhush";
+  expect((await received({ scheme: "slack" }, body, FORM)).input).toBe(
+    '{"command":"/ask","text":"Hi"}',
+  );
+});
+
 test("a delivery with no id is known by its content", async () => {
   const ids = [];
   for (const n of [1, 1, 2]) ids.push((await received({ scheme: "stripe" }, { n })).id);
