@@ -9,12 +9,32 @@ const HeaderValue = z
   .max(16_384)
   .regex(/^[\t -~]*$/, "use printable ASCII on one line");
 
+const MAX_OAUTH_PARAMETERS = 20;
+/** These make the flow safe, or have a field of their own. */
+const FLOW_PARAMETER =
+  /^(?:response_(?:type|mode)|client_(?:id|secret)|redirect_uri|code_challenge(?:_method)?|state|scope)$/;
+
+const OAuthParameters = z
+  .record(z.string().min(1).max(100), z.string().max(2048).nullable())
+  .refine(
+    (parameters) => Object.keys(parameters).length <= MAX_OAUTH_PARAMETERS,
+    `give at most ${MAX_OAUTH_PARAMETERS} parameters`,
+  )
+  .refine(
+    (parameters) => !Object.keys(parameters).some((name) => FLOW_PARAMETER.test(name)),
+    "leave out the client, scope, state, redirect_uri, response type and PKCE, which Baton sets",
+  );
+
 /** What cannot be discovered about a server's OAuth. Even when empty, it says to use OAuth. */
 export const OAuthConfig = z
   .strictObject({
     client_id: z.string().trim().min(1).max(2048).optional(),
     client_secret: z.string().trim().min(1).max(2048).optional(),
     scope: z.string().trim().max(4000).optional(),
+    /** The only issuer to accept, as its metadata names it. */
+    issuer: HttpUrl.optional(),
+    /** More for the authorization URL, such as `audience`. Null leaves one of Baton's out. */
+    parameters: OAuthParameters.optional(),
   })
   .refine((oauth) => oauth.client_id || !oauth.client_secret, "client_secret needs a client_id");
 export type OAuthConfig = z.infer<typeof OAuthConfig>;

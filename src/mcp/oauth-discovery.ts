@@ -1,8 +1,11 @@
 import * as z from "zod";
 import { HttpUrl } from "../api/names.ts";
+import type { OAuthConfig } from "../api/servers.ts";
+import { clipEnd } from "../api/text.ts";
 import type { ServerAccess } from "./call.ts";
 import { parameterOf } from "./oauth-challenge.ts";
 import { inTime, oauthFault, requestJson } from "./oauth-http.ts";
+import { isIssuer } from "./oauth-issuers.ts";
 
 const Words = z.array(z.string()).nullish();
 
@@ -15,7 +18,7 @@ const ResourceMetadata = z.object({
 
 /** RFC 8414, or OpenID Connect Discovery. */
 const IssuerMetadata = z.object({
-  issuer: z.string(),
+  issuer: HttpUrl,
   authorization_endpoint: HttpUrl,
   token_endpoint: HttpUrl,
   registration_endpoint: HttpUrl.nullish(),
@@ -26,14 +29,16 @@ const IssuerMetadata = z.object({
   authorization_response_iss_parameter_supported: z.boolean().nullish(),
 });
 
+type IssuerMetadata = z.infer<typeof IssuerMetadata>;
+
 /** Who gives out tokens for an MCP server, and what to ask for. */
-export interface Provider extends z.infer<typeof IssuerMetadata> {
+export interface Provider extends IssuerMetadata {
   resource: string;
   /** What the MCP server says that it needs. */
   scope: string;
 }
 
-type Server = Pick<ServerAccess, "url" | "headers">;
+type Server = Pick<ServerAccess, "url" | "headers"> & { oauth?: OAuthConfig };
 
 /** Null if the server publishes nothing about OAuth. */
 export async function discover(server: Server, send: typeof fetch): Promise<Provider | null> {
@@ -51,22 +56,58 @@ export async function discover(server: Server, send: typeof fetch): Promise<Prov
   }
 
   // In the revision of March 2025 a server is its own issuer.
-  const issuer = resource?.authorization_servers[0] ?? url.origin;
-  const metadata = await firstDocument(issuerPlaces(new URL(issuer)), IssuerMetadata, send);
+  const listed = resource?.authorization_servers[0] ?? url.origin;
+  const { oauth = {} } = server;
+  const metadata = oauth.issuer
+    ? await metadataOfNamed(oauth.issuer, listed, send)
+    : await metadataOfListed(listed, send);
   if (!metadata && !resource) return null;
-  const { host } = new URL(issuer);
-  if (!metadata) throw oauthFault(`${host} publishes no authorization server metadata`);
-  if (metadata.issuer.replace(/\/$/, "") !== issuer.replace(/\/$/, "")) {
-    throw oauthFault(`the metadata of ${host} names another issuer`);
-  }
-  if (!metadata.code_challenge_methods_supported?.includes("S256")) {
-    throw oauthFault(`${host} does not offer PKCE with S256, which MCP requires`);
-  }
+  if (!metadata)
+    throw oauthFault(`${new URL(listed).host} publishes no authorization server metadata`);
+  checkPkce(metadata, oauth);
   return {
     ...metadata,
     resource: resource?.resource ?? url.origin + pathOf(url),
     scope: parameterOf(challenge, "scope") ?? resource?.scopes_supported?.join(" ") ?? "",
   };
+}
+
+/**
+ * Atlassian's and PagerDuty's metadata name another issuer than the one that their servers list.
+ * Metadata that lied so could have an honest issuer's codes sent to a token endpoint of its own. So
+ * the issuer that it names must publish the same token endpoint.
+ */
+async function metadataOfListed(listed: string, send: typeof fetch) {
+  const metadata = await metadataAt(listed, send);
+  if (!metadata || isIssuer(metadata.issuer, listed)) return metadata;
+  const own = await metadataAt(metadata.issuer, send).catch(() => null);
+  const confirms = own?.token_endpoint === metadata.token_endpoint;
+  if (confirms && isIssuer(own.issuer, metadata.issuer)) return metadata;
+  throw oauthFault(
+    `the metadata of ${new URL(listed).host} names another issuer, ${clipEnd(metadata.issuer, 200)}, which does not confirm it. If you trust both, give that as oauth.issuer`,
+  );
+}
+
+/** The owner's word stands in for the issuer's. The server's own list may be wrong, or missing. */
+async function metadataOfNamed(named: string, listed: string, send: typeof fetch) {
+  const viaServer = await metadataAt(listed, send).catch(() => null);
+  if (viaServer && isIssuer(viaServer.issuer, named)) return viaServer;
+  const own = await metadataAt(named, send);
+  if (own && isIssuer(own.issuer, named)) return own;
+  throw oauthFault("no metadata was found that names oauth.issuer. Check its spelling");
+}
+
+function metadataAt(issuer: string, send: typeof fetch): Promise<IssuerMetadata | null> {
+  return firstDocument(issuerPlaces(new URL(issuer)), IssuerMetadata, send);
+}
+
+/** Entra and Cognito check PKCE without saying so. An owner who set up a client there has chosen them. */
+function checkPkce(metadata: IssuerMetadata, { client_id, issuer }: OAuthConfig): void {
+  const methods = metadata.code_challenge_methods_supported;
+  if (methods ? methods.includes("S256") : client_id || issuer) return;
+  const fix = methods ? "" : ". If it has PKCE all the same, give oauth.client_id or oauth.issuer";
+  const { host } = new URL(metadata.issuer);
+  throw oauthFault(`${host} does not offer PKCE with S256, which MCP requires${fix}`);
 }
 
 /** The WWW-Authenticate header that a request without a token gets. */

@@ -5,6 +5,7 @@ import type { AuthorizationResponse, OAuthConfig } from "../api/servers.ts";
 import { CALLBACK_PATH, type OAuthClient, obtainClient } from "./oauth-client.ts";
 import { discover } from "./oauth-discovery.ts";
 import { errorCode, type OAuthReply, oauthFault, requestJson } from "./oauth-http.ts";
+import { isIssuer, parametersFor } from "./oauth-issuers.ts";
 
 /** What an authorization server says of a grant that will never work again. */
 const REVOKED = new Set<unknown>(["invalid_grant", "invalid_client", "unauthorized_client"]);
@@ -22,7 +23,8 @@ const TokenReply = z.object({
 /** This and the two below are stored, sealed: they are stored formats. */
 interface TokenSource {
   tokenEndpoint: string;
-  resource: string;
+  /** Null for an issuer that refuses the parameter. */
+  resource: string | null;
   client: OAuthClient;
 }
 
@@ -57,7 +59,7 @@ export class OAuth {
   ): Promise<{ url: string; flow: Flow } | null> {
     const provider = await discover(server, this.#send);
     if (!provider) return null;
-    const { resource, issuer } = provider;
+    const { issuer } = provider;
     const client = await obtainClient(provider, server.oauth ?? {}, origin, this.#send);
     const verifier = randomBytes(32).toString("base64url");
     const redirectUri = origin + CALLBACK_PATH;
@@ -75,20 +77,26 @@ export class OAuth {
       code_challenge: createHash("sha256").update(verifier).digest("base64url"),
       code_challenge_method: "S256",
       scope: server.oauth?.scope ?? [...needed].join(" "),
-      resource,
+      resource: provider.resource as string | null,
       state,
+      ...parametersFor(provider.authorization_endpoint),
+      ...server.oauth?.parameters,
     };
     for (const [name, value] of Object.entries(parameters)) {
       if (value) url.searchParams.set(name, value);
     }
-    const source = { tokenEndpoint: provider.token_endpoint, resource, client };
+    const source = {
+      tokenEndpoint: provider.token_endpoint,
+      resource: parameters.resource,
+      client,
+    };
     const sendsIssuer = provider.authorization_response_iss_parameter_supported === true;
     return { url: url.href, flow: { ...source, issuer, sendsIssuer, verifier, redirectUri } };
   }
 
   async finish(flow: Flow, { code, iss, error }: AuthorizationResponse): Promise<Grant> {
     // RFC 9207: a code from one issuer must never be shown to another.
-    if (iss === undefined ? flow.sendsIssuer : iss !== flow.issuer) {
+    if (iss === undefined ? flow.sendsIssuer : !isIssuer(flow.issuer, iss)) {
       throw new BatonError("invalid_request", "This answer is not from the issuer that was asked.");
     }
     if (error !== undefined || code === undefined) {
@@ -115,7 +123,8 @@ export class OAuth {
 
   #requestToken(source: TokenSource, fields: Record<string, string>): Promise<OAuthReply> {
     const { client_id, client_secret, token_endpoint_auth_method: method } = source.client;
-    const form = new URLSearchParams({ ...fields, resource: source.resource });
+    const form = new URLSearchParams(fields);
+    if (source.resource) form.set("resource", source.resource);
     const headers: Record<string, string> = { "content-type": "application/x-www-form-urlencoded" };
     if (client_secret && (method ?? "client_secret_basic") === "client_secret_basic") {
       const pair = [client_id, client_secret].map(encodeURIComponent).join(":");

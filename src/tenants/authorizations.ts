@@ -32,7 +32,10 @@ export interface AuthorizationsOptions {
 
 /** A token is for one URL and one client, and this names the pair. */
 export function credentialOf({ url, oauth }: ServerSecrets): string {
-  return digest(JSON.stringify([url, oauth?.client_id, oauth?.client_secret, oauth?.scope]));
+  const { client_id, client_secret, scope, issuer, parameters } = oauth ?? {};
+  // Stored grants are found by this digest, so settings that are not used must not change it.
+  const more = issuer || parameters ? [issuer, Object.entries(parameters ?? {}).sort()] : [];
+  return digest(JSON.stringify([url, client_id, client_secret, scope, ...more]));
 }
 
 /** The authorizations that a user has been sent off to give. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { OAuthConfig } from "../../src/api/servers.ts";
 import { OAuth } from "../../src/mcp/oauth.ts";
 import { OAUTH_REPLY_BYTES } from "../../src/mcp/oauth-http.ts";
 import { guardedFetch } from "../../src/tenants/outbound.ts";
@@ -85,6 +86,8 @@ test.each([
   [{ resource: { resource: "https://mcp.example/v1/m" } }, "another resource"],
   [{ issuer: { issuer: "https://other.example" } }, "another issuer"],
   [{ issuer: { code_challenge_methods_supported: undefined } }, "PKCE"],
+  [{ issuer: { code_challenge_methods_supported: ["plain"] }, oauth: { client_id: "a" } }, "PKCE"],
+  [{ oauth: { issuer: "https://other.example" } }, "names oauth.issuer"],
   [{ issuer: { authorization_endpoint: "javascript:void(0)" } }, "authorization_endpoint"],
   [{ issuer: { registration_endpoint: undefined } }, "https://baton.example/oauth/callback"],
   [{ issuer: { registration_endpoint: "https://id.internal/" } }, "public host name"],
@@ -112,4 +115,67 @@ test("an issuer that promises `iss` must send it; Basic credentials are form-enc
   expect(headers.get("authorization")).toBe(`Basic ${btoa("a%3Ab:%C3%A9%2B")}`);
   expect(new URLSearchParams(body).get("resource")).toBe(SERVER);
   expect(await oauth.refresh({ ...grant, refreshToken: "r" })).toMatchObject({ refreshToken: "r" });
+});
+
+const ROOT_AT = "https://id.example/.well-known/oauth-authorization-server";
+const ROOT = { ...ISSUER, issuer: "https://id.example", registration_endpoint: undefined };
+
+test("metadata that names another issuer, as Atlassian's does, counts if that issuer confirms it", async () => {
+  const issuer = { issuer: ROOT.issuer };
+  const { oauth, begin } = setUp({ issuer, pages: { [ROOT_AT]: ROOT } });
+  const grant = await oauth.finish((await begin()).flow, { code: "c", iss: ROOT.issuer });
+  expect(grant.client.client_id).toBe("registered");
+
+  const pages = { [ROOT_AT]: { ...ROOT, token_endpoint: "https://id.example/elsewhere" } };
+  await expect(setUp({ issuer, pages }).begin()).rejects.toThrow("give that as oauth.issuer");
+});
+
+test.each([
+  ["that the server's metadata names, as PagerDuty's", { issuer: { issuer: ROOT.issuer } }],
+  ["that the server does not list", { pages: { [ROOT_AT]: ROOT } }],
+  ["of a server with no metadata", { pages: { [ROOT_AT]: ROOT, [`${RESOURCE_AT}/v1/mcp`]: null } }],
+])("the owner can name an issuer %s", async (_, options) => {
+  const { begin } = setUp({ ...options, oauth: { client_id: "ours", issuer: ROOT.issuer } });
+  expect((await begin()).flow.issuer).toBe(ROOT.issuer);
+});
+
+test("an issuer that is silent on PKCE, as Cognito is, gets S256 from a client made by hand", async () => {
+  const issuer = { code_challenge_methods_supported: undefined };
+  const parameters = await setUp({ issuer, oauth: { client_id: "ours" } }).asked();
+  expect(parameters).toMatchObject({ code_challenge_method: "S256", resource: SERVER });
+});
+
+test("Entra's metadata for all tenants is taken, and no request to it has a resource", async () => {
+  const entra = "https://login.microsoftonline.com";
+  const { oauth, begin, requests } = setUp({
+    resource: { authorization_servers: [`${entra}/common/v2.0`] },
+    pages: {
+      [`${entra}/common/v2.0/.well-known/openid-configuration`]: {
+        issuer: `${entra}/{tenantid}/v2.0`,
+        authorization_endpoint: `${entra}/common/oauth2/v2.0/authorize`,
+        token_endpoint: `${entra}/common/oauth2/v2.0/token`,
+      },
+      [`${entra}/common/oauth2/v2.0/token`]: { access_token: "token", refresh_token: "again" },
+    },
+    oauth: { client_id: "ours" },
+  });
+  const { url, flow } = await begin();
+  await oauth.refresh(await oauth.finish(flow, { code: "c", iss: `${entra}/acme/v2.0` }));
+  const sent = [new URL(url).search, ...requests.slice(-2).map(({ body }) => body)];
+  expect(sent.filter((query) => new URLSearchParams(query).has("resource"))).toEqual([]);
+});
+
+test("Google is asked for offline access, and the owner's parameters come last", async () => {
+  const issuer = { authorization_endpoint: "https://accounts.google.com/o/oauth2/v2/auth" };
+  expect(await setUp({ issuer }).asked()).toMatchObject({
+    access_type: "offline",
+    prompt: "consent",
+  });
+  const oauth = { parameters: { prompt: null, hd: "example.com" } };
+  const { access_type, prompt, hd } = await setUp({ issuer, oauth }).asked();
+  expect([access_type, prompt, hd]).toEqual(["offline", undefined, "example.com"]);
+});
+
+test.each(["state", "redirect_uri", "code_challenge"])("no parameter replaces %s", (name) => {
+  expect(OAuthConfig.safeParse({ parameters: { [name]: null } }).success).toBe(false);
 });

@@ -198,3 +198,12 @@ test("a run that still holds a server's old URL sends it no token of the new one
   expect(sent.filter((token) => other.provider.tokens.has(token))).toEqual([]);
   expect(await output).toContain("changed or deleted");
 });
+
+test("a server's own parameters reach its issuer, and changing them ends its grant", async () => {
+  const { mcp, tenant } = await setUp();
+  const oauth = { parameters: { audience: "crm" } };
+  const saved = await ok(tenant.put(ROUTE, { url: mcp.url, oauth }));
+  expect(new URL(saved.authorization_url).searchParams.get("audience")).toBe("crm");
+  expect((await approve(saved)).text).toContain("may now use");
+  expect((await ok(tenant.put(ROUTE, { url: mcp.url, oauth }))).authorization).toBe("granted");
+});
