@@ -1,7 +1,11 @@
 import { createInterface } from "node:readline/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Json, JsonObject, ResumeRequest, Wait } from "../../client/index.ts";
+import { GESTURE_MS, layOutArguments } from "../../client/text.ts";
 import { visible } from "../../src/api/text.ts";
 import { harmless, indent, tell } from "../terminal.ts";
+
+const CTRL_C = 3;
 
 export interface AnswerOptions {
   approve?: boolean;
@@ -12,9 +16,12 @@ export interface AnswerOptions {
 export function describeWait(wait: Wait): string {
   if (wait.kind === "reply") return "The run waits for its caller to reply as the model.";
   const tool = `${wait.server}/${wait.tool}${wait.worker ? ` (for ${wait.worker})` : ""}`;
-  return wait.kind === "approval"
-    ? visible(`${tool} needs approval:\n${indent(JSON.stringify(wait.arguments, null, 2))}`)
-    : `${tool} asks:\n${indent([wait.message, wait.url ?? ""].join("\n"))}`;
+  if (wait.kind === "elicitation") {
+    return `${tool} asks:\n${indent([wait.message, wait.url ?? ""].join("\n"))}`;
+  }
+  const { texts, outline } = layOutArguments(JSON.stringify(wait.arguments, null, 2));
+  const long = texts.map(({ title, text }) => `${title}:\n${indent(text)}\n`);
+  return `${long.join("")}${visible(tool)} needs approval:\n${indent(outline)}`;
 }
 
 /** The answer that the options or the user give, or nothing if nobody can be asked. */
@@ -29,6 +36,7 @@ export async function answerTo(
   if (options.approve && wait.kind === "approval") return { id, approve: true };
   if (!process.stdin.isTTY) return undefined;
 
+  await dropTypeAhead();
   const question = wait.kind === "approval" ? "Approve?" : "Go on?";
   const choice = await ask(`${question} [y/N] `);
   if (choice === undefined) return undefined;
@@ -60,6 +68,16 @@ function parseAs(type: unknown, text: string): Json {
 
 function isYes(text: string): boolean {
   return /^(y|yes|true)$/i.test(text);
+}
+
+/** What was typed before a question could be read is no answer to it. */
+async function dropTypeAhead(): Promise<void> {
+  const { stdin } = process;
+  // Raw mode also hands over half a line, but makes Ctrl-C a character.
+  const drop = (keys: Buffer) => keys.includes(CTRL_C) && process.kill(process.pid, "SIGINT");
+  stdin.setRawMode(true).on("data", drop).resume();
+  await sleep(GESTURE_MS);
+  stdin.off("data", drop).pause().setRawMode(false);
 }
 
 /** One line from the user, or nothing at the end of their input. */

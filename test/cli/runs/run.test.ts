@@ -49,6 +49,19 @@ test("an approval spells out what is invisible in its arguments", () => {
   expect(describeWait(wait)).toContain('"to": "a\\u200bb"');
 });
 
+test("an approval has all of a long text, and then the other arguments, next to the prompt", () => {
+  const note = 'Say "sorry". '.repeat(400);
+  const order = { amount: 9000, note };
+  const text = describeWait({
+    kind: "approval",
+    server: "shop",
+    tool: "pay",
+    arguments: { order },
+  });
+  expect(text).toContain(JSON.stringify(note));
+  expect(text.slice(-200)).toMatch(/shop\/pay needs approval.*"amount": 9000.*5,200 characters/s);
+});
+
 test("a failed run ends with 2, and a command that cannot be carried out with 1", async () => {
   const { baton } = await setUp({ script: [python("1")], agent: { max_turns: 1 } });
   const [failed, unknown] = await Promise.all([
@@ -83,6 +96,17 @@ test("on a terminal, each approval and each form is asked for once", async () =>
   expect(status).toBe(0);
   const refunds = mcp.shop.calls.filter(({ name }) => name === "refund");
   expect(refunds.map((call) => call.arguments)).toEqual([{ order: 1 }]);
+});
+
+test("keys that were typed before an approval was shown do not answer it", async () => {
+  const { baton, mcp } = await setUp();
+  const terminal = [
+    ["Approve? [y/N]", "y\ny\ny"],
+    ["Approve? [y/N]", "\n"],
+  ];
+  // Between the two questions the terminal still holds the second line, and the start of a third.
+  await baton(["run", "agent", "shop.refund(order=5)\nshop.refund(order=999)"], { terminal });
+  expect(mcp.shop.calls.map((call) => call.arguments)).toEqual([{ order: 5 }]);
 });
 
 test("with nobody to ask, a run is left waiting, and is resumed or cancelled later", async () => {
