@@ -7,6 +7,7 @@ import type {
   DraftedTasks,
   Hook,
   HookConfig,
+  Identity,
   Page,
   PageQuery,
   RubricRequest,
@@ -37,6 +38,11 @@ export class Baton extends Configuration {
     this.tenants = new Tenants(transport);
     this.shared = new Configuration(transport, "/v1/shared");
     this.#transport = transport;
+  }
+
+  /** The tenant that the key belongs to, and the key's id, role and end. */
+  me(): Promise<Identity> {
+    return this.#transport.json({ method: "GET", path: "/v1/me" });
   }
 
   /** Makes no call. */

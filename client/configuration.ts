@@ -46,6 +46,11 @@ export class Collection<Config extends object, View> {
 }
 
 export class Servers extends Collection<ServerConfig, Server> {
+  /** Like `put`, but refuses a name that is taken, by a shared server too. */
+  async create(name: string, config: ServerConfig): Promise<Server> {
+    return this.transport.json({ method: "POST", path: this.pathOf(name), body: config });
+  }
+
   /** Lists its tools again. */
   async refresh(name: string): Promise<Server> {
     const path = `${this.pathOf(name)}/refresh`;

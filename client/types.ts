@@ -4,7 +4,7 @@ import type * as endpoints from "../src/api/endpoints.ts";
 import type { Event, ModelDelta } from "../src/api/events.ts";
 import type * as grades from "../src/api/grades.ts";
 import type * as hooks from "../src/api/hooks.ts";
-import type { Page } from "../src/api/json.ts";
+import type { Json, JsonObject, Page } from "../src/api/json.ts";
 import type * as replies from "../src/api/replies.ts";
 import type * as runs from "../src/api/runs.ts";
 import type * as servers from "../src/api/servers.ts";
@@ -63,6 +63,10 @@ export interface UsageQuery extends PageQuery {
 
 export type LiveEvent = Event | ModelDelta;
 
+/** With a `tool.called`'s `arguments`, or a `tool.returned`'s `value`. */
+export type WholeEvent = Event & { arguments?: JsonObject; value?: Json };
+
+export type Identity = z.output<typeof replies.Identity>;
 export type Agent = agents.Agent & { shared: boolean };
 export type Endpoint = z.output<typeof replies.Endpoint>;
 export type Server = z.output<typeof replies.Server>;

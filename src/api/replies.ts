@@ -5,7 +5,7 @@ import { EndpointConfig } from "./endpoints.ts";
 import { ErrorBody } from "./errors.ts";
 import { EventBody, type Event as StoredEvent } from "./events.ts";
 import { HookConfig } from "./hooks.ts";
-import type { Page } from "./json.ts";
+import { Json, JsonObject, type Page } from "./json.ts";
 import { SkippedTool } from "./servers.ts";
 import type * as tenants from "./tenants.ts";
 import { NewKey, UsageRow } from "./tenants.ts";
@@ -42,8 +42,13 @@ export const TenantEntry = z.object({ id: z.string(), created_at: Time });
 export const Tenant = TenantEntry.extend(TenantSettings.shape);
 
 export const KeySummary = tiedTo<tenants.KeySummary>()(
-  NewKey.extend({ id: z.string(), created_at: Time }),
+  NewKey.omit({ expires_in_seconds: true }).extend({
+    id: z.string(),
+    created_at: Time,
+    expires_at: Time.nullable(),
+  }),
 );
+export const Identity = z.object({ tenant: z.string(), key: KeySummary });
 const key = z.string().describe("It is never shown again.");
 export const IssuedKey = KeySummary.extend({ key });
 export const CreatedTenant = Tenant.extend({ key });
@@ -120,4 +125,13 @@ const stamp = tiedTo<Pick<StoredEvent, Exclude<keyof StoredEvent, keyof EventBod
 );
 export const Event = z.union(
   EventBody.options.map((body: z.ZodObject) => body.extend(stamp.shape)),
+);
+
+/** With what its type shows only as a preview. */
+export const WholeEvent = z.intersection(
+  Event,
+  z.object({
+    arguments: JsonObject.optional().describe("Of a `tool.called`."),
+    value: Json.optional().describe("Of a `tool.returned` that has no error."),
+  }),
 );

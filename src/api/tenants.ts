@@ -31,13 +31,16 @@ export interface TenantSettings {
 export const NewKey = z.strictObject({
   role: z.enum(["configure", "run"]).default("configure"),
   description: z.string().max(200).default(""),
+  /** Without it, the key lasts until it is revoked. */
+  expires_in_seconds: z.int().min(1).max(31_536_000).optional(),
 });
 export type NewKey = z.infer<typeof NewKey>;
 export type KeyRole = NewKey["role"];
 
-export interface KeySummary extends NewKey {
+export interface KeySummary extends Omit<NewKey, "expires_in_seconds"> {
   id: string;
   created_at: string;
+  expires_at: string | null;
 }
 
 export const NewToken = z.strictObject({

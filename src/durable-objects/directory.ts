@@ -15,7 +15,7 @@ export interface DirectoryEntry {
   created_at: string;
 }
 
-/** Maps tenants' names to their internal ids. Only the operator's requests come here. */
+/** Maps tenants' names to their internal ids. The operator's requests come here, and each tenant once. */
 export class Directory extends DurableObject<Env> {
   readonly #database: Database;
 
@@ -68,6 +68,13 @@ export class Directory extends DurableObject<Env> {
         `There is no tenant "${name}". GET /v1/tenants lists them.`,
       );
     return entry;
+  }
+
+  nameOf(tenant: string): string {
+    const sql = "SELECT name FROM tenants WHERE internal_id = ?";
+    const [entry] = this.#database.query<{ name: string }>(sql, tenant);
+    if (!entry) throw new BatonError("unauthorized", "This tenant was deleted.");
+    return entry.name;
   }
 
   list({ after, limit }: PageQuery): Page<DirectoryEntry> {

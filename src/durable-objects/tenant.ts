@@ -35,7 +35,7 @@ import type { UsagePage } from "../tenants/ledger.ts";
 import { SHARED, type SharedChanges } from "../tenants/sharing.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
 import { keepingAlarm } from "./alarms.ts";
-import { type Env, tenantObject } from "./env.ts";
+import { directoryObject, type Env, tenantObject } from "./env.ts";
 import { TenantLife } from "./tenant-life.ts";
 
 /** One tenant's configuration, catalog, keys and budget. It stores nothing until `create`. */
@@ -53,6 +53,15 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     writeState(database, "id", id);
     keys.add(keyHash, { role: "configure", description: "The first key" });
     return changeSettings(database, change);
+  }
+
+  async tenantName(): Promise<string> {
+    const { database } = this.#life.live;
+    const known = readState(database, "name");
+    if (known) return known;
+    const name = await directoryObject(this.env).nameOf(readState(database, "id"));
+    writeState(this.#life.live.database, "name", name);
+    return name;
   }
 
   async settings(): Promise<TenantSettings> {
@@ -113,6 +122,10 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
 
   putServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
     return this.#changes.putServer(name, config, way);
+  }
+
+  createServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
+    return this.#changes.putServer(name, config, way, { replace: false });
   }
 
   async authorizeServer(name: string, way: WayBack): Promise<{ authorization_url: string }> {

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { BatonError } from "../api/errors.ts";
 import { clipEnd } from "../api/text.ts";
-import { accountRoutes } from "./account.ts";
+import { accountRoutes, identityRoutes } from "./account.ts";
 import { authenticate } from "./authentication.ts";
 import { catalogSizeRoutes } from "./catalog-size.ts";
 import { configurationRoutes } from "./configuration.ts";
@@ -41,6 +41,7 @@ app.route("/v1/shared", configurationRoutes);
 app.route("/v1", configurationRoutes);
 app.route("/v1", catalogSizeRoutes);
 app.route("/v1", accountRoutes);
+app.route("/v1", identityRoutes);
 app.route("/v1", learningRoutes);
 app.route("/v1", openAiRoutes);
 app.route("/v1/hooks", hookRoutes);

@@ -1,6 +1,5 @@
 import type { MiddlewareHandler } from "hono";
 import { BatonError, isBatonError } from "../api/errors.ts";
-import type { KeyRole } from "../api/tenants.ts";
 import { type Env, tenantObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import { Credentials, type KeyClaims, sameSecret } from "../tenants/credentials.ts";
@@ -11,7 +10,7 @@ import type { AppContext, AppEnv, Caller } from "./context.ts";
 export const KEY_CACHE_MS = 20_000;
 const KEYS_CACHED = 10_000;
 
-type KnownKey = { keyId: string; role: KeyRole };
+type KnownKey = Pick<Caller, "keyId" | "role" | "keyExpires">;
 
 /** Values only: a promise would belong to the request that made it. */
 const knownKeys = new Map<string, { tenant: string; key: KnownKey; until: number }>();
@@ -93,14 +92,17 @@ async function inForce(
   const known = knownKeys.get(keyHash);
   if (known && known.until > now) return known.key;
   const found = await withRetries(() => tenantObject(env, tenant).findKey(keyHash));
-  if (!found) {
-    throw new BatonError(
-      "unauthorized",
-      "This key, or the key that made this token, was revoked or rotated. Get a new one.",
-    );
-  }
+  if (!found) throw keyGone();
   if (knownKeys.size >= KEYS_CACHED) knownKeys.clear();
-  const key = { keyId: found.id, role: found.role };
-  knownKeys.set(keyHash, { tenant, key, until: now + KEY_CACHE_MS });
+  const key = { keyId: found.id, role: found.role, keyExpires: found.expires_at !== null };
+  const end = found.expires_at === null ? Infinity : Date.parse(found.expires_at);
+  knownKeys.set(keyHash, { tenant, key, until: Math.min(now + KEY_CACHE_MS, end) });
   return key;
+}
+
+export function keyGone(): BatonError {
+  return new BatonError(
+    "unauthorized",
+    "This key, or the key that made this token, was revoked or rotated, or has expired. Get a new one.",
+  );
 }

@@ -9,7 +9,7 @@ import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import { checkUrl } from "../tenants/outbound.ts";
 import { readBody } from "./body.ts";
-import { type AppEnv, callersTenant } from "./context.ts";
+import { type AppContext, type AppEnv, callersTenant } from "./context.ts";
 import { wayBack } from "./oauth.ts";
 import { readParam, readQuery } from "./validation.ts";
 
@@ -20,6 +20,13 @@ export const ToolQuery = z.object({
   limit: z.coerce.number().int().min(1).max(100).default(10),
 });
 
+async function readServer(context: AppContext) {
+  const name = readParam(context, "name", ServerName);
+  const config = await readBody(context, ServerConfig);
+  checkUrl(config.url, { local: isLocal(context.env) });
+  return [name, config, wayBack(context)] as const;
+}
+
 /** Served twice: at /v1 to a tenant, and at /v1/shared to the operator. */
 export const configurationRoutes = new Hono<AppEnv>()
   .put("/endpoints/:name", async (context) => {
@@ -28,12 +35,12 @@ export const configurationRoutes = new Hono<AppEnv>()
     checkUrl(config.base_url, { local: isLocal(context.env) });
     return context.json(await callersTenant(context).putEndpoint(name, config));
   })
-  .put("/servers/:name", async (context) => {
-    const name = readParam(context, "name", ServerName);
-    const config = await readBody(context, ServerConfig);
-    checkUrl(config.url, { local: isLocal(context.env) });
-    return context.json(await callersTenant(context).putServer(name, config, wayBack(context)));
-  })
+  .put("/servers/:name", async (context) =>
+    context.json(await callersTenant(context).putServer(...(await readServer(context)))),
+  )
+  .post("/servers/:name", async (context) =>
+    context.json(await callersTenant(context).createServer(...(await readServer(context))), 201),
+  )
   .post("/servers/:name/authorize", async (context) => {
     const name = readParam(context, "name", ServerName);
     return context.json(await callersTenant(context).authorizeServer(name, wayBack(context)));

@@ -11,6 +11,7 @@ export interface Caller {
   /** The hash of the key that was given, or of the one that made the token. */
   keyHash: string;
   keyId: string;
+  keyExpires?: boolean;
   /** The one session that a token is good for. */
   session?: string;
   /** The one agent that a token may run. */

@@ -15,7 +15,6 @@ import { readParam } from "./validation.ts";
 
 export const learningRoutes = new Hono<AppEnv>()
   .post("/sessions/:session/runs/:run/grade", async (context) => {
-    refuseTokens(context);
     const { grade, background } = await readBody(context, GradeRequest);
     const run = readParam(context, "run");
     const job = { kind: "grader", run, grade } as const;
@@ -27,7 +26,6 @@ export const learningRoutes = new Hono<AppEnv>()
     return Response.json({ ...graded, ...result }, { status: done ? 200 : 202 });
   })
   .get("/sessions/:session/runs/:run/transcript", async (context) => {
-    refuseTokens(context);
     const run = readParam(context, "run");
     return Response.json(await ask(context, (session) => session.transcript(run)));
   })
@@ -45,14 +43,6 @@ export const learningRoutes = new Hono<AppEnv>()
     });
     return Response.json({ tasks: outputOf(run), usage: run.usage });
   });
-
-function refuseTokens(context: AppContext): void {
-  if (context.var.caller.role !== "session") return;
-  throw new BatonError(
-    "forbidden",
-    "A session token may not grade a run or read its prompts. Use a key.",
-  );
-}
 
 /** In a session of its own, which a repeated Idempotency-Key finds again. */
 function write(context: AppContext, job: Job): Promise<Run> {

@@ -4,8 +4,10 @@ import { BatonError } from "../api/errors.ts";
 import type { AppEnv, Caller } from "./context.ts";
 
 const OPERATOR_PATHS = /^\/v1\/(?:tenants|shared)(?:\/|$)/;
-const RUN_PATHS = /^\/(?:mcp|v1\/(?:sessions|tools|models|chat))(?:\/|$)/;
-const TOKEN_PATHS = /^\/v1\/sessions\/([^/]+)\/(?:runs|events|variables)(?:\/|$)/;
+const RUN_PATHS = /^\/(?:mcp|v1\/(?:sessions|tools|models|chat|me))(?:\/|$)/;
+/** Whole paths, so that a new route of a session is closed to tokens until it is named here. */
+const TOKEN_PATHS =
+  /^\/v1\/sessions\/([^/]+)\/(?:events|variables|runs(?:\/[^/]+(?:\/(?:resume|cancel|callbacks))?)?)$/;
 
 /** A path that is not named here needs a key that may configure. */
 export const authorize: MiddlewareHandler<AppEnv> = async (context, next) => {
@@ -28,7 +30,7 @@ export function refuse(caller: Caller, path: string): string | false {
     case "session":
       return (
         percentDecode(TOKEN_PATHS.exec(path)?.[1] ?? "") !== caller.session &&
-        `This token is good only for the runs, events and variables of the session "${caller.session}".`
+        `This token is good only for the runs, events and variables of the session "${caller.session}". Anything else needs a key.`
       );
   }
 }

@@ -43,9 +43,14 @@ export class Changes {
     });
   }
 
-  putServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
+  putServer(
+    name: string,
+    config: ServerConfig,
+    way: WayBack,
+    { replace } = { replace: true },
+  ): Promise<ConfigView> {
     return this.#make(async ({ store, servers, patterns }) => {
-      const authorization_url = await servers.put(name, config, way);
+      const authorization_url = await servers.put(name, config, way, { replace });
       return { ...listedView(store, name, patterns()), authorization_url };
     });
   }

@@ -43,6 +43,7 @@ export const TENANT_FORMAT: Format = {
       state TEXT PRIMARY KEY, server TEXT NOT NULL, credential TEXT NOT NULL,
       expires_at INTEGER NOT NULL, sealed TEXT NOT NULL
     )`,
+    "ALTER TABLE keys ADD COLUMN expires_at TEXT",
   ],
 };
 

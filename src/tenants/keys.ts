@@ -4,7 +4,8 @@ import type { KeySummary, NewKey } from "../api/tenants.ts";
 import type { Database } from "../storage/database.ts";
 
 export const MAX_KEYS = 100;
-const SUMMARY = "SELECT id, role, description, created_at FROM keys";
+const SUMMARY =
+  "SELECT id, role, description, created_at, expires_at FROM keys WHERE (expires_at IS NULL OR expires_at > ?)";
 
 /** A tenant's keys. Only their hashes ever come here. */
 export class Keys {
@@ -15,26 +16,29 @@ export class Keys {
   }
 
   find(hash: string): KeySummary | null {
-    return this.#database.query<KeySummary>(`${SUMMARY} WHERE hash = ?`, hash)[0] ?? null;
+    return this.#inForce("AND hash = ?", hash)[0] ?? null;
   }
 
   list(): KeySummary[] {
-    return this.#database.query(`${SUMMARY} ORDER BY created_at, id`);
+    return this.#inForce("ORDER BY created_at, id");
   }
 
-  add(hash: string, { role, description }: NewKey): KeySummary {
+  add(hash: string, { role, description, expires_in_seconds: seconds }: NewKey): KeySummary {
     if (this.list().length >= MAX_KEYS) {
       throw new BatonError("too_large", `A tenant may have ${MAX_KEYS} keys. Revoke one first.`);
     }
     const id = `key_${randomBytes(8).toString("hex")}`;
     const now = new Date().toISOString();
+    const expires = seconds ? new Date(Date.parse(now) + seconds * 1000).toISOString() : null;
+    this.#database.query("DELETE FROM keys WHERE expires_at <= ?", now);
     this.#database.query(
-      "INSERT INTO keys VALUES (?, ?, ?, ?, ?)",
+      "INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?)",
       id,
       hash,
       role,
       description,
       now,
+      expires,
     );
     return this.#get(id);
   }
@@ -49,8 +53,12 @@ export class Keys {
     this.#database.query("DELETE FROM keys WHERE id = ?", id);
   }
 
+  #inForce(rest: string, ...values: string[]): KeySummary[] {
+    return this.#database.query(`${SUMMARY} ${rest}`, new Date().toISOString(), ...values);
+  }
+
   #get(id: string): KeySummary {
-    const [key] = this.#database.query<KeySummary>(`${SUMMARY} WHERE id = ?`, id);
+    const [key] = this.#inForce("AND id = ?", id);
     if (!key)
       throw new BatonError(
         "not_found",

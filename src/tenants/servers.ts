@@ -56,7 +56,13 @@ export class Servers {
    * Nothing changes unless the server can be listed or authorized. Returns the URL to open, if it
    * needs authorizing.
    */
-  async put(name: string, config: ServerConfig, way: WayBack): Promise<string | undefined> {
+  async put(
+    name: string,
+    config: ServerConfig,
+    way: WayBack,
+    { replace } = { replace: true },
+  ): Promise<string | undefined> {
+    if (!replace) this.#refuseTaken(name);
     const { description, timeout_seconds } = config;
     const { lister, vault } = this.#options;
     const secrets = secretsOf(config);
@@ -73,8 +79,20 @@ export class Servers {
       header_names: Object.keys(secrets.headers),
       oauth,
     };
+    // Listing takes time, in which another request may have taken the name.
+    if (!replace) this.#refuseTaken(name);
     this.#save(server, listing);
     return url;
+  }
+
+  #refuseTaken(name: string): void {
+    const taken = this.#options.store.find("server", name);
+    if (!taken) return;
+    const whose = taken.shared ? ", which the operator shares" : "";
+    throw new BatonError(
+      "conflict",
+      `There is already a server named "${name}"${whose}. Give this one another name.`,
+    );
   }
 
   /** A new URL to open. Any grant stays in use until another replaces it. */

@@ -5,6 +5,8 @@ import type { Database } from "../storage/database.ts";
 interface State {
   /** The internal id. */
   id: string;
+  /** What the operator calls it. Copied from the directory when first asked for. */
+  name: string;
   settings: TenantSettings;
   deleting: boolean;
   /** Counts changes to servers: to their tools, and to how they are reached. */
@@ -23,6 +25,7 @@ interface State {
 
 const INITIAL: State = {
   id: "",
+  name: "",
   settings: {
     limits: { tokens_per_month: null, cost_per_month: null, runs_per_minute: null },
     retention_days: null,

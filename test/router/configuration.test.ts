@@ -193,3 +193,14 @@ test("no secret is returned or stored as it was given, and all of it survives a 
   expect(stored.some((file) => file.includes("PLAIN"))).toBe(true);
   expect(stored.some((file) => file.includes("SECRET") || file.includes(tenant.key))).toBe(false);
 });
+
+test("a server is not created under a name that was taken while it was being listed", async () => {
+  const tenant = await baton.createTenant();
+  const intercept = async () => void (await tenant.put("/v1/servers/crm", { url: mcp.url }));
+  const slow = await startMcpServer({ tools: [], intercept });
+  const reply = await tenant.post("/v1/servers/crm", { url: slow.url });
+  await slow.close();
+  expect(reply).toMatchObject(refusal(409, 'already a server named "crm"'));
+  expect((await tenant.get("/v1/servers/crm")).body.tool_count).toBe(2);
+  expect((await tenant.post("/v1/servers/other", { url: mcp.url })).status).toBe(201);
+});

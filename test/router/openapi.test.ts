@@ -124,6 +124,7 @@ test("real requests and replies fit their schemas, on every route that answers i
   for (const at of ["/v1/shared", "/v1"]) {
     await visit(`PUT ${at}/endpoints/{name}`, { base_url: model.url, model: "m", api_key: "k" });
     await visit(`PUT ${at}/servers/{name}`, { url: mcp.shop.url });
+    await visit(`POST ${at}/servers/{name}`, { url: mcp.shop.url }, { name: `new${at.length}` });
     await visit(`POST ${at}/servers/{name}/refresh`);
     await visit(`PUT ${at}/servers/{name}`, { url: crm.mcp.url }, { name: "crm" });
     await visit(`POST ${at}/servers/{name}/authorize`, undefined, { name: "crm" });

@@ -48,7 +48,7 @@ async function walk(client, { routes = ROUTES, query = "" } = {}) {
     const [method, pattern] = route.split(" ");
     const path = pattern.replace(
       /:(\w+)/g,
-      (_, name) => ({ run: run.id, id: runKey.id })[name] ?? "theirs",
+      (_, name) => ({ run: run.id, id: runKey.id, seq: "1", child: "child_1" })[name] ?? "theirs",
     );
     const body = method === "GET" ? undefined : BODIES[route];
     const search = path.endsWith("/tools") ? "query=private" : "";
@@ -99,12 +99,10 @@ test("another tenant's key finds nothing of the owner's, and changes nothing", a
     routesWhere(replies, ({ route, status }) => OPERATORS.test(route) !== (status === 403)),
   ).toEqual([]);
   const named = replies.filter(({ route }) => route.includes(":") && !OPERATORS.test(route));
-  // A PUT makes the caller's own, and was sent no body here.
+  // These make the caller's own, and were sent no body here.
+  const saves = (route) => route.startsWith("PUT") || route === "POST /v1/servers/:name";
   expect(
-    routesWhere(
-      named,
-      ({ route, status }) => status !== 404 && !(route.startsWith("PUT") && status === 400),
-    ),
+    routesWhere(named, ({ route, status }) => status !== 404 && !(saves(route) && status === 400)),
   ).toEqual([]);
   expect(JSON.stringify(replies)).not.toContain("private");
   expect(await ownersState()).toEqual(before);
@@ -125,10 +123,12 @@ test("a token for another session is refused on every route", async () => {
 
 test("a token reaches its session's runs, events and variables, and from a URL only by GET", async () => {
   const token = await tokenFor("theirs");
-  const own = ROUTES.filter(
-    (route) =>
-      /:session\/(runs|events|variables)/.test(route) && !/(grade|transcript)$/.test(route),
-  ).sort();
+  const own = [
+    ...["events", "variables", "runs", "runs/:run", "runs/:run/callbacks"].map((at) => ["GET", at]),
+    ...["runs", "runs/:run/resume", "runs/:run/cancel"].map((at) => ["POST", at]),
+  ]
+    .map(([method, at]) => `${method} /v1/sessions/:session/${at}`)
+    .sort();
   const replies = await walk(baton.client(token));
   expect(routesWhere(replies, notForbidden)).toEqual(own);
   expect(replies.find(({ route }) => route === "POST /v1/sessions/:session/runs").body.status).toBe(
@@ -158,7 +158,7 @@ test("a token that is held to an agent runs no other, however its session's name
 
 test("a key that may only run reaches sessions and tools, and no configuration", async () => {
   const allowed = ROUTES.filter((route) =>
-    /^\w+ \/(mcp|v1\/(sessions|tools|models|chat))/.test(route),
+    /^\w+ \/(mcp|v1\/(sessions|tools|models|chat|me))/.test(route),
   );
   expect(routesWhere(await walk(baton.client(runKey.key)), notForbidden)).toEqual(allowed.sort());
 });

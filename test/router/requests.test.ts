@@ -15,7 +15,7 @@ afterEach(() => {
 /** The router alone, as deployed, in front of a stand-in for the Tenant object. */
 function deployed(bindings = {}) {
   const stub = {
-    findKey: vi.fn(async () => ({ id: "key_1", role: "configure" })),
+    findKey: vi.fn(async () => ({ id: "key_1", role: "configure", expires_at: null })),
     getConfig: vi.fn(async () => ({})),
   };
   const getByName = vi.fn(() => stub);

@@ -82,7 +82,7 @@ describe("a key", () => {
     const { key, ...summary } = body;
     expect([status, await statusWith(key)]).toEqual([201, 200]);
     expect((await tenant.get("/v1/keys")).body.data).toContainEqual(summary);
-    expect(Object.keys(summary)).toEqual(["id", "role", "description", "created_at"]);
+    expect(Object.keys(summary)).toEqual(["id", "role", "description", "created_at", "expires_at"]);
   });
 
   test("takes its tokens along when it is rotated or revoked", async () => {
@@ -131,4 +131,23 @@ test("under another BATON_SECRET_KEY, keys are refused with the reason", async (
   expect((await tenant.get("/v1/agents")).body.error.message).toContain("BATON_SECRET_KEY");
   await baton.restart();
   expect((await tenant.get("/v1/agents")).status).toBe(200);
+});
+
+test("a key names its tenant; one that expires makes no key, and then is gone", async () => {
+  const tenant = await baton.createTenant();
+  const make = async (expires_in_seconds) =>
+    (await tenant.post("/v1/keys", { expires_in_seconds })).body;
+  const { key, ...summary } = await make(3600);
+  const visitor = baton.client(key);
+  expect((await visitor.get("/v1/me")).body).toEqual({ tenant: tenant.id, key: summary });
+  expect(Date.parse(summary.expires_at) - Date.parse(summary.created_at)).toBe(3_600_000);
+  const lasting = (await tenant.get("/v1/me")).body.key;
+  expect((await visitor.post("/v1/keys", {})).status).toBe(403);
+  expect((await visitor.post(`/v1/keys/${lasting.id}/rotate`)).status).toBe(403);
+
+  const brief = await make(1);
+  await statusWith(brief.key);
+  await vi.waitUntil(() => Date.now() > Date.parse(brief.expires_at), { timeout: 30_000 });
+  expect(await statusWith(brief.key)).toBe(401);
+  expect((await tenant.get("/v1/keys")).body.data).toEqual([lasting, summary]);
 });

@@ -51,7 +51,7 @@ export function openApiDocument() {
         tags: [tag],
         operationId: operation.id,
         summary: operation.summary,
-        security: securityOf(method, path, operation),
+        security: securityOf(method, path),
         parameters: parametersOf(path, operation, requests),
         requestBody: operation.body && bodyOf(operation.body, requests),
         responses: responsesOf(operation, replies),
@@ -79,14 +79,9 @@ export function openApiDocument() {
 }
 
 /** Asks the rule that the router enforces. */
-function securityOf(method: string, path: string, { keysOnly }: Operation): Record<string, []>[] {
+function securityOf(method: string, path: string): Record<string, []>[] {
   if (!/^\/(?:v1\/|mcp$)/.test(path)) return [];
-  const caller = {
-    tenant: "",
-    keyHash: "",
-    keyId: "",
-    session: keysOnly ? undefined : "{session}",
-  };
+  const caller = { tenant: "", keyHash: "", keyId: "", session: "{session}" };
   const schemes = SCHEMES.flatMap(([role, name]) =>
     refuse({ ...caller, role }, path) ? [] : name,
   );

@@ -12,8 +12,6 @@ export interface Operation {
   replies: Record<number, z.ZodType | Record<string, z.ZodType> | null>;
   /** The shape of its errors, if that is not the usual one. */
   error?: z.ZodType;
-  /** The route itself refuses a session token, which its path would allow. */
-  keysOnly?: true;
 }
 
 /** By method and path, as in `GET /v1/agents/{name}`. */

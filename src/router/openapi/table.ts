@@ -47,6 +47,7 @@ const configuration: Operations = {
   ...stored("Endpoint", EndpointConfig, reply.Endpoint),
   ...stored("Server", ServerConfig, reply.Server),
   ...stored("Agent", AgentConfig, reply.Agent),
+  "POST /servers/{name}": op("createServer", "Save the server, unless its name is taken", null, { body: ServerConfig, replies: { 201: reply.Server } }),
   "POST /servers/{name}/refresh": op("refreshServer", "List a server's tools again", reply.Server),
   "POST /servers/{name}/authorize": op("authorizeServer", "Begin a server's OAuth", reply.Authorization),
   "GET /search": op("getSearch", "Read the search setting, and how much is embedded", SearchStatus),
@@ -98,12 +99,15 @@ export const OPERATIONS: Record<string, Operations> = {
     "POST /hooks/{address}": op("deliver", "Take a sender's signed delivery", null, { body: Json, replies: { 200: z.object({ challenge: Json.optional() }), 202: AcceptedDelivery, 204: null } }),
   },
   Learning: {
-    "POST /v1/sessions/{session}/runs/{run}/grade": op("gradeRun", "Grade a run that has ended", null, { body: grades.GradeRequest, headers: once, replies: { 200: Run, 202: Run }, keysOnly: true }),
-    "GET /v1/sessions/{session}/runs/{run}/transcript": op("getTranscript", "Read what a run's policy saw and wrote", grades.Transcript, { keysOnly: true }),
+    "POST /v1/sessions/{session}/runs/{run}/grade": op("gradeRun", "Grade a run that has ended", null, { body: grades.GradeRequest, headers: once, replies: { 200: Run, 202: Run } }),
+    "GET /v1/sessions/{session}/runs/{run}/transcript": op("getTranscript", "Read what a run's policy saw and wrote", grades.Transcript),
     "POST /v1/rubrics": op("writeRubric", "Write a rubric for a task", grades.WrittenRubric, { body: grades.RubricRequest, headers: once }),
     "POST /v1/tasks": op("draftTasks", "Draft tasks for the catalog", grades.DraftedTasks, { body: grades.TasksRequest, headers: once }),
   },
-  Account: under("/v1", "", account),
+  Account: {
+    "GET /v1/me": op("getIdentity", "Read the caller's tenant and key", reply.Identity),
+    ...under("/v1", "", account),
+  },
   Operator: {
     "POST /v1/tenants": op("createTenant", "Create a tenant", null, { body: tenants.NewTenant, replies: { 201: reply.CreatedTenant } }),
     "GET /v1/tenants": op("listTenants", "List the tenants", pageOf(reply.TenantEntry), paged),
