@@ -1,6 +1,7 @@
 """What matters on a GPU, as far as a CPU can show it."""
 
 import gc
+import os
 import weakref
 
 import pytest
@@ -64,6 +65,28 @@ def test_one_process_that_sees_several_gpus_is_told_to_choose(monkeypatch, tmp_p
     monkeypatch.setattr(GRPOConfig, "n_gpu", 4)
     with pytest.raises(TrainingError, match=r"4 GPUs.*CUDA_VISIBLE_DEVICES=0"):
         grpo.grpo_settings(stage_of(tmp_path, tiny, TASKS, grpo=grpo_table(2)))
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("570.133.07", r"570\.133\.07, and CUDA 13\.0 needs 580"),
+        ("Failed to initialize NVML: Driver/library version mismatch", "version mismatch"),
+    ],
+)
+def test_a_gpu_that_cannot_be_used_stops_training(monkeypatch, tmp_path, tiny, said, cause):
+    stand_in = tmp_path / "nvidia-smi"
+    stand_in.write_text(f"#!/bin/sh\necho '{said}'\n")
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(stage, "DEVICE", "cpu")
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    one = stage_of(tmp_path, tiny, TASKS, grpo=grpo_table(2))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    with pytest.raises(TrainingError, match=cause):
+        grpo.grpo_settings(one)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert grpo.grpo_settings(one).use_cpu
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from transformers import (
     set_seed,
 )
 
-from .device import DEVICE
+from .device import DEVICE, check_cpu_is_meant
 from .errors import TrainingError
 from .recipe import Recipe
 from .tree_scoring import score_by_trees
@@ -67,6 +67,8 @@ class Stage:
 
     def settings(self, kind: type[Arguments], table: str, values: dict[str, Any]) -> Arguments:
         on_cpu = DEVICE == "cpu"
+        if on_cpu and not values.get("use_cpu"):
+            check_cpu_is_meant()
         defaults = {
             "output_dir": str(self.folder),
             "use_cpu": on_cpu,
