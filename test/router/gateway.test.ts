@@ -131,7 +131,7 @@ describe.each(["SDK 1", "SDK 2, 2025", "SDK 2, 2026"])("%s", (kind) => {
   test("passes on a page to visit only to a client that can open one", async () => {
     const page = { mode: "url", message: "Pay here.", url: "https://shop.example/pay" };
     const tools = [{ name: "pay", handler: (_, { elicit }) => elicit(page) }];
-    const { tenant } = await setUp({ servers: { shop: { tools, revision: "2026" } } });
+    const { tenant } = await setUp({ agent: {}, servers: { shop: { tools, revision: "2026" } } });
     const user = vi.fn(async () => ({ action: "accept" }));
     const formsOnly = await connect(kind, tenant, user);
     expect(await formsOnly.python("shop.pay()")).toContain(`Pay here.\n${page.url}`);
@@ -224,4 +224,16 @@ test("other origins, methods, session ids and bodies are refused", async () => {
   expect(await send({}, "{")).toBe(400);
   expect(await send({}, { jsonrpc: "2.0", id: "main/run wait_1", result: APPROVE })).toBe(202);
   expect((await tenant.get("/mcp")).status).toBe(405);
+});
+
+test("long texts hide no other argument from whoever approves, and too many are not asked about", async () => {
+  const { tenant, mcp } = await setUp();
+  const user = vi.fn(async () => APPROVE);
+  const long = 'shop.refund(note="a" * 9000, amount=5000, reason="b" * 9000)';
+  const { python } = await connect("SDK 1", tenant, user);
+  await python(long);
+  expect(user.mock.calls[0][0].params.message).toContain('"amount": 5000');
+  expect(await python("shop.refund(orders=list(range(5000)))")).toContain("too many to show");
+  expect([user.mock.calls.length, mcp.shop.calls.length]).toEqual([1, 1]);
+  expect(await (await connect("SDK 1", tenant)).python(long)).toContain('"amount":5000');
 });

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { isBatonError } from "../../api/errors.ts";
 import { JsonObject } from "../../api/json.ts";
-import { clipMiddle, visible } from "../../api/text.ts";
 import type { Answer, Wait } from "../../api/waits.ts";
 import type { AppContext } from "../context.ts";
 import { type Asks, redeem, Ticket, ticketOf } from "./client.ts";
 import type { RunHandle } from "./run-handle.ts";
+import { argumentsWithin } from "./wording.ts";
 
 // A run's waits as MCP's elicitations. Only a client's user sees those, and only the client's own
 // message can answer one: no tool takes an answer, so a model cannot approve its own call.
@@ -35,9 +35,10 @@ function paramsOf(wait: Wait, asks: Asks): JsonObject | undefined {
   if (wait.kind === "reply") return undefined;
   const tool = `${wait.server}/${wait.tool}`;
   if (wait.kind === "approval") {
-    const given = clipMiddle(visible(JSON.stringify(wait.arguments, null, 2)), ARGUMENT_CHARACTERS);
-    const message = `Allow this call to ${tool}?\n${given}`;
-    return asks.form ? { message, requestedSchema: APPROVAL_FORM } : undefined;
+    const given = argumentsWithin(wait.arguments, ARGUMENT_CHARACTERS, 2);
+    // Nobody is asked to approve what they cannot see. The console shows it all.
+    if (!given || !asks.form) return undefined;
+    return { message: `Allow this call to ${tool}?\n${given}`, requestedSchema: APPROVAL_FORM };
   }
   const message = `${tool} asks: ${wait.message}`;
   if (wait.url) return asks.url ? { mode: "url", message, url: wait.url } : undefined;

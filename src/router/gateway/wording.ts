@@ -1,10 +1,13 @@
 import type { Event } from "../../api/events.ts";
+import type { JsonObject } from "../../api/json.ts";
 import type { Run } from "../../api/runs.ts";
 import { clipMiddle, visible } from "../../api/text.ts";
 import type { Wait } from "../../api/waits.ts";
 
 const SHOWN_CHARACTERS = 4000;
 const SHOWN_WAITS = 5;
+/** A text is never clipped to less, so that ids, addresses and amounts stay whole. */
+const SHORTEST_TEXT = 250;
 
 /** What an event tells a person who watches, as Markdown. Most tell nothing. */
 export function progressOf(event: Event): string | undefined {
@@ -46,10 +49,29 @@ export function holdUpOf(run: Run, origin: string): string {
   ].join("\n\n");
 }
 
+/**
+ * A call's arguments within `limit`, or undefined if they do not fit. Only long texts are clipped,
+ * each by itself, so that one cannot push an amount out of sight.
+ */
+export function argumentsWithin(values: JsonObject, limit: number, indent = 0): string | undefined {
+  for (let longest = limit; longest >= SHORTEST_TEXT; longest = Math.floor(longest / 2)) {
+    const clip = (_: string, part: unknown) =>
+      typeof part === "string" ? clipMiddle(part, longest) : part;
+    const shown = visible(JSON.stringify(values, clip, indent));
+    if (shown.length <= limit) return shown;
+  }
+  return undefined;
+}
+
 function describeWait(wait: Wait): string {
   switch (wait.kind) {
-    case "approval":
-      return `A call to ${wait.server}/${wait.tool} needs approval (${wait.id}):\n${fenced(visible(JSON.stringify(wait.arguments)), "json")}`;
+    case "approval": {
+      const needs = `A call to ${wait.server}/${wait.tool} needs approval (${wait.id})`;
+      const shown = argumentsWithin(wait.arguments, SHOWN_CHARACTERS);
+      return shown
+        ? `${needs}:\n${fenced(shown, "json")}`
+        : `${needs}. Its arguments are too many to show here.`;
+    }
     case "elicitation":
       return `${wait.server}/${wait.tool} has a question (${wait.id}):\n${fenced([wait.message, wait.url ?? []].flat().join("\n"), "text")}`;
     case "reply":
