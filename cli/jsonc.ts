@@ -1,6 +1,7 @@
 import {
   createScanner,
   getNodeValue,
+  type Node,
   type ParseError,
   parseTree,
   printParseErrorCode,
@@ -9,20 +10,40 @@ import { LIMITS } from "../src/api/limits.ts";
 import { CliError } from "./errors.ts";
 import { readText } from "./text-file.ts";
 
-/** JSON as editors save it, with comments and trailing commas. An empty file is `undefined`. */
+/** JSON as editors save it, with comments and trailing commas. */
 export function readJsonc(file: string): unknown {
   const text = readText(file);
   const errors: ParseError[] = [];
   const tree = parseShallow(file, text, errors);
+  const faultAt = (offset: number, fault: string) => {
+    const lines = text.slice(0, offset).split(/\r\n?|\n/);
+    const column = (lines.at(-1)?.length ?? 0) + 1;
+    return new CliError(`${file}, line ${lines.length}, column ${column}: ${fault}`);
+  };
   const [first] = errors;
-  if (!first) return tree && getNodeValue(tree);
+  if (first) {
+    const fault = printParseErrorCode(first.error)
+      .replace(/\B[A-Z]/g, " $&")
+      .toLowerCase();
+    throw faultAt(first.offset, fault + hintFor(fault, text.charAt(first.offset)));
+  }
+  if (!tree) throw new CliError(`${file} is empty; write {} in it if that is meant`);
+  const again = repeatedKey(tree);
+  if (again) throw faultAt(again.offset, `${JSON.stringify(again.value)} is given twice; keep one`);
+  return getNodeValue(tree);
+}
 
-  const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
-  const place = `${file}, line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
-  const fault = printParseErrorCode(first.error)
-    .replace(/\B[A-Z]/g, " $&")
-    .toLowerCase();
-  throw new CliError(`${place}: ${fault}${hintFor(fault, text.charAt(first.offset))}`);
+/** The later of two would win in silence, and could take an agent's approvals with it. */
+function repeatedKey({ type, children = [] }: Node): Node | undefined {
+  const seen = new Set<string>();
+  for (const child of children) {
+    const key = type === "object" ? child.children?.[0] : undefined;
+    if (key && seen.has(key.value)) return key;
+    if (key) seen.add(key.value);
+    const inner = repeatedKey(child);
+    if (inner) return inner;
+  }
+  return undefined;
 }
 
 function parseShallow(file: string, text: string, errors: ParseError[]) {

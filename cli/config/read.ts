@@ -23,7 +23,7 @@ export function readConfig(file: string, env: Scope["env"] = process.env): Confi
     const entries = Object.entries(value);
     return Object.fromEntries(entries.map(([key, item]) => [key, fill(item, [...place, key])]));
   };
-  const parsed = ConfigFile.safeParse(fill(readJsonc(file) ?? {}, []), { reportInput: true });
+  const parsed = ConfigFile.safeParse(fill(readJsonc(file), []), { reportInput: true });
   if (faults.length === 0 && parsed.success) return parsed.data;
   if (faults.length === 0) faults.push(...(parsed.error?.issues ?? []).map(describe));
   throw new CliError(

@@ -63,7 +63,7 @@ export function readMcpConfig(file: string, env: Scope["env"] = process.env): Mc
   const config: McpConfig = { servers: [], faults: [] };
   for (const [key, value] of entriesOf(file)) {
     // VS Code's gallery names servers `publisher/name`, and Baton keeps `/` for `server/tool`.
-    const name = key.replaceAll("/", "-");
+    const name = key.trim().replaceAll("/", "-");
     try {
       const entry = Entry.parse(value);
       if (entry.disabled || entry.enabled === false) continue;
@@ -80,7 +80,6 @@ export function readMcpConfig(file: string, env: Scope["env"] = process.env): Mc
 
 function entriesOf(file: string): [string, unknown][] {
   const content = readJsonc(file);
-  if (content === undefined) return [];
   const parsed = File.safeParse(content);
   if (!parsed.success) throw new CliError(`${file}: ${describe(parsed.error)}`);
   const { mcpServers, servers, mcp } = parsed.data;

@@ -17,7 +17,7 @@ const Price = z.number().min(0).max(1e9);
 /** A Chat Completions endpoint. */
 export const EndpointConfig = z.strictObject({
   base_url: HttpUrl.refine(holdsNoSecret, "take the credentials out, and give the key as api_key"),
-  model: z.string().min(1).max(256),
+  model: z.string().trim().min(1).max(256),
   api_key: z
     .string()
     .trim()

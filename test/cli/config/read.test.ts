@@ -27,7 +27,13 @@ test("variables are filled in, except in what a model reads", () => {
 test("a file reads the same with a byte order mark, CRLF, comments and trailing commas", () => {
   const saved = `\ufeff// Mine\n${JSON.stringify(CONFIG, null, "\t").replace(/\n}$/, ",\n}")}`;
   expect(read(saved.replaceAll("\n", "\r\n"))).toEqual(read(CONFIG));
-  expect(read("// Nothing yet.")).toEqual({});
+});
+
+test("spaces around a model's name or a URL are dropped", () => {
+  const { endpoints } = read({
+    endpoints: { m: { base_url: " https://a.example ", model: " m " } },
+  });
+  expect(endpoints.m).toMatchObject({ base_url: "https://a.example", model: "m" });
 });
 
 test.each([
@@ -36,6 +42,13 @@ test.each([
   [{ agent: {} }, 'there is no field "agent"'],
   [{ agents: { "a b": {} } }, "use 1 to 128 of the characters"],
   [{ servers: { git: { command: "uvx" } } }, "goes in mcp.json"],
+  ["", "baton.jsonc is empty"],
+  ["// Nothing yet.", "baton.jsonc is empty"],
+  ["null", "expected object"],
+  [
+    '{"agents": {"a": {"approve": ["*"],\n"approve": []}}}',
+    'line 2, column 1: "approve" is given twice',
+  ],
   ['{"agents": {,}}', "line 1, column 13"],
   ["[".repeat(100_000), "nests more than 128 levels"],
 ])("a fault is named with its place (%#)", (content, message) => {

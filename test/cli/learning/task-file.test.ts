@@ -85,6 +85,14 @@ test.each([
   expect(readTasks(file, { judge: "judge" })[0].grade).toEqual({ answer, check });
 });
 
+test("with a judge, a column expected_output is still the answer", () => {
+  const file = fileOf("t.csv", "task,expected_output\nCapital?,Oslo\nSay hello.,");
+  expect(readTasks(file, { judge: "j" }).map(({ grade }) => grade)).toEqual([
+    { answer: "Oslo", check: "exact" },
+    { judge: "j" },
+  ]);
+});
+
 test("an outcome is read from fields, from columns and from a grade, and outranks an answer", () => {
   const call = { server: "shop", tool: "refund", arguments: { order: 1 } };
   const world = { setup: { server: "shop", tool: "reset" }, now: "2026-03-01T09:00:00+01:00" };

@@ -20,7 +20,7 @@ test.each(
     "VS Code": `{"inputs": [], "servers": ${GIT}}`,
     "VS Code's settings": `{"editor.fontSize": 12, "mcp": {"servers": ${GIT}}}`,
     Notepad: `\uFEFF{\r\n// mine\r\n"mcpServers": ${GIT}, /* end */\r\n}\r\n`,
-    "Cursor, in one line": listing({ git: { command: "uvx  mcp-server-git" } }),
+    "Cursor, in one line": listing({ " git ": { command: "uvx  mcp-server-git" } }),
   }),
 )("reads the file as %s saves it", (_, text) => {
   const { servers, faults, folder } = read(text);
@@ -91,14 +91,17 @@ test.each([
   ['{"mcpServers": {"a": {"command": "C:\\Users\\a"}}}', "write each \\ in a path as \\\\"],
   ["{“mcpServers”: {}}", "use straight double quotes"],
   [Buffer.from("\uFEFF{}", "utf16le"), "save it as UTF-8"],
+  ["", "mcp.json is empty"],
+  ["// nothing yet\n", "mcp.json is empty"],
+  ['{"servers": {"a": {}, "a": {}}}', '"a" is given twice'],
   [GIT, 'put them under "mcpServers"'],
   ['{"servers": []}', '"servers": Invalid input'],
 ])("a file that cannot be understood names the cause (%#)", (content, message) => {
   expect(() => read(content)).toThrow(message);
 });
 
-test.each(["", "{}", "// nothing yet\n"])("%j lists no servers", (text) => {
-  expect(read(text)).toMatchObject({ servers: [], faults: [] });
+test("{} lists no servers", () => {
+  expect(read("{}")).toMatchObject({ servers: [], faults: [] });
 });
 
 test("a variable's value is never expanded in its turn", async () => {
