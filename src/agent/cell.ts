@@ -1,11 +1,13 @@
 import { randomBytes } from "node:crypto";
 import type { Json } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
-import { clipEnd, clipMiddle } from "../api/text.ts";
+import { clipMiddle, textOf } from "../api/text.ts";
 import type { Binding, CellResult } from "../interpreter/cell.ts";
 import { runCell } from "../interpreter/run-cell.ts";
 import { mergeBindings } from "../loader/bindings.ts";
-import type { Call } from "../runs/call.ts";
+import type { Message } from "../models/chat.ts";
+import { changeText } from "../runs/change-text.ts";
+import type { Change } from "../runs/changes.ts";
 import type { Mark } from "../runs/journal.ts";
 import { withdrawWaits } from "../runs/wait.ts";
 import { CellActions, Diverged, JournalHost, TooManyActions } from "./cell-actions.ts";
@@ -34,7 +36,7 @@ type Ended = Exclude<CellResult, { status: "evicted" }>;
 
 /** Searches and loads have room of their own, so that they push out nothing that was printed. */
 const SHOWN_CHARACTERS = 12_000;
-const LISTED_CALLS = 8;
+const ANSWER_CHARACTERS = 600;
 
 /** Runs a turn's cell and tells the model what came of it, unless no model wrote it. */
 export async function runCellTurn(
@@ -69,11 +71,17 @@ export async function runCellTurn(
 
   const failed = result.status === "stopped" || result.failed;
   const loads = clipMiddle(unrepeated(context, shown).join("\n\n"), SHOWN_CHARACTERS);
-  const own = [result.output, await hintFor(context, result, code), failed && callsMade(actions)];
+  const changes = await effects.changes(
+    attempt.record,
+    attempt.record.marks.slice(actions.firstMark),
+  );
+  const own = [result.output, await hintFor(context, result, code), failed && changeText(changes)];
+  const hidden = !failed && changeText(changes.filter((change) => isHidden(change, result.output)));
   // A small model attends to the start of a message, so that is where an error goes.
   const output = lines(failed && prompts.checks ? [...own, loads] : [loads, ...own]);
   const warns = failed || context.agent.examples || prompts.checks;
   const notes = [
+    hidden,
     ...notesOnResults(context, turn, failed || isUninformative(result.output)),
     !output &&
       /^(def|class) /m.test(code) &&
@@ -89,14 +97,16 @@ export async function runCellTurn(
     prompts.observation(context.agent, lines([output, ...notes]), effects.input),
   );
   const { answer = null, saved = null } = result.status === "finished" ? result : {};
+  const add: Message[] = answer
+    ? afterAnswer(lines([hidden]), answer.value)
+    : [{ role: "user", content: observation }];
   attempt.record.journal.atomically(() => {
     if (saved)
       variables.save(saved.variables, { summaries: saved.summaries, bindings: setup.bindings });
     attempt.append(`${key} finished`, {
       event: { type: "cell.finished", turn, output, failed },
       detail: { answer },
-      conversation:
-        answer || !tellsModel ? undefined : { add: [{ role: "user", content: observation }] },
+      conversation: tellsModel && add.length > 0 ? { add } : undefined,
     });
   });
   return { answer, output, failed };
@@ -158,26 +168,18 @@ function isRepeat({ effects }: AgentContext, turn: number, code: string): boolea
   return before?.kind === "cell" && before.code === code;
 }
 
-/** The calls that a second try must not repeat blindly. Those that only read are left out. */
-function callsMade(actions: CellActions): string {
-  const { effects, prompts } = actions.context;
-  const { record } = effects.attempt;
-  const made: string[] = [];
-  const unknown: string[] = [];
-  for (const mark of record.marks.slice(actions.firstMark)) {
-    if (mark.type !== "tool.called" || record.journal.detail<Call>(mark.seq).tool.repeatable)
-      continue;
-    const { server, tool, preview } = record.journal.body<"tool.called">(mark.seq);
-    const end = record.find(actions.actionOf(mark) ?? "");
-    const error = end && record.journal.body<"tool.returned">(end.seq).error;
-    const call = `${server}/${tool} ${clipEnd(preview, 80)}`;
-    if (!end || error?.code === "outcome_unknown") unknown.push(call);
-    else if (!error) made.push(call);
-  }
-  return prompts.callsMade(abridged(made), abridged(unknown));
+/** Whether a call was refused or got no result, and the cell caught the error in silence. */
+function isHidden({ server, tool, outcome }: Change, output: string): boolean {
+  if (outcome === "made") return false;
+  const sign = outcome === "unknown" ? "may have taken effect" : `${server}/${tool} was not made`;
+  return !output.includes(sign);
 }
 
-function abridged(calls: string[]): string[] {
-  const more = calls.length - LISTED_CALLS;
-  return more > 0 ? [...calls.slice(0, LISTED_CALLS), `and ${more} more`] : calls;
+/** The output of a cell that answers is not shown, but a later turn needs what Baton says of it. */
+function afterAnswer(news: string, answer: Json): Message[] {
+  if (!news) return [];
+  return [
+    { role: "user", content: clipMiddle(news, LIMITS.cellOutputCharacters) },
+    { role: "assistant", content: clipMiddle(textOf(answer), ANSWER_CHARACTERS) },
+  ];
 }

@@ -1,16 +1,19 @@
-import { clipMiddle, textOf } from "../api/text.ts";
+import { BatonError } from "../api/errors.ts";
+import { clipMiddle } from "../api/text.ts";
 import type { ChatRequest, Message } from "../models/chat.ts";
+import { clipToTokens, FEWEST_TOKENS, leastTokens } from "../models/clipping.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
-import type { Exchange } from "../runs/effects.ts";
+import { changeText, RECORD_CHARACTERS, RECORD_OF } from "../runs/change-text.ts";
+import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { offeredFunctions } from "./functions.ts";
 import type { OpenedTask } from "./opening.ts";
 
-/** Of the room for messages, what a compaction keeps, so that the next is some turns away. */
-const KEPT_TURNS_SHARE = 0.45;
-const DIGEST_SHARE = 0.15;
-const DIGEST_RUNS = 20;
-const DIGEST_TEXT_CHARACTERS = 600;
+/** Shares of the room for messages. A compaction leaves some free, so that the next is turns away. */
+const SHARE = { all: 0.75, turns: 0.45, digest: 0.5, answers: 0.1, oneTask: 0.25, record: 0.05 };
+/** JSON takes more tokens than prose. */
+const RECORD_CHARACTERS_PER_TOKEN = 1.5;
+const ANSWER_TOKENS = 200;
 const LISTED_VARIABLES = 40;
 
 /**
@@ -39,20 +42,28 @@ export async function fitRequest(
   const window = Math.min(endpoint.context_tokens, provenWindow);
   if (whole.tokens <= window || effects.settings.policy === "external") return whole;
   const lasting = agent.loading === "eager" ? whole.functionTokens : 0;
-  compact(context, turn, window - maxTokens - lasting, lastTry);
-  return build();
+  const cannotFit = ({ request }: typeof whole) =>
+    leastTokens(request.messages) > endpoint.context_tokens;
+  await compact(context, turn, window - maxTokens - lasting, lastTry || cannotFit(whole));
+  const compacted = await build();
+  if (!cannotFit(compacted)) return compacted;
+  throw new BatonError(
+    "context_overflow",
+    `Even compacted, the prompt has over ${leastTokens(compacted.request.messages)} tokens, and the endpoint "${agent.model}" has context_tokens ${endpoint.context_tokens}. Shorten the input or the instructions, or raise context_tokens if the model has the room.`,
+  );
 }
 
 /**
  * Keeps the task and its latest turns, and puts a short note in place of all else. No model is
  * asked: that would cost a call which could itself overflow, and the data is in the variables.
  */
-function compact(
-  { effects, prompts }: AgentContext,
+async function compact(
+  context: AgentContext,
   turn: number,
   tokens: number,
   lastTry: boolean,
-): void {
+): Promise<void> {
+  const { effects, prompts } = context;
   const { conversation, attempt } = effects;
   const { text = effects.input, told } = attempt.recorded<OpenedTask>("task") ?? {};
   const { today = "", system } = conversation;
@@ -63,12 +74,9 @@ function compact(
   // The estimate errs on the high side, so the endpoint may yet take the prompt as it is.
   if (room <= 0 && !lastTry) return;
 
-  const variables = effects.variables.index.summaries.slice(-LISTED_VARIABLES);
-  const note = prompts.compacted(
-    digest(effects.history(DIGEST_RUNS), room * DIGEST_SHARE),
-    variables,
-  );
-  const turns = latestTurns(conversation.messages, turn - 1, room * KEPT_TURNS_SHARE);
+  const note = await noteOf(context, Math.max(0, room));
+  const turnTokens = Math.min(room * SHARE.turns, room * SHARE.all - estimateTokens(note));
+  const turns = latestTurns(conversation.messages, turn - 1, turnTokens);
   const add: Message[] = [{ role: "user", content: `${note}\n\n${input}` }, ...turns];
   const before = conversation.tokens;
   const after = before - estimateTokens(conversation.messages) + estimateTokens(add);
@@ -78,6 +86,29 @@ function compact(
     // All that a later reader needs is here, since it starts from this event.
     conversation: { system: system ?? undefined, told: { tools: told?.tools ?? [], today }, add },
   });
+}
+
+/** Earlier tasks and answers, the calls that must not be made again, and the variables. */
+async function noteOf({ effects, prompts }: AgentContext, room: number): Promise<string> {
+  const exchanges = effects.history(RUNS_RECALLED).toArray();
+  const past = textsOf(exchanges).map(({ task, reply }) => ({
+    task: clipToTokens(task, Math.max(FEWEST_TOKENS, room * SHARE.oneTask)),
+    reply: clipToTokens(reply, ANSWER_TOKENS),
+  }));
+  const earlier = digest(past, room * SHARE.digest, room * SHARE.answers);
+  const characters = Math.min(
+    2 * RECORD_CHARACTERS,
+    room * SHARE.record * RECORD_CHARACTERS_PER_TOKEN,
+  );
+  const calls = [
+    RECORD_OF.earlierTasks(changeText(await changesIn(effects, exchanges), characters)),
+    RECORD_OF.thisTask(changeText(await effects.changes(effects.attempt.record), characters)),
+  ];
+  return prompts.compacted(
+    earlier.map(({ task, reply }) => ({ input: task, output: reply })),
+    effects.variables.index.summaries.slice(-LISTED_VARIABLES),
+    calls.filter(Boolean).join("\n"),
+  );
 }
 
 /** Whole turns from the end, as many as fit. The very last is clipped to fit, not dropped. */
@@ -101,18 +132,4 @@ function latestTurns(messages: Message[], count: number, tokens: number): Messag
 function clipped(message: Message, share: number): Message {
   const limit = Math.max(200, Math.floor(message.content.length * share));
   return { ...message, content: clipMiddle(message.content, limit) };
-}
-
-/** Earlier tasks and their answers, the latest first to get a place. */
-function digest(history: Exchange[], tokens: number) {
-  const kept: { input: string; output: string }[] = [];
-  let spent = 0;
-  for (const exchange of history.reverse()) {
-    const input = clipMiddle(exchange.input, DIGEST_TEXT_CHARACTERS);
-    const output = clipMiddle(textOf(exchange.output), DIGEST_TEXT_CHARACTERS);
-    spent += estimateTokens(input + output) + 10;
-    if (spent > tokens) break;
-    kept.unshift({ input, output });
-  }
-  return kept;
 }

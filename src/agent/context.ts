@@ -5,6 +5,7 @@ import type { Effects } from "../runs/effects.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import type { SealedEndpoint } from "../tenants/admission.ts";
 import { CallLog } from "./checks/call-log.ts";
+import { Reruns } from "./checks/reruns.ts";
 import type { Prompts } from "./prompts.ts";
 import { PROMPTS_1 } from "./prompts-1.ts";
 import { PROMPTS_2 } from "./prompts-2.ts";
@@ -19,6 +20,7 @@ export interface AgentContext {
   /** Ask anew each time: a server's tools may change in the middle of a run. */
   loader(): Promise<Loader>;
   calls: CallLog;
+  reruns: Reruns;
   /** Infinite until the endpoint refuses a request that `context_tokens` says should fit. */
   provenWindow: number;
 }
@@ -31,6 +33,7 @@ export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
     loader: async () =>
       (await effects.loader(agent.servers ?? null, agent.calling)).forTask(effects.input),
     calls: new CallLog(effects.attempt.record),
+    reruns: new Reruns(effects.attempt),
     provenWindow: Infinity,
   };
 }

@@ -17,7 +17,10 @@ export type Decision =
   | { kind: "cell"; code: string }
   | { kind: "calls"; calls: ToolCall[] }
   /** The reply was of no use, and the model has been told why. */
-  | { kind: "again" };
+  | { kind: "again"; unusable?: Unusable };
+
+/** Why nothing at all could be read in a reply. */
+export type Unusable = "looped" | "cut" | "empty";
 
 const MAX_OVERFLOWS = 5;
 /** How much smaller the next try is, after an endpoint has said that a request did not fit. */
@@ -90,8 +93,8 @@ function meaningOf(
   // A trainer holds the tokens that it sampled, so its reply must come back as it was sent.
   const external = effects.settings.policy === "external";
   const message = external ? reply.message : keptMessage(reply, reading);
-  const again = (why: string): Meaning<Decision> => ({
-    decision: { kind: "again" },
+  const again = (why: string, unusable?: Unusable): Meaning<Decision> => ({
+    decision: { kind: "again", unusable },
     add: [message, { role: "user", content: withTurnsLeft(context, turn, why) }],
   });
   switch (reading.kind) {
@@ -107,11 +110,11 @@ function meaningOf(
     case "mistake":
       return again(reading.why);
     case "looped":
-      return again(WORDING.looped);
+      return again(WORDING.looped, "looped");
     case "cut":
-      return again(prompts.cutReply);
+      return again(prompts.cutReply, "cut");
     case "empty":
-      return again(prompts.emptyReply);
+      return again(prompts.emptyReply, "empty");
   }
 }
 

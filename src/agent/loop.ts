@@ -17,6 +17,7 @@ export async function runToolAgent(effects: Effects, agent: ToolAgent): Promise<
   const progress = new Progress(context);
   for (let turn = 1; turn <= agent.max_turns; turn++) {
     const decision = await decide(context, turn);
+    progress.permit(turn, decision);
     const { answer, ...outcome } = await carryOut(context, turn, decision);
     if (answer && accept(context, turn, answer.value)) return answer.value;
     progress.note(turn, decision, outcome);

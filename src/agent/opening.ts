@@ -5,6 +5,7 @@ import type { Message } from "../models/chat.ts";
 import type { ConversationChange, Told } from "../runs/conversation.ts";
 import { todayOf } from "./clock.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
+import { catchUp } from "./earlier-runs.ts";
 
 /** With the rest of the system prompt, under 6,000 bytes in a large catalog. */
 const INDEX_BYTES = { plain: 3500, withExamples: 1500, besideSignatures: 500 };
@@ -20,7 +21,7 @@ export async function openTask(context: AgentContext): Promise<void> {
   const { effects, agent } = context;
   await effects.once<OpenedTask>("task", async () => {
     const { text, ...change } = await renderTask(context);
-    const add: Message[] = [...closeUnfinished(context), { role: "user", content: text }];
+    const add: Message[] = [...(await catchUp(context)), { role: "user", content: text }];
     return {
       event: { type: "prompt.extended", turn: 1 },
       detail: change.told && agent.loading === "search" ? { text, told: change.told } : undefined,
@@ -95,17 +96,4 @@ async function laterTask(context: AgentContext, loader: Loader): Promise<Rendere
   const except = [...conversation.shown];
   const { text, shown } = await loader.index(input, { bytes: LATER_INDEX_BYTES, except });
   return { text: text ? prompts.taskWithServers(task, text) : task, shown, told };
-}
-
-/** Endpoints refuse tool calls with no results, and some refuse two user messages in a row. */
-function closeUnfinished({ effects, prompts }: AgentContext): Message[] {
-  const last = effects.conversation.messages.at(-1);
-  if (!last || (last.role === "assistant" && !last.tool_calls?.length)) return [];
-  const calls = last.role === "assistant" ? (last.tool_calls ?? []) : [];
-  return [
-    ...calls.map(
-      ({ id }): Message => ({ role: "tool", tool_call_id: id, content: prompts.interruptedCall }),
-    ),
-    { role: "assistant", content: prompts.unfinished },
-  ];
 }

@@ -100,22 +100,15 @@ export const PROMPTS_1 = {
       ? "The same code failed twice. Change the tool or its arguments."
       : "The same code ran twice. If the answer is in its output, say it in plain words.",
   lastTurn: "You have one reply left. Give your final answer now.",
-  unfinished: "(I was stopped before I finished that task.)",
   interruptedCall: "The run was stopped. This call may or may not have taken effect.",
   diverged:
     "This code was interrupted and could not be resumed, since it did something else the second time. Its variables were not kept.",
   tooManyActions: `This code was stopped: one block may make ${LIMITS.callsPerCell} tool calls. Its variables were not kept.`,
-  callsMade: (calls: string[], unknown: string[]) =>
-    [
-      calls.length > 0 && `These calls had already taken effect: ${calls.join(", ")}.`,
-      unknown.length > 0 && `These calls may have taken effect: ${unknown.join(", ")}.`,
-    ]
-      .filter(Boolean)
-      .join("\n"),
-  compacted: (earlier: { input: string; output: string }[], variables: Variable[]) =>
+  compacted: (earlier: { input: string; output: string }[], variables: Variable[], calls: string) =>
     [
       "Earlier messages were removed to make room.",
       ...earlier.map(({ input, output }) => `Earlier task: ${input}\nYour answer: ${output}`),
+      calls,
       variables.length > 0 &&
         `These variables are still there: ${variables.map(({ name, type }) => `${name} (${type})`).join(", ")}.`,
       "The task now:",

@@ -21,15 +21,15 @@ export interface Prompts {
   emptyReply: string;
   repeated(failed: boolean): string;
   lastTurn: string;
-  /** Stands in for the model's reply to a run that was cancelled or failed. */
-  unfinished: string;
   interruptedCall: string;
   diverged: string;
   tooManyActions: string;
-  /** After a cell that failed or was stopped, so that the model repeats none of them. */
-  callsMade(calls: string[], unknown: string[]): string;
-  compacted(earlier: { input: string; output: string }[], variables: Variable[]): string;
-  /** Without these, the loop makes none of the checks in `checks/`. */
+  compacted(
+    earlier: { input: string; output: string }[],
+    variables: Variable[],
+    calls: string,
+  ): string;
+  /** Without these, the loop makes only those checks in `checks/` that stop a runaway. */
   checks?: CheckWords;
 }
 

@@ -1,29 +1,41 @@
 import type { TextMessage } from "../api/workflow-events.ts";
+import { estimateTokens } from "../models/tokens.ts";
 import { endpointOf } from "../runs/run-store.ts";
-import { type ConductorContext, questionOf } from "./context.ts";
+import type { ConductorContext } from "./context.ts";
 import type { Assignment } from "./faults.ts";
 import { fitted, roomOf } from "./fit.ts";
 import { workerIn } from "./pool.ts";
 import type { Done } from "./prompts.ts";
+import { paragraphs } from "./recollection.ts";
 
 /** A run does not know another agent's endpoint. If this is too much, the agent says so. */
 const AGENT_ROOM = 16_000;
 
-/** All that a worker sees of a step, within its window. An agent gets it as one message. */
-export function brief(
+/**
+ * All that a worker sees of a step, within its window. An agent gets it as one message. The
+ * question is never clipped, since an answer to a part of it would pass for an answer to all.
+ */
+export async function brief(
   context: ConductorContext,
   assignment: Assignment,
-  task: { subtask: string; seen: Done[] },
-): TextMessage[] {
-  const { effects, pool, prompts } = context;
+  task: { place: { round: number }; subtask: string; seen: Done[] },
+): Promise<TextMessage[]> {
+  const { effects, pool, prompts, recollection } = context;
   const worker = workerIn(pool, assignment.worker);
   const room =
     assignment.room ??
     ("model" in worker ? roomOf(endpointOf(effects.settings, worker.model)) : AGENT_ROOM);
-  const question = questionOf(context, room);
+  const earlier = await recollection.earlier(room);
+  const text = paragraphs(
+    effects.input,
+    await recollection.callsOfEarlierRuns(room),
+    await recollection.callsBefore(task.place.round, room),
+  );
+  // The estimate is high, so a long question may fit after all, and must not crowd out the rest.
+  const tokens = Math.max(room, estimateTokens(text) + room / 4);
   return fitted((clip) => {
     const briefing = {
-      question: question(clip),
+      question: { earlier: earlier(clip), text },
       seen: task.seen.map((done) => ({ task: clip(done.task), reply: clip(done.reply) })),
       subtask: clip(task.subtask),
     };
@@ -31,5 +43,5 @@ export function brief(
     const { instructions } = worker;
     const system: TextMessage[] = instructions ? [{ role: "system", content: instructions }] : [];
     return [...system, ...prompts.forModel(briefing)];
-  }, room);
+  }, tokens);
 }

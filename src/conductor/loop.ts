@@ -6,6 +6,7 @@ import { fixedSteps } from "./fixed.ts";
 import { Planner } from "./planner.ts";
 import { poolOf } from "./pool.ts";
 import { promptsOf } from "./prompts.ts";
+import { Recollection } from "./recollection.ts";
 import { runWorkflow } from "./workflow.ts";
 
 /** The policy plans a workflow and workers carry it out, until the policy accepts their answer. */
@@ -15,6 +16,7 @@ export async function runConductor(effects: Effects, agent: Conductor): Promise<
     agent,
     prompts: promptsOf(agent),
     pool: poolOf(agent, effects.settings),
+    recollection: new Recollection(effects),
     external: effects.settings.policy === "external",
   };
   if (agent.workflow && agent.workflow !== "router") {

@@ -6,11 +6,12 @@ import type { Message, Reply } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { Asking } from "../runs/ask.ts";
 import { endpointOf } from "../runs/run-store.ts";
-import { announce, type ConductorContext, questionOf } from "./context.ts";
+import { announce, type ConductorContext } from "./context.ts";
 import { isEndpointFault } from "./faults.ts";
 import { type Clip, fitted, roomOf } from "./fit.ts";
 import { choiceGrammar, planGrammar } from "./grammar.ts";
 import { type PlanRules, readChoice, readPlan } from "./plan.ts";
+import { paragraphs } from "./recollection.ts";
 
 const MAX_REPAIRS = 2;
 const CUT = "The reply was cut off at the length limit. Reason more briefly.";
@@ -28,15 +29,17 @@ export class Planner {
   }
 
   plan(): Promise<Step[]> {
-    const { agent, pool, prompts } = this.#context;
+    const { agent, effects, pool, prompts, recollection } = this.#context;
     const system = agent.workflow === "router" ? prompts.router : prompts.planner;
-    return this.#round(1, (room) => {
-      const question = questionOf(this.#context, room);
+    return this.#round(1, async (room) => {
+      const earlier = await recollection.earlier(room);
+      const calls = await recollection.callsOfEarlierRuns(room);
       return (clip) => {
+        const question = { earlier: earlier(clip), text: paragraphs(clip(effects.input), calls) };
         const listed = pool.map((one) => ({ ...one, description: clip(one.description ?? "") }));
         return [
           { role: "system", content: system(agent, listed) },
-          { role: "user", content: prompts.question(question(clip)) },
+          { role: "user", content: prompts.question(question) },
         ];
       };
     });
@@ -44,23 +47,26 @@ export class Planner {
 
   /** The steps of another round, or none if the answer stands. */
   review(round: number, answer: Json): Promise<Step[]> {
-    const { prompts } = this.#context;
-    return this.#round(round, () => (clip) => [
-      { role: "user", content: prompts.review(clip(textOf(answer))) },
-    ]);
+    const { prompts, recollection } = this.#context;
+    return this.#round(round, async (room) => {
+      const calls = await recollection.callsBefore(round, room);
+      return (clip) => [
+        { role: "user", content: prompts.review(paragraphs(clip(textOf(answer)), calls)) },
+      ];
+    });
   }
 
   async #round(
     round: number,
-    opening: (room: number) => (clip: Clip) => TextMessage[],
+    opening: (room: number) => Promise<(clip: Clip) => TextMessage[]>,
   ): Promise<Step[]> {
     const { agent, effects, external, prompts } = this.#context;
-    const started = announce(this.#context, `round ${round}`, () => {
+    const started = await announce<"round.started">(this.#context, `round ${round}`, async () => {
       const room =
         roomOf(endpointOf(effects.settings, agent.model)) - estimateTokens(this.#messages);
       // Nothing is ever taken out, so later rounds and repairs need their part of the room.
       const share = round === agent.max_rounds ? 0.75 : 0.5;
-      return { type: "round.started", round, messages: fitted(opening(room), room, share) };
+      return { type: "round.started", round, messages: fitted(await opening(room), room, share) };
     });
     this.#messages.push(...started.messages);
 
@@ -73,7 +79,7 @@ export class Planner {
       const { error } = proposal;
       const repairable = error.code === "invalid_plan" && !external && repairs < MAX_REPAIRS;
       const repair: TextMessage = { role: "user", content: prompts.repair(error.message) };
-      const { messages } = announce(this.#context, `${key} rejected`, () => ({
+      const { messages } = await announce(this.#context, `${key} rejected`, () => ({
         type: "workflow.rejected",
         round,
         error,

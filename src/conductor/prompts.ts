@@ -1,14 +1,12 @@
 import type { Conductor } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
+import type { Done } from "../runs/history.ts";
 import type { Worker } from "./pool.ts";
 import { PROMPTS_1 } from "./prompts-1.ts";
 
 /** An earlier question with its answer, or a subtask with its worker's reply. */
-export interface Done {
-  task: string;
-  reply: string;
-}
+export type { Done };
 
 export interface Question {
   text: string;

@@ -1,9 +1,11 @@
 import { BatonError } from "../api/errors.ts";
 import type { BodyOf } from "../api/events.ts";
 import type { Json } from "../api/json.ts";
+import { leastTokens } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { Asking } from "../runs/ask.ts";
 import type { ChildOutcome } from "../runs/delegate.ts";
+import { endpointOf } from "../runs/run-store.ts";
 import { brief } from "./briefing.ts";
 import { announce, type ConductorContext } from "./context.ts";
 import { type Assignment, type FailedTry, isEndpointFault, nextAssignment } from "./faults.ts";
@@ -33,6 +35,15 @@ const EMPTY_REPLY = {
   },
   acted: false,
 };
+
+const cutReply = (endpoint: string) => ({
+  error: {
+    code: "cut_reply",
+    message: `The worker's reply was cut off at the length limit. Raise max_output_tokens on the endpoint "${endpoint}", or ask for a shorter answer.`,
+  },
+  acted: false,
+});
+const CUT_NOTE = "(This reply was cut off at the length limit.)";
 
 /** Has a step done by its worker or, failing that, by another. */
 export async function runStep(context: ConductorContext, step: ReadyStep): Promise<FinishedStep> {
@@ -75,7 +86,7 @@ async function tryStep(
   if (failedAlready) return failedAlready;
 
   const { worker } = assignment;
-  const started = announce(context, `${key} briefed`, () => {
+  const started = await announce<"step.started">(context, `${key} briefed`, async () => {
     const who = workerIn(pool, worker);
     return {
       type: "step.started",
@@ -83,10 +94,10 @@ async function tryStep(
       worker,
       ...("model" in who ? { model: who.model } : { agent: who.agent }),
       final: step.final,
-      messages: brief(context, assignment, step),
+      messages: await brief(context, assignment, step),
     };
   });
-  // With nobody else to ask, an empty reply is a poor answer, and is graded as one.
+  // With nobody else to ask, later steps may do without an empty reply.
   const hasStandIn =
     nextAssignment(context, before, { ...EMPTY_REPLY, worker, tokens: 0 }) !== null;
   const outcome = await work(context, key, started, { earlier: before.length, hasStandIn });
@@ -114,12 +125,17 @@ async function tryStep(
 async function work(
   { effects }: ConductorContext,
   key: string,
-  { round, step, model = "", agent, messages }: BodyOf<"step.started">,
+  { round, step, model = "", agent, final, messages }: BodyOf<"step.started">,
   { earlier, hasStandIn }: { earlier: number; hasStandIn: boolean },
 ): Promise<ChildOutcome> {
   const place = { round, step };
   if (agent) {
     return effects.delegate(key, { agent, place, input: () => messages[0]?.content ?? "" });
+  }
+  const { context_tokens } = endpointOf(effects.settings, model);
+  if (!effects.attempt.record.find(key) && leastTokens(messages) > context_tokens) {
+    const message = `The question does not fit the endpoint "${model}", which has context_tokens ${context_tokens}. Shorten the input, or raise context_tokens if the model has the room.`;
+    return { error: { code: "context_overflow", message }, acted: false };
   }
   const asking: Asking<ChildOutcome> = {
     model: { endpoint: model },
@@ -127,8 +143,12 @@ async function work(
     earlier,
     request: () => ({ messages }),
     interpret(reply) {
-      const output = reply.text.trim();
-      return { decision: output === "" && hasStandIn ? EMPTY_REPLY : { output } };
+      const text = reply.text.trim();
+      const cut = reply.finish === "length";
+      if (text === "" && hasStandIn) return { decision: EMPTY_REPLY };
+      // A part of a reply can be of use to a later step, but must never pass for the answer.
+      if (final && (cut || text === "")) return { decision: cut ? cutReply(model) : EMPTY_REPLY };
+      return { decision: { output: cut && text ? `${text}\n\n${CUT_NOTE}` : text } };
     },
   };
   try {

@@ -14,7 +14,7 @@ export async function runWorkflow(
   previousAnswer: Json = null,
 ): Promise<Json> {
   const { prompts, external } = context;
-  const { steps } = announce(context, `round ${round} planned`, () => ({
+  const { steps } = await announce(context, `round ${round} planned`, () => ({
     type: "workflow.planned",
     round,
     steps: plan,

@@ -12,8 +12,9 @@ const ARGUMENT_CHARACTERS = 200;
  * if the score hangs on it, and is ignored if the run is wrong either way.
  */
 export function compareCalls(expected: ToolCall[], changes: Change[]): Verdict {
-  const doubtful = changes.filter((change) => change.unanswered || change.unclassified);
-  const certain = changes.filter((change) => !change.unanswered && !change.unclassified);
+  const isCertain = ({ outcome, unclassified }: Change) => outcome === "made" && !unclassified;
+  const doubtful = changes.filter((change) => !isCertain(change));
+  const certain = changes.filter(isCertain);
   const paired = pair(expected, [...certain, ...doubtful]);
   const used = new Set(paired.values());
   const missing = expected.filter((_, at) => !paired.has(at));
@@ -24,15 +25,16 @@ export function compareCalls(expected: ToolCall[], changes: Change[]): Verdict {
   }
   const [first] = doubtful;
   if (!first) return { score: 1 };
-  const error = first.unanswered
-    ? {
-        code: "outcome_unknown",
-        message: `The score depends on whether ${shown(first)} took effect, and no result came. Run the task again, or grade it with "verify".`,
-      }
-    : {
-        code: "server_unavailable",
-        message: `The score depends on whether ${first.server}/${first.tool} is read-only, and its server could not be asked. Grade the run again once the server lists it.`,
-      };
+  const error =
+    first.outcome === "unknown"
+      ? {
+          code: "outcome_unknown",
+          message: `The score depends on whether ${shown(first)} took effect, and no result came. Run the task again, or grade it with "verify".`,
+        }
+      : {
+          code: "server_unavailable",
+          message: `The score depends on whether ${first.server}/${first.tool} is read-only, and its server could not be asked. Grade the run again once the server lists it.`,
+        };
   return { score: null, error };
 }
 
@@ -61,7 +63,7 @@ function pair(expected: ToolCall[], made: Change[]): Map<number, number> {
 function fits({ server, tool, arguments: wanted = {} }: ToolCall, call: Change): boolean {
   if (server !== call.server || tool !== call.tool) return false;
   return Object.entries(wanted).every(([name, value]) =>
-    isDeepStrictEqual(call.arguments[name], value),
+    isDeepStrictEqual(call.arguments?.[name], value),
   );
 }
 

@@ -2,6 +2,7 @@ import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Grade, Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects.ts";
+import { RUNS_RECALLED } from "../runs/history.ts";
 import type { Outcome } from "../runs/lifecycle.ts";
 import type { RunRecord } from "../runs/run-record.ts";
 import { checkAnswer } from "./checks.ts";
@@ -55,7 +56,12 @@ export async function rewardOf(
     if (inspect) return inspect(round);
     const { judge: endpoint, tests, check = "exact", answer = null } = grade;
     if (endpoint !== undefined) {
-      const earlier = effects.history(EXCHANGES_SHOWN, record.firstSeq);
+      const earlier = effects
+        .history(RUNS_RECALLED, record.firstSeq)
+        .filter(({ completed }) => completed)
+        .take(EXCHANGES_SHOWN)
+        .toArray()
+        .reverse();
       return judge(effects, endpoint, grade, { record, earlier, output, round });
     }
     if (tests === undefined) return checkAnswer(check, answer, output);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isBatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import { GRADE_LIMITS, type Grade } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { ToolCall } from "../api/servers.ts";
@@ -23,11 +23,16 @@ export function inspectionOf(
   if (!calls) return undefined;
   let changes: Promise<Change[]> | undefined;
   return async (upTo = Infinity) => {
-    changes ??= effects.changes(record);
+    changes ??= effects.classifiedChanges(record);
     try {
+      const all = await changes;
+      if (all.some((change) => !change.arguments)) {
+        const message = `The run's calls hold over ${GRADE_LIMITS.changeCharacters} characters, too many to compare. Grade it with "verify".`;
+        throw new BatonError("too_large", message);
+      }
       return compareCalls(
         calls,
-        (await changes).filter(({ round = 0 }) => round <= upTo),
+        all.filter(({ round = 0 }) => round <= upTo),
       );
     } catch (error) {
       if (!isBatonError(error)) throw error;

@@ -1,7 +1,7 @@
 import type { EventType } from "../api/events.ts";
 import type { Json } from "../api/json.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
-import type { Exchange } from "../runs/effects.ts";
+import type { Exchange } from "../runs/history.ts";
 import type { Mark } from "../runs/journal.ts";
 import type { RunRecord } from "../runs/run-record.ts";
 import { fitting } from "./window.ts";

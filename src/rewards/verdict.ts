@@ -8,6 +8,8 @@ export type Verdict = Omit<Reward, "value" | "rounds" | "usage">;
 const OWN_FAULTS = new Set([
   "max_turns",
   "stuck",
+  "cut_reply",
+  "empty_reply",
   "invalid_plan",
   "context_overflow",
   "run_limit_exceeded",

@@ -1,27 +1,146 @@
-import { BatonError } from "../api/errors.ts";
 import { GRADE_LIMITS } from "../api/grades.ts";
 import type { JsonObject } from "../api/json.ts";
-import type { Call } from "./call.ts";
+import { clipEnd } from "../api/text.ts";
+import { type Call, ERROR_CODES } from "./call.ts";
 import { childSession } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
+import type { Mark } from "./journal.ts";
 import type { RunRecord } from "./run-record.ts";
 import { knownReadOnly } from "./servers.ts";
+import { answerKey } from "./wait.ts";
 import type { World } from "./world.ts";
 
-/** A call that changed something, or may have. */
+// The one record of what a run has done to the world. It is a view of the journal, so nothing can
+// be sent and be missing from it. Models are told of it, and graders compare it.
+
+/** A call that changed something, may have, or was not allowed to. */
 export interface Change {
   server: string;
   tool: string;
-  arguments: JsonObject;
-  /** No result came, so it may or may not have taken effect. */
-  unanswered: boolean;
+  /** `unknown`: no result came. `unapproved`: nobody answered its approval. */
+  outcome: "made" | "unknown" | "denied" | "unapproved";
+  /** Absent once the record has been abridged. */
+  arguments?: JsonObject;
+  /** The arguments in short. */
+  preview: string;
+  /** Why the user denied it. */
+  reason?: string;
   /** Its tool was stored without saying whether it is read-only. */
   unclassified: boolean;
   /** The conductor's round in which a worker made it. */
   round?: number;
+  /** How many calls before it, of its tool and with its outcome, were left out for room. */
+  skipped?: number;
 }
 
-/** `changesOf`, once the servers have been asked about any tools that are unclassified. */
+const PREVIEW_CHARACTERS = 240;
+const VALUE_CHARACTERS = 60;
+const REASON_CHARACTERS = 200;
+/** What is kept of a record that has grown too large to compare. */
+const ABRIDGED_CHARACTERS = 20_000;
+/** The punctuation around a call in a list. */
+const MENTION_CHARACTERS = 6;
+
+/** The record of a run and its workers, or of the part of it that `marks` are. */
+export async function changesOf(
+  record: RunRecord,
+  world: World,
+  marks: Mark[] = record.marks,
+): Promise<Change[]> {
+  let changes: Change[] = [];
+  let characters = 0;
+  const add = (change: Change) => {
+    changes.push(change);
+    characters += JSON.stringify({ ...change, preview: undefined }).length;
+    if (characters <= GRADE_LIMITS.changeCharacters) return;
+    changes = abridged(changes, ABRIDGED_CHARACTERS);
+    characters = 0;
+  };
+  for (const mark of [...marks]) {
+    const change = changeAt(record, mark);
+    if (change) add(change);
+    if (mark.type !== "child.started") continue;
+    const { child, round } = record.journal.body<"child.started">(mark.seq);
+    const worker = world.relative(childSession(world.session, record.id, child));
+    // Its cancel may still be in the outbox, and until that arrives it can make more calls.
+    if (record.ended && !record.children.get(child)?.finished) await worker.cancelChild();
+    for (const change of await worker.childChanges()) add({ ...change, round });
+  }
+  return changes;
+}
+
+/** The change that begins at a mark, if any does. Calls that failed or only read are none. */
+export function changeAt(record: RunRecord, mark: Mark): Change | undefined {
+  const fate = fateOf(record, mark);
+  if (!fate) return undefined;
+  const { tool, arguments: values } = record.journal.detail<Call>(mark.seq);
+  const readOnly = knownReadOnly(tool);
+  if (readOnly && mark.type === "tool.called") return undefined;
+  return {
+    ...{ server: tool.server, tool: tool.name, ...fate },
+    ...{ arguments: values, preview: previewOf(values), unclassified: readOnly === undefined },
+  };
+}
+
+function fateOf(record: RunRecord, { seq, type, key }: Mark) {
+  const { journal } = record;
+  if (type === "tool.called") {
+    const end = record.find(String(key).replace(/ sent 0$/, ""));
+    const code = end ? journal.body<"tool.returned">(end.seq).error?.code : ERROR_CODES.unknown;
+    if (code === ERROR_CODES.unknown) return { outcome: "unknown" as const };
+    return !code || code === ERROR_CODES.too_large ? { outcome: "made" as const } : undefined;
+  }
+  // A worker's approval is relayed under another key, and is in that worker's own record.
+  if (type !== "wait.started" || !key?.endsWith(" approval")) return undefined;
+  const ended = record.find(answerKey(journal.body<typeof type>(seq).wait.id));
+  const answer = ended && journal.body<"wait.ended">(ended.seq).answer;
+  if (answer?.outcome === "approved") return undefined;
+  if (answer?.outcome !== "denied") return { outcome: "unapproved" as const };
+  const reason = answer.reason ? clipEnd(answer.reason, REASON_CHARACTERS) : undefined;
+  return { outcome: "denied" as const, reason };
+}
+
+/** Each text is clipped by itself, so that a long note does not hide the id after it. */
+function previewOf(values: JsonObject): string {
+  const text = JSON.stringify(values, (_, value) =>
+    typeof value === "string" ? clipEnd(value, VALUE_CHARACTERS) : value,
+  );
+  if (text.length <= PREVIEW_CHARACTERS) return text;
+  const half = PREVIEW_CHARACTERS / 2;
+  return clipEnd(text, half) + text.slice(-half).toWellFormed();
+}
+
+/**
+ * Shortens a record to about `characters` of text. Each tool and outcome keeps its last call
+ * whatever the room, then its first, then its latest, in turn with the others. So one charge is
+ * not lost among a thousand notes, and it stays plain where each kind of call stopped.
+ */
+export function abridged(changes: Change[], characters: number): Change[] {
+  const kindOf = ({ server, tool, outcome }: Change) => JSON.stringify([server, tool, outcome]);
+  const ranked = [...Map.groupBy(changes, kindOf).values()].flatMap((calls) => {
+    const turns = [...calls.slice(-1), ...calls.slice(0, 1), ...calls.toReversed()];
+    return [...new Set(turns)].map((change, rank) => ({ change, rank }));
+  });
+  const kept = new Set<Change>();
+  let left = characters;
+  for (const { change, rank } of ranked.sort((a, b) => a.rank - b.rank)) {
+    left -= sizeOf(change);
+    if (left < 0 && rank > 0) break;
+    kept.add(change);
+  }
+  const skipped = new Map<string, number>();
+  return changes.flatMap((change) => {
+    const before = (skipped.get(kindOf(change)) ?? 0) + (change.skipped ?? 0);
+    skipped.set(kindOf(change), kept.has(change) ? 0 : before + 1);
+    return kept.has(change) ? { ...change, arguments: undefined, skipped: before } : [];
+  });
+}
+
+export function sizeOf({ server, tool, preview, reason = "" }: Change): number {
+  return server.length + tool.length + preview.length + reason.length + MENTION_CHARACTERS;
+}
+
+/** The calls that were sent, once the servers have been asked about any that are unclassified. */
 export async function classifiedChanges(
   { attempt, world, servers }: EffectScope,
   record: RunRecord,
@@ -30,7 +149,8 @@ export async function classifiedChanges(
     const asked = new Map<string, boolean | undefined>();
     const kept: Change[] = [];
     for (const change of await changesOf(record, world)) {
-      const { server, tool, unclassified } = change;
+      const { server, tool, outcome, unclassified } = change;
+      if (outcome === "denied" || outcome === "unapproved") continue;
       const name = `${server}/${tool}`;
       if (unclassified && !asked.has(name)) asked.set(name, await servers.isReadOnly(server, tool));
       const readOnly = unclassified && asked.get(name);
@@ -38,37 +158,4 @@ export async function classifiedChanges(
     }
     return kept;
   });
-}
-
-/** The calls of a run and of its workers, but for those that failed or are known only to read. */
-export async function changesOf(record: RunRecord, world: World): Promise<Change[]> {
-  const changes: Change[] = [];
-  let characters = 0;
-  const add = (change: Change) => {
-    characters += JSON.stringify(change).length;
-    if (characters > GRADE_LIMITS.changeCharacters) {
-      const message = `The run's calls hold over ${GRADE_LIMITS.changeCharacters} characters, too many to compare. Grade it with "verify".`;
-      throw new BatonError("too_large", message);
-    }
-    changes.push(change);
-  };
-  const { journal } = record;
-  for (const { seq, type, key } of [...record.marks]) {
-    if (type === "child.started") {
-      const { child, round } = journal.body<typeof type>(seq);
-      const worker = world.relative(childSession(world.session, record.id, child));
-      for (const change of await worker.childChanges()) add({ ...change, round });
-    }
-    if (type !== "tool.called") continue;
-    const { tool, arguments: values } = journal.detail<Call>(seq);
-    const readOnly = knownReadOnly(tool);
-    if (readOnly) continue;
-    const end = record.find(String(key).replace(/ sent 0$/, ""));
-    const error = end && journal.body<"tool.returned">(end.seq).error;
-    const unanswered = !end || error?.code === "outcome_unknown";
-    if (error && !unanswered && error.code !== "result_too_large") continue;
-    const unclassified = readOnly === undefined;
-    add({ server: tool.server, tool: tool.name, arguments: values, unanswered, unclassified });
-  }
-  return changes;
 }

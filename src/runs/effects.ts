@@ -1,14 +1,14 @@
-import type { Json } from "../api/json.ts";
 import type { ToolCall } from "../api/servers.ts";
 import type { Shelf } from "../interpreter/cell.ts";
 import { type Asking, ask } from "./ask.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Call, type CallResult, call } from "./call.ts";
-import { type Change, classifiedChanges } from "./changes.ts";
+import { type Change, changesOf, classifiedChanges } from "./changes.ts";
 import type { Conversation } from "./conversation.ts";
 import { type ChildOutcome, type Delegation, delegate } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
-import type { Entry } from "./journal.ts";
+import type { Exchange } from "./history.ts";
+import type { Entry, Mark } from "./journal.ts";
 import type { Outcome } from "./lifecycle.ts";
 import type { RunRecord } from "./run-record.ts";
 import type { RunSettings } from "./run-store.ts";
@@ -16,19 +16,13 @@ import type { Servers } from "./servers.ts";
 import { type Purpose, taskCall } from "./task-call.ts";
 import type { Variables } from "./variables.ts";
 
-/** An earlier run of the session that completed. */
-export interface Exchange {
-  input: string;
-  output: Json;
-}
-
 /** What a policy may read of its session. */
 export interface SessionView {
   conversation: Conversation;
   variables: Variables;
   shelf: Shelf;
-  /** At most `limit` of the latest, oldest first: before this run, or before the event `before`. */
-  history(limit: number, before?: number): Exchange[];
+  /** At most `limit` runs, latest first: before this run, or before the event `before`. */
+  history(limit: number, before?: number): IteratorObject<Exchange>;
   endedRun(id: string): { record: RunRecord; outcome: Outcome };
 }
 
@@ -47,8 +41,10 @@ export interface Effects extends SessionView {
   delegate(key: string, delegation: Delegation): Promise<ChildOutcome>;
   /** A run makes at most one for each purpose. */
   taskCall(purpose: Purpose, call: ToolCall): Promise<CallResult>;
-  /** What a run of this session and its workers changed. */
-  changes(record: RunRecord): Promise<Change[]>;
+  /** What a run of this session and its workers changed, may have, or were denied. */
+  changes(record: RunRecord, marks?: Mark[]): Promise<Change[]>;
+  /** Those of its changes that were sent, for a grader. */
+  classifiedChanges(record: RunRecord): Promise<Change[]>;
   loader: Servers["loader"];
   hintsOf: Servers["hintsOf"];
   /** Before computing that could crash the isolate, which would undo the writes of this turn. */
@@ -71,7 +67,8 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     call: (key, decide) => call(scope, key, decide),
     delegate: (key, delegation) => delegate(scope, key, delegation),
     taskCall: (purpose, named) => taskCall(scope, purpose, named),
-    changes: (record) => classifiedChanges(scope, record),
+    changes: (record, marks) => attempt.work(() => changesOf(record, scope.world, marks)),
+    classifiedChanges: (record) => classifiedChanges(scope, record),
     loader: (names, style) => servers.loader(names, style),
     hintsOf: (tool) => servers.hintsOf(tool),
     stored: () => attempt.work(scope.world.stored),

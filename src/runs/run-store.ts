@@ -107,11 +107,10 @@ export class RunStore {
     return this.#select("WHERE first_seq > ? ORDER BY first_seq LIMIT ?", firstSeq, limit);
   }
 
-  /** The latest completed runs before one, latest first. */
-  completedBefore(firstSeq: number, limit: number): RunRow[] {
-    const clause = `WHERE first_seq < ? AND status = 'completed' AND agent <> '(grader)'
-      ORDER BY first_seq DESC LIMIT ?`;
-    return this.#select(clause, firstSeq, limit);
+  /** The run before one, but for those that only graded another. */
+  before(firstSeq: number): RunRow | undefined {
+    const clause = "WHERE first_seq < ? AND agent <> '(grader)' ORDER BY first_seq DESC LIMIT 1";
+    return this.#select(clause, firstSeq)[0];
   }
 
   settings(id: string): RunSettings {

@@ -1,3 +1,4 @@
+import { GATEWAY_AGENT } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Reward } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
@@ -5,7 +6,7 @@ import { hasEnded, type Run, type SessionState } from "../api/runs.ts";
 import { NO_USAGE } from "../api/usage.ts";
 import type { Database } from "../storage/database.ts";
 import { Conversation } from "./conversation.ts";
-import type { Exchange } from "./effects.ts";
+import type { Exchange } from "./history.ts";
 import { Journal } from "./journal.ts";
 import type { Outcome } from "./lifecycle.ts";
 import { RunRecord } from "./run-record.ts";
@@ -118,13 +119,39 @@ export class SessionStore {
     };
   }
 
-  history(before: number, limit: number): Exchange[] {
-    return this.runs
-      .completedBefore(before, limit)
-      .map((row) => ({
-        input: this.journal.body<"run.queued">(row.firstSeq).input,
-        output: this.view(row).output,
-      }))
-      .reverse();
+  /** It reads a row at a time, since most readers want only the latest run. */
+  *history(before: number, limit: number): Generator<Exchange> {
+    for (let count = 0, next = before; count < limit; count++) {
+      const row = this.runs.before(next);
+      if (!row) return;
+      next = row.firstSeq;
+      const exchange = this.#exchange(row);
+      if (exchange) yield exchange;
+    }
+  }
+
+  /** A run that was cancelled in the queue is none: no model has heard of it. */
+  #exchange(row: RunRow): Exchange | undefined {
+    const { journal, runs } = this;
+    const { id, agent, firstSeq, lastSeq } = row;
+    const completed = row.status === "completed";
+    const marks = completed ? [] : journal.marks(id, firstSeq, lastSeq ?? undefined);
+    if (!completed && !marks.some(({ type }) => type === "run.started")) return undefined;
+    const opened = marks.some(({ type }) => type === "prompt.extended");
+    const view = () => this.view(row);
+    return {
+      id,
+      completed,
+      get input() {
+        return journal.body<"run.queued">(firstSeq).input;
+      },
+      get output() {
+        return view().output;
+      },
+      get inConversation() {
+        if (!completed) return opened;
+        return agent !== GATEWAY_AGENT && runs.settings(id).config.agent.kind === "tools";
+      },
+    };
   }
 }

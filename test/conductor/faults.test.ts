@@ -86,7 +86,7 @@ describe("a step whose worker fails", () => {
     expect(wholePrompt(requests.d[0])).toContain("This step failed");
   });
 
-  test("goes to another if its reply is all reasoning, which stands if there is no other", async () => {
+  test("goes to another if its reply is all reasoning, and is no answer if there is none", async () => {
     const { session } = await setUp({
       policy: [plan([0, "x"])],
       models: { a: [{ reasoning: "Let me see", finish_reason: "length" }], b: signs("b") },
@@ -95,7 +95,7 @@ describe("a step whose worker fails", () => {
     expect(await session.events("step.failed")).toMatchObject([
       { error: { code: "empty_reply" }, next_worker: 1 },
     ]);
-    expect((await session.run("Go.", { workers: [0] })).output).toBe("");
+    expect((await session.run("Go.", { workers: [0] })).error.code).toBe("step_failed");
   });
 
   test("fails the run if it is the last", async () => {

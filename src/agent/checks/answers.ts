@@ -1,5 +1,8 @@
 import type { Json } from "../../api/json.ts";
 import { clipEnd } from "../../api/text.ts";
+import { tellsOfCalls } from "../../runs/change-text.ts";
+import { changeAt } from "../../runs/changes.ts";
+import type { Mark } from "../../runs/journal.ts";
 import { type AgentContext, withTurnsLeft } from "../context.ts";
 import { isIntention, unfoundedClaim } from "./claims.ts";
 import { warningsOn } from "./results.ts";
@@ -38,7 +41,14 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   // Told to act after a call that may have done the job, a model makes that call again.
   const hasActed = calls.of(turn - 1).some((one) => !one.suspect && !one.call().tool.readOnly);
   if (!hasActed && isIntention(answer)) return prompts.checks.onlyIntended;
-  const isFollowUp = effects.conversation.taskAt > 0;
+  // The model may be reporting a call from the record, and must not be urged to make it again.
+  const { messages, taskAt } = effects.conversation;
+  const opening = messages.slice(Math.max(0, taskAt - 1), taskAt + 1);
+  if (opening.some(({ content }) => tellsOfCalls(content))) return undefined;
+  const { record } = effects.attempt;
+  const isInDoubt = (mark: Mark) => changeAt(record, mark)?.outcome === "unknown";
+  const isFollowUp = taskAt > 0;
   const claim = unfoundedClaim({ task: effects.input, isFollowUp }, answer, () => calls.all());
-  return claim && prompts.checks.unfoundedClaim(clipEnd(claim, CLAIM_CHARACTERS));
+  if (!claim || record.marks.some(isInDoubt)) return undefined;
+  return prompts.checks.unfoundedClaim(clipEnd(claim, CLAIM_CHARACTERS));
 }

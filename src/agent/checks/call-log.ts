@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Json, JsonObject } from "../../api/json.ts";
-import type { Call } from "../../runs/call.ts";
+import { type Call, type CallResult, ERROR_CODES } from "../../runs/call.ts";
 import type { Mark } from "../../runs/journal.ts";
 import type { RunRecord } from "../../runs/run-record.ts";
 import { looksLikeError } from "./error-text.ts";
@@ -8,24 +8,25 @@ import { looksLikeError } from "./error-text.ts";
 /** The code of the `tool.rejected` event for a call that got an earlier call's result. */
 export const REPEATED_CALL = "repeated_call";
 
-/** A call that returned a value. */
+/** A call that returned a value, even if that was too large to take. */
 export interface Result {
   /** Of the event that holds the value. */
   seq: number;
   server: string;
   tool: string;
-  /** The start of the value, as JSON. */
+  /** The start of the value, as JSON. Empty if it was too large. */
   preview: string;
   /** The value reads like an error, although the server did not mark it as one. */
   suspect: boolean;
   /** It was not sent in this turn: the value is an earlier call's. */
   reused: boolean;
-  /** Both of these read the journal, so they are asked only when needed. */
+  /** These read the journal, so they are asked only when needed. */
   value(): Json;
+  reply(): CallResult;
   call(): Call;
 }
 
-/** The results that a run's calls have had, turn by turn. It is a view of the journal. */
+/** What a run's calls have returned, reads included, turn by turn. It is a view of the journal. */
 export class CallLog {
   readonly #record: RunRecord;
   readonly #turns = new Map<number, Result[]>();
@@ -71,7 +72,8 @@ export class CallLog {
       if (!turn) continue;
       if (mark.type === "tool.called") this.#sent.push(mark.seq);
       const result = this.#resultAt(mark);
-      if (result ? result.suspect : this.#isFailure(mark)) this.#wentWrong.add(turn);
+      if (result ? result.suspect || !result.preview : this.#isFailure(mark))
+        this.#wentWrong.add(turn);
       if (!result) continue;
       if (!result.reused) this.#bySeq.set(result.seq, result);
       const results = this.#turns.get(turn) ?? [];
@@ -94,14 +96,15 @@ export class CallLog {
       return first && { ...first, reused: true };
     }
     if (type !== "tool.returned") return undefined;
-    const { server, tool, preview } = journal.body<typeof type>(seq);
-    if (preview === undefined) return undefined;
+    const { server, tool, preview = "", error } = journal.body<typeof type>(seq);
+    if (error && error.code !== ERROR_CODES.too_large) return undefined;
     const call = () => journal.detail<Call>((this.#record.find(`${key} sent 0`) as Mark).seq);
     return {
       ...{ seq, server, tool, preview, call },
       suspect: looksLikeError(preview) && looksLikeError(without(preview, call().arguments)),
       reused: false,
-      value: () => journal.detail<{ value: Json }>(seq).value,
+      value: () => journal.detail<{ value?: Json }>(seq).value ?? null,
+      reply: () => journal.detail<CallResult>(seq),
     };
   }
 }

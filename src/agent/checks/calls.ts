@@ -26,7 +26,7 @@ export async function checkCall(
   const earlier = repeatsIn(context, turnOf(key)).take(call);
   if (earlier) {
     const { event } = rejection(REPEATED_CALL, checks.notSentAgain([names.tool]), names);
-    const detail = { value: earlier.value(), repeats: earlier.seq };
+    const detail = { ...earlier.reply(), repeats: earlier.seq };
     return { event, detail };
   }
 

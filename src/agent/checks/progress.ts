@@ -2,27 +2,51 @@ import { createHash } from "node:crypto";
 import { BatonError } from "../../api/errors.ts";
 import { clipMiddle } from "../../api/text.ts";
 import type { AgentContext } from "../context.ts";
-import type { Decision } from "../decide.ts";
+import type { Decision, Unusable } from "../decide.ts";
 import { actionOf, sleeps } from "./repeats.ts";
 
 /** How often a step may be taken again with the same outcome. The model is warned each time. */
 const REPEATS = 2;
 const FAILURES_IN_A_ROW = 6;
+const UNUSABLE_IN_A_ROW = 3;
 const QUOTED_CHARACTERS = 400;
+
+const UNUSABLE: Record<Unusable, (endpoint: string) => string> = {
+  cut: (endpoint) =>
+    `cut off at the length limit. Raise max_output_tokens on the endpoint "${endpoint}", or have the model reason less.`,
+  empty: (endpoint) =>
+    `empty. Check that the endpoint "${endpoint}" serves a chat model, with the right chat template and no content filter in the way.`,
+  looped: (endpoint) =>
+    `stopped for repeating itself. Change the sampling parameters of the endpoint "${endpoint}", or use a stronger model.`,
+};
 
 /** Ends a run that is going nowhere, long before `max_turns` would. */
 export class Progress {
   readonly #context: AgentContext;
   readonly #seen = new Map<string, number>();
   #failures = 0;
+  #unusable = 0;
 
   constructor(context: AgentContext) {
     this.#context = context;
   }
 
+  /** Throws `stuck` in place of a step that has changed the same things twice already. */
+  permit(turn: number, decision: Decision): void {
+    const { effects, reruns } = this.#context;
+    const { attempt } = effects;
+    if (reruns.of(turn - 1) === 0 || !this.#isLatest(`turn ${turn}`)) return;
+    if (actionOf(decision) !== actionOf(attempt.recorded<Decision>(`turn ${turn - 1}`))) return;
+    throw this.#rerun("made the same changes twice, and was about to make them again");
+  }
+
   /** Takes each turn that gave no answer, in order. It throws `stuck`. */
   note(turn: number, decision: Decision, outcome: { output: string; failed: boolean }): void {
-    const { prompts, calls } = this.#context;
+    const { prompts, calls, reruns, effects } = this.#context;
+    this.#noteReply(turn, decision);
+    if (reruns.of(turn) > 1 && !effects.attempt.record.find(`turn ${turn + 1}`)) {
+      throw this.#rerun("made the same changes three times");
+    }
     if (!prompts.checks) return;
     const gotResult = outcome.failed && calls.of(turn).some(({ reused }) => !reused);
     this.#failures = outcome.failed && !gotResult ? this.#failures + 1 : 0;
@@ -41,6 +65,28 @@ export class Progress {
     this.#seen.set(step, repeats);
     if (repeats > REPEATS)
       throw this.#stuck(`it took one step ${repeats + 1} times, with the same outcome`);
+  }
+
+  #noteReply(turn: number, decision: Decision): void {
+    const { agent } = this.#context;
+    const unusable = decision.kind === "again" && decision.unusable;
+    this.#unusable = unusable ? this.#unusable + 1 : 0;
+    if (!unusable || (this.#unusable < UNUSABLE_IN_A_ROW && turn < agent.max_turns)) return;
+    const count = this.#unusable > 1 ? `${this.#unusable} replies in a row were of no use. ` : "";
+    const cause = `The model's last reply was ${UNUSABLE[unusable](agent.model)}`;
+    throw new BatonError("stuck", count + cause);
+  }
+
+  /** A replay must not stop at a point that its run got past, under an older Baton. */
+  #isLatest(key: string): boolean {
+    return this.#context.effects.attempt.record.marks.findLast((mark) => mark.key)?.key === key;
+  }
+
+  #rerun(cause: string): BatonError {
+    return new BatonError(
+      "stuck",
+      `The agent ${cause}, although it was warned. Check what it did, and make the task more exact or use a stronger model. If the tool is safe to repeat, have its server set readOnlyHint or idempotentHint.`,
+    );
   }
 
   #stuck(cause: string): BatonError {

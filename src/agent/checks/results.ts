@@ -3,6 +3,7 @@ import { clipEnd } from "../../api/text.ts";
 import { oneLine, pythonLiteral, quote } from "../../loader/quoting.ts";
 import type { AgentContext } from "../context.ts";
 import type { CheckWords } from "../prompts.ts";
+import { WORDING } from "../reading/wording.ts";
 import type { Result } from "./call-log.ts";
 
 const SHOWN_RESULTS = 5;
@@ -14,15 +15,16 @@ const SKETCH_DEPTH = 4;
 
 /** What the model should know of a cell's calls, beyond what the cell printed. */
 export function notesOnResults(
-  { prompts: { checks }, calls }: AgentContext,
+  { prompts: { checks }, calls, reruns }: AgentContext,
   turn: number,
   /** Whether the output leaves the model to guess what the calls returned. */
   blind: boolean,
 ): string[] {
-  if (!checks) return [];
+  const rerun = reruns.of(turn) > 0 ? [WORDING.changedAgain] : [];
+  if (!checks) return rerun;
   const results = calls.of(turn);
   const reused = new Set(results.filter(({ reused }) => reused).map(nameOf));
-  const plain = blind ? results.filter(({ suspect }) => !suspect) : [];
+  const plain = blind ? results.filter(({ suspect, preview }) => !suspect && preview) : [];
   // With many calls, one result of each tool says the most.
   const firsts = [...Map.groupBy(plain, nameOf).values()].flatMap((group) => group.slice(0, 1));
   const shown = (plain.length > SHOWN_RESULTS ? firsts : plain).slice(0, SHOWN_RESULTS);
@@ -30,6 +32,7 @@ export function notesOnResults(
     ...shown.map((result) => checks.returned(nameOf(result), sketchOf(result))),
     ...(reused.size > 0 ? [checks.notSentAgain([...reused].slice(0, SHOWN_RESULTS))] : []),
     ...warningsOn(checks, results),
+    ...rerun,
   ];
 }
 

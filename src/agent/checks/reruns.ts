@@ -1,0 +1,74 @@
+import type { Attempt } from "../../runs/attempt.ts";
+import type { Call } from "../../runs/call.ts";
+import { changeAt } from "../../runs/changes.ts";
+import type { Mark } from "../../runs/journal.ts";
+import type { Decision } from "../decide.ts";
+import { identityOf, mayWrite, turnOf } from "./call-log.ts";
+import { actionOf } from "./repeats.ts";
+
+/** Code with these can give the same charge a new key or time whenever it runs. */
+const FRESH_VALUES = /uuid\d\(|\b(?:random|secrets)\.|\b(?:now|utcnow|time|time_ns)\(\)/;
+
+/** Notices, at every prompt version, a turn whose changes are all that an earlier turn changed. */
+export class Reruns {
+  readonly #attempt: Attempt;
+  readonly #turns = [0];
+  /** How often each set of changes has been made, since the last set that was new. */
+  readonly #times = new Map<string, number>();
+  #read = 0;
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt;
+  }
+
+  /** How often the changes of a turn whose calls have ended were made before, with nothing new between. */
+  of(turn: number): number {
+    while (this.#turns.length <= turn) this.#turns.push(this.#count(this.#turns.length));
+    return this.#turns[turn] ?? 0;
+  }
+
+  #count(turn: number): number {
+    const changes = this.#changesOf(turn);
+    if (!changes) return 0;
+    const before = this.#times.get(changes);
+    // After something new, an old step such as a commit may be due again.
+    if (before === undefined) for (const old of this.#times.keys()) this.#times.set(old, 0);
+    this.#times.set(changes, (before ?? 0) + 1);
+    return before ?? 0;
+  }
+
+  /** The same text for two turns that did the same. Undefined if a turn is safe to repeat. */
+  #changesOf(turn: number): string | undefined {
+    const { record } = this.#attempt;
+    const action = actionOf(this.#attempt.recorded<Decision>(`turn ${turn}`)) ?? "";
+    const isFresh = FRESH_VALUES.test(action);
+    const changes: string[] = [];
+    const reads: string[] = [];
+    for (const mark of this.#sentIn(turn)) {
+      const { tool, arguments: values } = record.journal.detail<Call>(mark.seq);
+      if (!mayWrite(tool)) reads.push(isFresh ? this.#resultOf(mark) : "");
+      else if (!tool.repeatable && changeAt(record, mark)) {
+        changes.push(identityOf(tool.server, tool.name, isFresh ? {} : values));
+      }
+    }
+    if (changes.length === 0) return undefined;
+    // Arguments that are new each time prove nothing, so the code and what it read stand for them.
+    const basis = isFresh ? [action, ...reads.sort()] : [];
+    return identityOf("", "", { changes: changes.sort(), basis });
+  }
+
+  #resultOf({ key }: Mark): string {
+    const { record } = this.#attempt;
+    const end = record.find(String(key).replace(/ sent 0$/, ""));
+    return (end && record.journal.body<"tool.returned">(end.seq).preview) ?? "";
+  }
+
+  /** Turns are asked for in order. */
+  *#sentIn(turn: number): Generator<Mark> {
+    const { marks } = this.#attempt.record;
+    for (let mark = marks[this.#read]; mark; mark = marks[++this.#read]) {
+      if (turnOf(`${mark.key} `) > turn) return;
+      if (mark.type === "tool.called") yield mark;
+    }
+  }
+}

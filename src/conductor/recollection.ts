@@ -1,0 +1,70 @@
+import { changeText, RECORD_CHARACTERS, RECORD_OF } from "../runs/change-text.ts";
+import { abridged, type Change } from "../runs/changes.ts";
+import type { Effects } from "../runs/effects.ts";
+import { changesIn, type Done, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
+import type { Mark } from "../runs/journal.ts";
+import type { Clip } from "./fit.ts";
+
+/** What a conductor's prompts tell of the past. Each part is read once in an attempt. */
+export class Recollection {
+  readonly #effects: Effects;
+  readonly #workers = new Map<Mark, Promise<Change[]>>();
+  #session: Promise<{ texts: Done[]; changes: Change[] }> | undefined;
+
+  constructor(effects: Effects) {
+    this.#effects = effects;
+  }
+
+  /** As much of the conversation as a third of `room` holds, and its latest exchange whole. */
+  async earlier(room: number): Promise<(clip: Clip) => Done[]> {
+    const { texts } = await this.#earlierRuns();
+    const shown = [...digest(texts, room / 3).slice(0, -1), ...texts.slice(-1)];
+    return (clip) => shown.map(({ task, reply }) => ({ task: clip(task), reply: clip(reply) }));
+  }
+
+  async callsOfEarlierRuns(room: number): Promise<string> {
+    const { changes } = await this.#earlierRuns();
+    return RECORD_OF.earlierTasks(changeText(changes, charactersIn(room)));
+  }
+
+  /**
+   * The calls of the workers of earlier rounds, and of any in this round that failed. Of the rest,
+   * a step sees the answers that its plan gives it.
+   */
+  async callsBefore(round: number, room: number): Promise<string> {
+    const { marks, journal } = this.#effects.attempt.record;
+    const ends = marks.filter(({ type }) => type === "child.finished");
+    const finished = ends.map(({ seq }) => journal.body<"child.finished">(seq));
+    const failed = new Set(finished.filter(({ error }) => error).map(({ child }) => child));
+    const told = marks.filter(({ type, seq }) => {
+      const started = type === "child.started" && journal.body<typeof type>(seq);
+      return started && (started.round !== round || failed.has(started.child));
+    });
+    const changes: Change[] = [];
+    for (const mark of told) changes.push(...(await this.#changesOf(mark)));
+    return RECORD_OF.thisTask(changeText(changes, charactersIn(room)));
+  }
+
+  #changesOf(started: Mark): Promise<Change[]> {
+    const effects = this.#effects;
+    const read = async () =>
+      abridged(await effects.changes(effects.attempt.record, [started]), RECORD_CHARACTERS);
+    const changes = this.#workers.get(started) ?? read();
+    this.#workers.set(started, changes);
+    return changes;
+  }
+
+  #earlierRuns() {
+    const read = async () => {
+      const exchanges = this.#effects.history(RUNS_RECALLED).toArray();
+      return { texts: textsOf(exchanges), changes: await changesIn(this.#effects, exchanges) };
+    };
+    this.#session ??= read();
+    return this.#session;
+  }
+}
+
+/** A record takes about a tenth of the tokens, at most. */
+const charactersIn = (room: number) => Math.min(RECORD_CHARACTERS, room / 6);
+
+export const paragraphs = (...texts: string[]): string => texts.filter(Boolean).join("\n\n");

@@ -1,0 +1,52 @@
+import { abridged, type Change, sizeOf } from "./changes.ts";
+
+// How every policy, at every prompt version, tells a model what has been done already.
+
+export const RECORD_CHARACTERS = 2_000;
+/** Room for a few calls, however small the context is. */
+const FEWEST_CHARACTERS = 500;
+
+const HEADINGS: Record<Change["outcome"], string> = {
+  made: "These calls had already taken effect",
+  unknown: "These calls may have taken effect",
+  denied: "The user denied these calls, so they were not made",
+  unapproved: "These calls got no approval, so they were not made",
+};
+
+/** A line for each outcome, in about `characters`. Empty if there is nothing to tell. */
+export function changeText(changes: Change[], characters = RECORD_CHARACTERS): string {
+  const room = Math.max(FEWEST_CHARACTERS, characters);
+  const short = abridged(changes, room);
+  // Only calls to very many different tools can still be too long. The latest then stay.
+  let left = room;
+  const over = short.findLastIndex((change) => {
+    left -= sizeOf(change);
+    return left < 0;
+  });
+  const earlier = short.slice(0, Math.min(over + 1, short.length - 1));
+  const listed = short.slice(earlier.length);
+  const lines = Object.entries(HEADINGS).flatMap(([outcome, heading]) => {
+    const has = (change: Change) => change.outcome === outcome;
+    const unlisted = earlier.filter(has).reduce((sum, { skipped = 0 }) => sum + skipped + 1, 0);
+    const calls = listed.filter(has).map(mention);
+    if (unlisted > 0) calls.unshift(`${unlisted} earlier calls`);
+    return calls.length > 0 ? `${heading}: ${calls.join(", ")}.` : [];
+  });
+  return lines.join("\n");
+}
+
+function mention({ server, tool, preview, reason, skipped }: Change): string {
+  const gap = skipped ? `${skipped} more to ${server}/${tool}, then ` : "";
+  const why = reason ? ` (the reason: ${JSON.stringify(reason)})` : "";
+  return `${gap}${server}/${tool} ${preview}${why}`;
+}
+
+/** Whether a message tells of calls that were sent. A worker gets its record as part of its task. */
+export function tellsOfCalls(text: string): boolean {
+  return text.includes(HEADINGS.made) || text.includes(HEADINGS.unknown);
+}
+
+export const RECORD_OF = {
+  earlierTasks: (text: string) => text && `During earlier tasks:\n${text}`,
+  thisTask: (text: string) => text && `So far during this task (do not repeat these):\n${text}`,
+};
