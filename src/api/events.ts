@@ -18,8 +18,11 @@ const ending = { usage: Usage, reward: Reward.optional() };
 export const EventBody = z.discriminatedUnion("type", [
   event("run.queued", { agent: text, input: text }),
   event("run.started", {}),
+  /** `waiting_for` has the waits that are new since the last such event, and a few older ones. */
   event("run.waiting", { waiting_for: z.array(Wait), usage: Usage }),
   event("run.resumed", {}),
+  /** Its outcome is decided, and it is stopping the workers that are still under way. */
+  event("run.stopping", {}),
   event("run.completed", { output: Json, ...ending }),
   event("run.failed", { error: ErrorBody, ...ending }),
   event("run.cancelled", { error: ErrorBody, ...ending }),
@@ -39,6 +42,14 @@ export const EventBody = z.discriminatedUnion("type", [
   }),
   /** What it wrote is in the run's reward. */
   event("judge.replied", { endpoint: text, usage: Usage }),
+  /** A request to a model that gave no reply to use. `usage` is an estimate of what it spent. */
+  event("model.abandoned", {
+    ...Place.shape,
+    endpoint: text,
+    judge: z.literal(true).optional(),
+    cause: z.enum(["failure", "stop", "crash"]),
+    usage: Usage,
+  }),
 
   event("tools.searched", {
     query: text,

@@ -1,3 +1,5 @@
+import { Unreachable } from "../runs/world.ts";
+
 const PAUSES_MS = [50, 250, 1000];
 
 /**
@@ -24,11 +26,28 @@ function isRetryable(error: unknown): boolean {
 type Methods = Record<string | symbol, (...values: unknown[]) => unknown>;
 
 /** Another object's methods, each called on a new stub and again if that object is reset. */
-export function remote<Target extends object>(stub: () => unknown): Target {
+export function remote<Target extends object>(
+  stub: () => unknown,
+  translate = (error: unknown) => error,
+): Target {
   return new Proxy({} as Target, {
     get:
       (_, method) =>
       (...values: unknown[]) =>
-        withRetries(() => (stub() as Methods)[method]?.(...values)),
+        withRetries(() => (stub() as Methods)[method]?.(...values)).catch((error) => {
+          throw translate(error);
+        }),
+  });
+}
+
+/**
+ * `remote` for a run, which must tell the platform's faults from Baton's own. The platform throws a
+ * plain `Error`, or a `TypeError` for a method that an object still on the last deploy lacks.
+ */
+export function reachable<Target extends object>(stub: () => unknown): Target {
+  return remote(stub, (error) => {
+    const { name, message } = Object(error) as Error;
+    const passes = name === "Error" || /does not implement/.test(message);
+    return passes ? new Unreachable(message, { cause: error }) : error;
   });
 }

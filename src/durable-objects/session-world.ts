@@ -6,7 +6,7 @@ import type { TenantAccount } from "../tenants/admission.ts";
 import { guardedFetch } from "../tenants/outbound.ts";
 import { vaultOf } from "../tenants/vault.ts";
 import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
-import { remote } from "./retries.ts";
+import { reachable } from "./retries.ts";
 import type { Session } from "./session.ts";
 
 /** Which session an object is. An alarm comes with no caller to say, so this is stored. */
@@ -19,20 +19,19 @@ export interface SessionAddress {
 const catalogs = new CatalogMemory();
 
 export function worldOf(address: SessionAddress, env: Env, storage: DurableObjectStorage): World {
-  const tenant = remote<TenantAccount & Catalog>(() => tenantObject(env, address.tenant));
+  const tenant = reachable<TenantAccount & Catalog>(() => tenantObject(env, address.tenant));
   return {
     session: address.session,
     tenantId: address.tenant,
     tenant,
     catalog: (version) => catalogs.of(address.tenant, version, tenant),
     relative(session): Relative {
-      const object = remote<Session>(() => sessionObject(env, address.tenant, session));
+      const object = reachable<Session>(() => sessionObject(env, address.tenant, session));
       return {
-        runChild: (task) => object.runChild({ ...address, session }, task),
+        followChild: (task, reply) => object.followChild({ ...address, session }, task, reply),
         answerChild: object.answerChild,
         childChanges: object.childChanges,
         cancelChild: object.cancelChild,
-        chargeParent: object.chargeParent,
         erase: object.erase,
       };
     },

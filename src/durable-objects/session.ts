@@ -7,17 +7,16 @@ import type { Event } from "../api/events.ts";
 import type { Transcript } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
 import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
-import type { Usage } from "../api/usage.ts";
 import type { Answer } from "../api/waits.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
 import type { Answerer } from "../runs/answers.ts";
 import type { Change } from "../runs/changes.ts";
 import { exportSession } from "../runs/export.ts";
 import { SESSION_FORMAT } from "../runs/format.ts";
-import type { Parent } from "../runs/run-store.ts";
+import type { ParentReply } from "../runs/parent-link.ts";
 import { OpenSession } from "../runs/session.ts";
 import { transcriptOf } from "../runs/transcript.ts";
-import type { ChildTask, World } from "../runs/world.ts";
+import type { ChildNews, ChildTask, World } from "../runs/world.ts";
 import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
 import { keepingAlarm } from "./alarms.ts";
@@ -58,9 +57,8 @@ export class Session extends DurableObject<Env> {
     return this.#reply(run, delivery, before);
   }
 
-  cancelRun(run: string): Run {
-    this.#existing.cancel(run);
-    return this.#existing.run(run);
+  cancelRun(run: string): Promise<Run> {
+    return this.#existing.cancel(run);
   }
 
   getRun(run: string): Run {
@@ -99,7 +97,11 @@ export class Session extends DurableObject<Env> {
     return exportSession(this.#existing.store);
   }
 
-  async runChild(address: SessionAddress, task: ChildTask): Promise<Run> {
+  async followChild(
+    address: SessionAddress,
+    task: ChildTask,
+    reply?: ParentReply,
+  ): Promise<ChildNews> {
     const { parent, ...fields } = task;
     const submission = {
       id: `${parent.run}.${parent.child}`,
@@ -107,7 +109,7 @@ export class Session extends DurableObject<Env> {
       parent,
     };
     const id = await this.#inTurn(() => this.#accept(address, submission));
-    return this.#existing.atRest(id);
+    return this.#existing.newsForParent(id, reply);
   }
 
   async answerChild(run: string, wait: string, answer: Answer): Promise<void> {
@@ -118,12 +120,8 @@ export class Session extends DurableObject<Env> {
     return this.#stored?.changesForParent() ?? [];
   }
 
-  cancelChild(): Promise<void> {
-    return this.#inTurn(() => this.#stored?.cancelForParent());
-  }
-
-  chargeParent(parent: Parent, usage: Usage): Promise<void> {
-    return this.#existing.chargeForChild(parent, usage);
+  cancelChild(): Promise<Run | null> {
+    return this.#inTurn(() => this.#stored?.cancelForParent() ?? null);
   }
 
   erase(): Promise<void> {

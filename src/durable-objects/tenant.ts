@@ -21,6 +21,7 @@ import type {
   AdmissionRequest,
   Lease,
   Refusal,
+  Renewal,
   ServerAccess,
   TenantAccount,
   UsageReport,
@@ -206,8 +207,8 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return admission;
   }
 
-  async renew(report: UsageReport): Promise<Lease | null> {
-    return this.#life.live.budget.renew(report, Date.now());
+  async renew(renewal: Renewal): Promise<Lease | null> {
+    return this.#life.live.budget.renew(renewal, Date.now());
   }
 
   /** A deleted tenant takes a report too, so that its sender stops. */

@@ -16,23 +16,42 @@ const USAGE_MS = 5000;
 /** A stream read to its end leaves its connection open for the next request. */
 const END_MS = 50;
 
+/** `taken`: the endpoint has the request and has not refused it, so it may be working on it. */
+export interface Wire {
+  taken: boolean;
+}
+
 /** Sends one request and reads its reply into the draft. Throws a Failure, unless aborted. */
 export async function attempt(
   endpoint: Endpoint,
   body: string,
   draft: Draft,
   { fetch, signal }: ChatOptions,
+  wire: Wire,
 ): Promise<void> {
   const { url, headers } = addressOf(endpoint);
   const watch = new SilenceWatch(endpoint.timeout_seconds * 1000);
   try {
     const either = AbortSignal.any([signal, watch.signal]);
-    const request = { method: "POST", headers, body, signal: either, clock: watch };
+    const clock = {
+      pause() {
+        wire.taken = false;
+        watch.pause();
+      },
+      resume() {
+        wire.taken = true;
+        watch.resume();
+      },
+    };
+    const request = { method: "POST", headers, body, signal: either, clock };
+    wire.taken = true;
     const response = await fetch(url, request);
+    wire.taken = response.ok;
     if (!response.ok) throw httpFailure(response, (await readStart(response, ERROR_BYTES)).text);
     await readReply(response, draft, watch);
   } catch (error) {
     signal.throwIfAborted();
+    wire.taken &&= watch.signal.aborted;
     if (error instanceof Failure) throw error;
     if (isBatonError(error)) throw new Failure("endpoint_rejected", error.message);
     if (draft.finished || watch.done) return;

@@ -5,7 +5,7 @@ import { Failure, streamFailure } from "./failures.ts";
 import { Unreadable } from "./literals.ts";
 import { beginsInReasoning, type Piece, ReasoningSplitter, splitReasoning } from "./reasoning.ts";
 import { replyCap } from "./request.ts";
-import { estimateTokens } from "./tokens.ts";
+import { estimatePrompt, estimateTokens } from "./tokens.ts";
 import { ToolCallJoiner } from "./tool-calls.ts";
 
 /** Text, reasoning, tool calls and opaque fields together. */
@@ -47,6 +47,10 @@ export class Draft {
   /** Whether the endpoint has said why the reply ends, or Baton has ended it. */
   get finished(): boolean {
     return this.#finishReason !== undefined || this.#endedEarly;
+  }
+
+  get begun(): boolean {
+    return this.#begun;
   }
 
   get #size(): number {
@@ -158,18 +162,17 @@ export class Draft {
       reasoning: this.#reasoning + reasoning,
       finish: unfinished ?? (calls.length > 0 ? "tool_calls" : "stop"),
       ...(fault && !unfinished && { unreadableCall: fault.message }),
-      usage: this.#countTokens(request),
+      usage: this.usage,
     };
   }
 
-  #countTokens({ messages, functions }: ChatRequest): Reply["usage"] {
+  /** As reported so far, or else by estimate. */
+  get usage(): Reply["usage"] {
     const { prompt_tokens, completion_tokens, total_tokens } = this.#usage ?? {};
     // Gemini counts its reasoning in the total alone, and charges for it as output.
     const rest = prompt_tokens && total_tokens ? total_tokens - prompt_tokens : 0;
     return {
-      input_tokens:
-        prompt_tokens ||
-        estimateTokens(messages) + estimateTokens(functions ? JSON.stringify(functions) : ""),
+      input_tokens: prompt_tokens || estimatePrompt(this.#request),
       output_tokens:
         Math.max(completion_tokens ?? 0, rest) ||
         estimateTokens(this.#reasoning + this.#content) + Math.ceil(this.#otherCharacters / 3),

@@ -1,5 +1,5 @@
 import type { EndpointConfig } from "../api/endpoints.ts";
-import type { Message, Reply } from "./chat.ts";
+import type { ChatRequest, Message, Reply } from "./chat.ts";
 
 const DEFAULT_OUTPUT_CAP = 4096;
 /** What a chat template puts around each message. */
@@ -11,6 +11,10 @@ export function estimateTokens(input: string | readonly Message[]): number {
   let tokens = 0;
   for (let at = 0; at < input.length; at++) tokens += weight(input.charCodeAt(at));
   return Math.ceil(tokens);
+}
+
+export function estimatePrompt({ messages, functions }: ChatRequest): number {
+  return estimateTokens(messages) + estimateTokens(functions ? JSON.stringify(functions) : "");
 }
 
 /** Tokens for one UTF-16 unit. Small models' tokenizers take digits one at a time. */

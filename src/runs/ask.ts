@@ -3,9 +3,10 @@ import { BatonError } from "../api/errors.ts";
 import type { Place } from "../api/event-type.ts";
 import { NO_USAGE, type Usage } from "../api/usage.ts";
 import type { ChatRequest, Delta, Message, Reply } from "../models/chat.ts";
-import { complete, MAX_ATTEMPTS } from "../models/complete.ts";
+import { complete, MAX_ATTEMPTS, type Sending } from "../models/complete.ts";
 import { splitReasoning } from "../models/reasoning.ts";
-import { costOf } from "../models/tokens.ts";
+import { replyCap } from "../models/request.ts";
+import { costOf, estimatePrompt } from "../models/tokens.ts";
 import type { Conversation } from "./conversation.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { endpointOf } from "./run-store.ts";
@@ -30,14 +31,14 @@ export interface Meaning<Decision> {
   add?: Message[];
 }
 
-/** Asks a model. A failure throws and is not recorded, so the same key may be asked again. */
+/** Asks a model. A failure throws and leaves `key` free, so the same key may be asked again. */
 export async function ask<Decision>(
   scope: EffectScope,
   conversation: Conversation,
   key: string,
   asking: Asking<Decision>,
 ): Promise<Decision> {
-  const { attempt, meter } = scope;
+  const { attempt } = scope;
   const { record } = attempt;
   const recorded = record.find(key);
   if (recorded) return record.journal.detail(recorded.seq);
@@ -71,18 +72,17 @@ export async function ask<Decision>(
   }
   const name =
     asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
-  const call = async () => {
-    const request = asking.request();
-    const { reply, usage } = await askEndpoint(scope, name, asking, request);
-    if (!asking.judging) return keep(reply, { usage, endpoint: name }, request.functions);
-    const { decision } = await asking.interpret(reply);
-    attempt.append(key, {
-      event: { type: "judge.replied", endpoint: name, usage },
-      detail: decision,
-    });
-    return decision;
-  };
-  return attempt.work(() => meter.spend(attempt.signal, call, !asking.judging));
+  let decision!: Decision;
+  await attempt.work(() =>
+    askEndpoint(scope, key, name, asking, async (reply, usage, { functions }) => {
+      const spent = { usage, endpoint: name };
+      if (asking.judging) {
+        ({ decision } = await asking.interpret(reply));
+        attempt.append(key, { event: { type: "judge.replied", ...spent }, detail: decision });
+      } else decision = await keep(reply, spent, functions);
+    }),
+  );
+  return decision;
 }
 
 /** Text that streamed before a crash is replaced too, so the count goes on across crashes. */
@@ -90,13 +90,16 @@ function attemptNumber(scope: EffectScope, asking: Asking<unknown>, attempt: num
   return (scope.attempt.recoveries + (asking.earlier ?? 0)) * MAX_ATTEMPTS + attempt;
 }
 
+/** Each request is metered by itself. `keep` records the reply under `key`, with its usage. */
 async function askEndpoint(
   scope: EffectScope,
+  key: string,
   name: string,
   asking: Asking<unknown>,
-  request: ChatRequest,
-) {
-  const { attempt, world } = scope;
+  keep: (reply: Reply, usage: Usage, request: ChatRequest) => Promise<void>,
+): Promise<void> {
+  const { attempt, meter, world } = scope;
+  const request = asking.request();
   const sealed = endpointOf(attempt.record.settings, name);
   const endpoint = {
     ...sealed,
@@ -111,13 +114,36 @@ async function askEndpoint(
       ...(delta.kind === "text" ? { text: delta.text } : { text: "", reasoning: delta.text }),
       attempt: attemptNumber(scope, asking, delta.attempt),
     });
-  const reply = await complete(endpoint, request, {
+  const priced = (tokens: Reply["usage"], model_calls = 1): Usage => ({
+    ...NO_USAGE,
+    ...tokens,
+    model_calls,
+    cost: costOf(endpoint, tokens),
+  });
+  const input_tokens = estimatePrompt(request);
+  const call = {
+    key,
+    about: { ...asking.place, endpoint: name, judge: asking.judging },
+    prompt: priced({ input_tokens, output_tokens: 0 }, 0),
+    most: priced({ input_tokens, output_tokens: replyCap(endpoint, request) }),
+  };
+  const through = ({ send, used }: Sending) => {
+    const spent = () => {
+      const tokens = used();
+      return tokens && priced(tokens);
+    };
+    return meter.spend({ ...call, spent }, async () => {
+      const reply = await send();
+      await keep(reply, priced(reply.usage), request);
+      return reply;
+    });
+  };
+  await complete(endpoint, request, {
     fetch: world.fetch,
     signal: attempt.signal,
     onDelta: asking.judging ? undefined : onDelta,
+    through,
   });
-  const cost = costOf(endpoint, reply.usage);
-  return { reply, usage: { ...NO_USAGE, ...reply.usage, model_calls: 1, cost } };
 }
 
 async function askCaller(

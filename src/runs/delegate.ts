@@ -7,7 +7,10 @@ import { NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
 import type { Wait } from "../api/waits.ts";
 import type { Attempt } from "./attempt.ts";
 import type { EffectScope } from "./effect-scope.ts";
+import type { Meter } from "./meter.ts";
+import type { ParentReply } from "./parent-link.ts";
 import { wait, withdrawWaits } from "./wait.ts";
+import type { ChildTask, Relative } from "./world.ts";
 
 export interface Delegation {
   agent: string;
@@ -63,6 +66,7 @@ export async function delegate(
     event: { type: "child.finished", child, usage, error: error ?? undefined },
     detail,
   });
+  scope.meter.childRests(child);
   return detail;
 }
 
@@ -84,7 +88,7 @@ async function follow(
   const task = { agent, input, parent, now: settings.now, read_only: settings.readOnly };
   const session = world.relative(childSession(world.session, id, child));
 
-  await attempt.work(() => scope.meter.release());
+  scope.meter.purse.release();
 
   const relay = async (run: Run, question: Wait) => {
     const worker = question.worker ?? agent;
@@ -93,9 +97,10 @@ async function follow(
   };
   const relays = new Map<string, Promise<void>>();
   for (;;) {
-    const run = await attempt.work(() => session.runChild(task));
+    const run = await attempt.work(() => untilAtRest(scope.meter, child, session, task));
     if (run.status !== "waiting") return run;
     noteUsage(attempt, child, run.usage);
+    scope.meter.childRests(child);
     const open = run.waiting_for.map((question) => {
       const relayed = relays.get(question.id) ?? relay(run, question);
       relays.set(question.id, relayed);
@@ -105,7 +110,23 @@ async function follow(
   }
 }
 
-/** A child reports before each model call, so by the time it waits it has spent more than that. */
+/** Meanwhile it answers the child's reports, since this run's caps bind the child's model calls. */
+async function untilAtRest(meter: Meter, child: string, session: Relative, task: ChildTask) {
+  for (let reply: ParentReply | undefined; ; ) {
+    const news = await session.followChild(task, reply);
+    if ("run" in news) return news.run;
+    const { id } = news.report;
+    reply = await meter.hear(child, news.report).then(
+      (granted) => ({ id, granted }),
+      (error) => {
+        if (!isBatonError(error)) throw error;
+        return { id, error: { code: error.code, message: error.message } };
+      },
+    );
+  }
+}
+
+/** A child's reports go with its model calls, so by the time it waits it may have done more. */
 function noteUsage(attempt: Attempt, child: string, usage: Usage): void {
   const known = attempt.record.children.get(child)?.usage ?? NO_USAGE;
   const grown = totalTokens(usage) > totalTokens(known) || usage.tool_calls > known.tool_calls;

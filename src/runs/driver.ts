@@ -1,30 +1,39 @@
 import pLimit from "p-limit";
-import { isBatonError } from "../api/errors.ts";
+import { type ErrorBody, isBatonError } from "../api/errors.ts";
 import type { ModelDelta } from "../api/events.ts";
 import { LIMITS } from "../api/limits.ts";
+import type { Run } from "../api/runs.ts";
 import type { Answer, AnsweredBy } from "../api/waits.ts";
 import type { Shelf } from "../interpreter/cell.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { logFault } from "../tenants/log.ts";
 import { Attempt } from "./attempt.ts";
+import { childSession } from "./delegate.ts";
 import { effectsOf, type Policy } from "./effects.ts";
-import type { Lifecycle, Outcome } from "./lifecycle.ts";
-import { Meter } from "./meter.ts";
+import { isStopping, type Lifecycle, type Outcome } from "./lifecycle.ts";
+import { countLostAgain, Meter } from "./meter.ts";
+import type { ParentLink } from "./parent-link.ts";
+import { Purse } from "./purse.ts";
 import type { RunRecord } from "./run-record.ts";
 import type { RunRow } from "./run-store.ts";
 import { Servers } from "./servers.ts";
 import type { SessionStore } from "./session-store.ts";
 import { answerEntry, answerKey } from "./wait.ts";
-import type { World } from "./world.ts";
+import { Unreachable, type World } from "./world.ts";
 
 /** How often in a row a run may be picked up after a crash without getting any further. */
 const MAX_STALLS = 4;
+/** While several waits are open, an attempt is kept this long, so that each answer is no replay. */
+const LINGER_MS = 3000;
+/** A worker that takes longer to stop is left to the outbox, and to report for itself. */
+const STOPPING_MS = 10_000;
 
 export interface DriverParts {
   store: SessionStore;
   shelf: Shelf;
   lifecycle: Lifecycle;
   world: World;
+  parent: ParentLink;
   policy: Policy;
   publish(delta: ModelDelta): void;
   /** Called after any change of status, in the same turn as its write. */
@@ -36,6 +45,11 @@ export class Driver {
   readonly #parts: DriverParts;
   readonly #servers: Servers;
   #live: { attempt: Attempt; meter: Meter; waiting: boolean } | null = null;
+  #lingering: ReturnType<typeof setTimeout> | undefined;
+  /** The run whose workers are being stopped. */
+  #stopping: string | null = null;
+  /** The run whose attempt was last stopped in good order, with its model calls counted. */
+  #counted: string | null = null;
 
   constructor(parts: DriverParts) {
     this.#parts = parts;
@@ -53,7 +67,11 @@ export class Driver {
     if (head?.status === "queued") {
       lifecycle.proceed(store.record(head), "run.started");
       this.#launch(head, head.recoveries, lease);
-    } else if (head?.status === "running") this.#recover(head);
+    } else if (head?.status === "running") {
+      const record = store.record(head);
+      if (isStopping(record)) void this.#stopChildren(record);
+      else this.#recover(head, record);
+    }
     this.#parts.changed();
   }
 
@@ -73,35 +91,66 @@ export class Driver {
     this.drive();
   }
 
-  /** Ends a run that has not ended, and leaves it to the caller to `drive` the next. */
+  /**
+   * Ends a run that has not ended, and leaves it to the caller to `drive` what comes next. If it
+   * has workers under way, that is to stop them.
+   */
   end(record: RunRecord, outcome: Outcome): void {
+    if (record.unfinishedChildren.length === 0) this.endNow(record, outcome);
+    else if (!isStopping(record)) {
+      this.#stop();
+      this.#parts.lifecycle.stop(record, outcome);
+    }
+  }
+
+  endNow(record: RunRecord, outcome: Outcome): void {
     if (this.#live?.attempt.record.id === record.id) this.#stop();
     this.#parts.lifecycle.end(record, outcome);
   }
 
+  async #stopChildren(record: RunRecord): Promise<void> {
+    if (this.#stopping === record.id) return;
+    this.#stopping = record.id;
+    const { world, lifecycle } = this.#parts;
+    const ended = new Map<string, Run | null>();
+    const cancel = async (child: string) => {
+      const session = world.relative(childSession(world.session, record.id, child));
+      ended.set(child, await session.cancelChild());
+    };
+    const { promise: late, resolve } = Promise.withResolvers<void>();
+    const timer = setTimeout(resolve, STOPPING_MS);
+    await Promise.race([late, Promise.allSettled(record.unfinishedChildren.map(cancel))]);
+    clearTimeout(timer);
+    this.#stopping = null;
+    if (record.ended) return;
+    lifecycle.stopped(record, ended);
+    this.drive();
+  }
+
   /** The count is stored before the work starts, since the work may be what crashes. */
-  #recover(head: RunRow): void {
-    const record = this.#parts.store.record(head);
-    const progressSeq = record.marks.at(-1)?.seq ?? 0;
+  #recover(head: RunRow, record: RunRecord): void {
+    const progressSeq = record.marks.findLast(({ type }) => type !== "model.abandoned")?.seq ?? 0;
     const stalls = progressSeq > head.progressSeq ? 1 : head.stalls + 1;
+    const crashed = this.#counted !== head.id;
     if (stalls > MAX_STALLS) {
+      if (crashed) countLostAgain(record, head.recoveries);
       const message = `The run was interrupted ${stalls} times at the same point, so it was given up. It may need more memory or time than a Worker has: try a smaller task.`;
       this.end(record, { status: "failed", error: { code: "too_many_attempts", message } });
       this.drive();
       return;
     }
     this.#parts.store.runs.countRecovery(head.id, stalls, progressSeq);
-    this.#launch(head, head.recoveries + 1, null);
+    this.#launch(head, head.recoveries + 1, null, crashed);
   }
 
-  #launch(head: RunRow, recoveries: number, lease: Lease | null): void {
-    const { store, world } = this.#parts;
+  #launch(head: RunRow, recoveries: number, lease: Lease | null, crashed = false): void {
+    const { store, world, parent } = this.#parts;
     const record = store.record(head);
     const attempt = new Attempt(record, recoveries, {
       idle: (holding) => this.#idle(record, holding),
       active: () => this.#active(record),
     });
-    const meter = new Meter(record, world, lease);
+    const meter = new Meter(attempt, new Purse(attempt, world, lease), parent, crashed);
     this.#live = { attempt, meter, waiting: false };
     this.#servers.expectVersion(record.settings.catalogVersion);
     void this.#execute(attempt, meter);
@@ -127,13 +176,10 @@ export class Driver {
       outcome = await policy(effects);
     } catch (error) {
       if (attempt.signal.aborted) return;
-      if (!isBatonError(error)) {
-        // Perhaps a deploy, or another object's reset. The watchdog takes it for a crash.
-        logFault("run", error, { run: record.id });
-        this.#stop();
-        return;
-      }
-      outcome = { status: "failed", error: { code: error.code, message: error.message } };
+      if (!isBatonError(error)) logFault("run", error, { run: record.id });
+      // The watchdog takes it for a crash.
+      if (error instanceof Unreachable) return this.#stop();
+      outcome = { status: "failed", error: errorBody(error, record) };
     }
     if (attempt.signal.aborted) return;
     this.end(record, outcome);
@@ -143,23 +189,40 @@ export class Driver {
   #idle(record: RunRecord, holding: boolean): void {
     if (!this.#live || this.#live.waiting) return;
     this.#live.waiting = true;
-    this.#live.meter.forgetLease();
-    if (!holding) this.#stop();
+    this.#live.meter.purse.forget();
+    if (!holding && record.openWaits.size > 1) {
+      this.#lingering = setTimeout(() => this.#stop(), LINGER_MS);
+    } else if (!holding) this.#stop();
     this.#parts.lifecycle.wait(record);
     this.#parts.changed();
   }
 
-  /** Only an attempt that holds a call open outlives the start of a wait. */
+  /** Only an attempt that lingers or holds a call open outlives the start of a wait. */
   #active(record: RunRecord): void {
     if (!this.#live?.waiting) return;
+    clearTimeout(this.#lingering);
     this.#live.waiting = false;
     this.#parts.lifecycle.proceed(record, "run.resumed");
     this.#parts.changed();
   }
 
   #stop(): void {
-    this.#live?.attempt.stop();
+    clearTimeout(this.#lingering);
+    const live = this.#live;
     this.#live = null;
-    this.#servers.release();
+    try {
+      live?.meter.close();
+      this.#counted = live?.attempt.record.id ?? null;
+    } finally {
+      live?.attempt.stop();
+      this.#servers.release();
+    }
   }
+}
+
+/** A fault's own message may quote anything that the run held, so only the log has it. */
+function errorBody(error: unknown, { id }: RunRecord): ErrorBody {
+  if (isBatonError(error)) return { code: error.code, message: error.message };
+  const message = `A fault in Baton ended the run. The operator's log has its cause, under ${id}.`;
+  return { code: "internal", message };
 }

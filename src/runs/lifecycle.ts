@@ -2,9 +2,11 @@ import type { ErrorBody } from "../api/errors.ts";
 import type { EventBody } from "../api/events.ts";
 import type { Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
+import type { Run } from "../api/runs.ts";
+import type { Wait } from "../api/waits.ts";
 import { childSession } from "./delegate.ts";
-import { usageReport } from "./meter.ts";
 import type { Outbox } from "./outbox.ts";
+import { usageReport } from "./purse.ts";
 import type { RunRecord } from "./run-record.ts";
 import type { NewRun } from "./run-store.ts";
 import type { SessionStore } from "./session-store.ts";
@@ -13,6 +15,12 @@ export type Outcome = { reward?: Reward } & (
   | { status: "completed"; output: Json }
   | { status: "failed" | "cancelled"; error: ErrorBody }
 );
+
+const STOPPING = "stopping";
+/** Listing them all after each answer would make a run's events grow with the square of its waits. */
+const OLDER_WAITS_LISTED = 5;
+
+export const isStopping = (record: RunRecord): boolean => record.find(STOPPING) !== undefined;
 
 /** A run's changes of status. Each is one transaction, with its event and all that it owes. */
 export class Lifecycle {
@@ -42,9 +50,8 @@ export class Lifecycle {
 
   wait(record: RunRecord): void {
     this.#store.journal.atomically(() => {
-      const { waits, usage } = record;
       const mark = record.append(null, {
-        event: { type: "run.waiting", waiting_for: waits, usage },
+        event: { type: "run.waiting", waiting_for: waitsToList(record), usage: record.usage },
       });
       this.#store.runs.setStatus(record.id, "waiting");
       this.#outbox.add(record.id, {
@@ -52,6 +59,30 @@ export class Lifecycle {
         report: usageReport(record, this.#store.name, false),
       });
       this.#callBack(record, mark);
+    });
+  }
+
+  /** Stores the outcome of a run that must first stop its workers, and hear what they spent. */
+  stop(record: RunRecord, outcome: Outcome): void {
+    this.#store.journal.atomically(() => {
+      record.append(STOPPING, { event: { type: "run.stopping" }, detail: outcome });
+      this.#store.runs.setStatus(record.id, "running");
+    });
+  }
+
+  /** Ends a stopping run. `children` are the runs of the workers that have said that they ended. */
+  stopped(record: RunRecord, children: Map<string, Run | null>): void {
+    const { journal } = this.#store;
+    const outcome = journal.detail<Outcome>(record.find(STOPPING)?.seq ?? 0);
+    journal.atomically(() => {
+      for (const [child, run] of children) {
+        if (!run) continue;
+        const { usage, error } = run;
+        record.append(null, {
+          event: { type: "child.finished", child, usage, error: error ?? undefined },
+        });
+      }
+      this.end(record, outcome);
     });
   }
 
@@ -73,9 +104,9 @@ export class Lifecycle {
         this.#regrade(settings.job.run, outcome.output as Reward, mark.seq);
       }
       this.#outbox.add(record.id, { kind: "settle", report: usageReport(record, name, true) });
-      for (const [child, { finished }] of record.children) {
+      for (const child of record.unfinishedChildren) {
         const session = childSession(name, record.id, child);
-        if (!finished) this.#outbox.add(record.id, { kind: "cancel_child", session });
+        this.#outbox.add(record.id, { kind: "cancel_child", session });
       }
       this.#callBack(record, mark);
     });
@@ -94,4 +125,12 @@ export class Lifecycle {
     const body = JSON.stringify({ type, timestamp: new Date(at).toISOString(), data });
     this.#outbox.add(record.id, { kind: "callback", callback, type, body });
   }
+}
+
+/** The oldest few of the open waits, and all that began since the run last waited. */
+function waitsToList(record: RunRecord): Wait[] {
+  const since = record.marks.findLast(({ type }) => type === "run.waiting")?.seq ?? 0;
+  return [...record.openWaits.values()]
+    .filter(({ key }, at) => at < OLDER_WAITS_LISTED || (record.find(key)?.seq ?? 0) > since)
+    .map(({ wait }) => wait);
 }

@@ -1,151 +1,218 @@
 import pLimit from "p-limit";
 import type { RunLimits } from "../api/agent-fields.ts";
 import { BatonError } from "../api/errors.ts";
-import { addUsage, totalTokens, type Usage } from "../api/usage.ts";
-import type { Lease, UsageReport } from "../tenants/admission.ts";
+import type { Place } from "../api/event-type.ts";
+import type { BodyOf } from "../api/events.ts";
+import { addUsage, NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
+import type { Attempt } from "./attempt.ts";
+import type { ParentLink, Standing } from "./parent-link.ts";
+import type { Purse } from "./purse.ts";
 import type { RunRecord } from "./run-record.ts";
-import type { World } from "./world.ts";
 
-const LEASE_POLL_MS = 200;
+/** Between the tries of a call that waits for room. Each pause is twice the last. */
+const PAUSE_MS = { first: 25, longest: 1000 };
 
-export function usageReport(record: RunRecord, session: string, ended: boolean): UsageReport {
-  return {
-    session,
-    run: record.id,
-    agent: record.settings.config.agent.name,
-    endpoints: Object.fromEntries(record.usageByEndpoint),
-    toolCalls: record.toolCalls,
-    ended,
-  };
+const CAPS: [keyof RunLimits, (usage: Usage) => number][] = [
+  ["model_calls", (usage) => usage.model_calls],
+  ["tokens", totalTokens],
+  ["cost", (usage) => usage.cost],
+];
+
+/** One request to a model. */
+export interface ModelCall {
+  /** Where its reply will be recorded, with its usage. */
+  key: string;
+  /** The run's caps do not bind a judge. */
+  about: Place & { endpoint: string; judge?: true };
+  /** The estimate for its prompt alone. */
+  prompt: Usage;
+  /** The estimate for its prompt and the longest reply. */
+  most: Usage;
+  /** What it has spent so far. Null if the endpoint has done no work for it. */
+  spent(): Usage | null;
 }
 
-/** Holds a run to its own caps, to those of the runs above it, and to its tenant's budget. */
+const lostSuffix = (recoveries: number) => ` lost ${recoveries}`;
+
+/** For a run that is given up: its last attempt made the same calls as the one before. */
+export function countLostAgain(record: RunRecord, recoveries: number): void {
+  for (const { seq } of record.marks.filter(({ key }) => key?.endsWith(lostSuffix(recoveries)))) {
+    record.append(null, { event: record.journal.body<"model.abandoned">(seq) });
+  }
+}
+
+/**
+ * Holds a run to its own caps, to those of the runs above it, and to its tenant's budget, by one
+ * rule. A call reserves the most that it can spend. It starts if something is left beside what is
+ * spent and reserved, waits while nothing is, and is refused once the spending alone is at the
+ * limit. So only the last call to start can pass a limit. However a call ends, it is counted.
+ */
 export class Meter {
-  readonly #record: RunRecord;
-  readonly #world: World;
-  #lease: Lease | null;
-  #callsInFlight = 0;
-  /** One exchange with the tenant at a time, so that none overtakes another. */
-  readonly #exchange = pLimit(1);
-  /** One child's report at a time, since each is measured against the last. */
-  readonly #charging = pLimit(1);
-  /** What that report adds, until the runs above have agreed to it. */
-  #asked: Partial<Usage> = {};
+  readonly purse: Purse;
+  readonly #attempt: Attempt;
+  readonly #parent: ParentLink | null;
+  readonly #calls = new Set<ModelCall>();
+  readonly #reservedByChild = new Map<string, Usage>();
+  /** The run's own calls start in the order in which they came. */
+  readonly #queue = pLimit(1);
+  /** One reservation or report at a time, since each is measured against the last. */
+  readonly #inTurn = pLimit(1);
+  #wake = () => {};
+  /** Where the attempt's own marks begin, while it may still be repeating calls after a crash. */
+  #crashedAt: number | null;
 
-  constructor(record: RunRecord, world: World, lease: Lease | null) {
-    this.#lease = lease;
-    this.#record = record;
-    this.#world = world;
+  constructor(attempt: Attempt, purse: Purse, parent: ParentLink, crashed: boolean) {
+    this.purse = purse;
+    this.#attempt = attempt;
+    this.#parent = attempt.record.settings.parent ? parent : null;
+    this.#crashedAt = crashed ? attempt.record.marks.length : null;
   }
 
-  get leaseExpired(): boolean {
-    return this.#lease !== null && Date.now() >= this.#lease.expiresAt;
-  }
-
-  /** Goes with every settling, which frees the lease. */
-  forgetLease(): void {
-    this.#lease = null;
-  }
-
-  /** Hands back a part of the budget that this run is not about to use, and reports the rest. */
-  async release(): Promise<void> {
-    if (!this.#lease || (this.#lease.tokens === null && this.#lease.cost === null)) return;
-    this.forgetLease();
-    await this.#exchange(() => this.#world.tenant.settle(this.#report));
-  }
-
-  /** Runs one model call, if there is room for it. `call` must record its usage before it ends. */
-  async spend<Result>(
-    signal: AbortSignal,
-    call: () => Promise<Result>,
-    capped = true,
-  ): Promise<Result> {
-    // Counted from here, so that calls which start together cannot all take the last place.
-    if (capped) this.#checkCaps(addUsage(this.#committed, { model_calls: 1 }));
-    this.#callsInFlight++;
+  /** Sends a call once there is room for it. If it succeeds, `send` records it under its key. */
+  async spend<Result>(planned: ModelCall, send: () => Promise<Result>): Promise<Result> {
+    const lostKey = planned.key + lostSuffix(this.#attempt.recoveries);
+    const repeats = this.#isReplaying && !this.#attempt.record.find(lostKey);
+    const call = { ...planned, most: addUsage(planned.most, repeats ? planned.prompt : {}) };
     try {
-      await this.#chargeParent();
-      while (!this.#leaseHasRoom()) {
-        signal.throwIfAborted();
-        await this.#exchange(() => this.#renew());
-      }
-      return await call();
+      await this.#queue(() => this.#reserve(call));
+      this.#attempt.signal.throwIfAborted();
+      // A call that has to wait for room now was not in flight before the crash either.
+      if (repeats && this.#crashedAt !== null) this.#abandon(call, "crash", call.prompt, lostKey);
+      call.most = planned.most;
+      return await send();
     } finally {
-      this.#callsInFlight--;
+      this.#end(call, "failure");
+      this.purse.uncover(call);
+      this.#report();
     }
   }
 
-  /** A child is about to call a model. `usage` is its total, with that call counted. */
-  chargeForChild(child: string, usage: Usage): Promise<void> {
-    return this.#charging(async () => {
-      const asked = difference(usage, this.#usageOfOpen(child));
-      this.#checkCaps(addUsage(this.#committed, asked));
-      this.#asked = asked;
-      try {
-        // A call that a run above refuses is never made, so it must not be recorded.
-        if (this.#record.settings.parent) await this.#chargeParent();
-      } finally {
-        this.#asked = {};
-      }
-      this.#usageOfOpen(child);
-      this.#record.append(null, { event: { type: "child.progressed", child, usage } });
+  /** Counts the calls in flight. The attempt is about to stop, which will cut them off. */
+  close(): void {
+    for (const call of this.#calls) this.#end(call, "stop");
+    this.#wake();
+  }
+
+  /** Takes in where a child stands, and says whether the call that it wants may start. */
+  async hear(child: string, { usage, reserved, wanted }: Standing): Promise<boolean> {
+    this.#attempt.signal.throwIfAborted();
+    const known = this.#attempt.record.children.get(child)?.usage ?? NO_USAGE;
+    if (totalTokens(usage) > totalTokens(known)) {
+      this.#attempt.append(null, { event: { type: "child.progressed", child, usage } });
+    }
+    this.#noteReserved(child, reserved);
+    if (!wanted) return false;
+    return this.#take(wanted, () => this.#reservedByChild.set(child, addUsage(reserved, wanted)));
+  }
+
+  /** The child has ended or waits, and what it spent is in the run's record. */
+  childRests(child: string): void {
+    this.#noteReserved(child, NO_USAGE);
+  }
+
+  /** Tells the parent of any calls in flight. */
+  remind(): void {
+    if (this.#reserved.model_calls > 0) this.#report();
+  }
+
+  #noteReserved(child: string, reserved: Usage): void {
+    const before = this.#reservedByChild.get(child) ?? NO_USAGE;
+    this.#reservedByChild.set(child, reserved);
+    if (reserved.model_calls === before.model_calls) return;
+    this.#wake();
+    this.#report();
+  }
+
+  /** Lets a parent give the room of an ended call to another. A lost report only delays that. */
+  #report(): void {
+    if (this.#parent) this.#inTurn(() => this.#tellParent()).catch(() => {});
+  }
+
+  /**
+   * No row is written when a call starts. It is sent straight after the entry that leads to it, so
+   * one that a recovery reaches before it has anything new to record was in flight at the crash.
+   */
+  get #isReplaying(): boolean {
+    if (this.#crashedAt === null) return false;
+    const since = this.#attempt.record.marks.slice(this.#crashedAt);
+    return since.every(({ type }) => type === "model.abandoned");
+  }
+
+  /** The caps come first, so that no call holds the tenant's budget while it waits for them. */
+  async #reserve(call: ModelCall): Promise<void> {
+    const hold = () => void this.#calls.add(call);
+    if (call.about.judge) hold();
+    else await this.#until(() => this.#take(call.most, hold));
+    await this.#until(() => this.purse.cover(call));
+  }
+
+  async #until(succeeds: () => Promise<boolean>): Promise<void> {
+    const { signal } = this.#attempt;
+    for (let pause = PAUSE_MS.first; !(await succeeds()); pause *= 2) {
+      signal.throwIfAborted();
+      this.#crashedAt = null;
+      if (pause === PAUSE_MS.first) this.purse.release();
+      const { promise, resolve } = Promise.withResolvers<void>();
+      const timer = setTimeout(resolve, Math.min(pause, PAUSE_MS.longest));
+      this.#wake = resolve;
+      await promise;
+      clearTimeout(timer);
+    }
+  }
+
+  /** Calls `hold` if this run's caps, and those of the runs above it, have room for a call. */
+  #take(wanted: Usage, hold: () => void): Promise<boolean> {
+    return this.#inTurn(async () => {
+      this.#attempt.signal.throwIfAborted();
+      const granted = this.#capsHaveRoom() && (await this.#tellParent(wanted));
+      if (granted) hold();
+      return granted;
     });
   }
 
-  /** Refuses a child that has finished, or whose parent has. */
-  #usageOfOpen(child: string): Usage {
-    const known = this.#record.children.get(child);
-    if (known && !known.finished && !this.#record.ended) return known.usage;
-    throw new BatonError("conflict", "This step has already ended.");
+  async #tellParent(wanted?: Usage): Promise<boolean> {
+    const { record, signal } = this.#attempt;
+    if (!this.#parent) return true;
+    return this.#parent.send({ usage: record.usage, reserved: this.#reserved, wanted }, signal);
   }
 
-  get #report(): UsageReport {
-    return usageReport(this.#record, this.#world.session, false);
+  get #reserved(): Usage {
+    const own = [...this.#calls].map((call) => call.most);
+    return [...own, ...this.#reservedByChild.values()].reduce(addUsage, NO_USAGE);
   }
 
-  get #committed(): Usage {
-    const recorded = addUsage(this.#record.usage, this.#asked);
-    return addUsage(recorded, { model_calls: this.#callsInFlight });
+  #capsHaveRoom(): boolean {
+    const { settings, usage } = this.#attempt.record;
+    const committed = addUsage(usage, this.#reserved);
+    let room = true;
+    for (const [name, measure] of CAPS) {
+      const ofAgent = settings.config.agent.limits?.[name] ?? Infinity;
+      const cap = Math.min(settings.limits?.[name] ?? Infinity, ofAgent);
+      if (measure(usage) >= cap) {
+        throw new BatonError(
+          "run_limit_exceeded",
+          `The run reached its cap of ${cap} on ${name}. Raise limits.${name} on the agent or the run.`,
+        );
+      }
+      room &&= measure(committed) < cap;
+    }
+    return room;
   }
 
-  #checkCaps(usage: Usage): void {
-    const { config, limits } = this.#record.settings;
-    const cap = (name: keyof RunLimits) =>
-      Math.min(limits?.[name] ?? Infinity, config.agent.limits?.[name] ?? Infinity);
-    const refuse = (name: keyof RunLimits) =>
-      new BatonError(
-        "run_limit_exceeded",
-        `The run reached its cap of ${cap(name)} on ${name}. Raise limits.${name} on the agent or the run.`,
-      );
-    if (usage.model_calls > cap("model_calls")) throw refuse("model_calls");
-    if (totalTokens(usage) >= cap("tokens")) throw refuse("tokens");
-    if (usage.cost >= cap("cost")) throw refuse("cost");
+  #end(call: ModelCall, cause: "failure" | "stop"): void {
+    if (!this.#calls.delete(call)) return;
+    this.#wake();
+    const { record, signal } = this.#attempt;
+    const usage = !signal.aborted && !record.find(call.key) && call.spent();
+    if (usage) this.#abandon(call, cause, usage, null);
   }
 
-  async #chargeParent(): Promise<void> {
-    const { parent } = this.#record.settings;
-    if (parent) await this.#world.relative(parent.session).chargeParent(parent, this.#committed);
+  #abandon(
+    { about }: ModelCall,
+    cause: BodyOf<"model.abandoned">["cause"],
+    usage: Usage,
+    key: string | null,
+  ): void {
+    this.#attempt.append(key, { event: { type: "model.abandoned", ...about, cause, usage } });
   }
-
-  #leaseHasRoom(): boolean {
-    if (!this.#lease || this.leaseExpired) return false;
-    const spent = this.#record.ownUsage;
-    const { tokens, cost } = this.#lease;
-    return totalTokens(spent) < (tokens ?? Infinity) && spent.cost < (cost ?? Infinity);
-  }
-
-  async #renew(): Promise<void> {
-    if (this.#leaseHasRoom()) return;
-    this.#lease = await this.#world.tenant.renew(this.#report);
-    if (!this.#leaseHasRoom()) await new Promise((resolve) => setTimeout(resolve, LEASE_POLL_MS));
-  }
-}
-
-function difference(after: Usage, before: Usage): Partial<Usage> {
-  return {
-    input_tokens: after.input_tokens - before.input_tokens,
-    output_tokens: after.output_tokens - before.output_tokens,
-    model_calls: after.model_calls - before.model_calls,
-    cost: after.cost - before.cost,
-  };
 }

@@ -8,6 +8,7 @@ import type { RunRow, RunSettings } from "./run-store.ts";
 const TALLIED = new Set<EventType>([
   "model.replied",
   "judge.replied",
+  "model.abandoned",
   "wait.started",
   "wait.ended",
   "child.started",
@@ -52,6 +53,10 @@ export class RunRecord {
     return ENDINGS.has(this.marks.at(-1)?.type ?? "run.queued");
   }
 
+  get unfinishedChildren(): string[] {
+    return [...this.children].flatMap(([child, { finished }]) => (finished ? [] : child));
+  }
+
   get waits(): Wait[] {
     return [...this.openWaits.values()].map((open) => open.wait);
   }
@@ -81,9 +86,12 @@ export class RunRecord {
     this.marks.push(mark);
     if (mark.key !== null) this.#byKey.set(mark.key, mark);
     if (mark.type === "tool.called") this.toolCalls++;
-    if (event?.type === "judge.replied") this.judgeUsage = addUsage(this.judgeUsage, event.usage);
+    if (event?.type === "judge.replied" || (event?.type === "model.abandoned" && event.judge)) {
+      this.judgeUsage = addUsage(this.judgeUsage, event.usage);
+    }
     switch (event?.type) {
       case "judge.replied":
+      case "model.abandoned":
       case "model.replied":
         if (event.endpoint !== undefined) {
           const before = this.usageByEndpoint.get(event.endpoint) ?? NO_USAGE;

@@ -1,7 +1,5 @@
 import type { UndeliveredCallback } from "../api/callbacks.ts";
-import { BatonError } from "../api/errors.ts";
 import { hasEnded, type Run } from "../api/runs.ts";
-import type { Usage } from "../api/usage.ts";
 import type { Answer } from "../api/waits.ts";
 import type { Database } from "../storage/database.ts";
 import { BlobShelf } from "../storage/shelf.ts";
@@ -13,13 +11,18 @@ import { childSession } from "./delegate.ts";
 import { Driver } from "./driver.ts";
 import type { Policy } from "./effects.ts";
 import { Feed } from "./feed.ts";
-import { Lifecycle } from "./lifecycle.ts";
-import { Meter } from "./meter.ts";
+import { isStopping, Lifecycle, type Outcome } from "./lifecycle.ts";
 import { Outbox, type OutboxMessage } from "./outbox.ts";
-import type { NewRun, Parent } from "./run-store.ts";
+import { ParentLink, type ParentReply } from "./parent-link.ts";
+import type { NewRun } from "./run-store.ts";
 import { SessionStore } from "./session-store.ts";
 import { Watchdog } from "./watchdog.ts";
-import type { World } from "./world.ts";
+import type { ChildNews, World } from "./world.ts";
+
+const cancelled = (message: string): Outcome => ({
+  status: "cancelled",
+  error: { code: "cancelled", message },
+});
 
 /** A session that exists: its queue of runs, and what callers and the alarm can do to it. */
 export class OpenSession {
@@ -30,7 +33,9 @@ export class OpenSession {
   readonly #lifecycle: Lifecycle;
   readonly #driver: Driver;
   readonly #watchdog: Watchdog;
-  #statusChange = Promise.withResolvers<void>();
+  readonly #parent = new ParentLink(() => this.#announce());
+  /** Of a change of status, or of a report for the parent. */
+  #news = Promise.withResolvers<void>();
   #closed = false;
 
   constructor(database: Database, world: World, policy: Policy) {
@@ -51,13 +56,16 @@ export class OpenSession {
       policy,
       shelf: new BlobShelf(database, world.stored),
       lifecycle: this.#lifecycle,
+      parent: this.#parent,
       publish: (delta) => this.#feed.publish(delta),
       changed: () => this.#changed(),
     });
   }
 
   enqueue(run: NewRun, input: string, lease: Lease | null, interrupt: boolean): void {
-    if (interrupt) this.#cancelAll(`It was interrupted by ${run.id}.`);
+    for (const row of interrupt ? this.store.runs.open() : []) {
+      this.#driver.end(this.store.record(row), cancelled(`It was interrupted by ${run.id}.`));
+    }
     this.#lifecycle.queue(run, input);
     this.#driver.drive(lease);
   }
@@ -69,7 +77,7 @@ export class OpenSession {
   /** Resolves once the run has ended, waits, or is queued behind one that waits. */
   async atRest(id: string): Promise<Run> {
     this.#driver.drive();
-    while (!this.isAtRest(id)) await this.#statusChange.promise;
+    while (!this.isAtRest(id)) await this.#news.promise;
     return this.run(id);
   }
 
@@ -82,7 +90,7 @@ export class OpenSession {
     const row = this.store.row(runId);
     const record = this.store.record(row);
     checkMayAnswer(answerer, row.agent, record.openWaits.get(id)?.wait);
-    if (isNewAnswer(record, hasEnded(row.status), id, answer)) {
+    if (isNewAnswer(record, hasEnded(row.status) || isStopping(record), id, answer)) {
       this.#driver.answer(row, id, answer, answerer.by);
     }
   }
@@ -95,27 +103,35 @@ export class OpenSession {
     }
   }
 
-  cancel(id: string): void {
-    this.#cancel(id, "It was cancelled by its caller.");
-    this.#driver.drive();
+  /** Resolves once the run has ended, and so its workers have stopped. */
+  cancel(id: string, message = "It was cancelled by its caller."): Promise<Run> {
+    const row = this.store.row(id);
+    if (!hasEnded(row.status)) this.#driver.end(this.store.record(row), cancelled(message));
+    return this.atRest(id);
   }
 
-  cancelForParent(): void {
-    this.#cancelAll("The run that it worked for has ended.");
+  async cancelForParent(): Promise<Run | null> {
+    const [row] = this.store.runs.after(0, 1);
+    return row ? this.cancel(row.id, "The run that it worked for has ended.") : null;
+  }
+
+  async newsForParent(id: string, reply?: ParentReply): Promise<ChildNews> {
+    if (reply) this.#parent.answer(reply);
+    // A parent that starts to follow again has forgotten what is reserved here.
+    else this.#driver.meter?.remind();
     this.#driver.drive();
+    while (!this.isAtRest(id)) {
+      const { report } = this.#parent;
+      if (report) return { report };
+      await this.#news.promise;
+    }
+    return { run: this.run(id) };
   }
 
   /** A child session has one run. */
   async changesForParent(): Promise<Change[]> {
     const [row] = this.store.runs.after(0, 1);
     return row ? changesOf(this.store.record(row), this.#world) : [];
-  }
-
-  async chargeForChild({ run, child }: Parent, usage: Usage): Promise<void> {
-    const { head } = this.store;
-    if (head?.id !== run) throw new BatonError("conflict", "The run that it worked for has ended.");
-    const meter = this.#driver.meter ?? new Meter(this.store.record(head), this.#world, null);
-    await meter.chargeForChild(child, usage);
   }
 
   /** Without `run`, it follows the whole session for as long as the client stays. */
@@ -138,9 +154,7 @@ export class OpenSession {
     if (this.#closed) return;
     this.#watchdog.rang();
     this.#expireWaits();
-    const { meter } = this.#driver;
-    // If this fails, the run's next report says the same.
-    if (meter?.leaseExpired) meter.release().catch(() => {});
+    this.#driver.meter?.purse.refresh();
     this.#driver.drive();
   }
 
@@ -152,8 +166,10 @@ export class OpenSession {
   /** Ends everything, erases the children and pays what is owed. Its storage can then go. */
   async close(): Promise<void> {
     this.#closed = true;
-    this.#cancelAll("Its session was deleted.");
-    this.#statusChange.resolve();
+    for (const row of this.store.runs.open()) {
+      this.#driver.endNow(this.store.record(row), cancelled("Its session was deleted."));
+    }
+    this.#announce();
     await this.#outbox.close();
     const { journal, name } = this.store;
     for (const seq of journal.seqsOf(["child.started"])) {
@@ -162,17 +178,6 @@ export class OpenSession {
       await this.#world.relative(childSession(name, event.run, event.child)).erase();
     }
     this.#feed.close();
-  }
-
-  #cancel(id: string, message: string): void {
-    const row = this.store.row(id);
-    if (hasEnded(row.status)) return;
-    const error = { code: "cancelled", message };
-    this.#driver.end(this.store.record(row), { status: "cancelled", error });
-  }
-
-  #cancelAll(message: string): void {
-    for (const { id } of this.store.runs.open()) this.#cancel(id, message);
   }
 
   #expireWaits(): void {
@@ -189,8 +194,12 @@ export class OpenSession {
     if (this.#closed) return;
     this.#outbox.flush();
     this.#watchdog.arm();
-    this.#statusChange.resolve();
-    this.#statusChange = Promise.withResolvers();
+    this.#announce();
+  }
+
+  #announce(): void {
+    this.#news.resolve();
+    this.#news = Promise.withResolvers();
   }
 
   async #deliver(id: string, message: OutboxMessage): Promise<void> {
@@ -202,7 +211,7 @@ export class OpenSession {
         if (!this.store.head) await new Promise((resolve) => setTimeout(resolve, 0));
         return world.tenant.settle(message.report);
       case "cancel_child":
-        return world.relative(message.session).cancelChild();
+        return void (await world.relative(message.session).cancelChild());
       case "callback": {
         const callback = JSON.parse(await world.vault.open(message.callback));
         return sendCallback(callback, id, message.body, world.fetch);

@@ -1,10 +1,10 @@
 import type { Run, RunRequest } from "../api/runs.ts";
-import type { Usage } from "../api/usage.ts";
 import type { Answer } from "../api/waits.ts";
 import type { Catalog } from "../loader/catalog.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
 import type { Vault } from "../tenants/vault.ts";
 import type { Change } from "./changes.ts";
+import type { ChildReport, ParentReply } from "./parent-link.ts";
 import type { Parent } from "./run-store.ts";
 
 /** A worker's task, with what it inherits from the run that it works for. */
@@ -12,17 +12,25 @@ export type ChildTask = Pick<RunRequest, "agent" | "input" | "now" | "read_only"
   parent: Parent;
 };
 
-/** What one session may ask of another of its tenant. Every call is harmless to repeat. */
+export type ChildNews = { run: Run } | { report: ChildReport };
+
+/** A call to another object failed for a reason that may pass, such as its reset in a deploy. */
+export class Unreachable extends Error {
+  override readonly name = "Unreachable";
+}
+
+/** What a session may ask of its child, which asks nothing of it. Every call is harmless to repeat. */
 export interface Relative {
-  /** Starts the child's one run unless it has begun, and resolves once it ends or waits. */
-  runChild(task: ChildTask): Promise<Run>;
+  /**
+   * Starts the child's one run unless it has begun, and resolves once it ends, waits, or has a
+   * report. `reply` answers the report that the last such call brought.
+   */
+  followChild(task: ChildTask, reply?: ParentReply): Promise<ChildNews>;
   answerChild(run: string, wait: string, answer: Answer): Promise<void>;
   /** What the child's run and its own workers changed. Nothing, if it never began. */
   childChanges(): Promise<Change[]>;
-  /** A run that arrives after this fails at its first `chargeParent`. */
-  cancelChild(): Promise<void>;
-  /** Tells a parent what its child has spent. Throws if the shared caps allow no more calls. */
-  chargeParent(parent: Parent, usage: Usage): Promise<void>;
+  /** Resolves once the run has ended. One that arrives later is never granted a model call. */
+  cancelChild(): Promise<Run | null>;
   erase(): Promise<void>;
 }
 

@@ -62,6 +62,8 @@ export interface Lease {
   tokens: number | null;
   cost: number | null;
   expiresAt: number;
+  /** Other runs may be waiting for it, so it is to be handed back as soon as a call ends. */
+  scarce?: boolean;
 }
 
 /**
@@ -78,15 +80,22 @@ export interface UsageReport {
   ended: boolean;
 }
 
+export interface Renewal extends UsageReport {
+  /** The most that the run's model calls in flight can add. That much stays leased to it. */
+  reserved: Usage;
+  /** The most that the call which it wants to start can add. Without one, it is leased no more. */
+  wanted?: Usage;
+}
+
 /** What a session needs from its tenant, apart from the catalog. */
 export interface TenantAccount {
   /** Throws `not_found`, `rate_limited` or `budget_exceeded`. */
   admit(request: AdmissionRequest): Promise<Admission>;
   /**
-   * Throws `budget_exceeded` once the budget is spent. While the rest is only leased to other
-   * runs it returns null: ask again shortly.
+   * Refuses a wanted call with `budget_exceeded` once the budget is spent. While the rest is only
+   * leased or reserved it returns null: ask again shortly.
    */
-  renew(report: UsageReport): Promise<Lease | null>;
+  renew(renewal: Renewal): Promise<Lease | null>;
   /** Records the report and frees the run's lease. */
   settle(report: UsageReport): Promise<void>;
   /** Null if the tenant has no such server. */

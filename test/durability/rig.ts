@@ -5,7 +5,8 @@ import { wrapBundle } from "../support/bundle.ts";
 
 const WRAPPER = path.join(import.meta.dirname, "worker");
 
-type Counted = Record<"binding" | "name", string> & Record<"rows" | "requests" | "alarms", number>;
+type Counted = Record<"binding" | "name", string> &
+  Record<"rows" | "queries" | "requests" | "alarms", number> & { callees: string[] };
 
 /** Objects are named by it, and a key holds it. */
 export const internalId = (tenant: { key: string }) => tenant.key.split("_")[1];

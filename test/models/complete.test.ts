@@ -1,8 +1,19 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { BatonError } from "../../src/api/errors.ts";
 import { MAX_ATTEMPTS } from "../../src/models/complete.ts";
 import { httpFailure } from "../../src/models/failures.ts";
 import { scriptedEndpoint } from "./scripted-endpoint.ts";
+
+/** While `skipped` is a number, pauses move the clock and take no time. */
+const clock = vi.hoisted(() => ({ skipped: null }));
+vi.mock("node:timers/promises", async (original) => {
+  const timers = await original();
+  const setTimeout = async (ms, ...rest) => {
+    if (clock.skipped === null) return timers.setTimeout(ms, ...rest);
+    clock.skipped += ms;
+  };
+  return { ...timers, setTimeout };
+});
 
 const AT_ONCE = { "retry-after-ms": "0" };
 const event = (data: object) => `data: ${JSON.stringify(data)}\n\n`;
@@ -86,6 +97,19 @@ test("a rate limit that speaks of tokens is waited out with the same request", a
   const model = await scriptedEndpoint([{ status: 429, content, headers: AT_ONCE }, "ok"]);
   expect((await model.ask()).text).toBe("ok");
   expect(model.requests[1]).toEqual(model.requests[0]);
+});
+
+test("a 429 with no Retry-After is waited out for the minute that a rate limit lasts", async () => {
+  const start = Date.now();
+  clock.skipped = 0;
+  const now = vi.spyOn(Date, "now").mockImplementation(() => start + clock.skipped);
+  onTestFinished(() => {
+    now.mockRestore();
+    clock.skipped = null;
+  });
+  const model = await scriptedEndpoint(() => (clock.skipped <= 60_000 ? { status: 429 } : "ok"));
+  expect((await model.ask()).text).toBe("ok");
+  expect(clock.skipped).toBeLessThan(70_000);
 });
 
 test("Retry-After is read as milliseconds, seconds or a date", () => {

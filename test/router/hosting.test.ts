@@ -69,19 +69,25 @@ test.each([{ tokens_per_month: 1000 }, { cost_per_month: 1 }])(
   },
 );
 
-test("runs on one budget go at once, and pass it by less than a call each", async () => {
+test("runs go at once on a budget that has room for all their calls", async () => {
   const RUNS = 8;
   const allAsked = Promise.withResolvers();
   const model = await modelSaying(async () => {
     if (model.requests.length === RUNS) allAsked.resolve();
     await allAsked.promise;
-    return endless();
+    return "Done.";
   });
-  const tenant = await tenantOn(model, { limits: { tokens_per_month: 3000 } });
+  const tenant = await tenantOn(model, { limits: { tokens_per_month: 100_000 } });
   const runs = await Promise.all(Array.from({ length: RUNS }, (_, n) => start(tenant, `s${n}`)));
+  expect(runs.map(({ body }) => body.output)).toEqual(runs.map(() => "Done."));
+});
+
+test("runs of many turns spend all of one budget, and no more", async () => {
+  const model = await modelSaying(endless);
+  const tenant = await tenantOn(model, { limits: { tokens_per_month: 3000 } });
+  const runs = await Promise.all(Array.from({ length: 8 }, (_, n) => start(tenant, `s${n}`)));
   expect(runs.map(({ body }) => body.error.code)).toEqual(runs.map(() => "budget_exceeded"));
-  expect(model.requests.length).toBeGreaterThanOrEqual(30);
-  expect(model.requests.length).toBeLessThan(30 + RUNS);
+  expect(model.requests).toHaveLength(30);
   await eventually(async () =>
     expect((await tenant.get("/v1/usage")).body.total.model_calls).toBe(model.requests.length),
   );

@@ -10,7 +10,7 @@ function watched(Base, binding) {
 
     constructor(ctx, env) {
       const record = watch(ctx, binding);
-      super(ctx, countRequests(env));
+      super(ctx, countRequests(env, record));
       this.#record = record;
     }
 

@@ -6,7 +6,7 @@ export const records = new Map();
 /**
  * A fault aborts an object `when` "before" or "after" the `nth` write that matches `write`, or at
  * every one if there is no `nth`. `object` is matched against "BINDING name". Without `when` it
- * only counts, in `seen`.
+ * only counts, in `seen`. With `when` "bug", the write throws a TypeError and the object lives on.
  */
 export const faults = [];
 /** The faults that match an object's name, kept because it writes often. */
@@ -22,7 +22,8 @@ const reset = () => Object.assign(new Error("aborted by a test"), { retryable: t
 function recordOf(binding, id) {
   const key = id.toString();
   if (!records.has(key)) {
-    records.set(key, { binding, id: key, name: "", rows: 0, requests: 0, alarms: 0, deaths: 0 });
+    const counts = { rows: 0, queries: 0, requests: 0, alarms: 0, deaths: 0 };
+    records.set(key, { binding, id: key, name: "", callees: [], ...counts });
   }
   const record = records.get(key);
   record.name ||= id.name ?? "";
@@ -52,6 +53,8 @@ export function watch(ctx, binding) {
     const when = writes && strike(record, sql, parameters);
     if (when === "before") ctx.abort("aborted by a test");
     if (when === "after") abortOnceStored();
+    if (when === "bug") throw new TypeError("a bug planted by a test");
+    record.queries++;
     const cursor = exec(sql, ...parameters);
     const rows = cursor.toArray();
     record.rows += cursor.rowsWritten;
@@ -90,7 +93,7 @@ function strike({ binding, name }, sql, parameters) {
 }
 
 /** Counts at the caller, since an object's calls to its own methods are not requests. */
-export function countRequests(env) {
+export function countRequests(env, caller) {
   const counted = (binding) => ({
     idFromName: (name) => env[binding].idFromName(name),
     getByName(name) {
@@ -101,6 +104,7 @@ export function countRequests(env) {
           const record = recordOf(binding, stub.id);
           const { deaths } = record;
           record.requests++;
+          if (caller && !caller.callees.includes(name)) caller.callees.push(name);
           const reply = await stub[method](...values);
           // The worst moment to crash: what was asked is stored, and the caller never hears so.
           if (record.deaths > deaths) throw reset();

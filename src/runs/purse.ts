@@ -1,0 +1,88 @@
+import pLimit from "p-limit";
+import { addUsage, NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
+import type { Lease, UsageReport } from "../tenants/admission.ts";
+import type { Attempt } from "./attempt.ts";
+import type { RunRecord } from "./run-record.ts";
+import type { World } from "./world.ts";
+
+export function usageReport(record: RunRecord, session: string, ended: boolean): UsageReport {
+  return {
+    session,
+    run: record.id,
+    agent: record.settings.config.agent.name,
+    endpoints: Object.fromEntries(record.usageByEndpoint),
+    toolCalls: record.toolCalls,
+    ended,
+  };
+}
+
+/** A run's lease on its tenant's budget, and the model calls in flight that it covers. */
+export class Purse {
+  readonly #attempt: Attempt;
+  readonly #world: World;
+  #lease: Lease | null;
+  readonly #covered = new Set<{ most: Usage }>();
+  /** One exchange with the tenant at a time, so that none overtakes another. */
+  readonly #inTurn = pLimit(1);
+
+  constructor(attempt: Attempt, world: World, lease: Lease | null) {
+    this.#attempt = attempt;
+    this.#world = world;
+    this.#lease = lease;
+  }
+
+  /** False while other calls have reserved all that is left. Throws once the budget is spent. */
+  cover(call: { most: Usage }): Promise<boolean> {
+    return this.#inTurn(async () => {
+      const covered = this.#hasRoom(call.most) || (await this.#renew(call.most));
+      if (covered) this.#covered.add(call);
+      return covered;
+    });
+  }
+
+  /** The call has ended, and what it spent is in the run's record. */
+  uncover(call: { most: Usage }): void {
+    if (this.#covered.delete(call) && this.#lease?.scarce) this.release();
+  }
+
+  /** Reports, and hands back all of the budget that no call in flight needs. */
+  release(): void {
+    if (this.#lease && (this.#lease.tokens !== null || this.#lease.cost !== null)) this.#report();
+  }
+
+  /** Keeps the reservation of a long call from lapsing, and learns of a budget that has changed. */
+  refresh(): void {
+    const due = this.#lease ? Date.now() >= this.#lease.expiresAt : this.#covered.size > 0;
+    if (due) this.#report();
+  }
+
+  /** Goes with every settling, which frees the lease. */
+  forget(): void {
+    this.#lease = null;
+  }
+
+  /** If this fails, the run's next report says the same. */
+  #report(): void {
+    this.#inTurn(() => this.#renew()).catch(() => {});
+  }
+
+  get #reserved(): Usage {
+    return [...this.#covered].reduce((sum, call) => addUsage(sum, call.most), NO_USAGE);
+  }
+
+  #hasRoom(wanted: Usage): boolean {
+    if (!this.#lease || Date.now() >= this.#lease.expiresAt) return false;
+    const most = [this.#reserved, wanted].reduce(addUsage, this.#attempt.record.ownUsage);
+    const { tokens, cost } = this.#lease;
+    return totalTokens(most) <= (tokens ?? Infinity) && most.cost <= (cost ?? Infinity);
+  }
+
+  async #renew(wanted?: Usage): Promise<boolean> {
+    const { record, signal } = this.#attempt;
+    signal.throwIfAborted();
+    this.#lease = null;
+    const report = usageReport(record, this.#world.session, false);
+    this.#lease = await this.#world.tenant.renew({ ...report, reserved: this.#reserved, wanted });
+    return this.#lease !== null;
+  }
+}
