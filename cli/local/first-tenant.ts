@@ -3,6 +3,7 @@ import { unless } from "../connection.ts";
 import { CliError, reasonOf } from "../errors.ts";
 import type { Bridge } from "../mcp/bridge.ts";
 import type { McpConfig, McpServer } from "../mcp/config.ts";
+import { registerEndpoint, registerServer } from "./registration.ts";
 import { ENDPOINT, SAMPLE_AGENTS } from "./sample-agents.ts";
 import { setUpSearch } from "./search.ts";
 import type { StateFolder } from "./state.ts";
@@ -32,13 +33,13 @@ export async function setUpFirstTenant(
 ): Promise<FirstTenant> {
   const key = await tenantKey(origin, adminKey, state);
   const baton = new Baton({ url: origin, key });
-  await baton.endpoints.put(ENDPOINT, services.endpoint);
+  await registerEndpoint(baton, state, ENDPOINT, services.endpoint);
   const outcome = await syncServers(baton, state, services);
   for (const [name, agent] of Object.entries(SAMPLE_AGENTS)) {
     const exists = await unless("not_found", baton.agents.get(name));
     if (!exists) await baton.agents.put(name, agent);
   }
-  await setUpSearch(baton, services.embeddings);
+  await setUpSearch(baton, state, services.embeddings);
   return { key, ...outcome };
 }
 
@@ -71,7 +72,7 @@ async function syncServers(baton: Baton, state: StateFolder, { bridge, mcp }: Se
   }
   const servers = await Promise.all(
     mcp.servers.map((server) =>
-      register(baton, bridge, server).catch((error: unknown) => {
+      register(baton, state, bridge, server).catch((error: unknown) => {
         faults.push({ name: server.name, reason: reasonOf(error) });
         return [];
       }),
@@ -80,13 +81,11 @@ async function syncServers(baton: Baton, state: StateFolder, { bridge, mcp }: Se
   return { servers: servers.flat(), faults };
 }
 
-async function register(baton: Baton, bridge: Bridge, server: McpServer) {
-  const { name, description } = server;
-  const { url, headers } = server.kind === "stdio" ? await bridge.open(name) : server;
-  const saved = await baton.servers.put(name, { url, headers, description });
+async function register(baton: Baton, state: StateFolder, bridge: Bridge, server: McpServer) {
+  const saved = await registerServer(baton, state, bridge, server);
   // Its authorization URL is not printed: on a first start, that leads back to another port.
   if (saved.authorization === "required") {
     throw new CliError("it needs your consent. Authorize it in the console, under Catalog.");
   }
-  return { name, tools: saved.tool_count };
+  return { name: server.name, tools: saved.tool_count };
 }

@@ -1,29 +1,31 @@
 import { setTimeout } from "node:timers/promises";
 import type { Baton, EndpointConfig } from "../../client/index.ts";
-import { unless } from "../connection.ts";
 import { reasonOf } from "../errors.ts";
 import { tell } from "../terminal.ts";
+import { parkEndpoint, registerEndpoint } from "./registration.ts";
+import type { StateFolder } from "./state.ts";
 
 const ENDPOINT = "local-embeddings";
 /** A small catalog is embedded before the first run. A large one goes on in the background. */
 const PATIENCE_MS = 15_000;
 
-/** Search is pointed at the local model when that first appears. A later choice of the user's stays. */
-export async function setUpSearch(baton: Baton, local: EndpointConfig | undefined): Promise<void> {
-  const known = await unless("not_found", baton.endpoints.get(ENDPOINT));
-  const { embeddings } = await baton.search.get();
+/** Search is pointed at the local model unless it has a setting, which may be for words alone. */
+export async function setUpSearch(
+  baton: Baton,
+  state: StateFolder,
+  local: EndpointConfig | undefined,
+): Promise<void> {
+  const { embeddings, configured } = await baton.search.get();
   if (!local) {
     if (embeddings === ENDPOINT) await baton.search.delete();
-    if (known) await baton.endpoints.delete(ENDPOINT);
-    return;
+    return parkEndpoint(baton, state, ENDPOINT);
   }
-  await baton.endpoints.put(ENDPOINT, local);
-  if (known || embeddings) return;
+  await registerEndpoint(baton, state, ENDPOINT, local);
+  if (configured) return;
   try {
     await baton.search.put({ embeddings: ENDPOINT });
   } catch (error) {
     tell(`Search goes without the local embeddings model. ${reasonOf(error)}`);
-    await baton.endpoints.delete(ENDPOINT);
   }
 }
 

@@ -16,6 +16,29 @@ const Saved = z.looseObject({
   bridge_port: z.int().optional(),
   /** The servers that `npm start` registered, and so may remove. */
   servers: z.array(z.string()).default([]),
+  /** What each was saved from. `given` and `shown` are its description, in the file and after. */
+  server_entries: z
+    .array(
+      z.object({
+        name: z.string(),
+        digest: z.string(),
+        given: z.string().optional(),
+        shown: z.string(),
+      }),
+    )
+    .default([]),
+  /** What the last start gave each endpoint. `parked` has the settings of one that it deleted. */
+  endpoints: z
+    .record(
+      z.string(),
+      z.object({
+        context_tokens: z.int().optional(),
+        constrained_decoding: z.string().optional(),
+        has_api_key: z.boolean().optional(),
+        parked: z.looseObject({}).optional(),
+      }),
+    )
+    .default({}),
 });
 type Saved = z.infer<typeof Saved>;
 

@@ -10,6 +10,8 @@ export type SearchConfig = z.infer<typeof SearchConfig>;
 
 export const SearchStatus = z.object({
   ...SearchConfig.shape,
+  /** There is a setting, even if it is for words alone. */
+  configured: z.boolean(),
   /** The setting is the operator's. */
   shared: z.boolean(),
   tools: z.int(),

@@ -1,7 +1,7 @@
 import { BatonError, isBatonError } from "../api/errors.ts";
 import type { SearchConfig, SearchStatus } from "../api/search.ts";
-import { NO_USAGE } from "../api/usage.ts";
-import { embed } from "../models/embed.ts";
+import { addUsage, NO_USAGE, type Usage } from "../api/usage.ts";
+import { embed, estimateEmbedding } from "../models/embed.ts";
 import { costOf } from "../models/tokens.ts";
 import type { Database } from "../storage/database.ts";
 import type { Budget } from "../tenants/budget.ts";
@@ -44,6 +44,7 @@ export interface EmbeddingsOptions {
 export class Embeddings {
   readonly #options: EmbeddingsOptions;
   readonly #queries = new Map<string, Promise<Meanings | undefined>>();
+  readonly #inFlight = new Set<Usage>();
   #queryFault: { revision: string; error: string; retryAt: number } | undefined;
 
   constructor(options: EmbeddingsOptions) {
@@ -74,7 +75,8 @@ export class Embeddings {
     const error = endpoint
       ? (stalled ?? standing(endpoint, this.#queryFault))?.error
       : name && unknownName("endpoint", name, shared).message;
-    return { embeddings: name, shared, ...vectors.progress(), error: error ?? null };
+    const configured = setting !== null;
+    return { embeddings: name, configured, shared, ...vectors.progress(), error: error ?? null };
   }
 
   /** When `work` should next be called, if ever. */
@@ -173,13 +175,22 @@ export class Embeddings {
 
   async #embed({ value, shared }: Endpoint, texts: string[], waitMs: number): Promise<Int8Array[]> {
     const { vault, ledger, budget, fetch } = this.#options;
-    budget.remaining(Date.now());
-    const endpoint = { ...value, api_key: value.api_key && (await vault.open(value.api_key)) };
-    const timeoutMs = Math.min(waitMs, value.timeout_seconds * 1000);
-    const { vectors, tokens } = await embed(endpoint, texts, { fetch, timeoutMs });
-    const usage = { ...NO_USAGE, input_tokens: tokens };
-    ledger.spend(SPENDER, value.name, shared, { ...usage, cost: costOf(value, usage) }, Date.now());
-    return vectors.map(quantize);
+    const priced = (input_tokens: number): Usage => {
+      const usage = { ...NO_USAGE, input_tokens };
+      return { ...usage, cost: costOf(value, usage) };
+    };
+    const count = (tokens: number) =>
+      ledger.spend(SPENDER, value.name, shared, priced(tokens), Date.now());
+    budget.remaining(Date.now(), [...this.#inFlight].reduce(addUsage, NO_USAGE));
+    const reserved = priced(estimateEmbedding(texts));
+    this.#inFlight.add(reserved);
+    try {
+      const endpoint = { ...value, api_key: value.api_key && (await vault.open(value.api_key)) };
+      const timeoutMs = Math.min(waitMs, value.timeout_seconds * 1000);
+      return (await embed(endpoint, texts, { fetch, timeoutMs, count })).map(quantize);
+    } finally {
+      this.#inFlight.delete(reserved);
+    }
   }
 
   #batchFault(endpoint: Endpoint) {

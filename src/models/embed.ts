@@ -17,22 +17,33 @@ const Reply = z.object({
     .catch(undefined),
 });
 
-export interface Embedded {
-  /** One for each text, all of one length. */
-  vectors: number[][];
-  tokens: number;
+export interface EmbedOptions {
+  fetch: typeof fetch;
+  timeoutMs: number;
+  /** Told the tokens used, unless the endpoint refused the request or could not be reached. */
+  count(tokens: number): void;
 }
 
-/** Makes one request to an OpenAI-style `/embeddings`. What it throws holds no secret. */
+/** Some endpoints report no usage, and a budget must hold for those too. */
+export function estimateEmbedding(texts: string[]): number {
+  return Math.ceil(texts.join("").length / 4);
+}
+
+/**
+ * Makes one request to an OpenAI-style `/embeddings`, for a vector for each text, all of one
+ * length. What it throws holds no secret.
+ */
 export async function embed(
   endpoint: Endpoint,
   texts: string[],
-  { fetch, timeoutMs }: { fetch: typeof globalThis.fetch; timeoutMs: number },
-): Promise<Embedded> {
+  { fetch, timeoutMs, count }: EmbedOptions,
+): Promise<number[][]> {
   const { url, headers } = addressOf(endpoint);
   const input = texts.map((text) => text.toWellFormed());
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), timeoutMs);
+  let accepted: boolean | undefined;
+  let reported: number | undefined;
   try {
     const response = await fetch(url.replace(/\/chat\/completions(?=\?|$)/, "/embeddings"), {
       method: "POST",
@@ -40,13 +51,17 @@ export async function embed(
       body: JSON.stringify({ ...endpoint.parameters, model: endpoint.model, input }),
       signal: deadline.signal,
     });
+    accepted = response.ok;
     const { text } = await readStart(response, REPLY_BYTES);
     if (!response.ok) throw httpFailure(response, text);
-    return read(text, input);
+    const { data = [], usage } = Reply.safeParse(parse(text)).data ?? {};
+    reported = usage?.prompt_tokens;
+    return vectorsOf(data, input);
   } catch (error) {
     throw finalError(endpoint, failureOf(error, deadline.signal.aborted && timeoutMs), 1);
   } finally {
     clearTimeout(timer);
+    if (accepted ?? deadline.signal.aborted) count(reported || estimateEmbedding(input));
   }
 }
 
@@ -59,8 +74,7 @@ function failureOf(error: unknown, timedOutMs: number | false): Failure {
   return new Failure("endpoint_unavailable", cause);
 }
 
-function read(text: string, input: string[]): Embedded {
-  const { data = [], usage } = Reply.safeParse(parse(text)).data ?? {};
+function vectorsOf(data: z.infer<typeof Reply>["data"], input: string[]): number[][] {
   const vectors = data
     .toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0))
     .map(({ embedding }) => embedding);
@@ -74,8 +88,7 @@ function read(text: string, input: string[]): Embedded {
     const cause = `its vectors have ${dimensions} numbers; use a model with at most ${MAX_DIMENSIONS}`;
     throw new Failure("endpoint_rejected", cause);
   }
-  // Some endpoints report no usage, and a budget must hold for those too.
-  return { vectors, tokens: usage?.prompt_tokens || Math.ceil(input.join("").length / 4) };
+  return vectors;
 }
 
 function parse(text: string): unknown {

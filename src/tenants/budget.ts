@@ -36,11 +36,11 @@ export class Budget {
     this.#ledger = ledger;
   }
 
-  /** Throws once the month has nothing left, leased or not. */
-  remaining(now: number): Amounts {
+  /** Throws once the month has nothing left, leased or not, beside the caller's calls in flight. */
+  remaining(now: number, inFlight = NO_USAGE): Amounts {
     const remaining = this.#remaining(now);
     for (const name of ["tokens", "cost"] as const) {
-      if ((remaining[name] ?? Infinity) > ROUNDING) continue;
+      if ((remaining[name] ?? Infinity) - MEASURES[name](inFlight) > ROUNDING) continue;
       throw new BatonError(
         "budget_exceeded",
         `This month's budget is spent: ${name}_per_month is ${this.#limits[name]}. Ask the operator to raise it, or wait for the next month (UTC).`,

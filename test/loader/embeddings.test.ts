@@ -52,6 +52,7 @@ test("with embeddings a tool is found by meaning, and without them by words alon
   const { tenant, embeddings, status, turnOn, embedded, found } = await setUp();
   expect(await status()).toEqual({
     embeddings: null,
+    configured: false,
     shared: false,
     tools: 3,
     embedded: 0,
@@ -193,6 +194,21 @@ test("the tokens are counted, and a spent budget leaves search by words", async 
   ]);
   expect(await found("recipe")).toEqual(["cook"]);
   expect((await status()).error).toContain("budget is spent");
+});
+
+test("requests count while they are in flight, and when they are given up", async () => {
+  const { tenant, embeddings, turnOn, embedded, found, sent } = await setUp({
+    endpoint: { timeout_seconds: 2 },
+    settings: { limits: { tokens_per_month: 51 } },
+  });
+  await turnOn();
+  await embedded();
+  sent();
+  const never = gate();
+  embeddings.before = () => never.opened;
+  await Promise.all(["umbrella", "hungry", "invoice"].map(found));
+  expect(sent()).toHaveLength(1);
+  expect((await ok(tenant.get("/v1/usage"))).total.input_tokens).toBe(52);
 });
 
 test("the operator's setting serves each tenant from the operator's endpoint, unless it opts out", async () => {

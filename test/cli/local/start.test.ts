@@ -139,12 +139,14 @@ test("a run that a SIGKILL interrupted reaches its servers after the restart", a
 }, 120_000);
 
 test("follows mcp.json over restarts, and keeps what the user made", async () => {
-  const { flags } = await ownEndpoint();
+  const { model, flags } = await ownEndpoint();
   const remote = await startMcpServer({ tools: [{ name: "lookup" }] });
   onTestFinished(() => remote.close());
   const mcpServers = {
     probe: PROBE,
     docs: { url: remote.url, headers: { "x-key": "k" } },
+    same: { url: remote.url },
+    moved: { url: remote.url },
     broken: { command: "no-such-command" },
     locked: { url: (await startProtectedServer({})).mcp.url },
   };
@@ -157,22 +159,49 @@ test("follows mcp.json over restarts, and keeps what the user made", async () =>
 
   expect(first.output).toContain('Cannot use the server "broken": its command, no-such-command');
   expect(first.output).toMatch(/Cannot use the server "locked": .*Authorize it in the console/);
-  expect(await names()).toEqual(["docs", "filesystem", "locked", "memory", "probe"]);
-  expect(remote.requests[0].headers["x-key"]).toBe("k");
+  expect(await names()).toEqual([
+    "docs",
+    "filesystem",
+    "locked",
+    "memory",
+    "moved",
+    "probe",
+    "same",
+  ]);
+  expect(remote.requests.map(({ headers }) => headers["x-key"])).toContain("k");
   await api("PUT", "servers/mine", { url: remote.url });
   await api("PUT", "agents/assistant", { kind: "tools", model: "local", max_turns: 3 });
   writeFileSync(path.join(cwd, ".baton/sample/todo.md"), "Changed.");
+  const settings = {
+    price: { input: 3, output: 15 },
+    parameters: { temperature: 0.2 },
+    timeout_seconds: 7,
+    context_tokens: 9000,
+  };
+  await api("PUT", "endpoints/local", { base_url: model.url, model: "scripted", ...settings });
+  const own = { description: "Mine.", timeout_seconds: 9 };
+  await api("PUT", "servers/same", { url: remote.url, headers: { "x-own": "1" }, ...own });
+  await api("PUT", "servers/moved", { url: remote.url, ...own });
   const before = { server: await api("GET", "servers/memory"), key: keyIn(cwd, "bridge") };
 
   const family = descendants(first.pid).map(({ pid }) => pid);
   await first.stop("SIGKILL");
   await expectToEnd(family);
-  writeFileSync(path.join(cwd, "mcp.json"), JSON.stringify({ mcpServers: { filesystem: PROBE } }));
+  const moved = { url: remote.url, headers: { "x-new": "1" } };
+  const edited = { filesystem: PROBE, same: mcpServers.same, moved };
+  writeFileSync(path.join(cwd, "mcp.json"), JSON.stringify({ mcpServers: edited }));
   rmSync(path.join(cwd, ".baton/tenant.key"));
-  const second = start(cwd, flags);
+  const elsewhere = await ownEndpoint();
+  const second = start(cwd, elsewhere.flags);
   origin = await second.ready();
 
-  expect(await names()).toEqual(["filesystem", "memory", "mine"]);
+  expect(await names()).toEqual(["filesystem", "memory", "mine", "moved", "same"]);
+  expect(await api("GET", "endpoints/local")).toMatchObject({
+    base_url: elsewhere.model.url,
+    ...settings,
+  });
+  expect(await api("GET", "servers/same")).toMatchObject({ header_names: ["x-own"], ...own });
+  expect(await api("GET", "servers/moved")).toMatchObject({ header_names: ["x-new"], ...own });
   expect(second.output).toContain("filesystem (4 tools)");
   expect((await api("GET", "servers/memory")).url).toBe(before.server.url);
   expect(keyIn(cwd, "bridge")).toBe(before.key);
