@@ -11,6 +11,10 @@ import { paragraphs } from "./recollection.ts";
 /** A run does not know another agent's endpoint. If this is too much, the agent says so. */
 const AGENT_ROOM = 16_000;
 
+/** For a model that stands in for an agent, and would otherwise report the agent's work as done. */
+const NO_TOOLS =
+  "The worker with the tools failed before it finished. You cannot call tools, so claim no action that is not shown here, and say what is left undone.";
+
 /**
  * All that a worker sees of a step, within its window. An agent gets it as one message. The
  * question is never clipped, since an answer to a part of it would pass for an answer to all.
@@ -18,7 +22,7 @@ const AGENT_ROOM = 16_000;
 export async function brief(
   context: ConductorContext,
   assignment: Assignment,
-  task: { place: { round: number }; subtask: string; seen: Done[] },
+  task: { place: { round: number }; worker: number; subtask: string; seen: Done[] },
 ): Promise<TextMessage[]> {
   const { effects, pool, prompts, recollection } = context;
   const worker = workerIn(pool, assignment.worker);
@@ -26,10 +30,12 @@ export async function brief(
     assignment.room ??
     ("model" in worker ? roomOf(endpointOf(effects.settings, worker.model)) : AGENT_ROOM);
   const earlier = await recollection.earlier(room);
+  const lacksTools = "model" in worker && "agent" in workerIn(pool, task.worker);
   const text = paragraphs(
     effects.input,
     await recollection.callsOfEarlierRuns(room),
     await recollection.callsBefore(task.place.round, room),
+    lacksTools ? NO_TOOLS : "",
   );
   // The estimate is high, so a long question may fit after all, and must not crowd out the rest.
   const tokens = Math.max(room, estimateTokens(text) + room / 4);

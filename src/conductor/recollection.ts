@@ -1,14 +1,12 @@
 import { changeText, RECORD_CHARACTERS, RECORD_OF } from "../runs/change-text.ts";
-import { abridged, type Change } from "../runs/changes.ts";
+import type { Change } from "../runs/changes.ts";
 import type { Effects } from "../runs/effects.ts";
 import { changesIn, type Done, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
-import type { Mark } from "../runs/journal.ts";
 import type { Clip } from "./fit.ts";
 
-/** What a conductor's prompts tell of the past. Each part is read once in an attempt. */
+/** What a conductor's prompts tell of the past. Earlier runs are read once in an attempt. */
 export class Recollection {
   readonly #effects: Effects;
-  readonly #workers = new Map<Mark, Promise<Change[]>>();
   #session: Promise<{ texts: Done[]; changes: Change[] }> | undefined;
 
   constructor(effects: Effects) {
@@ -32,7 +30,8 @@ export class Recollection {
    * a step sees the answers that its plan gives it.
    */
   async callsBefore(round: number, room: number): Promise<string> {
-    const { marks, journal } = this.#effects.attempt.record;
+    const { record } = this.#effects.attempt;
+    const { marks, journal } = record;
     const ends = marks.filter(({ type }) => type === "child.finished");
     const finished = ends.map(({ seq }) => journal.body<"child.finished">(seq));
     const failed = new Set(finished.filter(({ error }) => error).map(({ child }) => child));
@@ -40,18 +39,8 @@ export class Recollection {
       const started = type === "child.started" && journal.body<typeof type>(seq);
       return started && (started.round !== round || failed.has(started.child));
     });
-    const changes: Change[] = [];
-    for (const mark of told) changes.push(...(await this.#changesOf(mark)));
+    const changes = await this.#effects.changes(record, told);
     return RECORD_OF.thisTask(changeText(changes, charactersIn(room)));
-  }
-
-  #changesOf(started: Mark): Promise<Change[]> {
-    const effects = this.#effects;
-    const read = async () =>
-      abridged(await effects.changes(effects.attempt.record, [started]), RECORD_CHARACTERS);
-    const changes = this.#workers.get(started) ?? read();
-    this.#workers.set(started, changes);
-    return changes;
   }
 
   #earlierRuns() {

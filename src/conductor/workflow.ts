@@ -3,6 +3,7 @@ import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
 import type { Step } from "../api/workflow-events.ts";
 import { announce, type ConductorContext } from "./context.ts";
+import { workerIn } from "./pool.ts";
 import type { Done } from "./prompts.ts";
 import { runStep } from "./step.ts";
 
@@ -13,13 +14,17 @@ export async function runWorkflow(
   plan: Step[],
   previousAnswer: Json = null,
 ): Promise<Json> {
-  const { prompts, external } = context;
+  const { pool, prompts, external } = context;
   const { steps } = await announce(context, `round ${round} planned`, () => ({
     type: "workflow.planned",
     round,
     steps: plan,
   }));
   const previous: Done = { task: prompts.previousAnswer, reply: textOf(previousAnswer) };
+  const bearsOnAnswer = new Set([steps.length - 1]);
+  for (const step of bearsOnAnswer) {
+    for (const earlier of steps[step]?.access ?? []) bearsOnAnswer.add(earlier);
+  }
   const results: Promise<Done & { output: Json }>[] = [];
 
   const carryOut = async ({ worker, subtask, access, previous_answer }: Step, step: number) => {
@@ -34,7 +39,9 @@ export async function runWorkflow(
       seen,
       final,
     });
-    if (error && (final || external)) {
+    // An agent's step that no later one sees is there for what it does, and nobody would report it.
+    const isLost = "agent" in workerIn(pool, worker) && !bearsOnAnswer.has(step);
+    if (error && (final || external || isLost)) {
       throw new BatonError(
         "step_failed",
         `Step ${step} of round ${round} failed. ${error.message}`,

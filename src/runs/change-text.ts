@@ -1,4 +1,4 @@
-import { abridged, type Change, sizeOf } from "./changes.ts";
+import type { Change } from "./changes.ts";
 
 // How every policy, at every prompt version, tells a model what has been done already.
 
@@ -34,6 +34,35 @@ export function changeText(changes: Change[], characters = RECORD_CHARACTERS): s
   });
   return lines.join("\n");
 }
+
+/**
+ * Shortens a record to about `characters` of text. Each tool and outcome keeps its last call
+ * whatever the room, then its first, then its latest, in turn with the others. So one charge is
+ * not lost among a thousand notes, and it stays plain where each kind of call stopped.
+ */
+export function abridged(changes: Change[], characters: number): Change[] {
+  const kindOf = ({ server, tool, outcome }: Change) => JSON.stringify([server, tool, outcome]);
+  const ranked = [...Map.groupBy(changes, kindOf).values()].flatMap((calls) => {
+    const turns = [...calls.slice(-1), ...calls.slice(0, 1), ...calls.toReversed()];
+    return [...new Set(turns)].map((change, rank) => ({ change, rank, others: calls.length - 1 }));
+  });
+  const kept = new Set<Change>();
+  let left = characters;
+  for (const { change, rank, others } of ranked.sort((a, b) => a.rank - b.rank)) {
+    // The last of a kind also pays for the count of those that are left out.
+    left -= sizeOf(rank === 0 && others > 0 ? { ...change, skipped: changes.length } : change);
+    if (left < 0 && rank > 0) break;
+    kept.add(change);
+  }
+  const skipped = new Map<string, number>();
+  return changes.flatMap((change) => {
+    const before = (skipped.get(kindOf(change)) ?? 0) + (change.skipped ?? 0);
+    skipped.set(kindOf(change), kept.has(change) ? 0 : before + 1);
+    return kept.has(change) ? { ...change, arguments: undefined, skipped: before } : [];
+  });
+}
+
+const sizeOf = (change: Change) => mention(change).length + ", ".length;
 
 function mention({ server, tool, preview, reason, skipped }: Change): string {
   const gap = skipped ? `${skipped} more to ${server}/${tool}, then ` : "";

@@ -2,7 +2,8 @@ import { GRADE_LIMITS } from "../api/grades.ts";
 import type { JsonObject } from "../api/json.ts";
 import { clipEnd } from "../api/text.ts";
 import { type Call, ERROR_CODES } from "./call.ts";
-import { childSession } from "./delegate.ts";
+import { abridged } from "./change-text.ts";
+import { childSession, type FinishedChild } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import type { Mark } from "./journal.ts";
 import type { RunRecord } from "./run-record.ts";
@@ -38,14 +39,15 @@ const VALUE_CHARACTERS = 60;
 const REASON_CHARACTERS = 200;
 /** What is kept of a record that has grown too large to compare. */
 const ABRIDGED_CHARACTERS = 20_000;
-/** The punctuation around a call in a list. */
-const MENTION_CHARACTERS = 6;
 
-/** The record of a run and its workers, or of the part of it that `marks` are. */
+/**
+ * The record of a run and its workers, or of the part of it that `marks` are. With `brief`, a worker
+ * that has finished is not asked again, since its record was kept in short.
+ */
 export async function changesOf(
   record: RunRecord,
   world: World,
-  marks: Mark[] = record.marks,
+  { marks = record.marks, brief = false } = {},
 ): Promise<Change[]> {
   let changes: Change[] = [];
   let characters = 0;
@@ -61,10 +63,12 @@ export async function changesOf(
     if (change) add(change);
     if (mark.type !== "child.started") continue;
     const { child, round } = record.journal.body<"child.started">(mark.seq);
+    const end = record.find(String(mark.key).replace(/ started$/, ""));
+    const kept = brief && end ? record.journal.detail<FinishedChild>(end.seq).changes : undefined;
     const worker = world.relative(childSession(world.session, record.id, child));
     // Its cancel may still be in the outbox, and until that arrives it can make more calls.
-    if (record.ended && !record.children.get(child)?.finished) await worker.cancelChild();
-    for (const change of await worker.childChanges()) add({ ...change, round });
+    if (record.ended && !end) await worker.cancelChild();
+    for (const change of kept ?? (await worker.childChanges())) add({ ...change, round });
   }
   return changes;
 }
@@ -108,36 +112,6 @@ function previewOf(values: JsonObject): string {
   if (text.length <= PREVIEW_CHARACTERS) return text;
   const half = PREVIEW_CHARACTERS / 2;
   return clipEnd(text, half) + text.slice(-half).toWellFormed();
-}
-
-/**
- * Shortens a record to about `characters` of text. Each tool and outcome keeps its last call
- * whatever the room, then its first, then its latest, in turn with the others. So one charge is
- * not lost among a thousand notes, and it stays plain where each kind of call stopped.
- */
-export function abridged(changes: Change[], characters: number): Change[] {
-  const kindOf = ({ server, tool, outcome }: Change) => JSON.stringify([server, tool, outcome]);
-  const ranked = [...Map.groupBy(changes, kindOf).values()].flatMap((calls) => {
-    const turns = [...calls.slice(-1), ...calls.slice(0, 1), ...calls.toReversed()];
-    return [...new Set(turns)].map((change, rank) => ({ change, rank }));
-  });
-  const kept = new Set<Change>();
-  let left = characters;
-  for (const { change, rank } of ranked.sort((a, b) => a.rank - b.rank)) {
-    left -= sizeOf(change);
-    if (left < 0 && rank > 0) break;
-    kept.add(change);
-  }
-  const skipped = new Map<string, number>();
-  return changes.flatMap((change) => {
-    const before = (skipped.get(kindOf(change)) ?? 0) + (change.skipped ?? 0);
-    skipped.set(kindOf(change), kept.has(change) ? 0 : before + 1);
-    return kept.has(change) ? { ...change, arguments: undefined, skipped: before } : [];
-  });
-}
-
-export function sizeOf({ server, tool, preview, reason = "" }: Change): number {
-  return server.length + tool.length + preview.length + reason.length + MENTION_CHARACTERS;
 }
 
 /** The calls that were sent, once the servers have been asked about any that are unclassified. */

@@ -6,6 +6,8 @@ import type { Run } from "../api/runs.ts";
 import { NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
 import type { Wait } from "../api/waits.ts";
 import type { Attempt } from "./attempt.ts";
+import { abridged, RECORD_CHARACTERS } from "./change-text.ts";
+import type { Change } from "./changes.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import type { Meter } from "./meter.ts";
 import type { ParentReply } from "./parent-link.ts";
@@ -21,6 +23,9 @@ export interface Delegation {
 
 /** `acted`: whether it had called tools by the time it failed. */
 export type ChildOutcome = { output: Json } | { error: ErrorBody; acted: boolean };
+
+/** The detail of `child.finished`. Format 1 has no `changes`. */
+export type FinishedChild = ChildOutcome & { changes?: Change[] };
 
 /** No session that a caller names has a slash in its name. */
 export function childSession(parent: string, run: string, child: string): string {
@@ -38,8 +43,11 @@ export async function delegate(
 ): Promise<ChildOutcome> {
   const { attempt } = scope;
   const { record } = attempt;
-  const finished = attempt.recorded<ChildOutcome>(key);
-  if (finished) return finished;
+  const finished = attempt.recorded<FinishedChild>(key);
+  if (finished) {
+    const { changes: _, ...outcome } = finished;
+    return outcome;
+  }
 
   const started =
     record.find(`${key} started`) ??
@@ -61,13 +69,15 @@ export async function delegate(
     return { output: null, error: { code: error.code, message: error.message }, usage };
   });
   withdrawWaits(attempt, key);
-  const detail = error ? { error, acted: usage.tool_calls > 0 } : { output };
+  const session = scope.world.relative(childSession(scope.world.session, record.id, child));
+  const changes = abridged(await attempt.work(() => session.childChanges()), RECORD_CHARACTERS);
+  const outcome = error ? { error, acted: usage.tool_calls > 0 } : { output };
   attempt.append(key, {
     event: { type: "child.finished", child, usage, error: error ?? undefined },
-    detail,
+    detail: { ...outcome, changes },
   });
   scope.meter.childRests(child);
-  return detail;
+  return outcome;
 }
 
 /** Follows the child's run to its end, and meanwhile puts its questions to this run's caller. */

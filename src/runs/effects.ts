@@ -41,7 +41,7 @@ export interface Effects extends SessionView {
   delegate(key: string, delegation: Delegation): Promise<ChildOutcome>;
   /** A run makes at most one for each purpose. */
   taskCall(purpose: Purpose, call: ToolCall): Promise<CallResult>;
-  /** What a run of this session and its workers changed, may have, or were denied. */
+  /** What a run of this session and its workers changed, may have, or were denied, for a model. */
   changes(record: RunRecord, marks?: Mark[]): Promise<Change[]>;
   /** Those of its changes that were sent, for a grader. */
   classifiedChanges(record: RunRecord): Promise<Change[]>;
@@ -67,7 +67,8 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     call: (key, decide) => call(scope, key, decide),
     delegate: (key, delegation) => delegate(scope, key, delegation),
     taskCall: (purpose, named) => taskCall(scope, purpose, named),
-    changes: (record, marks) => attempt.work(() => changesOf(record, scope.world, marks)),
+    changes: (record, marks) =>
+      attempt.work(() => changesOf(record, scope.world, { marks, brief: true })),
     classifiedChanges: (record) => classifiedChanges(scope, record),
     loader: (names, style) => servers.loader(names, style),
     hintsOf: (tool) => servers.hintsOf(tool),

@@ -2,7 +2,8 @@ import type { Json } from "../api/json.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
 import { clipToTokens, FEWEST_TOKENS, levelOf } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
-import { abridged, type Change } from "./changes.ts";
+import { abridged } from "./change-text.ts";
+import type { Change } from "./changes.ts";
 import type { Effects } from "./effects.ts";
 
 // What a model is told of a session's earlier runs, when their own messages are not in its prompt.

@@ -246,6 +246,13 @@ test.each([
   expect(model.requests).toHaveLength(agent.max_turns ?? 3);
 });
 
+test("an answer in code does not end the run over a native call that came with it", async () => {
+  const both = { content: python('final_answer("Charged.")'), tool_calls: [charge(1)] };
+  const { session, mcp } = await setUp({ script: [both, python("shop.charge(n=1)"), "Done."] });
+  expect((await session.run()).output).toBe("Done.");
+  expect(mcp.shop.calls).toHaveLength(1);
+});
+
 test("a task far too long for the endpoint is not sent, though the endpoint would take it", async () => {
   const { session, model } = await setUpAgent(baton, { script: ["Done."] });
   for (const task of ["word ".repeat(60_000), "x".repeat(300_000)]) {

@@ -22,6 +22,10 @@ describe("what a worker has changed is told", () => {
     });
     await session.run();
     expect(requests.b.map(wholePrompt)).toEqual(Array(2).fill(expect.stringContaining(PAID)));
+    expect(requests.b.map((one) => wholePrompt(one).includes("cannot call"))).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test("to the review and to a later round, whose worker may then say so", async () => {
@@ -50,6 +54,14 @@ describe("what a worker has changed is told", () => {
       /Pay it\.\n\(I was stopped.*taken effect: bank\/pay.*may have taken effect: bank\/wire.*Well\?$/s,
     );
   });
+});
+
+test("a run fails if an agent's step does, and no later step would have said so", async () => {
+  const { session } = await withClerk({
+    policy: [plan([0, "pay"], [1, "thank"])],
+    models: { a: [DOWN], b: (request) => (/pay$/.test(lastMessage(request)) ? DOWN : "Thanks.") },
+  });
+  expect((await session.run()).error.message).toContain("Step 0 of round 1 failed");
 });
 
 describe("a session has one conversation", () => {

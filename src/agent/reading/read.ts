@@ -66,6 +66,12 @@ export async function read(reply: Reply, listener: Listener): Promise<Reading> {
     const native = await readNativeCalls(reply, text.slice(0, steps[0]?.start), listener);
     if (native) return native;
   }
+  // Calls that come with code are left for a later turn, and after an answer there is none.
+  const answers = steps.some((step) => step.kind === "code" && /\bfinal_answer\(/.test(step.code));
+  const calls = reply.message.tool_calls?.length || steps.some(({ kind }) => kind === "calls");
+  if (answers && calls && steps[0]?.kind === "code") {
+    return { kind: "mistake", why: WORDING.unclear(listener.calling), kept: text };
+  }
   if (steps.length > 0) return readSteps(text, steps, listener);
 
   const trimmed = text.trim();
