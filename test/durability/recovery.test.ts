@@ -55,6 +55,7 @@ test("a run that crashes on every attempt fails after a fixed number of them", a
     expect(await ended()).toMatchObject({ status: "failed", error: { code: "too_many_attempts" } });
   }
   expect(streaming.model.requests).toHaveLength(ATTEMPTS);
+  expect(await streaming.session.events("model.abandoned")).toHaveLength(ATTEMPTS);
   expect(computing.map(({ model }) => model.requests.length)).toEqual([1, 1]);
   expect(computing[1].mcp.bank.calls).toHaveLength(1);
   const faults = await rig.control("faults");
