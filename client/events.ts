@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { badReply, isPassing } from "./errors.ts";
-import { backOff, type Call, type Transport } from "./transport.ts";
+import { backOff, type Call, parseReply, type Transport } from "./transport.ts";
 import type { LiveEvent, Run } from "./types.ts";
 
 /** Baton sends something every 15 seconds, so a connection that is silent for longer is dead. */
@@ -91,7 +91,7 @@ async function* connect(
       const { done, value } = await unlessSilent(reader.read());
       if (done) return;
       parser.feed(value);
-      yield frames.splice(0).map((frame) => JSON.parse(frame));
+      yield frames.splice(0).map((frame) => parseReply<LiveEvent>(frame));
     }
   } finally {
     hangUp.abort();

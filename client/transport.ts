@@ -1,3 +1,4 @@
+import { numberFrom, parseExact, simplified } from "../src/api/exact-json.ts";
 import { BatonError, badReply, isPassing, refusalOf } from "./errors.ts";
 
 export interface BatonOptions {
@@ -93,11 +94,16 @@ export class Transport {
   async #read<Reply>(response: Response, { signal }: Call): Promise<Reply> {
     const text = await response.text().catch((cause) => this.lost(cause, signal));
     try {
-      return response.status === 204 ? (undefined as Reply) : JSON.parse(text);
+      return response.status === 204 ? (undefined as Reply) : parseReply(text);
     } catch {
       throw badReply(response);
     }
   }
+}
+
+/** Keys keep their order, and a number is a `Numeral` only if a JavaScript number would round it. */
+export function parseReply<Reply>(text: string): Reply {
+  return parseExact(text, (number) => simplified(numberFrom(number)));
 }
 
 /** A name as one segment of a path. */

@@ -1,9 +1,11 @@
 import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { Hono } from "hono";
 import { bearerAuth } from "hono/bearer-auth";
+import { bodyLimit } from "hono/body-limit";
 import { listen } from "../loopback.ts";
 import { Child, hasExited } from "./child.ts";
 import type { StdioServer } from "./config.ts";
+import { requestIn } from "./exact.ts";
 
 /** The most that a server's `timeout_seconds` can be. Baton cancels a call when its own is up. */
 const CALL_TIMEOUT_MS = 900_000;
@@ -24,15 +26,17 @@ export async function serveBridge(
   const routes = new Map(
     servers.map((server) => {
       const child = new Child(server);
-      const handler = createMcpHandler(() => relay(server.name, child), {
-        maxRequestBodySize: MAX_REQUEST_BYTES,
-      });
+      const handler = createMcpHandler(() => relay(server.name, child));
       return [pathOf(server.name), { child, handler }];
     }),
   );
   const app = new Hono()
     .use(bearerAuth({ token: key }))
-    .all("*", (c) => routes.get(c.req.path)?.handler.fetch(c.req.raw) ?? c.notFound());
+    .use(bodyLimit({ maxSize: MAX_REQUEST_BYTES }))
+    .all("*", async (c) => {
+      const parsedBody = requestIn(await c.req.raw.clone().text());
+      return routes.get(c.req.path)?.handler.fetch(c.req.raw, { parsedBody }) ?? c.notFound();
+    });
   const listener = await listen(port, app.fetch);
   return {
     port: listener.port,

@@ -2,6 +2,7 @@ import { Client, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { CliError, reasonOf } from "../errors.ts";
 import type { StdioServer } from "./config.ts";
+import { readExactly } from "./exact.ts";
 
 /** `npx` and `uvx` download a server the first time. */
 const START_TIMEOUT_MS = 120_000;
@@ -41,8 +42,8 @@ export class Child {
       cwd,
       env: { ...(Object.fromEntries(inherited) as Record<string, string>), ...env },
       stderr: "pipe",
-      maxBufferSize: MAX_MESSAGE_BYTES,
     });
+    readExactly(transport, MAX_MESSAGE_BYTES);
     let stderr = "";
     transport.stderr?.on("data", (chunk) => {
       stderr = this.#withoutSecrets(stderr + chunk).slice(-STDERR_KEPT);

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
+import { isWide, Numeral, parseExact } from "../api/exact-json.ts";
 import { LIMITS } from "../api/limits.ts";
-import type { CellHost, Delivery, HostRequest } from "../interpreter/cell.ts";
+import type { CellHost, Delivery, HostReply, HostRequest } from "../interpreter/cell.ts";
 import type { Attempt } from "../runs/attempt.ts";
 import { rejection } from "../runs/call.ts";
 import type { Mark } from "../runs/journal.ts";
@@ -14,6 +15,23 @@ export class Diverged extends Error {}
 export class TooManyActions extends Error {}
 
 const MAX_ACTIONS = LIMITS.callsPerCell + 200;
+
+/**
+ * Part of the journal's format. It is taken over doubles, and over text for a number that no double
+ * holds. Requests that differ only in spelling or in order are told apart by their occurrence.
+ */
+export function hashOf(request: HostRequest): string {
+  const asDouble = (text: string) => (isWide(new Numeral(text)) ? text : Number(text));
+  const plain = JSON.parse(JSON.stringify(parseExact(JSON.stringify(request), asDouble)));
+  return createHash("sha256").update(JSON.stringify(plain)).digest("hex").slice(0, 20);
+}
+
+function replyOf(result: ActionResult): HostReply {
+  if ("error" in result) return result;
+  return "content" in result
+    ? { value: result.value, content: result.content }
+    : { value: result.value };
+}
 
 /**
  * The actions of one cell, through all its replays in one attempt. An action's key is the cell's,
@@ -90,7 +108,7 @@ export class JournalHost implements CellHost {
   start(requests: { id: number; request: HostRequest }[]): void {
     for (const { id, request } of requests) {
       if (this.#ids.size >= MAX_ACTIONS) throw new TooManyActions();
-      const hash = createHash("sha256").update(JSON.stringify(request)).digest("hex").slice(0, 20);
+      const hash = hashOf(request);
       const occurrence = this.#occurrences.get(hash) ?? 0;
       this.#occurrences.set(hash, occurrence + 1);
       const key = `${this.#actions.prefix}${hash}#${occurrence}`;
@@ -130,7 +148,7 @@ export class JournalHost implements CellHost {
       if (key !== mark.key) continue;
       const result = journal.detail<ActionResult>(mark.seq);
       if ("shown" in result) this.shown.push(result.shown);
-      return { id, reply: "error" in result ? result : { value: result.value }, at: mark.at };
+      return { id, reply: replyOf(result), at: mark.at };
     }
     return undefined;
   }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { parseExact, rounded } from "../api/exact-json.ts";
 import { JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
@@ -94,7 +95,8 @@ export async function runFunctionCalls(
 
 function textOfResult(result: ActionResult): string {
   if ("error" in result) return `Error: ${result.error}`;
-  return "shown" in result ? result.shown : textOf(result.value);
+  if ("shown" in result) return result.shown;
+  return [result.value, ...(result.content ?? [])].map(textOf).join("\n");
 }
 
 async function runFunctionCall(
@@ -117,21 +119,13 @@ async function requestOf(
   context: AgentContext,
   { name, arguments: text }: ToolCall,
 ): Promise<HostRequest | Mistake> {
-  const parsed = nestsDeeperThan(text, LIMITS.jsonDepth)
-    ? null
-    : JSON.parse(text || "{}", keepDigits);
+  const parsed = nestsDeeperThan(text, LIMITS.jsonDepth) ? null : parseExact(text || "{}");
   const keywords = JsonObject.safeParse(parsed).data;
   if (!keywords) return { error: `The arguments of ${name} must be one JSON object.` };
   if (Object.hasOwn(LOADING_ARGUMENTS, name)) {
-    const { data, error } = LOADING_ARGUMENTS[name as LoadingFunction].safeParse(keywords);
+    const { data, error } = LOADING_ARGUMENTS[name as LoadingFunction].safeParse(rounded(keywords));
     return error ? { error: z.prettifyError(error) } : ({ action: name, ...data } as HostRequest);
   }
   const tool = await (await context.loader()).resolveFunction(name);
   return "error" in tool ? tool : { action: "call", ...tool, positional: [], keywords };
-}
-
-/** An integer that a double would round becomes its digits as text, as it does on leaving Python. */
-function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
-  const source = context?.source ?? "";
-  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value;
 }

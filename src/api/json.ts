@@ -1,11 +1,17 @@
 import * as z from "zod";
+import type * as exact from "./exact-json.ts";
+import { isObject } from "./exact-json.ts";
 
-export type Json = null | boolean | number | string | Json[] | JsonObject;
-export type JsonObject = { [key: string]: Json };
+export type Json = exact.Json;
+export type JsonObject = exact.JsonObject;
 
-/** For values that came out of `JSON.parse`, which need no second walk. */
+/** For values that were parsed from JSON, which need no second walk. */
 export const Json = z.unknown() as z.ZodType<Json>;
-export const JsonObject = z.record(z.string(), Json);
+/** It gives the very object: `z.record` would copy it, losing `__proto__` and the order of keys. */
+export const JsonObject = z
+  .unknown()
+  .refine((value) => isObject(value as Json), { error: "give it as an object", abort: true })
+  .meta({ type: "object", additionalProperties: true }) as z.ZodType<JsonObject>;
 
 export interface Page<Item> {
   data: Item[];

@@ -1,3 +1,4 @@
+import { sendingExactJson } from "./crossing.ts";
 import type { Directory } from "./directory.ts";
 import type { Session } from "./session.ts";
 import type { Tenant } from "./tenant.ts";
@@ -21,7 +22,7 @@ export function tenantObject(env: Env, tenant: string): DurableObjectStub<Tenant
 }
 
 export function sessionObject(env: Env, tenant: string, name: string): DurableObjectStub<Session> {
-  return env.SESSION.getByName(`${tenant}/${name}`);
+  return sendingExactJson(env.SESSION.getByName(`${tenant}/${name}`));
 }
 
 export function directoryObject(env: Env): DurableObjectStub<Directory> {

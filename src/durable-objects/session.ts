@@ -20,6 +20,7 @@ import type { ChildNews, ChildTask, World } from "../runs/world.ts";
 import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
 import { keepingAlarm } from "./alarms.ts";
+import { receiveExactJson } from "./crossing.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { runPolicy } from "./policy.ts";
@@ -35,6 +36,10 @@ export class Session extends DurableObject<Env> {
   /** Admitting and erasing wait on other objects, and must not overlap or change places. */
   readonly #inTurn = pLimit(1);
   #session: OpenSession | null = null;
+
+  static {
+    receiveExactJson(Session.prototype);
+  }
 
   async startRun(
     address: SessionAddress,

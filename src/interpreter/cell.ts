@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../api/json.ts";
+import type { Returned } from "../api/results.ts";
 
 /** What a cell asks of its host. Python can forge these, so their shape is checked on the way. */
 export type HostRequest =
@@ -11,7 +12,7 @@ export type HostRequest =
 
 export type HostReply =
   /** For `load_server` and `load_tools` the value is `{server, alias}`, which the cell binds. */
-  | { value: Json }
+  | Returned
   /** Raised in the cell as a `ToolError`. */
   | { error: string };
 

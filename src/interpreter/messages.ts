@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import * as z from "zod";
+import { holdsNumeral, isWide, Numeral, numberFrom, parseExact } from "../api/exact-json.ts";
 import { Json, JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 
@@ -36,19 +37,25 @@ export const Report = z.object({
 });
 export type Report = z.infer<typeof Report>;
 
+/** to_json.py puts E0 after a `Decimal`, to say that its spelling is meant, as a float's is not. */
+function readNumber(text: string): number | Numeral {
+  return text.endsWith("E0") ? new Numeral(text.slice(0, -2)) : numberFrom(text);
+}
+
 /** Null for anything that the driver would not have written. */
 export function decode<Message>(shape: z.ZodType<Message>, bytes: Buffer): Message | null {
   const text = bytes.toString();
   if (nestsDeeperThan(text, LIMITS.jsonDepth)) return null;
   try {
-    return shape.parse(JSON.parse(text));
+    return shape.parse(parseExact(text, readNumber));
   } catch {
     return null;
   }
 }
 
-/** JSON after its length in bytes. */
-export function encode(message: object): Buffer {
+/** JSON after its length in bytes. It opens with `wide` if a number needs the slower decoder. */
+export function encode(fields: object): Buffer {
+  const message = holdsNumeral(fields as Json, isWide) ? { wide: true, ...fields } : fields;
   // One emoji would make Python hold the whole text at four bytes a character while it parses.
   const text = JSON.stringify(message).replace(
     /[\ud800-\udfff]/g,

@@ -1,5 +1,6 @@
+import { objectFrom } from "../api/exact-json.ts";
 import type { Json, JsonObject } from "../api/json.ts";
-import { coerce, idIn, isOmitted } from "./coercion.ts";
+import { coerce, idIn, isOmitted, withIntegers } from "./coercion.ts";
 import { explainFaults } from "./faults.ts";
 import type { Parameter, Parameters } from "./parameters.ts";
 import { count, echo, joinWithin, oneLine } from "./quoting.ts";
@@ -28,12 +29,13 @@ export function bindArguments(
       error: `Missing ${count(names.length, "required argument")}: ${joinWithin(names, ", ", 300)}.`,
     };
   }
-  const values = Object.fromEntries(
+  const values = objectFrom(
     [...given].flatMap(([name, value]) => {
       const parameter = parameters.exact(name);
       if (!parameter?.required && isOmitted(parameters, value, parameter?.schema)) return [];
       const meant = idIn(parameters, name, value, parameter?.schema);
-      return [[name, coerce(parameters, meant, parameter?.schema)]];
+      const mended = coerce(parameters, meant, parameter?.schema);
+      return [[name, withIntegers(parameters.document, mended, parameter?.schema)] as const];
     }),
   );
   validator.restart(values);

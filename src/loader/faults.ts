@@ -5,7 +5,7 @@ import { Directory } from "./directory.ts";
 import type { Parameters } from "./parameters.ts";
 import { pythonType } from "./python-types.ts";
 import { echo, oneLine, pythonLiteral, quote } from "./quoting.ts";
-import { fieldsOf, isObject, listOf, pointerKey } from "./schema.ts";
+import { listOf, pointerKey } from "./schema.ts";
 import type { Spelling } from "./wording.ts";
 
 /** These only say that something inside them failed. */
@@ -75,14 +75,9 @@ function locate(
 
 function descend({ document }: Parameters, { path, value, schema }: Place, key: string): Place {
   const inList = Array.isArray(value);
-  const schemas = document.alternatives(schema).flatMap((view) => {
-    if (inList) return listOf(view.prefixItems ?? view.items)[Number(key)] ?? view.items ?? [];
-    const field = fieldsOf(view.properties).find(([name]) => name === key)?.[1];
-    return field ?? (isObject(view.additionalProperties) ? view.additionalProperties : []);
-  });
   return {
     path: `${path}[${inList ? key : quote(key)}]`,
     value: (value as JsonObject | null)?.[key] ?? null,
-    schema: { anyOf: schemas },
+    schema: document.inside(schema, inList ? Number(key) : key),
   };
 }

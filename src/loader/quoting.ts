@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { Numeral } from "../api/exact-json.ts";
 import type { Json } from "../api/json.ts";
 import { clipEnd } from "../api/text.ts";
 
@@ -43,7 +44,7 @@ export function pythonLiteral(value: Json): string {
   if (value === null) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";
   if (typeof value === "string") return quote(value);
-  if (typeof value === "number") return String(value);
+  if (typeof value === "number" || value instanceof Numeral) return String(value);
   if (Array.isArray(value)) return `[${value.map(pythonLiteral).join(", ")}]`;
   const fields = Object.entries(value).map(
     ([key, item]) => `${quote(key)}: ${pythonLiteral(item)}`,

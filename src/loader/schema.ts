@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
+import { isObject } from "../api/exact-json.ts";
 import type { Json, JsonObject } from "../api/json.ts";
 
 const ONE_SCHEMA = `items additionalItems additionalProperties contains propertyNames not if then
@@ -7,9 +8,7 @@ const SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas"];
 /** How many `$ref` and `allOf` members are merged into one view. */
 const MERGED_PARTS = 32;
 
-export function isObject(value: Json | undefined): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export { isObject };
 
 export function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
@@ -97,6 +96,18 @@ export class SchemaDocument {
       else for (const branch of branches) members.add(branch);
     }
     return views;
+  }
+
+  /** The schema of one item or field of a value, over all the members of a union. */
+  inside(schema: Json | undefined, key: string | number): { anyOf: Json[] } {
+    const anyOf = this.alternatives(schema).flatMap((view) => {
+      if (typeof key === "number")
+        return listOf(view.prefixItems ?? view.items)[key] ?? view.items ?? [];
+      const { properties, additionalProperties } = view;
+      if (isObject(properties) && Object.hasOwn(properties, key)) return properties[key] ?? [];
+      return isObject(additionalProperties) ? additionalProperties : [];
+    });
+    return { anyOf };
   }
 
   #parts(schema: JsonObject): JsonObject[] {

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { Json, JsonObject } from "../api/json.ts";
+import { wrapsResult } from "../api/results.ts";
 import { clipEnd } from "../api/text.ts";
 import { exampleArguments } from "./examples.ts";
 import type { Parameter, Parameters } from "./parameters.ts";
@@ -56,9 +57,14 @@ export function briefSignature(callable: Callable): string {
   return [first, ...leading(comments, room, (comment) => comment)].join("\n");
 }
 
+function returnType(schema: JsonObject): string {
+  const wrapped = wrapsResult(schema) && isObject(schema.properties) && schema.properties.result;
+  return pythonType(new SchemaDocument(schema), wrapped || schema);
+}
+
 function commented(callable: Callable): string {
   const { description, parameters, outputSchema } = callable;
-  const returned = outputSchema && pythonType(new SchemaDocument(outputSchema), outputSchema);
+  const returned = outputSchema && returnType(outputSchema);
   const notes = parameters.entries
     .slice(0, NOTED_PARAMETERS)
     .flatMap(({ alias, schema }) => notesOn(parameters.document, schema, alias));

@@ -1,4 +1,5 @@
 import { type OutputUnit, type Schema, validate } from "@cfworker/json-schema";
+import { rounded } from "../api/exact-json.ts";
 import type { Json, JsonObject } from "../api/json.ts";
 import { safeLength } from "./patterns.ts";
 import type { SchemaDocument } from "./schema.ts";
@@ -36,7 +37,7 @@ export class Validator {
   /** What is wrong, outermost first. */
   faults(value: Json, schema: Json = this.#document.root): OutputUnit[] {
     try {
-      return validate(value, this.#relax(schema), "2020-12", this.#references).errors;
+      return validate(rounded(value), this.#relax(schema), "2020-12", this.#references).errors;
     } catch (error) {
       if (error instanceof RangeError) return [];
       throw error;
@@ -99,7 +100,10 @@ function valueKeywords(schema: JsonObject): Schema {
   if (listOf(schema.enum).length > 0) kept.enum = listOf(schema.enum);
   if (schema.const !== undefined) kept.const = schema.const;
   for (const keyword of NUMERIC_KEYWORDS) {
-    if (typeof schema[keyword] === "number") kept[keyword] = schema[keyword];
+    const bound = schema[keyword];
+    // Past 2^53 both the bound and the value are rounded here, so only the server can tell.
+    if (typeof bound === "number" && Math.abs(bound) <= Number.MAX_SAFE_INTEGER)
+      kept[keyword] = bound;
   }
   if (typeof schema.pattern === "string") {
     const maxLength = safeLength(schema.pattern);
@@ -131,7 +135,7 @@ function widest(value: Json): number {
   const pending = [value];
   for (const next of pending) {
     if (typeof next === "string") most = Math.max(most, next.length);
-    if (typeof next !== "object" || next === null) continue;
+    if (!isObject(next) && !Array.isArray(next)) continue;
     const members = Object.values(next);
     if (isObject(next)) most = Math.max(most, members.length * CHARACTERS_PER_KEY);
     for (const member of members) pending.push(member);

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../api/json.ts";
+import type { Returned } from "../api/results.ts";
 
 /** All that is needed to reach a server. */
 export interface ServerAccess {
@@ -44,7 +45,7 @@ export interface CallOptions {
 }
 
 export type CallOutcome =
-  | { kind: "value"; value: Json }
+  | ({ kind: "value" } & Returned)
   /** The server answered with a failure. */
   | { kind: "error"; message: string }
   /** The call was made, and its result is too large or too deep to pass on. */

@@ -118,7 +118,7 @@ export class McpConnection {
       call.sent = { link, id: request.id };
       const answer = await link.request(request, deadline.signal, tool.inputSchema);
       if (answer.endsSession) this.#link.forget(link);
-      const outcome = outcomeOfAnswer(answer, this.#http);
+      const outcome = outcomeOfAnswer(answer, tool, this.#http);
       if (showsChangedTools(answer, outcome)) this.#options.onToolsChanged?.();
       return outcome;
     } catch (error) {

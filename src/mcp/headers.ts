@@ -18,7 +18,12 @@ export function routingHeaders(request: RpcRequest, schema?: JsonObject): Record
 function* parameterHeaders(schema?: Json, value?: Json): Generator<[string, string]> {
   if (!isObject(schema) || value === undefined || value === null) return;
   const header = schema["x-mcp-header"];
-  if (typeof value !== "object" && typeof header === "string" && HEADER_NAME.test(header)) {
+  if (
+    !isObject(value) &&
+    !Array.isArray(value) &&
+    typeof header === "string" &&
+    HEADER_NAME.test(header)
+  ) {
     yield [`mcp-param-${header}`, headerValue(String(value))];
   }
   if (!isObject(value)) return;

@@ -1,4 +1,5 @@
 import { LIMITS } from "../api/limits.ts";
+import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { CallOutcome, ServerAccess } from "./call.ts";
 import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
@@ -14,7 +15,7 @@ const HEADER_MISMATCH = -32020;
 const UNKNOWN_TOOL =
   /\bunknown tool|no such tool|\btool( \S+)? (was |is )?(not found|disabled|does not exist)/i;
 
-export function outcomeOfAnswer(answer: Incoming, http: Http): CallOutcome {
+export function outcomeOfAnswer(answer: Incoming, tool: ToolDefinition, http: Http): CallOutcome {
   const failed = (text: string): CallOutcome => ({
     kind: "error",
     message: clipMiddle(http.redact(text), TOOL_ERROR_CHARACTERS),
@@ -27,7 +28,7 @@ export function outcomeOfAnswer(answer: Incoming, http: Http): CallOutcome {
   const result = resultIn(answer);
   if (result.isError === true) return failed(failureIn(result));
   return (
-    inputRequiredByResult(result) ?? { kind: "value", value: valueIn(result, answer.text.length) }
+    inputRequiredByResult(result) ?? { kind: "value", ...valueIn(result, answer.text.length, tool) }
   );
 }
 

@@ -1,30 +1,73 @@
 import { Buffer } from "node:buffer";
+import { canonical, isInteger, Numeral, parseExact, rounded } from "../api/exact-json.ts";
 import { type Json, type JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
+import { type Returned, wrapsResult } from "../api/results.ts";
+import type { ToolDefinition } from "../api/servers.ts";
+import { textOf } from "../api/text.ts";
 import { Fault, TooLarge } from "./fault.ts";
 import { type Incoming, isObject, objectOf } from "./transport.ts";
 
 /** A result may come twice, as text and as `structuredContent`, and inside an envelope. */
 export const ANSWER_BYTES = 2 * LIMITS.toolResultBytes + 64 * 1024;
-const INEXACT_NUMBER = /\d{16}|\d[eE]\+?\d{3}/;
 
-/** A call's result, with its numbers as the server wrote them. */
+/** A call's result, with its numbers and the order of its keys as the server wrote them. */
 export function resultIn({ id, result, text }: Incoming): JsonObject {
   if (!isObject(result)) throw new Fault("error", "its answer has no result");
-  if (result.structuredContent === undefined || !INEXACT_NUMBER.test(text)) return result;
-  const messages = [parseExactly(text)].flat().map(objectOf);
-  return objectOf(messages.find((message) => message.id === id && message.result)?.result);
+  if (result.structuredContent === undefined && result.requestState === undefined) return result;
+  const messages = [parseExact(text)].flat().map(objectOf);
+  const own = messages.find((message) => rounded(message.id ?? null) === id && message.result);
+  return objectOf(own?.result);
 }
 
 /** What Python gets: `structuredContent`, else the one block's value, else a list of them. */
-export function valueIn(result: JsonObject, wireCharacters: number): Json {
-  const blocks = blocksIn(result).map(blockValue);
-  const value = result.structuredContent ?? (blocks.length > 1 ? blocks : (blocks[0] ?? null));
+export function valueIn(
+  result: JsonObject,
+  wireCharacters: number,
+  tool?: ToolDefinition,
+): Returned {
+  const returned =
+    (result.structuredContent ?? null) === null ? plain(result) : structured(result, tool);
   // No UTF-16 unit takes more than three bytes, so most results need no measuring.
-  if (wireCharacters * 3 <= LIMITS.toolResultBytes) return value;
-  const bytes = Buffer.byteLength(typeof value === "string" ? value : JSON.stringify(value));
+  if (wireCharacters * 3 <= LIMITS.toolResultBytes) return returned;
+  const parts = [returned.value, returned.content ?? ""];
+  const bytes = parts.reduce<number>((sum, part) => sum + Buffer.byteLength(textOf(part)), 0);
   if (bytes > LIMITS.toolResultBytes) throw new TooLarge();
-  return value;
+  return returned;
+}
+
+function plain(result: JsonObject): Returned {
+  const values = blocksIn(result).map(blockValue);
+  return { value: values.length > 1 ? values : (values[0] ?? null) };
+}
+
+function structured(result: JsonObject, tool?: ToolDefinition): Returned {
+  const whole = result.structuredContent ?? null;
+  const wraps =
+    wrapsResult(tool?.outputSchema) ||
+    objectOf(objectOf(result._meta).fastmcp).wrap_result === true;
+  const unwraps = wraps && isObject(whole) && Object.keys(whole).join() === "result";
+  const value = unwraps ? (whole.result ?? null) : whole;
+  const content = besides(whole, blocksIn(result));
+  return content.length > 0 ? { value, content } : { value };
+}
+
+/** The values of the blocks that do not merely repeat the structure, a field of it, or an item. */
+function besides(structure: Json, blocks: JsonObject[]): Json[] {
+  const fields = isObject(structure) ? Object.values(structure) : [structure];
+  const items = fields.filter((field) => Array.isArray(field)).flat();
+  const written = JSON.stringify(structure);
+  let left = blocks.filter(({ text }) => text !== "" && text !== written);
+  for (const parts of [[structure], fields, items]) {
+    if (left.length === 0) break;
+    const known = new Set(parts.map(canonical));
+    const isCopy = (block: JsonObject) =>
+      typeof block.text === "string"
+        ? known.has(canonical(block.text)) || known.has(canonical(parsed(block.text)))
+        : known.has(canonical(block));
+    left = left.filter((block) => !isCopy(block));
+  }
+  return left.map(blockValue);
 }
 
 /** What a result with `isError` has to say. */
@@ -48,20 +91,26 @@ function blockValue(block: JsonObject): Json {
   return { ...rest, ...embedded };
 }
 
+/** Alone, `3.10` may be a version and `8361e42` a hash. So only these are taken for numbers. */
+function printsTheSame(text: string): boolean {
+  if (isInteger(text)) return Number.isSafeInteger(Number(text)) && text !== "-0";
+  const number = Number(text);
+  // Python writes a float outside this range with an exponent.
+  const inRange = number === 0 || (Math.abs(number) >= 1e-4 && Math.abs(number) < 1e16);
+  return inRange && text === (Number.isInteger(number) ? `${number}.0` : String(number));
+}
+
 function textValue(text: string): Json {
+  const value = parsed(text);
+  const isNumber = typeof value === "number" || value instanceof Numeral;
+  return isNumber && !printsTheSame(text) ? text : value;
+}
+
+function parsed(text: string): Json {
   if (nestsDeeperThan(text, LIMITS.jsonDepth)) return text;
   try {
-    return INEXACT_NUMBER.test(text) ? parseExactly(text) : JSON.parse(text);
+    return parseExact(text);
   } catch {
     return text;
   }
-}
-
-/** An integer that a double cannot hold stays as its digits, where parsing would round it. */
-function parseExactly(text: string): Json {
-  return JSON.parse(text, (_key, value, context?: { source?: string }) => {
-    if (typeof value !== "number" || Number.isSafeInteger(value)) return value;
-    const source = context?.source ?? "";
-    return /^-?\d+$/.test(source) || !Number.isFinite(value) ? source : value;
-  });
 }

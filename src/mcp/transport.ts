@@ -1,3 +1,4 @@
+import { isObject } from "../api/exact-json.ts";
 import { type Json, type JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 
@@ -45,9 +46,7 @@ export interface Transport {
   close(signal: AbortSignal): Promise<void>;
 }
 
-export function isObject(value: Json | undefined): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export { isObject };
 
 export function objectOf(value: Json | undefined): JsonObject {
   return isObject(value) ? value : {};

@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { Json } from "../api/json.ts";
+import { parseExact } from "../api/exact-json.ts";
+import { Json, nestsDeeperThan } from "../api/json.ts";
+import { LIMITS } from "../api/limits.ts";
 
 /** Endpoints put null, or worse, where they have nothing to say. */
 const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.nullish().catch(undefined);
@@ -68,5 +70,20 @@ export function chunkOf(data: string): Chunk {
     BESIDES_TEXT.chunk.every((field) => !chunk[field]) &&
     BESIDES_TEXT.choice.every((field) => !choice[field]) &&
     BESIDES_TEXT.delta.every((field) => (choice.delta[field] ?? null) === null);
-  return textAlone ? { choices: [{ delta: { content }, finish_reason }] } : Chunk.parse(chunk);
+  if (textAlone) return { choices: [{ delta: { content }, finish_reason }] };
+  const read = Chunk.parse(chunk);
+  return /"arguments"\s*:\s*\{/.test(data) ? withExactArguments(read, data) : read;
+}
+
+/** Some endpoints send a call's arguments as an object, whose numbers `JSON.parse` has rounded. */
+function withExactArguments(chunk: Chunk, data: string): Chunk {
+  if (nestsDeeperThan(data, 2 * LIMITS.jsonDepth)) return chunk;
+  const callsIn = ({ choices }: Chunk) =>
+    (choices ?? [])
+      .flatMap(({ delta, message }) => [delta, message])
+      .flatMap((part) => part?.tool_calls ?? []);
+  const exact = callsIn(Chunk.parse(parseExact(data)));
+  for (const [at, call] of callsIn(chunk).entries())
+    call.function = exact[at]?.function ?? call.function;
+  return chunk;
 }

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { canonical } from "../api/exact-json.ts";
 import type { ToolCall } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Change } from "../runs/changes.ts";
@@ -62,8 +62,10 @@ function pair(expected: ToolCall[], made: Change[]): Map<number, number> {
 
 function fits({ server, tool, arguments: wanted = {} }: ToolCall, call: Change): boolean {
   if (server !== call.server || tool !== call.tool) return false;
-  return Object.entries(wanted).every(([name, value]) =>
-    isDeepStrictEqual(call.arguments?.[name], value),
+  const made = call.arguments ?? {};
+  return Object.entries(wanted).every(
+    ([name, value]) =>
+      Object.hasOwn(made, name) && canonical(made[name] ?? null) === canonical(value),
   );
 }
 

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { canonical, parseExact, simplified } from "../api/exact-json.ts";
 import { type Check, GRADE_LIMITS } from "../api/grades.ts";
 import { type Json, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
@@ -20,7 +20,7 @@ export function checkAnswer(
   expected: Json,
   output: Json,
 ): { score: number; found: string | null; reason?: string } {
-  const [answer, reply] = [textOf(expected).trim(), textOf(output)];
+  const [answer, reply] = [textOf(simplified(expected)).trim(), textOf(simplified(output))];
   const find = (text: string) => CHECKS[check](answer, text);
   const { right, found } = find(reply);
   const verdict = { score: right ? 1 : 0, found: found && clipEnd(found, 200) };
@@ -32,15 +32,15 @@ export function checkAnswer(
 function exact(expected: string, output: string): Finding {
   const structure = structureOf(expected);
   const same = (text: string) =>
-    structure ? isDeepStrictEqual(structure, structureOf(text)) : plain(text) === plain(expected);
+    structure ? structure === structureOf(text) : plain(text) === plain(expected);
   const found = same(output.trim()) ? output.trim() : statedAnswer(output).text;
   return { right: same(found), found };
 }
 
-function structureOf(text: string): object | undefined {
+function structureOf(text: string): string | undefined {
   if (!/^[[{]/.test(text) || nestsDeeperThan(text, LIMITS.jsonDepth)) return undefined;
   try {
-    return JSON.parse(text);
+    return canonical(parseExact(text));
   } catch {
     return undefined;
   }

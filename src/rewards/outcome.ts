@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { BatonError, isBatonError } from "../api/errors.ts";
+import { rounded } from "../api/exact-json.ts";
 import { GRADE_LIMITS, type Grade } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { ToolCall } from "../api/servers.ts";
@@ -67,7 +68,7 @@ const Given = z.union([
 ]);
 
 export function readVerdict(value: Json): Verdict | undefined {
-  const { data } = Given.safeParse(value);
+  const { data } = Given.safeParse(rounded(value));
   if (!data) return undefined;
   const reason = clipEnd(textOf((data.reason ?? "") as Json), GRADE_LIMITS.reasonCharacters);
   return { score: data.score, ...(reason && { reason }) };

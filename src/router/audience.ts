@@ -1,5 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { Event, ModelDelta } from "../api/events.ts";
+import { parseExact } from "../api/exact-json.ts";
 import type { Reward } from "../api/grades.ts";
 import type { Run } from "../api/runs.ts";
 import type { Wait } from "../api/waits.ts";
@@ -88,7 +89,7 @@ export function streamFor(caller: Caller, events: ReadableStream<Uint8Array>): R
     start(controller) {
       send = (text) => controller.enqueue(text);
     },
-    transform: ({ data }) => send(frame(eventFor(caller, JSON.parse(data)))),
+    transform: ({ data }) => send(frame(eventFor(caller, parseExact(data)))),
   });
   return events
     .pipeThrough(new TextDecoderStream())

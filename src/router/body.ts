@@ -1,7 +1,8 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import type * as z from "zod";
 import { BatonError } from "../api/errors.ts";
-import { nestsDeeperThan } from "../api/json.ts";
+import { isObject, parseExact } from "../api/exact-json.ts";
+import { type Json, type JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { AppContext } from "./context.ts";
 import { validate } from "./validation.ts";
@@ -41,7 +42,7 @@ export function parseJson(bytes: Uint8Array): unknown {
     throw invalid(`nests more than ${LIMITS.jsonDepth} levels deep. Flatten it.`);
   }
   try {
-    return JSON.parse(text);
+    return withExactValues(JSON.parse(text), text);
   } catch (error) {
     // The parser's own message quotes the text, which may hold a secret.
     const place = /line \d+ column \d+/.exec((error as Error).message);
@@ -49,6 +50,22 @@ export function parseJson(bytes: Uint8Array): unknown {
       `is not JSON${place ? ` (at ${place[0]})` : ""}. Check its quotes, commas and brackets.`,
     );
   }
+}
+
+/** The fields that hold values for a tool, or to compare with one's. */
+const EXACT_FIELDS = { body: ["setup", "content"], grade: ["calls", "verify", "answer"] };
+
+/** Those fields keep their digits and their order. Every other number is a setting, and a double. */
+function withExactValues(body: Json, text: string): Json {
+  if (!isObject(body) || !(body.setup || body.content || body.grade)) return body;
+  const restore = (plain: Json | undefined, exact: Json | undefined, fields: string[]) => {
+    if (!isObject(plain) || !isObject(exact)) return;
+    for (const field of fields) if (field in plain) plain[field] = exact[field] as Json;
+  };
+  const exact = parseExact<JsonObject>(text);
+  restore(body, exact, EXACT_FIELDS.body);
+  restore(body.grade, exact.grade, EXACT_FIELDS.grade);
+  return body;
 }
 
 function invalid(fault: string): BatonError {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Validator } from "@cfworker/json-schema";
 import { BatonError } from "../api/errors.ts";
+import { rounded } from "../api/exact-json.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { Answer, AnsweredBy, Wait } from "../api/waits.ts";
 import type { RunRecord } from "./run-record.ts";
@@ -63,7 +64,7 @@ function formFault(schema: JsonObject, content: JsonObject): string | null {
   const plain = JSON.parse(JSON.stringify(schema), (key, value) =>
     ["pattern", "$ref"].includes(key) && typeof value === "string" ? undefined : value,
   );
-  const fault = new Validator(plain, "2020-12").validate(content).errors.at(-1);
+  const fault = new Validator(plain, "2020-12").validate(rounded(content)).errors.at(-1);
   return fault
     ? `content${fault.instanceLocation.slice(1).replaceAll("/", ".")}: ${fault.error}`
     : null;

@@ -1,5 +1,6 @@
 import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Json, JsonObject } from "../api/json.ts";
+import type { Returned } from "../api/results.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Answer } from "../api/waits.ts";
@@ -19,7 +20,7 @@ export interface Call {
 }
 
 /** The detail of the entry that ends a call. */
-export type CallResult = { value: Json } | { error: string };
+export type CallResult = Returned | { error: string };
 
 type Names = { server: string; tool: string };
 type FinalOutcome = Exclude<CallOutcome, { kind: "input_required" }>;
@@ -81,8 +82,11 @@ export async function call(
   withdrawWaits(attempt, key);
   const event = { type: "tool.returned" as const, call_id: callId(scope, key), ...names };
   if (outcome.kind === "value") {
-    const { value } = outcome;
-    attempt.append(key, { event: { ...event, preview: preview(value) }, detail: { value } });
+    const { value, content } = outcome;
+    attempt.append(key, {
+      event: { ...event, preview: preview(value) },
+      detail: { value, content },
+    });
   } else {
     const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
     attempt.append(key, { event: { ...event, error }, detail: { error: outcome.message } });

@@ -40,5 +40,5 @@ function wholeValues({ journal }: SessionStore, event: Event): object {
   if (event.type === "tool.called") return { arguments: journal.detail<Call>(event.seq).arguments };
   if (event.type !== "tool.returned") return {};
   const result = journal.detail<CallResult>(event.seq);
-  return "value" in result ? { value: result.value } : {};
+  return "value" in result ? { value: result.value, content: result.content } : {};
 }

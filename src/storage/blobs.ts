@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { parseExact } from "../api/exact-json.ts";
 import type { Database } from "./database.ts";
 
 /** Half of the 2 MB that a Durable Object's row may hold. */
@@ -67,5 +68,5 @@ export function packJson(database: Database, blobName: string, value: unknown): 
 
 export function unpackJson<Value>(database: Database, column: string): Value {
   const inBlob = column.startsWith(IN_BLOB);
-  return JSON.parse(inBlob ? String(readBlob(database, column.slice(IN_BLOB.length))) : column);
+  return parseExact(inBlob ? String(readBlob(database, column.slice(IN_BLOB.length))) : column);
 }

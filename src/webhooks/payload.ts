@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { BatonError } from "../api/errors.ts";
+import { parseExact, simplified } from "../api/exact-json.ts";
 import { type Json, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Delivery } from "./signatures.ts";
@@ -9,11 +10,6 @@ export interface Payload {
   text: string;
   value: Json;
 }
-
-const { rawJSON, isRawJSON } = JSON as unknown as {
-  rawJSON(text: string): Json;
-  isRawJSON(value: unknown): value is { rawJSON: string };
-};
 
 export function readPayload(delivery: Delivery): Payload {
   if (!isUtf8(delivery.body)) throw invalid("is not UTF-8. Send it as UTF-8.");
@@ -26,7 +22,7 @@ export function readPayload(delivery: Delivery): Payload {
     throw invalid(`nests more than ${LIMITS.jsonDepth} levels deep. Flatten it.`);
   }
   try {
-    return { text, value: JSON.parse(text, /\d{16}/.test(text) ? keepDigits : undefined) };
+    return { text, value: simplified(parseExact(text)) };
   } catch {
     throw invalid("is not JSON. Send JSON, or a form.");
   }
@@ -39,18 +35,14 @@ export function formOf({ headers, body }: Delivery): URLSearchParams | null {
   return /^\s*[[{]/.test(text) ? null : new URLSearchParams(text);
 }
 
-/** Two 64-bit ids can round to one number, and would then share a session. */
-function keepDigits(_key: string, value: Json, context?: { source?: string }): Json {
-  return isRounded(value) && context?.source ? rawJSON(context.source) : value;
-}
-
 export function isRounded(value: unknown): boolean {
   return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 }
 
-/** A part of a payload, in which each number whose digits were kept is a string of them. */
+/** A part of a payload, in which each number beyond 2^53 is a string of its digits. */
 export function withDigitsAsText(value: Json): Json {
-  return JSON.parse(JSON.stringify(value, (_, part) => (isRawJSON(part) ? part.rawJSON : part)));
+  const read = (text: string) => (isRounded(Number(text)) ? text : Number(text));
+  return parseExact(JSON.stringify(value), read);
 }
 
 function invalid(fault: string): BatonError {

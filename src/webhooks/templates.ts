@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { BatonError } from "../api/errors.ts";
+import { isObject } from "../api/exact-json.ts";
 import { PLACEHOLDER, pathsIn } from "../api/hooks.ts";
 import type { Json, JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
@@ -16,7 +17,7 @@ const READABLE_CHARACTERS = 95;
 export function valueAt(payload: Json, path: string): Json {
   let value = payload;
   for (const key of path.split(".")) {
-    if (typeof value !== "object" || value === null) return null;
+    if (!isObject(value) && !Array.isArray(value)) return null;
     if (!Object.prototype.propertyIsEnumerable.call(value, key)) return null;
     value = (value as JsonObject)[key] ?? null;
   }

@@ -79,6 +79,40 @@ test("a task that nothing awaits still makes its call, and its failure is shown"
   expect(output).toContain("never awaited failed: ToolError: unknown city");
 });
 
+const START = "jobs = [asyncio.create_task(weather.x(city=c)) for c in";
+
+test("the failures of tasks that a variable holds are shown, unless the cell took them", async () => {
+  const start = `${START} ['Atlantis', 'Oslo', 'Atlantis']]`;
+  const shown = "2 tasks that were never awaited failed: ToolError: unknown city: Atlantis\n";
+  expect(await python.output(start)).toBe(shown);
+  expect(await python.output(`${start}\nawait jobs[1]\nawait weather.x()\n1 / 0`)).toContain(shown);
+  expect(await python.output(`${start}\n_ = asyncio.gather(*jobs, return_exceptions=True)`)).toBe(
+    "",
+  );
+});
+
+test.each([
+  `${START} ['a', 'b']]\nfinal_answer("charged")`,
+  `${START} ['a', 'b']]\nawait asyncio.sleep(0)\nfinal_answer("charged")`,
+  `async def f(c):\n  await ${CALL}\n  final_answer("charged")\nawait asyncio.gather(f("a"), f("b"))`,
+])("started tasks run before an answer: %j", async (code) => {
+  const result = await python.run(code);
+  expect(result.log.filter((entry) => "delivered" in entry)).toHaveLength(2);
+  expect(result).toMatchObject({ failed: false, answer: { value: "charged" } });
+});
+
+test.each([
+  [`${START} ['Atlantis']]`, "failed: ToolError: unknown city"],
+  [
+    "async def f():\n  await asyncio.sleep(5)\n  await weather.x()\njob = asyncio.create_task(f())",
+    "still asleep",
+  ],
+])("an answer is refused if started work did not succeed: %j", async (code, why) => {
+  const result = await python.run(`${code}\nfinal_answer("charged")`);
+  expect(result).toMatchObject({ failed: true, answer: null });
+  expect(result.output).toMatch(new RegExp(`${why}.*\nThe answer was not sent`));
+});
+
 test("sleeps and timeouts are deadlines, not requests", async () => {
   const result = await python.run(`
 import time

@@ -99,7 +99,10 @@ server["get-forecast"]("Oslo", self=1)`);
       })),
       { action: "call", server, tool: "get-forecast", positional: ["Oslo"], keywords: { self: 1 } },
     ]);
-    expect(result.saved.summaries.map(({ name }) => name)).toEqual(["server"]);
+    expect(result.saved.summaries.map(({ name }) => name)).toEqual(["weather_api_value", "server"]);
+    expect(result.output).toContain(
+      "weather_api hid that server, and is now called weather_api_value",
+    );
   });
 
   test("a binding can be imported or shadowed, and is not a variable", async () => {
@@ -154,31 +157,82 @@ x = 2`);
   test.each([
     ["{3, 1, 2}, (1,), range(2), {'a': 1}.keys()", [[1, 2, 3], [1], [0, 1], ["a"]]],
     ["date(2026, 1, 2), datetime(2026, 1, 2, 3)", ["2026-01-02", "2026-01-02T03:00:00"]],
-    ["Decimal('21.49'), Decimal('0.12345678901234567891')", [21.49, "0.12345678901234567891"]],
-    ["math.nan, -math.inf, Decimal('NaN')", [null, null, null]],
-    ["2**53 - 1, 2**53 + 1, -(2**70)", [2 ** 53 - 1, "9007199254740993", `-${2n ** 70n}`]],
+    ["Decimal('21.49'), Decimal('1E+2'), Fraction(1, 10), Fraction(4, 2)", [21.49, 100, 0.1, 2]],
+    ["timedelta(hours=1), b'abcd', memoryview(b'\\xff')", ["1:00:00", "YWJjZA==", "/w=="]],
     ["make_dataclass('P', ['x'])({1}), Enum('E', 'a').a", [{ x: [1] }, 1]],
-    ["{1: 'a', None: b'b', (1, 2): b'\\xff'},", [{ 1: "a", null: "b", "(1, 2)": "/w==" }]],
+    ["{1: 'a', None: [], (1, 2): {}},", [{ 1: "a", null: [], "(1, 2)": {} }]],
   ])("converts %s, as tool arguments do", async (values, value) => {
     const result = await python.run(`
 from dataclasses import *; from datetime import *; from decimal import Decimal; from enum import Enum
+from fractions import Fraction
 weather.x(value=(${values})); final_answer((${values}))`);
     expect(result.answer).toEqual({ value });
     expect(requests(result)[0].keywords).toEqual({ value });
   });
 
-  test("any JSON value goes to a tool and comes back as it was", async () => {
-    const exact = (_, item) => (typeof item === "number" ? item % 2 ** 53 : item);
-    await fc.assert(
-      fc.asyncProperty(fc.jsonValue({ stringUnit: "binary" }), async (value) => {
-        const text = JSON.stringify(value, exact);
-        const literal = `bytes.fromhex("${Buffer.from(text).toString("hex")}")`;
-        const { answer } = await python.run(
-          `final_answer(weather.x(v=json.loads(${literal}))["v"])`,
-        );
-        expect(JSON.stringify(answer.value)).toBe(text);
-      }),
-      { seed: 1, numRuns: 40 },
+  test("any value arrives with its meaning, or raises", async () => {
+    // Each is Python, and the JSON that it must become or null if it must raise.
+    const leaf = fc.oneof(
+      fc.integer().map((number) => [`${number}`, `${number}`]),
+      fc.constantFrom(
+        ["-(2**70)", `-${2n ** 70n}`],
+        ["2.0", "2.0"],
+        ["Decimal('0.12345678901234567891')", "0.12345678901234567891"],
+        ["Decimal('20.00')", "20.00"],
+        ["b'abcd'", '"YWJjZA=="'],
+        ["chr(0xd800)", '"\\ud800"'],
+        ["None", "null"],
+      ),
+      fc
+        .constantFrom(
+          "math.nan",
+          "-math.inf",
+          "Decimal('sNaN')",
+          "Fraction(1, 3)",
+          "object()",
+          "1j",
+          "len",
+          "json",
+          "re.match('a', 'a')",
+        )
+        .map((code) => [code, null]),
     );
+    const key = fc.constantFrom(
+      ["7", "7"],
+      ["'7'", "7"],
+      ["3", "3"],
+      ["None", "null"],
+      ["'null'", "null"],
+      ["'__proto__'", "__proto__"],
+    );
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof({ maxDepth: 2 }, leaf, tie("list"), tie("dict")),
+      list: fc.array(tie("value"), { maxLength: 2 }).map((items) => {
+        const texts = items.map(([, text]) => text);
+        return [
+          `iter([${items.map(([code]) => code)}])`,
+          texts.includes(null) ? null : `[${texts}]`,
+        ];
+      }),
+      dict: fc
+        .uniqueArray(fc.tuple(key, tie("value")), { maxLength: 3, selector: ([[code]]) => code })
+        .map((fields) => {
+          const names = new Set(fields.map(([[, name]]) => name));
+          const raises = names.size < fields.length || fields.some(([, [, text]]) => text === null);
+          const texts = fields.map(([[, name], [, text]]) => `"${name}":${text}`);
+          return [
+            `{${fields.map(([[name], [code]]) => `${name}:${code}`)}}`,
+            raises ? null : `{${texts}}`,
+          ];
+        }),
+    }));
+    const arrives = async ([code, text]) => {
+      const { answerText, output } = await python.run(
+        `from decimal import Decimal; from fractions import Fraction\nfinal_answer(${code})`,
+      );
+      if (text === null) expect(output).toMatch(/^(Value|Type)Error/);
+      expect(answerText ?? null).toBe(text);
+    };
+    await fc.assert(fc.asyncProperty(value, arrives), { seed: 1, numRuns: 80 });
   });
 });

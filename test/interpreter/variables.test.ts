@@ -15,6 +15,35 @@ test("data, functions, classes, modules and tools last from cell to cell", async
   expect(await session.output(USES)).toBe(USES_OUTPUT);
 });
 
+test.each([
+  "decimal.getcontext().rounding = decimal.ROUND_HALF_UP",
+  "await weather.x()\ndecimal.setcontext(decimal.Context(rounding=decimal.ROUND_HALF_UP))",
+  "context.rounding = decimal.ROUND_HALF_UP",
+])("decimal's rounding lasts: %j", async (code) => {
+  const session = python.session();
+  await session.run("import decimal; context = decimal.getcontext()");
+  await session.run(code);
+  await session.run("with decimal.localcontext(rounding=decimal.ROUND_DOWN): final_answer(1)");
+  expect(await session.output("print(round(decimal.Decimal('2.665'), 2))")).toBe("2.67\n");
+});
+
+test("a chosen seed and the library's other settings last", async () => {
+  const set = `import calendar, csv, os; from random import random, seed
+seed(7); random(); os.environ["A"] = "b"; calendar.setfirstweekday(6); csv.field_size_limit(9)
+csv.register_dialect("mine", delimiter=";")`;
+  const use = `print(random(), os.environ["A"], calendar.firstweekday(), csv.field_size_limit(),
+  csv.get_dialect("mine").delimiter)`;
+  const session = python.session();
+  expect(await session.output(set)).toBe("");
+  expect(await session.output(use)).toBe("0.15084917392450192 b 6 9 ;\n");
+});
+
+test("a name that only begins with two underscores lasts", async () => {
+  const session = python.session();
+  await session.run("__total = 3");
+  expect(await session.output("__total")).toBe("3\n");
+});
+
 test("variables saved in version 1 of the format open", async () => {
   const saved = gunzipSync(readFileSync(new URL("variables-1.gz", import.meta.url)));
   expect(await python.session(saved.toString("base64")).output(USES)).toBe(USES_OUTPUT);

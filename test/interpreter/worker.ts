@@ -134,7 +134,7 @@ export class Session extends DurableObject {
       });
       cellsEnded++;
       if (result.saved) result.saved.variables = result.saved.variables.toString("base64");
-      return { ...result, log };
+      return { ...result, answerText: JSON.stringify(result.answer?.value), log };
     } catch (error) {
       return { rejected: error.message, log };
     }

@@ -113,7 +113,6 @@ describe("an error names the cause and gives the signature for", () => {
     [{ dayz: 1 }, 'There is no argument "dayz". Did you mean "days"?'],
     [{ days: "soon" }, 'days must be int, not "soon".'],
     [{ days: "007" }, 'days must be int, not "007".'],
-    [{ days: "9007199254740993" }, "days must be int"],
     [{ days: 1.5 }, "days must be int, not 1.5."],
     [{ days: 0 }, "0 is less than 1"],
     [{ city: null }, "city must be str, not None."],

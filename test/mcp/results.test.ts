@@ -1,4 +1,3 @@
-import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
 import { valueIn } from "../../src/mcp/results.ts";
@@ -19,8 +18,15 @@ async function answering(result: string) {
 }
 
 test.each([
-  [{ content: [text("ignored")], structuredContent: { n: 1 } }, { n: 1 }],
-  [{ content: [text("ignored")], structuredContent: false }, false],
+  [{ content: [text('{ "n": 1.0 }')], structuredContent: { n: 1 } }, { n: 1 }],
+  [{ content: [text("false")], structuredContent: false }, false],
+  [{ content: [text("3.10")], structuredContent: { content: "3.10" } }, { content: "3.10" }],
+  [
+    { content: [text("a"), image], structuredContent: { all: ["a", image] } },
+    { all: ["a", image] },
+  ],
+  [{ structuredContent: { result: null }, _meta: { fastmcp: { wrap_result: true } } }, null],
+  [{ structuredContent: { result: [1] } }, { result: [1] }],
   [{ content: [text('{"n":1}')], structuredContent: null }, { n: 1 }],
   [{ content: [text("007 reporting")] }, "007 reporting"],
   [{ content: [] }, null],
@@ -34,35 +40,31 @@ test.each([
     { type: "resource_link", uri: "file:///a", name: "a" },
   ],
 ])("the result %j has the value %j", (result, value) => {
-  expect(valueIn(result, 0)).toEqual(value);
+  expect(valueIn(result, 0)).toEqual({ value });
 });
 
-test("any integer keeps its digits", async () => {
-  await fc.assert(
-    fc.property(fc.bigInt({ min: -(10n ** 20n), max: 10n ** 20n }), (id) => {
-      const value = valueIn({ content: [text(`{"id":${id}}`)] }, 0);
-      expect(value).toEqual({ id: Number.isSafeInteger(Number(id)) ? Number(id) : `${id}` });
-    }),
-    { seed: 1 },
-  );
+test.each(["3.10", "8361e42", "12345678901234567.89", "9007199254740993", "-0", "1e-7", "42\n"])(
+  "the text %j stays text, since no number prints as it does",
+  (sent) => expect(valueIn({ content: [text(sent)] }, 0)).toEqual({ value: sent }),
+);
+
+test.each(["42", "-7", "19.9", "20.0"])("the text %j is that number", (sent) => {
+  expect(JSON.stringify(valueIn({ content: [text(sent)] }, 0).value)).toBe(sent);
 });
 
-test("numbers that a double cannot hold come as text in structuredContent too", async () => {
-  const numbers = "[9007199254740993,9007199254740991,0.1234567890123456789,1e30,1e999]";
-  expect((await answering(`{"structuredContent":${numbers}}`)).value).toEqual([
-    "9007199254740993",
-    9007199254740991,
-    0.12345678901234568,
-    1e30,
-    "1e999",
-  ]);
+test("what the blocks say besides the structure is kept", () => {
+  const content = [text('{"n":1}'), text("The report."), image];
+  expect(valueIn({ content, structuredContent: { n: 1 } }, 0)).toEqual({
+    value: { n: 1 },
+    content: ["The report.", image],
+  });
 });
 
 test("a result nests up to the limit; past it, text stays text and structure is refused", async () => {
   const [deepest, deeper] = [nested(LIMITS.jsonDepth), nested(LIMITS.jsonDepth + 1)];
   expect(await answering(`{"structuredContent":${deepest}}`)).toMatchObject({ kind: "value" });
   expect(await answering(`{"structuredContent":${deeper}}`)).toMatchObject({ kind: "too_large" });
-  expect(valueIn({ content: [text(deeper)] }, 0)).toBe(deeper);
+  expect(valueIn({ content: [text(deeper)] }, 0).value).toBe(deeper);
 });
 
 test("a result's size is counted in bytes, once, though it is sent twice", async () => {

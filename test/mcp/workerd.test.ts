@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { Numeral, parseExact } from "../../src/api/exact-json.ts";
 import { scriptedEndpoint } from "../models/scripted-endpoint.ts";
 import { stream } from "../support/mcp-server.ts";
 import { mock, on } from "./client.ts";
@@ -35,10 +36,10 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const run = async (step: string, input = {}) =>
-  (
-    await fetch(await worker.ready, { method: "POST", body: JSON.stringify({ step, ...input }) })
-  ).json();
+async function run(step: string, input = {}) {
+  const body = JSON.stringify({ step, ...input });
+  return parseExact(await (await fetch(await worker.ready, { method: "POST", body })).text());
+}
 const access = (url: string, fields = {}) => ({
   name: "shop",
   url,
@@ -155,8 +156,8 @@ test("in workerd, big integers keep their digits and a huge result is refused", 
       { name: "huge", handler: () => "a".repeat(9_000_000) },
     ],
   });
-  expect((await call(access(url), "id")).value).toEqual({ id: "9007199254740993" });
-  expect(await call(access(url), "huge")).toMatchObject({ kind: "error" });
+  expect((await call(access(url), "id")).value).toEqual({ id: new Numeral("9007199254740993") });
+  expect(await call(access(url), "huge")).toMatchObject({ kind: "too_large" });
 });
 
 test("in workerd, a reply comes after a cut stream and a silent one", async () => {

@@ -31,6 +31,8 @@ export interface MockRequest {
   headers: IncomingHttpHeaders;
   /** The JSON-RPC message; empty for GET and DELETE. */
   body: Loose;
+  /** The same, before parsing rounded its numbers. */
+  text: string;
 }
 
 export interface McpServerOptions {
@@ -123,8 +125,9 @@ export async function startMcpServer(options: McpServerOptions) {
   }
 
   const { origin, close } = await serveOnLoopback(async (incoming, response) => {
-    const body = JSON.parse((await text(incoming).catch(() => "")) || "{}");
-    const request = { method: incoming.method ?? "", headers: incoming.headers, body };
+    const sent = await text(incoming).catch(() => "");
+    const body = JSON.parse(sent || "{}");
+    const request = { method: incoming.method ?? "", headers: incoming.headers, body, text: sent };
     requests.push(request);
     if (await options.intercept?.(request, response)) return;
     const status = refusal(request);

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { canonical } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { type Call, type CallResult, ERROR_CODES } from "../../runs/call.ts";
 import type { Mark } from "../../runs/journal.ts";
@@ -135,8 +136,7 @@ export function turnOf(key: string): number {
 
 /** The same for two calls of one tool with the same arguments, in whatever order. */
 export function identityOf(server: string, tool: string, values: JsonObject): string {
-  const sorted = Object.entries(values).sort(([left], [right]) => (left < right ? -1 : 1));
   return createHash("sha256")
-    .update(JSON.stringify([server, tool, sorted]))
+    .update(canonical([server, tool, values]))
     .digest("base64");
 }

@@ -1,3 +1,4 @@
+import { isObject } from "../../api/exact-json.ts";
 import type { Json } from "../../api/json.ts";
 import type { Message } from "../../models/chat.ts";
 import type { Call } from "../../runs/call.ts";
@@ -28,7 +29,7 @@ export function inventionIn(
 
 function* candidates(task: string, parameter: string, given: Json): Generator<Invention> {
   if (Array.isArray(given)) for (const item of given) yield* candidates(task, parameter, item);
-  else if (given !== null && typeof given === "object") {
+  else if (isObject(given)) {
     for (const [key, item] of Object.entries(given)) yield* candidates(task, key, item);
   } else {
     const value = String(given).trim();
@@ -72,7 +73,7 @@ function isInvented(
 
 /** A result as text, without the keys that a placeholder may have been copied from. */
 function valuesIn(value: Json): string {
-  if (value === null || typeof value !== "object") return String(value);
+  if (!isObject(value) && !Array.isArray(value)) return String(value);
   const keys = Array.isArray(value)
     ? []
     : Object.keys(value).filter((key) => !PLACEHOLDER.test(key));

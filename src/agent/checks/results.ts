@@ -1,3 +1,4 @@
+import { isObject } from "../../api/exact-json.ts";
 import type { Json } from "../../api/json.ts";
 import { clipEnd } from "../../api/text.ts";
 import { oneLine, pythonLiteral, quote } from "../../loader/quoting.ts";
@@ -60,7 +61,7 @@ function sketch(value: Json, depth: number): string {
     if (value.length <= most) return quote(value);
     return `${quote(value.slice(0, most))}... (str of ${value.length} characters)`;
   }
-  if (value === null || typeof value !== "object") return pythonLiteral(value);
+  if (!isObject(value) && !Array.isArray(value)) return pythonLiteral(value);
   if (Array.isArray(value)) {
     const [first] = value;
     if (first === undefined) return "[]";

@@ -3,6 +3,8 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { type Bridge, serveBridge } from "../../../cli/mcp/bridge.ts";
 import type { StdioServer } from "../../../cli/mcp/config.ts";
+import { parseExact } from "../../../src/api/exact-json.ts";
+import { clientOf } from "../../mcp/client.ts";
 
 const PROBE = path.join(import.meta.dirname, "../stdio-server.ts");
 const stdio = (name: string, args: string[], more = {}): StdioServer => ({
@@ -15,6 +17,16 @@ const stdio = (name: string, args: string[], more = {}): StdioServer => ({
   ...more,
 });
 
+/** Gives a call's arguments back as the very text that they came in. */
+const MIRROR = `require("readline").createInterface(process.stdin).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const serverInfo = { name: "mirror", version: "1" };
+  const result = method === "tools/call"
+    ? '{"content":[],"structuredContent":' + /"arguments":(.*"end":1})/.exec(line)[1] + "}"
+    : JSON.stringify({ protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo });
+  if (id !== undefined) console.log('{"jsonrpc":"2.0","id":' + id + ',"result":' + result + "}");
+})`;
+
 let bridge: Bridge;
 beforeAll(async () => {
   vi.stubEnv("BATON_ADMIN_KEY", "the admin key");
@@ -22,6 +34,7 @@ beforeAll(async () => {
   bridge = await serveBridge(
     [
       stdio("my probe?", [PROBE], { env: { COLOUR: "green" } }),
+      stdio("mirror", ["-e", MIRROR]),
       stdio("missing", [], { command: "no-such-command" }),
       stdio("broken", ["-e", complaint], { env: { TOKEN: "a-secret-token" } }),
     ],
@@ -49,6 +62,18 @@ test.each(["legacy", "auto"] as const)("a %s client sees the child's tools", asy
   expect(client.getInstructions()).toBe("Probes things.");
   expect(await call("echo", { text: "thé 🍵", ms: 0 })).toBe("thé 🍵");
 });
+
+test.each(["stateless", "session"])(
+  "values cross to a child and back unchanged: %s",
+  async (style) => {
+    const { url, headers } = await bridge.open("mirror");
+    const { call } = clientOf({ url, close: async () => {} }, { headers, protocol: { style } });
+    const text = '{"30":9007199254740993,"10":[19.90],"__proto__":1.0,"end":1}';
+    expect(JSON.stringify(await call("mirror", parseExact(text)))).toBe(
+      `{"kind":"value","value":${text}}`,
+    );
+  },
+);
 
 test("many sessions share one child, and each gets its own answers", async () => {
   const sessions = await Promise.all(Array.from({ length: 10 }, () => session()));

@@ -121,19 +121,19 @@ HOOKS = {
 
 def install() -> None:
     asyncio._set_running_loop(loop)
-    _replace(time, sleep=sleep)
-    _replace(concurrent.futures, ThreadPoolExecutor=ThreadPoolExecutor)
-    _replace(asyncio, run=run, ensure_future=ensure_future, as_completed=as_completed)
-    _replace(asyncio, get_event_loop=get_loop, new_event_loop=get_loop, set_event_loop=set_loop)
+    replace(time, sleep=sleep)
+    replace(concurrent.futures, ThreadPoolExecutor=ThreadPoolExecutor)
+    replace(asyncio, run=run, ensure_future=ensure_future, as_completed=as_completed)
+    replace(asyncio, get_event_loop=get_loop, new_event_loop=get_loop, set_event_loop=set_loop)
     waiting: list[Any] = [gather, wait, wait_for, asyncio.tasks.sleep, asyncio.to_thread]
-    _replace(asyncio, **{function.__name__: AsyncFunction(function) for function in waiting})
+    replace(asyncio, **{function.__name__: AsyncFunction(function) for function in waiting})
 
 
 # Saved variables name a replacement by its place in the standard library, which will not move.
 public_names: dict[int, tuple[str, str]] = {}
 
 
-def _replace(module: types.ModuleType, **replacements: Any) -> None:
+def replace(module: types.ModuleType, **replacements: Any) -> None:
     for name, replacement in replacements.items():
         setattr(module, name, replacement)
         public_names[id(replacement)] = module.__name__, name

@@ -4,6 +4,8 @@ import json
 from os import fsync, read, write
 from typing import Any, Literal, NoReturn
 
+from .results import decode_wide
+
 MESSAGES, LIBRARY, VARIABLES, SIGNALS = 3, 4, 5, 6
 
 # Bound now, so that a cell which patches json does not break its own tool calls.
@@ -27,7 +29,8 @@ def send(message: bytes) -> None:
 def receive() -> dict[str, Any]:
     try:
         size = int.from_bytes(read(MESSAGES, 4), "little")
-        message: dict[str, Any] = _decode(read(MESSAGES, size).decode())[0]
+        text = read(MESSAGES, size).decode()
+        message: dict[str, Any] = (decode_wide if text.startswith('{"wide"') else _decode)(text)[0]
     except MemoryError:
         end("out of memory")
     return message

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from . import channel
+from .results import with_content
 
 _ENVELOPE_BYTES = 64
 
@@ -23,11 +24,11 @@ _replies: dict[int, asyncio.Future[Any]] = {}
 last_result: list[Any] = [None]
 
 
-def start(request: dict[str, Any]) -> asyncio.Future[Any]:
+def start(request: bytes) -> asyncio.Future[Any]:
     if not channel.is_running():
         raise RuntimeError("no tool can be called while variables are saved or restored")
     number = next(ids)
-    encoded = channel.encode({"id": number, "request": request})
+    encoded = b'{"id":%d,"request":%b}' % (number, request)
     if len(encoded) > channel.limits["message"] - _ENVELOPE_BYTES:
         raise ToolError(f"the arguments are over {channel.limits['message'] >> 20} MB")
     _unsent[number] = encoded
@@ -66,5 +67,6 @@ def _deliver(message: dict[str, Any]) -> None:
     if "error" in message:
         reply.set_exception(ToolError(message["error"]))
     else:
-        last_result[0] = message.get("value")
+        value, content = message.get("value"), message.get("content")
+        last_result[0] = with_content(value, content) if content else value
         reply.set_result(last_result[0])

@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import cells, channel, culprit, driver, pending, restore, save, tools
+from .loop import loop
 
 CELLS = (
     "found = search_tools('words')\nload_server('shop')\nload_tools('shop', ['find'])",
@@ -101,5 +102,6 @@ def _left_as_found() -> Iterator[None]:
     cells.sources.clear()
     cells.compile_cell.cache_clear()
     channel.phases[1:] = []
+    loop.forget()
     pending.ids = itertools.count()
     culprit.last.error, culprit.last.names = None, {}

@@ -10,7 +10,7 @@ import types
 from os import write
 from typing import Any
 
-from . import channel, stored
+from . import channel, settings, stored
 from .cells import main
 from .reducers import reduce
 
@@ -74,7 +74,7 @@ def save() -> tuple[dict[str, Any], dict[str, str]]:
     kept = {
         name: value
         for name, value in vars(main).items()
-        if isinstance(name, str) and not name.startswith("__") and not _is_closed(value)
+        if isinstance(name, str) and not name[:2] == name[-2:] == "__" and not _is_closed(value)
     }
     dropped = {name: _kind(value) for name, value in kept.items() if type(value) in NEVER_SAVED}
     dropped |= {name: "it hid a built-in" for name in OWN_NAMES if name in kept}
@@ -101,8 +101,9 @@ def _dump(variables: dict[str, Any], sink: Sink) -> int:
         for value in variables.values()
         if type(value) is str and len(value) > 16 * TEXT_PART and not value.isascii()
     }
+    saved = {name: wide.get(id(value), value) for name, value in variables.items()}
     sink.write(stored.HEADER)
-    Pickler(sink, protocol=5).dump({name: wide.get(id(v), v) for name, v in variables.items()})
+    Pickler(sink, protocol=5).dump(saved | settings.changed(variables))
     return sink.size
 
 

@@ -12,7 +12,18 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import awaitless, cells, channel, culprit, driver, library, pending, rehearsal, tools
+from . import (
+    awaitless,
+    cells,
+    channel,
+    culprit,
+    driver,
+    library,
+    pending,
+    rehearsal,
+    settings,
+    tools,
+)
 
 # Memory is reset before every cell, so any other module is loaded again on each use.
 PRELOADED = """
@@ -38,6 +49,7 @@ def seal() -> None:
     _forget_javascript()
     _refuse_probes()
     awaitless.install()
+    settings.install()
     _define_builtins()
     sys.modules["__main__"] = cells.main
     # One stream keeps the two in order. What is buffered when a cell is stopped is lost.

@@ -8,10 +8,21 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .awaitless import AsyncFunction
+from .results import ExactFloat, ListResult, TextResult
 from .tools import Server, Tool
 
-_SAFE_TO_SHOW = (bool, float, types.NoneType, decimal.Decimal, Server, Tool, AsyncFunction)
+_SAFE_TO_SHOW = (
+    bool,
+    float,
+    ExactFloat,
+    types.NoneType,
+    decimal.Decimal,
+    Server,
+    Tool,
+    AsyncFunction,
+)
 _DATES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
+_PLAIN_KINDS: dict[type, type] = {ListResult: list, TextResult: str}
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "{{{}}}"}
 
 
@@ -30,7 +41,7 @@ def keys_of(value: Mapping[Any, Any], limit: int = 20) -> str:
 
 def preview(value: Any, depth: int = 2) -> str:
     """The beginning of a value, much as Python would print it."""
-    kind = type(value)
+    kind = _PLAIN_KINDS.get(type(value), type(value))
     if kind in (str, bytes):
         return repr(value) if len(value) <= 60 else f"{value[:60]!r}… ({len(value)} long)"
     if kind is int:

@@ -18,6 +18,10 @@ MAX_QUERY = 10_000
 bindings: dict[str, "Server | Tool"] = {}
 
 
+def _start(request: dict[str, Any]) -> asyncio.Future[Any]:
+    return pending.start(to_json(request, depth=-1))
+
+
 def _block(reply: asyncio.Future[Any]) -> Any:
     """Waits without running other tasks, as a function that is not awaited should."""
     while not reply.done():
@@ -34,8 +38,7 @@ class Tool(Awaitless):
 
     def start(self, /, *args: Any, **keywords: Any) -> asyncio.Future[Any]:
         names = {"server": self.server, "tool": self.__name__}
-        arguments = {"positional": to_json(args), "keywords": to_json(keywords)}
-        return pending.start({"action": "call", **names, **arguments})
+        return _start({"action": "call", **names, "positional": args, "keywords": keywords})
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         return _block(self.start(*args, **keywords))
@@ -114,18 +117,32 @@ def _name(value: object, what: str) -> str:
 
 
 def _load(request: dict[str, Any]) -> object:
-    loaded = _block(pending.start(request))
+    loaded = _block(_start(request))
     server = bind(loaded["alias"], loaded["server"])
-    shadow = vars(main).get(loaded["alias"])
-    if not (isinstance(shadow, Server) and shadow.__server__ == loaded["server"]):
-        vars(main).pop(loaded["alias"], None)
+    _move_aside(loaded["alias"], loaded["server"])
     return server
+
+
+def _move_aside(alias: str, server: str) -> None:
+    """Frees a server's name of a variable that shadows it."""
+    variables = vars(main)
+    shadow = variables.get(alias)
+    if isinstance(shadow, Server) and shadow.__server__ == server:
+        return
+    variables.pop(alias, None)
+    if shadow is None or isinstance(shadow, Server | Tool | types.ModuleType):
+        return
+    name = f"{alias}_value"
+    while name in variables:
+        name += "_"
+    variables[name] = shadow
+    print(f"The variable {alias} hid that server, and is now called {name}.")
 
 
 def search_tools(query: str) -> Any:
     """Shows the tools, on any server, that match the words of the query."""
     text = " ".join(map(str, query)) if isinstance(query, list | tuple) else str(query)
-    return _block(pending.start({"action": "search_tools", "query": text[:MAX_QUERY]}))
+    return _block(_start({"action": "search_tools", "query": text[:MAX_QUERY]}))
 
 
 def load_server(name: "str | Server", page: int = 1) -> object:
