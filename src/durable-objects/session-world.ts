@@ -31,6 +31,7 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
         followChild: (task, reply) => object.followChild({ ...address, session }, task, reply),
         answerChild: object.answerChild,
         childChanges: object.childChanges,
+        childActivity: object.childActivity,
         cancelChild: object.cancelChild,
         erase: object.erase,
       };

@@ -8,6 +8,7 @@ import type { Transcript } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
 import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
 import type { Answer } from "../api/waits.ts";
+import type { Activity } from "../runs/activity.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
 import type { Answerer } from "../runs/answers.ts";
 import type { Change } from "../runs/changes.ts";
@@ -123,6 +124,10 @@ export class Session extends DurableObject<Env> {
 
   async childChanges(): Promise<Change[]> {
     return this.#stored?.changesForParent() ?? [];
+  }
+
+  async childActivity(most: number): Promise<Activity> {
+    return (await this.#stored?.activityForParent(most)) ?? { lines: [], total: 0 };
   }
 
   cancelChild(): Promise<Run | null> {

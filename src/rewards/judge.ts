@@ -4,6 +4,7 @@ import { Category, type CategoryWeights, type Criterion, type Grade } from "../a
 import { clipEnd } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
+import type { Activity } from "../runs/activity.ts";
 import type { Effects } from "../runs/effects.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import { askJson, literal, stringRule } from "./ask-json.ts";
@@ -48,11 +49,12 @@ export async function judge(
   { rubric, weights = DEFAULT_WEIGHTS }: Grade,
   episode: Episode,
 ): Promise<Verdict> {
+  const activity = await effects.activity(episode.record, episode.round);
   const ask = <Value>(key: string, question: string, root: string, schema: z.ZodType<Value>) =>
     askJson(effects, `judge ${episode.round ?? 1}, ${key}`, {
       endpoint,
       judging: true,
-      messages: (room) => messagesOf(episode, question, room),
+      messages: (room) => messagesOf(episode, activity, question, room),
       grammar: `root ::= ${root}\n${MARK_RULES}`,
       schema,
     });
@@ -76,12 +78,17 @@ export async function judge(
 }
 
 /** The question comes last: the record has then had its say, and batches share a prefix. */
-function messagesOf(episode: Episode, question: string, room: number): Message[] {
+function messagesOf(
+  episode: Episode,
+  activity: Activity,
+  question: string,
+  room: number,
+): Message[] {
   const around = (trajectory: string): Message[] => [
     { role: "system", content: JUDGE },
     { role: "user", content: `${recordPrompt(trajectory)}\n\n${question}` },
   ];
-  return around(renderTrajectory(episode, room - estimateTokens(around(""))));
+  return around(renderTrajectory(episode, activity, room - estimateTokens(around(""))));
 }
 
 /** One request takes as many criteria as its reply, and a quarter of its window, have room for. */

@@ -1,5 +1,6 @@
 import type { ToolCall } from "../api/servers.ts";
 import type { Shelf } from "../interpreter/cell.ts";
+import { type Activity, activityOf } from "./activity.ts";
 import { type Asking, ask } from "./ask.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Call, type CallResult, call } from "./call.ts";
@@ -45,6 +46,8 @@ export interface Effects extends SessionView {
   changes(record: RunRecord, marks?: Mark[]): Promise<Change[]>;
   /** Those of its changes that were sent, for a grader. */
   classifiedChanges(record: RunRecord): Promise<Change[]>;
+  /** What a run of this session and its workers did, up to the end of a conductor's round. */
+  activity(record: RunRecord, round?: number): Promise<Activity>;
   loader: Servers["loader"];
   hintsOf: Servers["hintsOf"];
   /** Before computing that could crash the isolate, which would undo the writes of this turn. */
@@ -70,6 +73,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     changes: (record, marks) =>
       attempt.work(() => changesOf(record, scope.world, { marks, brief: true })),
     classifiedChanges: (record) => classifiedChanges(scope, record),
+    activity: (record, round) => attempt.work(() => activityOf(record, scope.world, { round })),
     loader: (names, style) => servers.loader(names, style),
     hintsOf: (tool) => servers.hintsOf(tool),
     stored: () => attempt.work(scope.world.stored),

@@ -5,6 +5,7 @@ import type { Database } from "../storage/database.ts";
 import { BlobShelf } from "../storage/shelf.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { sendCallback } from "../webhooks/callback.ts";
+import { type Activity, activityOf } from "./activity.ts";
 import { type Answerer, checkMayAnswer, isNewAnswer } from "./answers.ts";
 import { type Change, changesOf } from "./changes.ts";
 import { childSession } from "./delegate.ts";
@@ -132,6 +133,11 @@ export class OpenSession {
   async changesForParent(): Promise<Change[]> {
     const [row] = this.store.runs.after(0, 1);
     return row ? changesOf(this.store.record(row), this.#world) : [];
+  }
+
+  async activityForParent(most: number): Promise<Activity | undefined> {
+    const [row] = this.store.runs.after(0, 1);
+    return row && activityOf(this.store.record(row), this.#world, { most });
   }
 
   /** Without `run`, it follows the whole session for as long as the client stays. */

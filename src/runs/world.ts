@@ -3,6 +3,7 @@ import type { Answer } from "../api/waits.ts";
 import type { Catalog } from "../loader/catalog.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
 import type { Vault } from "../tenants/vault.ts";
+import type { Activity } from "./activity.ts";
 import type { Change } from "./changes.ts";
 import type { ChildReport, ParentReply } from "./parent-link.ts";
 import type { Parent } from "./run-store.ts";
@@ -29,6 +30,8 @@ export interface Relative {
   answerChild(run: string, wait: string, answer: Answer): Promise<void>;
   /** What the child's run and its own workers changed. Nothing, if it never began. */
   childChanges(): Promise<Change[]>;
+  /** What they did, in about `most` lines. */
+  childActivity(most: number): Promise<Activity>;
   /** Resolves once the run has ended. One that arrives later is never granted a model call. */
   cancelChild(): Promise<Run | null>;
   erase(): Promise<void>;

@@ -216,6 +216,23 @@ describe("the judge", () => {
     expect([model.requests.length, judge.requests.length]).toEqual([2, 3]);
   });
 
+  test("reads what a conductor's workers called, also when it grades afterwards", async () => {
+    const { session, tenant, judge, gradeLater } = await setUp([marks(1, 1, 1)], {
+      script: [plan([0, "Look."]), CALL, "7 degrees."],
+    });
+    const team = { kind: "conductor", model: "model", workers: [{ agent: "agent" }] };
+    await ok(tenant.put("/v1/agents/team", team));
+    const run = await session.run("How warm is Oslo?", { agent: "team", grade });
+    await ok(gradeLater(run, { grade }));
+    const call = {
+      call: "weather/forecast",
+      arguments: '{"city":"Oslo"}',
+      result: "Rain, 7 degrees",
+    };
+    const line = JSON.stringify({ ...call, in_step: "0" });
+    expect(judge.requests.map(lastMessage)).toEqual(Array(2).fill(expect.stringContaining(line)));
+  });
+
   test("decides whether a conductor's answer is right", async () => {
     const { session, tenant } = await setUp([marks(0, 1, 0.5)], {
       script: [plan([0, "Look."]), "Sunny."],

@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { renderTrajectory } from "../../src/rewards/trajectory.ts";
+import { activityOf } from "../../src/runs/activity.ts";
 
 // A crash and then a replay that goes another way leave such a call behind.
-test("a call that was sent and never returned is shown, and one that returned is shown once", () => {
+test("a call that was sent and never returned is shown, and one that returned is shown once", async () => {
   const names = { server: "bank", tool: "pay" };
   const entries = [
     ["a sent 0", "tool.called", { arguments: { to: "Ann" } }],
@@ -19,7 +20,10 @@ test("a call that was sent and never returned is shown, and one that returned is
       detail: (seq) => entries[seq][2],
     },
   };
-  const lines = renderTrajectory({ record, earlier: [], output: "Done." }, 4000).split("\n");
+  const activity = await activityOf(record, {}, {});
+  const lines = renderTrajectory({ record, earlier: [], output: "Done." }, activity, 4000).split(
+    "\n",
+  );
   expect(lines.slice(1, -1).map((line) => JSON.parse(line))).toEqual([
     { call: "bank/pay", arguments: '{"to":"Bo"}', error: "No result came." },
     { call: "bank/pay", arguments: '{"to":"Ann"}', result: "Paid" },
