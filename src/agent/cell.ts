@@ -96,9 +96,9 @@ export async function runCellTurn(
     turn,
     prompts.observation(context.agent, lines([output, ...notes]), effects.input),
   );
-  const { answer = null, saved = null } = result.status === "finished" ? result : {};
+  const { answer = null, saved = null, notices = [] } = result.status === "finished" ? result : {};
   const add: Message[] = answer
-    ? afterAnswer(lines([hidden]), answer.value)
+    ? afterAnswer(lines([...notices, hidden]), answer.value)
     : [{ role: "user", content: observation }];
   attempt.record.journal.atomically(() => {
     if (saved)

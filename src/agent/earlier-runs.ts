@@ -1,5 +1,5 @@
 import { LIMITS } from "../api/limits.ts";
-import { clipMiddle, textOf } from "../api/text.ts";
+import { clipMiddle } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { changeText } from "../runs/change-text.ts";
 import {
@@ -13,6 +13,7 @@ import {
 import type { RunRecord } from "../runs/run-record.ts";
 import type { ActionResult } from "./actions.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
+import { textOfResult } from "./functions.ts";
 import { WORDING } from "./reading/wording.ts";
 
 /** Of the context, what the runs of conductors may take. */
@@ -54,7 +55,7 @@ function missingResults({ effects, prompts }: AgentContext, record: RunRecord): 
   return last.tool_calls.map(({ id }, index) => {
     const key = `${turn} call ${index}`;
     const end = record.find(key);
-    const result = end && textOf(record.journal.detail<ActionResult>(end.seq));
+    const result = end && textOfResult(record.journal.detail<ActionResult>(end.seq));
     const lack = record.find(`${key} sent 0`) ? prompts.interruptedCall : WORDING.unsentCall;
     const content = clipMiddle(result ?? lack, LIMITS.cellOutputCharacters);
     return { role: "tool", tool_call_id: id, content };

@@ -93,7 +93,7 @@ export async function runFunctionCalls(
   return { output, failed: results.every(({ failed }) => failed) };
 }
 
-function textOfResult(result: ActionResult): string {
+export function textOfResult(result: ActionResult): string {
   if ("error" in result) return `Error: ${result.error}`;
   if ("shown" in result) return result.shown;
   return [result.value, ...(result.content ?? [])].map(textOf).join("\n");

@@ -87,6 +87,8 @@ export type CellResult =
       /** What it printed, its last value and any error or notice, clipped for the model. */
       output: string;
       failed: boolean;
+      /** What it could not keep or restore. These are in `output` too. */
+      notices: string[];
       /** The name behind a `NameError` or `ModuleNotFoundError`, which may be a tool's. */
       unknownName: string | null;
       /** If it failed for want of files or a network, words to search for the tool by. */

@@ -68,6 +68,7 @@ function resultOf(process: Process, cell: Cell): CellResult {
         status: "finished",
         output: process.output.render(error === null ? notices : [error, ...notices]),
         failed: error !== null,
+        notices,
         unknownName,
         wanted,
         answer,

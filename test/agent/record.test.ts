@@ -109,10 +109,10 @@ describe("a cell", () => {
 
   test("that fails lists its writes, idempotent ones too, with every argument", async () => {
     const told = await toldOf(
-      'for n in range(30): shop.charge(n=n)\nshop.set_price(why="w" * 900, cents=5)\nshop.look()\n1 / 0',
+      'for n in range(30): shop.charge(n=n)\nshop.set_price(why="w" * 900, cents=2**53 + 1)\nshop.look()\n1 / 0',
     );
     expect(told.match(/shop\/charge/g)).toHaveLength(30);
-    expect(told).toMatch(/shop\/set_price \{"why":"w+…","cents":5\}\.\n/);
+    expect(told).toMatch(/shop\/set_price \{"why":"w+…","cents":9007199254740993\}\.\n/);
     expect(told).not.toContain("shop/look");
   });
 
@@ -134,6 +134,15 @@ describe("a cell", () => {
     await session.run();
     expect(lastMessage(model.requests[1])).toContain("already taken effect: shop/charge");
     expect(mcp.shop.calls).toHaveLength(1);
+  });
+
+  test("that answers and drops a variable leaves the notice for the next turn", async () => {
+    const cell = python("rows = (n for n in range(3))\nfinal_answer(3)");
+    const { session, model } = await setUp({ script: [cell, "Ok."] });
+    expect((await session.run()).output).toBe(3);
+    await session.run("Show the rows.");
+    expect(wholePrompt(model.requests[1])).toMatch(/Not kept for later cells: rows.*\n3\nShow the/);
+    expectAlternating(model.requests[1]);
   });
 
   test("that swallows a denial cannot hide it from the model", async () => {
