@@ -1,3 +1,4 @@
+import { Numeral } from "../../src/api/exact-json.ts";
 import { answerFault, type Check } from "../../src/api/grades.ts";
 import type { Json } from "../../src/api/json.ts";
 import { textOf } from "../../src/api/text.ts";
@@ -33,6 +34,7 @@ const CELL_ERROR = /^#(?:#{2,}|N\/A|(?:REF|VALUE|NUM|DIV\/0)!|NAME\?)$/;
 
 export function answerOf({ fields }: Row): Json | undefined {
   const answer = ANSWER_NAMES.map((name) => fields.get(name)).find((value) => value !== undefined);
+  if (answer instanceof Numeral) return answer.text;
   // GSM8K's own files give the working, and then "#### 18".
   return typeof answer === "string" ? answer.split("\n#### ").at(-1)?.trim() : answer;
 }

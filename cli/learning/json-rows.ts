@@ -1,4 +1,5 @@
 import { applyEdits, modify, printParseErrorCode, visit } from "jsonc-parser";
+import { parseExact, simplified } from "../../src/api/exact-json.ts";
 import { type Json, type JsonObject, nestsDeeperThan } from "../../src/api/json.ts";
 import { LIMITS } from "../../src/api/limits.ts";
 import { CliError, reasonOf } from "../errors.ts";
@@ -71,12 +72,10 @@ export function readJsonArray(file: string, text: string): Sheet {
   };
 }
 
-/** An integer that a double cannot hold becomes a string of its digits. */
+/** A number that a double cannot hold keeps its digits, as it does in the call that it is compared with. */
 export function parseJson(text: string): Json {
   if (nestsDeeperThan(text, LIMITS.jsonDepth)) throw new Error(TOO_DEEP);
-  return JSON.parse(text, (_, value: unknown, context?: { source?: string }) =>
-    Number.isInteger(value) && !Number.isSafeInteger(value) ? context?.source : value,
-  );
+  return simplified(parseExact(text));
 }
 
 function rowOf(pieces: string[], at: number, line: number): Row {

@@ -147,6 +147,16 @@ test("a long integer keeps its digits, and a rubric changes nothing else in its 
   expect(readTasks(file, {})[0].grade.answer).toBe("12345678901234567890");
 });
 
+test("a long id in an expected call stays a number", () => {
+  const calls = '[{"server":"shop","tool":"remove","arguments":{"id":9007199254740993}}]';
+  for (const file of [
+    fileOf("t.jsonl", `{"task": "Remove it.", "calls": ${calls}}`),
+    fileOf("t.csv", Papa.unparse([{ task: "Remove it.", calls }])),
+  ]) {
+    expect(JSON.stringify(readTasks(file, {})[0].grade.calls)).toBe(calls);
+  }
+});
+
 test("saving rubrics in CSV loses no row and no cell", async () => {
   const cell = fc.string({ unit: fc.constantFrom(...'ab ,;\t"\n=é0') });
   const rows = fc.array(fc.tuple(cell, cell, cell), { minLength: 1 });
