@@ -2,6 +2,6 @@ export { Baton } from "./baton.ts";
 export type { Collection, Configuration, Search } from "./configuration.ts";
 export { BatonError } from "./errors.ts";
 export { all } from "./pages.ts";
-export type { FollowOptions, RunOptions, Session, WaitOptions } from "./session.ts";
+export type { FollowOptions, History, RunOptions, Session, WaitOptions } from "./session.ts";
 export type { BatonOptions } from "./transport.ts";
 export type * from "./types.ts";

@@ -16,6 +16,7 @@ import type {
   Transcript,
   UndeliveredCallback,
   Variable,
+  WholeEvent,
 } from "./types.ts";
 
 export interface WaitOptions {
@@ -30,8 +31,15 @@ export interface RunOptions extends WaitOptions {
 
 export type FollowOptions = Cursor & WaitOptions;
 
+/** The stored events of a session, or of an agent worker. */
+export interface History {
+  listEvents(query?: PageQuery): Promise<Page<Event>>;
+  /** One event, with a call's whole arguments or result. */
+  getEvent(seq: number): Promise<WholeEvent>;
+}
+
 /** One conversation. Its first run creates it. */
-export class Session {
+export class Session implements History {
   readonly name: string;
   readonly #transport: Transport;
   readonly #path: string;
@@ -104,6 +112,24 @@ export class Session {
     return this.#get(`${this.#path}/events`, query);
   }
 
+  getEvent(seq: number): Promise<WholeEvent> {
+    return this.#get(`${this.#path}/events/${seq}`);
+  }
+
+  /**
+   * What an agent worker of a run did. Makes no call.
+   *
+   * @example
+   * if (event.type === "child.started") await session.child(event.run, event.child).listEvents();
+   */
+  child(run: string, child: string): History {
+    const path = `${this.#runPath(run)}/children/${segment(child)}/events`;
+    return {
+      listEvents: (query) => this.#get(path, query),
+      getEvent: (seq) => this.#get(`${path}/${seq}`),
+    };
+  }
+
   state(): Promise<SessionState> {
     return this.#get(this.#path);
   }
@@ -116,7 +142,7 @@ export class Session {
     return (await this.#get<Page<UndeliveredCallback>>(`${this.#runPath(run)}/callbacks`)).data;
   }
 
-  /** The reply's body is all of the session, as JSON Lines. */
+  /** The reply's body is all of the session and its workers, as JSON Lines. */
   export(): Promise<Response> {
     return this.#transport.send({ method: "GET", path: `${this.#path}/export` });
   }

@@ -63,8 +63,8 @@ export interface UsageQuery extends PageQuery {
 
 export type LiveEvent = Event | ModelDelta;
 
-/** With a `tool.called`'s `arguments`, or a `tool.returned`'s `value`. */
-export type WholeEvent = Event & { arguments?: JsonObject; value?: Json };
+/** With a `tool.called`'s `arguments`, or a `tool.returned`'s `value` and any other `content`. */
+export type WholeEvent = Event & { arguments?: JsonObject; value?: Json; content?: Json[] };
 
 export type Identity = z.output<typeof replies.Identity>;
 export type Agent = agents.Agent & { shared: boolean };

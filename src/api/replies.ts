@@ -133,5 +133,9 @@ export const WholeEvent = z.intersection(
   z.object({
     arguments: JsonObject.optional().describe("Of a `tool.called`."),
     value: Json.optional().describe("Of a `tool.returned` that has no error."),
+    content: z
+      .array(Json)
+      .optional()
+      .describe("What else that result said, beside a structured `value`."),
   }),
 );

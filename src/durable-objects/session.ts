@@ -12,7 +12,7 @@ import type { Activity } from "../runs/activity.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
 import type { Answerer } from "../runs/answers.ts";
 import type { Change } from "../runs/changes.ts";
-import { exportSession } from "../runs/export.ts";
+import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/export.ts";
 import { SESSION_FORMAT } from "../runs/format.ts";
 import type { ParentReply } from "../runs/parent-link.ts";
 import { OpenSession } from "../runs/session.ts";
@@ -87,6 +87,10 @@ export class Session extends DurableObject<Env> {
     return this.#existing.store.journal.page(after, limit);
   }
 
+  getEvent(seq: number): Event {
+    return wholeEvent(this.#existing.store, seq);
+  }
+
   followEvents(after: number): ReadableStream<Uint8Array> {
     return this.#existing.stream(after);
   }
@@ -99,8 +103,8 @@ export class Session extends DurableObject<Env> {
     return this.#existing.undeliveredCallbacks(run);
   }
 
-  export(): ReadableStream<Uint8Array> {
-    return exportSession(this.#existing.store);
+  export(address?: ChildAddress): Export {
+    return exportSession(this.#existing.store, address);
   }
 
   async followChild(

@@ -8,6 +8,7 @@ import { configurationRoutes } from "./configuration.ts";
 import { consoleRoutes } from "./console.ts";
 import type { AppEnv } from "./context.ts";
 import { gatewayRoutes } from "./gateway/routes.ts";
+import { historyRoutes } from "./history.ts";
 import { deliveryRoutes, hookRoutes } from "./hooks.ts";
 import { learningRoutes } from "./learning.ts";
 import { oauthRoutes } from "./oauth.ts";
@@ -47,6 +48,7 @@ app.route("/v1", openAiRoutes);
 app.route("/v1/hooks", hookRoutes);
 app.route("/v1/sessions", sessionListRoutes);
 app.route("/v1/sessions", sessionRoutes);
+app.route("/v1/sessions", historyRoutes);
 
 app.onError(replyWithError);
 app.notFound((context) => {

@@ -81,10 +81,6 @@ export const sessionRoutes = new Hono<AppEnv>()
   .get("/:session/variables", async (context) =>
     json({ data: await ask(context, (session) => session.listVariables()), next: null }),
   )
-  .get("/:session/export", async (context) => {
-    const lines = await ask(context, (session) => session.export());
-    return new Response(lines, { headers: { "content-type": "application/x-ndjson" } });
-  })
   .get("/:session", async (context) => json(await ask(context, (session) => session.summary())));
 
 /** Every method of a session is harmless to repeat, so a deploy need not fail a request. */

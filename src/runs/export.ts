@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { BatonError } from "../api/errors.ts";
 import type { Event } from "../api/events.ts";
 import type { Call, CallResult } from "./call.ts";
 import type { Journal } from "./journal.ts";
@@ -6,17 +7,47 @@ import type { SessionStore } from "./session-store.ts";
 
 const PAGE = 100;
 
-/** All of a session as JSON Lines, read from storage only as fast as the client takes it. */
-export function exportSession(store: SessionStore): ReadableStream<Uint8Array> {
-  const lines = records(store);
-  return new ReadableStream({
+/** An agent worker's session, by the run that a caller knows and the path from it, as in `child_5.child_3`. */
+export interface ChildAddress {
+  run: string;
+  child: string;
+}
+
+export interface Export {
+  /** JSON Lines, read from storage only as fast as the client takes them. */
+  lines: ReadableStream<Uint8Array>;
+  children: ChildAddress[];
+}
+
+/** All of a session. A child's lines are wrapped, so that no reader takes them for its parent's. */
+export function exportSession(store: SessionStore, address?: ChildAddress): Export {
+  const all = records(store);
+  const lines = new ReadableStream({
     type: "bytes",
     pull(controller) {
-      const { done, value } = lines.next();
-      if (done) controller.close();
-      else controller.enqueue(new TextEncoder().encode(`${JSON.stringify(value)}\n`));
+      const { done, value } = all.next();
+      if (done) return controller.close();
+      const line = address ? { child: { of: address.run, name: address.child, ...value } } : value;
+      controller.enqueue(new TextEncoder().encode(`${JSON.stringify(line)}\n`));
     },
   });
+  const children = store.journal.seqsOf(["child.started"]).map((seq) => {
+    const { run, child } = eventAt(store, seq) as Extract<Event, { type: "child.started" }>;
+    return address ? { run: address.run, child: `${address.child}.${child}` } : { run, child };
+  });
+  return { lines, children };
+}
+
+export function wholeEvent(store: SessionStore, seq: number): Event {
+  const event = eventAt(store, seq);
+  return { ...event, ...wholeValues(store, event) };
+}
+
+function eventAt({ journal }: SessionStore, seq: number): Event {
+  const [event] = journal.page(seq - 1, 1).data;
+  if (event?.seq === seq) return event;
+  const message = `The session has no event ${seq}. Its events are 1 to ${journal.lastSeq}.`;
+  throw new BatonError("not_found", message);
 }
 
 function* records(store: SessionStore): Generator<object> {

@@ -134,6 +134,15 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`PUT ${at}/agents/{name}`, { ...team, workflow: "single" });
   }
   await session.run("Hi", { agent: "one" });
+  const crew = { kind: "conductor", model: "one", workers: [{ agent: "agent" }] };
+  await ok(tenant.put("/v1/agents/crew", { ...crew, workflow: "single" }));
+  await session.run("1", { agent: "crew" });
+  const [worker] = await session.events("child.started");
+  const ofWorker = "GET /v1/sessions/{session}/runs/{run}/children/{child}/events";
+  await visit(ofWorker, undefined, worker);
+  await visit(`${ofWorker}/{seq}`, undefined, { ...worker, seq: 1 });
+  await ok(tenant.delete("/v1/agents/crew"));
+  names.seq = (await session.events("tool.called"))[0].seq;
   const graded = { grade: { answer: "Yes." } };
   await visit("POST /v1/sessions/{session}/runs/{run}/grade", graded);
   const criteria = Category.options.map((category) => ({
