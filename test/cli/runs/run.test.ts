@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { describeWait } from "../../../cli/runs/questions.ts";
+import { Numeral } from "../../../src/api/exact-json.ts";
 import { batonForFile, python, runsItsInput, setUpAgent, takes } from "../../support/agents.ts";
 import { batonAs } from "../command.ts";
 
@@ -51,7 +52,7 @@ test("an approval spells out what is invisible in its arguments", () => {
 
 test("an approval has all of a long text, and then the other arguments, next to the prompt", () => {
   const note = 'Say "sorry". '.repeat(400);
-  const order = { amount: 9000, note };
+  const order = { amount: new Numeral("9007199254740993"), note };
   const text = describeWait({
     kind: "approval",
     server: "shop",
@@ -59,7 +60,9 @@ test("an approval has all of a long text, and then the other arguments, next to 
     arguments: { order },
   });
   expect(text).toContain(JSON.stringify(note));
-  expect(text.slice(-200)).toMatch(/shop\/pay needs approval.*"amount": 9000.*5,200 characters/s);
+  expect(text.slice(-200)).toMatch(
+    /shop\/pay needs approval.*"amount": 9007199254740993,.*5,200 characters/s,
+  );
 });
 
 test("a failed run ends with 2, and a command that cannot be carried out with 1", async () => {
