@@ -5,15 +5,18 @@ import {
   all,
   type Baton,
   BatonError,
+  type Identity,
   type Page,
   type PageQuery,
 } from "../client/index.ts";
-import { connect } from "./connection.ts";
+import { connect, type Listeners } from "./connection.ts";
 
 /** What the key that signed in can do. */
 export interface Access {
   baton: Baton;
   role: "configure" | "run" | "operator";
+  /** Null for the operator. */
+  identity: Identity | null;
   /** Empty for a key that may not list them. */
   agents: Agent[];
 }
@@ -28,15 +31,15 @@ export function everyOne<Item>(list: { list(query: PageQuery): Promise<Page<Item
   return Array.fromAsync(all((page) => list.list({ ...page, limit: 1000 })));
 }
 
-export async function openAccess(
-  key: string,
-  onReach: (reached: boolean) => void,
-): Promise<Access> {
-  const baton = connect(key, onReach);
-  const agents = await ifAllowed(everyOne(baton.agents));
-  if (agents) return { baton, role: "configure", agents };
-  if (await ifAllowed(baton.listSessions({ limit: 1 }))) return { baton, role: "run", agents: [] };
-  if (await ifAllowed(baton.tenants.list())) return { baton, role: "operator", agents: [] };
+export async function openAccess(key: string, listeners: Listeners): Promise<Access> {
+  const baton = connect(key, listeners);
+  const identity = await ifAllowed(baton.me());
+  if (identity) {
+    const { role } = identity.key;
+    return { baton, role, identity, agents: role === "run" ? [] : await everyOne(baton.agents) };
+  }
+  if (await ifAllowed(baton.tenants.list()))
+    return { baton, role: "operator", identity, agents: [] };
   throw new Error("This is a session token. The console needs one of the tenant's keys.");
 }
 

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 
 export interface Loading<Value> {
   value?: Value;
@@ -32,14 +32,19 @@ export interface Action {
 
 export function useAction(): Action {
   const [state, setState] = useState<Omit<Action, "run">>({ busy: false });
+  // A second click can come before the page is drawn with the new state.
+  const working = useRef(false);
   async function run(work: () => Promise<unknown>) {
-    if (state.busy) return;
+    if (working.current) return;
+    working.current = true;
     setState({ busy: true });
     try {
       await work();
       setState({ busy: false });
     } catch (error) {
       setState({ busy: false, error: error as Error });
+    } finally {
+      working.current = false;
     }
   }
   return { ...state, run };

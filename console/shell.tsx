@@ -1,6 +1,7 @@
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import type { Identity } from "../client/index.ts";
 import { useAccess } from "./access.ts";
-import { label } from "./format.ts";
+import { label, moment } from "./format.ts";
 import { CatalogPage } from "./pages/catalog.tsx";
 import { ConfigurationPage } from "./pages/configuration.tsx";
 import { NewChatPage } from "./pages/new-chat.tsx";
@@ -23,11 +24,12 @@ const LINKS = [
 
 export function Shell({ reached, signOut }: { reached: boolean; signOut(): void }) {
   const route = useRoute();
+  const { tenant, key } = useAccess().identity as Identity;
   const place = route.page === "session" ? route.session : label(route.page);
   const main = useRef<HTMLElement>(null);
   const focusMain = () => main.current?.focus();
   useEffect(() => {
-    document.title = `${place} · Baton`;
+    document.title = `${place} · ${tenant} · Baton`;
     if (!main.current?.contains(document.activeElement)) focusMain();
   }, [place]);
 
@@ -38,6 +40,12 @@ export function Shell({ reached, signOut }: { reached: boolean; signOut(): void 
       </button>
       <nav aria-label="Console">
         <Brand />
+        <p class="tenant">
+          <span>
+            Tenant <b>{tenant}</b>
+          </span>
+          {key.expires_at && <small>until {moment(key.expires_at)}</small>}
+        </p>
         <div class="links">
           {LINKS.map(([page, title, icon]) => (
             <a

@@ -24,14 +24,10 @@ export function AddServer({ known, added }: { known: Server[]; added(): void }) 
     run(async () => {
       setSaved(null);
       const name = String(fields.get("server")).trim() || nameFrom(url);
-      // Saving replaces a server whole, with secrets that cannot be read back.
-      if (known.some((server) => server.name === name && !server.shared)) {
-        throw new Error(`There is already a server named "${name}". Give this one another name.`);
-      }
       const token = String(fields.get("token")).trim();
       const Authorization = token.includes(" ") ? token : `Bearer ${token}`;
       const headers = token ? { Authorization } : undefined;
-      setSaved(await baton.servers.put(name, { url: url.trim(), headers }));
+      setSaved(await baton.servers.create(name, { url: url.trim(), headers }));
       form.reset();
       setUrl("");
       added();

@@ -4,6 +4,7 @@ import { Empty } from "../parts/states.tsx";
 import { useLoad } from "../requests.ts";
 import { sessionLink } from "../route.ts";
 import { Composer } from "../session/composer.tsx";
+import type { Message } from "../session/unconfirmed.ts";
 import { Block } from "../text/code.tsx";
 
 const FIRST_AGENT = `PUT /v1/endpoints/small
@@ -12,11 +13,11 @@ const FIRST_AGENT = `PUT /v1/endpoints/small
 PUT /v1/agents/assistant
 {"kind": "tools", "model": "small"}`;
 
-/** Its first words make a session easy to find again. */
-function nameFor(input: string): string {
+/** Its first words make a session easy to find again. A message that is sent again gets the same name. */
+function nameFor({ input, id }: Message): string {
   const words = input.slice(0, 200).toLowerCase().normalize("NFD").replace(/\p{M}/gu, "");
   const start = (words.match(/[a-z0-9]+/g) ?? ["chat"]).slice(0, 5).join("-").slice(0, 40);
-  return `${start}-${crypto.getRandomValues(new Uint32Array(1))[0]?.toString(36)}`;
+  return `${start}-${id}`;
 }
 
 export function NewChatPage() {
@@ -25,9 +26,10 @@ export function NewChatPage() {
   const latest = useLoad(() => baton.listSessions({ limit: 1 }), []).value?.data[0]?.agent;
   const agent = chosen ?? agents[0]?.name ?? latest ?? "";
 
-  async function send(input: string) {
-    const name = nameFor(input);
-    await baton.session(name).run({ agent, input, background: true });
+  async function send(message: Message) {
+    const { agent, input, id } = message;
+    const name = nameFor(message);
+    await baton.session(name).run({ agent, input, background: true }, { idempotencyKey: id });
     location.hash = sessionLink(name);
   }
 

@@ -1,17 +1,23 @@
-import { useAccess } from "../access.ts";
+import { everyOne, useAccess } from "../access.ts";
+import type { Keeping } from "../key.ts";
 import { Brand } from "../parts/icon.tsx";
 import { Loaded, Problem } from "../parts/states.tsx";
 import { submitted, useAction, useLoad } from "../requests.ts";
 
+const VISIT = { description: "The operator's visit to the console", expires_in_seconds: 3600 };
+
 /** The admin key has no sessions of its own, so this leads on to a tenant's key. */
-export function Operator(props: { signIn(key: string): Promise<void>; signOut(): void }) {
+export function Operator(props: {
+  signIn(key: string, keeping: Keeping): Promise<void>;
+  signOut(): void;
+}) {
   const { baton } = useAccess();
-  const tenants = useLoad(() => baton.tenants.list({ limit: 1000 }), []);
+  const tenants = useLoad(() => everyOne(baton.tenants), []);
   const { busy, error, run } = useAction();
   const enter = (fields: FormData) =>
     run(async () => {
       const keys = baton.tenants.keys(String(fields.get("tenant")));
-      await props.signIn((await keys.create({ description: "Made for the console" })).key);
+      await props.signIn((await keys.create(VISIT)).key, { visit: true });
     });
   return (
     <main class="door">
@@ -23,7 +29,7 @@ export function Operator(props: { signIn(key: string): Promise<void>; signOut():
           tenant's key.
         </p>
         <Loaded from={tenants}>
-          {({ data }) =>
+          {(data) =>
             data.length === 0 ? (
               <p>
                 There is no tenant yet. <code>POST /v1/tenants</code> with{" "}
@@ -38,10 +44,12 @@ export function Operator(props: { signIn(key: string): Promise<void>; signOut():
                       <option key={id}>{id}</option>
                     ))}
                   </select>
-                  <small>The new key is listed among the tenant's until it is revoked.</small>
+                  <small>
+                    You get a key with full rights, which ends when you sign out or after an hour.
+                  </small>
                 </label>
                 <button type="submit" class="primary" disabled={busy}>
-                  Make a key and sign in
+                  Visit this tenant
                 </button>
               </>
             )

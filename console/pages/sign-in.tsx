@@ -1,3 +1,4 @@
+import type { Keeping } from "../key.ts";
 import { useFocus } from "../parts/focus.ts";
 import { Brand } from "../parts/icon.tsx";
 import { Problem } from "../parts/states.tsx";
@@ -6,10 +7,10 @@ import { submitted } from "../requests.ts";
 export function SignIn(props: {
   error?: Error;
   busy?: boolean;
-  signIn(key: string, remember: boolean): void;
+  signIn(key: string, keeping: Keeping): void;
 }) {
   const send = (fields: FormData) =>
-    props.signIn(String(fields.get("key")), fields.has("remember"));
+    props.signIn(String(fields.get("key")), { remember: fields.has("remember") });
   return (
     <main class="door">
       <Brand />

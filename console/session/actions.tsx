@@ -1,9 +1,17 @@
-import type { ComponentChildren } from "preact";
-import { count, duration, label, whole } from "../format.ts";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { History, Json } from "../../client/index.ts";
+import { visible } from "../../src/api/text.ts";
+import { count, duration, label, prettyJson, whole } from "../format.ts";
 import { Fold } from "../parts/folding.tsx";
 import { Icon, type IconName } from "../parts/icon.tsx";
+import { Loaded } from "../parts/states.tsx";
+import { useLoad } from "../requests.ts";
 import { Block } from "../text/code.tsx";
 import type { Action, Call } from "./views.ts";
+
+/** Where the events of the calls in it are: a session, or one of its workers. */
+export const HistoryContext = createContext<History | null>(null);
 
 interface LineProps {
   icon: IconName;
@@ -11,12 +19,14 @@ interface LineProps {
   subject?: string;
   note?: string;
   end?: ComponentChildren;
+  /** What came of it, in a line of its own. */
+  outcome?: string;
   tone?: "load" | "good" | "bad";
   /** What it opens to show. */
   children?: ComponentChildren;
 }
 
-function Line({ icon, verb, subject, note, end, tone = "load", children }: LineProps) {
+function Line({ icon, verb, subject, note, end, outcome, tone = "load", children }: LineProps) {
   const line = (
     <>
       <Icon name={icon} />
@@ -28,7 +38,15 @@ function Line({ icon, verb, subject, note, end, tone = "load", children }: LineP
   );
   if (!children) return <div class={`action line ${tone}`}>{line}</div>;
   return (
-    <Fold class={`action ${tone}`} summary={<span class="line">{line}</span>}>
+    <Fold
+      class={`action ${tone}`}
+      summary={
+        <>
+          <span class="line">{line}</span>
+          {outcome && <span class="outcome clamped">{outcome}</span>}
+        </>
+      }
+    >
       <div class="detail">{children}</div>
     </Fold>
   );
@@ -62,6 +80,7 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
       return (
         <Line icon="cross" tone="bad" verb="Not sent" subject={subject} note={message}>
           <Block text={message} />
+          {action.arguments && <Arguments of={action.arguments} />}
         </Line>
       );
     }
@@ -70,11 +89,14 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
       return (
         <Line
           icon="shield"
-          tone={answer.outcome === "approved" ? "good" : "bad"}
+          // Green is for a call that succeeded, which an approved one may not.
+          tone={answer.outcome === "approved" ? undefined : "bad"}
           verb={label(answer.outcome)}
           subject={"tool" in wait ? `${wait.server}/${wait.tool}` : undefined}
           note={answer.outcome === "denied" ? answer.reason : undefined}
-        />
+        >
+          {wait.kind === "approval" && <Arguments of={wait.arguments} />}
+        </Line>
       );
     }
     case "context.compacted": {
@@ -84,7 +106,7 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
   }
 }
 
-function CallLine({ call: { called, returned }, over }: { call: Call; over: boolean }) {
+function CallLine({ call: { called, returned, approved }, over }: { call: Call; over: boolean }) {
   const pending = over ? "no result" : "running…";
   return (
     <Line
@@ -93,12 +115,43 @@ function CallLine({ call: { called, returned }, over }: { call: Call; over: bool
       verb={returned?.error ? "Failed" : "Called"}
       subject={`${called.server}/${called.tool}`}
       note={called.preview}
+      outcome={returned?.error?.message ?? (approved ? returned?.preview : undefined)}
       end={returned ? duration(called.at, returned.at) : pending}
     >
-      <h4>Arguments</h4>
-      <Block text={called.preview} python />
-      {returned && <h4>{returned.error ? "Error" : "Result"}</h4>}
-      {returned && <Block text={returned.error?.message ?? returned.preview ?? ""} />}
+      <WholeValue seq={called.seq} />
+      {returned?.error && <h4>Error</h4>}
+      {returned?.error && <Block text={returned.error.message} />}
+      {returned && !returned.error && <WholeValue seq={returned.seq} />}
     </Line>
+  );
+}
+
+/** A call's events have only the start of its arguments and result. */
+function WholeValue({ seq }: { seq: number }) {
+  const history = useContext(HistoryContext) as History;
+  return (
+    <Loaded from={useLoad(() => history.getEvent(seq), [seq])}>
+      {({ arguments: given, value, content = [] }) =>
+        given ? (
+          <Arguments of={given} />
+        ) : (
+          <>
+            <h4>Result</h4>
+            {[value ?? null, ...content].map((part) => (
+              <Block text={typeof part === "string" ? part : prettyJson(part)} />
+            ))}
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Arguments({ of }: { of: Json }) {
+  return (
+    <>
+      <h4>Arguments</h4>
+      <Block text={visible(prettyJson(of))} python whole />
+    </>
   );
 }

@@ -1,26 +1,41 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { BatonError } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { hasKeyboard, useFocus } from "../parts/focus.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Problem } from "../parts/states.tsx";
 import { submitted, useAction } from "../requests.ts";
+import { forgetMessage, type Message, messageFor, unconfirmed } from "./unconfirmed.ts";
 
 export function Composer(props: {
+  /** The session, or nothing for a new chat. */
+  place?: string;
   agent: string;
   choose(agent: string): void;
-  send(input: string): Promise<unknown>;
+  send(message: Message): Promise<unknown>;
 }) {
-  const { agent, choose } = props;
+  const { agent, choose, place = "" } = props;
   const { agents, role } = useAccess();
   const { busy, error, run } = useAction();
-  const [input, setInput] = useState("");
+  const [input, setInput] = useState(() => unconfirmed(place)?.input ?? "");
   const box = useFocus<HTMLTextAreaElement>(hasKeyboard);
   const names = new Set([...agents.map(({ name }) => name), agent].filter(Boolean));
+  const refused = error instanceof BatonError && error.status >= 400 && error.status < 500;
 
+  useLayoutEffect(() => {
+    const message = unconfirmed(place);
+    if (message) choose(message.agent);
+  }, []);
+
+  function type(text: string) {
+    setInput(text);
+    if (text === "" && !busy) forgetMessage(place);
+  }
   const send = () =>
     input.trim() &&
     run(async () => {
-      await props.send(input);
+      await props.send(messageFor(place, agent, input));
+      forgetMessage(place);
       setInput((now) => (now.startsWith(input) ? now.slice(input.length) : now));
     });
   const sendOnEnter = (event: KeyboardEvent) => {
@@ -32,6 +47,11 @@ export function Composer(props: {
   return (
     <form class="composer" onSubmit={submitted(send)}>
       <Problem error={error} />
+      {!busy && !refused && unconfirmed(place)?.input === input && (
+        <p class="muted small">
+          This message may have arrived. If you send it again, it runs once.
+        </p>
+      )}
       <div class="card">
         <textarea
           ref={box}
@@ -39,7 +59,7 @@ export function Composer(props: {
           placeholder={`Message ${agent || "an agent"}`}
           rows={1}
           value={input}
-          onInput={(event) => setInput(event.currentTarget.value)}
+          onInput={(event) => type(event.currentTarget.value)}
           onKeyDown={sendOnEnter}
         />
         {role === "configure" ? (

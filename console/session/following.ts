@@ -10,6 +10,7 @@ export function useTimeline(session: Session) {
   const [timeline] = useState(() => new Timeline());
   const [error, setError] = useState<Error | undefined>(undefined);
   const [, setDraws] = useState(0);
+  const redraw = () => setDraws((draws) => draws + 1);
   const after = useRef(0);
 
   useEffect(() => {
@@ -18,7 +19,7 @@ export function useTimeline(session: Session) {
     let timer: ReturnType<typeof setTimeout> | undefined;
     const draw = () => {
       timer = undefined;
-      setDraws((draws) => draws + 1);
+      redraw();
     };
     async function follow() {
       for await (const event of session.follow({ after: after.current, signal: leaving.signal })) {
@@ -34,5 +35,5 @@ export function useTimeline(session: Session) {
     };
   }, [error]);
 
-  return { timeline, error, retry: () => setError(undefined) };
+  return { timeline, redraw, error, retry: () => setError(undefined) };
 }

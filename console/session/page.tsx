@@ -9,12 +9,13 @@ import { useTimeline } from "./following.ts";
 import { Inspector } from "./inspector.tsx";
 import { RunEntry } from "./run.tsx";
 import { useStickToEnd } from "./scrolling.ts";
+import type { Message } from "./unconfirmed.ts";
 import { GRADER } from "./views.ts";
 
 export function SessionPage({ name }: { name: string }) {
   const { baton, agents } = useAccess();
   const [session] = useState(() => baton.session(name));
-  const { timeline, error, retry } = useTimeline(session);
+  const { timeline, redraw, error, retry } = useTimeline(session);
   const { box, stick } = useStickToEnd();
   const [chosen, choose] = useState<string | null>(null);
   const [inspecting, setInspecting] = useState(false);
@@ -24,9 +25,9 @@ export function SessionPage({ name }: { name: string }) {
   const latest = runs.findLast((run) => !run.agent.startsWith("("));
   const agent = chosen ?? latest?.agent ?? agents[0]?.name ?? "";
 
-  function send(input: string) {
+  function send({ agent, input, id }: Message) {
     stick();
-    return session.run({ agent, input, background: true });
+    return session.run({ agent, input, background: true }, { idempotencyKey: id });
   }
 
   if (error instanceof BatonError && (error.status === 404 || error.status === 400)) {
@@ -53,12 +54,12 @@ export function SessionPage({ name }: { name: string }) {
         <div class="column">
           {runs.length === 0 && !error && <p class="muted loading">Loading…</p>}
           <Latest of={runs} most={10} noun="run">
-            {(run) => <RunEntry key={run.id} run={run} session={session} />}
+            {(run) => <RunEntry key={run.id} run={run} session={session} redraw={redraw} />}
           </Latest>
           <Problem error={error} retry={retry} />
         </div>
       </div>
-      <Composer agent={agent} choose={choose} send={send} />
+      <Composer place={name} agent={agent} choose={choose} send={send} />
       <Inspector timeline={timeline} session={session} />
     </div>
   );

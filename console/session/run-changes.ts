@@ -19,7 +19,13 @@ const ENDINGS = {
 } as const;
 
 export function queuedRun({ run: id, agent, input, at }: Of<"run.queued">): RunView {
-  const empty = { items: [], calls: new Map(), waits: new Map(), usage: NOTHING, version: 0 };
+  const known = {
+    calls: new Map(),
+    approved: new Set<string>(),
+    waits: new Map(),
+    children: new Map(),
+  };
+  const empty = { items: [], ...known, usage: NOTHING, version: 0 };
   return { id, agent, input, status: "queued", startedAt: at, ...empty };
 }
 
@@ -50,6 +56,7 @@ function changeState(run: RunView, event: LiveEvent): void {
       end(run, event);
       break;
     case "model.replied":
+    case "model.abandoned":
       spend(run, event.usage);
       break;
     case "tool.called":
@@ -61,7 +68,10 @@ function changeState(run: RunView, event: LiveEvent): void {
     case "wait.ended": {
       const wait = run.waits.get(event.id);
       run.waits.delete(event.id);
-      if (wait && wait.kind !== "reply") act(run, { ...event, type: "answered", wait });
+      // A worker's question is shown among its own calls, beside what came of it.
+      if (!wait || wait.kind === "reply" || wait.worker) break;
+      if (wait.kind === "approval") run.approved.add(wait.call_id);
+      act(run, { ...event, type: "answered", wait });
       break;
     }
   }
@@ -89,7 +99,7 @@ function changeItems(run: RunView, event: LiveEvent): void {
       act(run, event);
       break;
     case "tool.called": {
-      const call: Call = { type: "call", called: event };
+      const call: Call = { type: "call", called: event, approved: run.approved.has(event.call_id) };
       run.calls.set(event.call_id, call);
       act(run, call);
       break;
@@ -97,6 +107,14 @@ function changeItems(run: RunView, event: LiveEvent): void {
     case "tool.returned": {
       const call = run.calls.get(event.call_id);
       if (call) call.returned = event;
+      break;
+    }
+    case "child.started":
+      run.children.set(event.child, { started: event, finished: false });
+      break;
+    case "child.finished": {
+      const child = run.children.get(event.child);
+      if (child) child.finished = true;
       break;
     }
   }

@@ -1,16 +1,18 @@
 import { useMemo } from "preact/hooks";
-import type { Session } from "../../client/index.ts";
+import type { History, Session } from "../../client/index.ts";
 import { count, dollars, duration, label, moment } from "../format.ts";
+import { DecisionButton } from "../parts/decision.tsx";
 import { Latest } from "../parts/folding.tsx";
 import { Problem, Status } from "../parts/states.tsx";
 import { useAction } from "../requests.ts";
 import { Block } from "../text/code.tsx";
 import { Output } from "../text/output.tsx";
-import { ActionLine } from "./actions.tsx";
+import { ActionLine, HistoryContext } from "./actions.tsx";
 import { CellCard } from "./cell.tsx";
+import { failedCalls, useChildren } from "./children.ts";
 import { ReplyText } from "./reply.tsx";
 import { RewardCard } from "./reward.tsx";
-import type { Item, RunView } from "./views.ts";
+import type { Child, Item, RunView } from "./views.ts";
 import { WaitCard } from "./wait.tsx";
 import { RoundCard } from "./workflow.tsx";
 
@@ -19,18 +21,28 @@ interface RunProps {
   session: Session;
 }
 
-export function RunEntry({ run, session }: RunProps) {
-  return useMemo(() => <Run run={run} session={session} />, [run.version]);
+export function RunEntry({ run, session, redraw }: RunProps & { redraw(): void }) {
+  const { error, retry } = useChildren(session, run, redraw);
+  const unread = error && { message: `What its workers did could not be read. ${error.message}` };
+  return (
+    <>
+      {useMemo(
+        () => (
+          <Run run={run} session={session} />
+        ),
+        [run.version],
+      )}
+      <Problem error={unread} retry={retry} />
+    </>
+  );
 }
 
 function Run({ run, session }: RunProps) {
-  const { input, items, waits, output, error, reward } = run;
+  const { input, waits, output, error, reward } = run;
   return (
     <article class="run" aria-label={`Run of ${run.agent}`}>
       <Block text={input} class="plain input" lines={12} />
-      <Latest of={items} most={40} noun="item">
-        {(item, at) => <Entry key={at} item={item} next={items[at + 1]} run={run} />}
-      </Latest>
+      <Items run={run} history={session} />
       {[...waits.values()].slice(0, 20).map((wait) => (
         <WaitCard
           key={wait.id}
@@ -57,16 +69,37 @@ function Run({ run, session }: RunProps) {
   );
 }
 
+function Items({ run, history }: { run: RunView; history: History }) {
+  return (
+    <HistoryContext.Provider value={history}>
+      <Latest of={run.items} most={40} noun="item">
+        {(item, at) => <Entry key={at} item={item} next={run.items[at + 1]} run={run} />}
+      </Latest>
+    </HistoryContext.Provider>
+  );
+}
+
+function workOf({ started, read }: Child) {
+  if (!read) return null;
+  return (
+    <div key={started.child} class="work">
+      <h4>What {started.agent} did</h4>
+      <Items run={read.run} history={read.history} />
+    </div>
+  );
+}
+
 function Entry({ item, next, run }: { item: Item; next?: Item; run: RunView }) {
   if (item.type === "reply") return <ReplyText reply={item} codeRan={next?.type === "cell"} />;
   if (item.type === "cell") return <CellCard cell={item} status={run.status} />;
-  if (item.type === "round") return <RoundCard round={item} run={run} />;
+  if (item.type === "round") return <RoundCard round={item} run={run} workOf={workOf} />;
   return <ActionLine action={item} over={run.endedAt !== undefined} />;
 }
 
 function Footer({ run, session }: RunProps) {
   const { busy, error, run: act } = useAction();
   const { usage, startedAt, endedAt } = run;
+  const failed = failedCalls(run.children.values(), run);
   const facts = [
     run.agent,
     endedAt && duration(startedAt, endedAt),
@@ -78,15 +111,14 @@ function Footer({ run, session }: RunProps) {
     <>
       <footer title={moment(startedAt)}>
         <Status of={run.status} />
-        <span>{facts.filter(Boolean).join(" · ")}</span>
+        <span>
+          {failed > 0 && <b class="failures">{count(failed, "call")} failed · </b>}
+          {facts.filter(Boolean).join(" · ")}
+        </span>
         {!endedAt && (
-          <button
-            type="button"
-            aria-disabled={busy}
-            onClick={() => act(() => session.cancel(run.id))}
-          >
+          <DecisionButton busy={busy} onClick={() => act(() => session.cancel(run.id))}>
             Cancel run
-          </button>
+          </DecisionButton>
         )}
       </footer>
       <Problem error={error} />

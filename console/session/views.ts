@@ -1,3 +1,4 @@
+import type { History } from "../../client/index.ts";
 import type { ErrorBody } from "../../src/api/errors.ts";
 import type { BodyOf } from "../../src/api/events.ts";
 import type { Reward } from "../../src/api/grades.ts";
@@ -18,8 +19,9 @@ export interface Reply {
 
 export interface Call {
   type: "call";
-  called: BodyOf<"tool.called"> & { at: string };
-  returned?: BodyOf<"tool.returned"> & { at: string };
+  called: BodyOf<"tool.called"> & { at: string; seq: number };
+  returned?: BodyOf<"tool.returned"> & { at: string; seq: number };
+  approved: boolean;
 }
 
 export type Action =
@@ -63,13 +65,26 @@ export interface RunView {
   endedAt?: string;
   items: Item[];
   calls: Map<string, Call>;
+  /** The ids of the calls that needed approval. */
+  approved: Set<string | undefined>;
   waits: Map<string, Wait>;
+  children: Map<string, Child>;
   usage: Usage;
   output?: Json;
   error?: ErrorBody;
   reward?: Reward;
   /** Grows with every change, so that an unchanged run is not drawn again. */
   version: number;
+}
+
+/** An agent worker's try at a step. Its events are in a session of its own. */
+export interface Child {
+  started: BodyOf<"child.started">;
+  finished: boolean;
+  /** What has been read of it, up to the event `after`. */
+  read?: { run: RunView; history: History; after: number };
+  /** It ended before its session was made. */
+  neverBegan?: boolean;
 }
 
 /** One call of a tool agent's model. */

@@ -1,6 +1,8 @@
-import type { ResumeRequest, Wait } from "../../client/index.ts";
+import type { JsonObject, ResumeRequest, Wait } from "../../client/index.ts";
+import { layOutArguments } from "../../client/text.ts";
 import { visible } from "../../src/api/text.ts";
 import { moment, prettyJson } from "../format.ts";
+import { DecisionButton } from "../parts/decision.tsx";
 import { Fold } from "../parts/folding.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Problem } from "../parts/states.tsx";
@@ -49,9 +51,9 @@ function Question({ wait, answer }: { wait: Exclude<Wait, { kind: "reply" }>; an
       </h3>
       {wait.worker && <p class="muted small">For the worker {wait.worker}</p>}
       {asks ? (
-        <Block text={wait.message} class="plain" />
+        <Block text={wait.message} class="plain" whole />
       ) : (
-        <Block text={visible(prettyJson(wait.arguments))} python lines={200} />
+        <Arguments of={wait.arguments} tool={tool} />
       )}
       {asks && wait.url !== undefined && <Visit url={wait.url} />}
       <form id={`approve-${wait.id}`} class="form" onSubmit={submitted(approve)}>
@@ -61,13 +63,11 @@ function Question({ wait, answer }: { wait: Exclude<Wait, { kind: "reply" }>; an
       </form>
       <Problem error={error} />
       <div class="bar">
-        <button type="submit" form={`approve-${wait.id}`} class="primary" aria-disabled={busy}>
+        <DecisionButton form={`approve-${wait.id}`} class="primary" busy={busy}>
           {asks ? "Accept" : "Approve"}
-        </button>
+        </DecisionButton>
         <form class="bar" onSubmit={submitted(deny)}>
-          <button type="submit" aria-disabled={busy}>
-            {asks ? "Decline" : "Deny"}
-          </button>
+          <DecisionButton busy={busy}>{asks ? "Decline" : "Deny"}</DecisionButton>
           {!asks && (
             <input
               name="reason"
@@ -80,6 +80,26 @@ function Question({ wait, answer }: { wait: Exclude<Wait, { kind: "reply" }>; an
       </div>
       {wait.expires_at && <p class="muted small">Expires {moment(wait.expires_at)}</p>}
     </section>
+  );
+}
+
+function Arguments({ of, tool }: { of: JsonObject; tool: string }) {
+  const { texts, outline } = layOutArguments(prettyJson(of));
+  return (
+    <>
+      {texts.map(({ title, text }) => (
+        <>
+          <h4>{title}</h4>
+          <Block text={text} whole />
+        </>
+      ))}
+      {texts.length > 0 && (
+        <h4>
+          The arguments of <code>{tool}</code>
+        </h4>
+      )}
+      <Block text={outline} python whole />
+    </>
   );
 }
 
@@ -96,7 +116,7 @@ function Visit({ url }: { url: string }) {
           "The server gave an address that is not a web page, so there is no link to it:"
         )}
       </p>
-      <Block text={visible(address?.href ?? url)} />
+      <Block text={visible(address?.href ?? url)} whole />
     </>
   );
 }

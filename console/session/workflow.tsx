@@ -1,12 +1,15 @@
+import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { count, duration } from "../format.ts";
 import { Fold } from "../parts/folding.tsx";
 import { Status } from "../parts/states.tsx";
 import { Block } from "../text/code.tsx";
 import { Output } from "../text/output.tsx";
+import { failedCalls } from "./children.ts";
 import { layOut } from "./layout.ts";
 import { ReplyText } from "./reply.tsx";
-import type { Round, RunView, StepView } from "./views.ts";
+import type { Child, Round, RunView, StepView } from "./views.ts";
+import { WorkerCalls } from "./worker-calls.tsx";
 
 function statusOf(step: StepView, run: RunView): string {
   if (step.finished) return step.finished.error ? "failed" : "completed";
@@ -19,7 +22,16 @@ function workerOf({ started, worker }: StepView): string {
   return `Worker ${started?.worker ?? worker}${name ? ` · ${name}` : ""}`;
 }
 
-export function RoundCard({ round, run }: { round: Round; run: RunView }) {
+const ofStep = (children: Child[], step: number | null) =>
+  children.filter(({ started }) => started.step === step);
+
+export function RoundCard(props: {
+  round: Round;
+  run: RunView;
+  workOf(child: Child): ComponentChildren;
+}) {
+  const { round, run, workOf } = props;
+  const workers = [...run.children.values()].filter(({ started }) => started.round === round.round);
   const { steps, reply, rejections } = round;
   const [opened, setOpened] = useState<number | null>(null);
   const open = opened === null ? undefined : steps[opened];
@@ -41,8 +53,20 @@ export function RoundCard({ round, run }: { round: Round; run: RunView }) {
             <ReplyText reply={reply} />
           </Fold>
         )}
-        {steps.length > 0 && <Graph steps={steps} run={run} opened={opened} open={setOpened} />}
-        {open && <StepDetail key={opened} step={open} position={opened ?? 0} />}
+        {steps.length > 0 && (
+          <Graph steps={steps} run={run} workers={workers} opened={opened} open={setOpened} />
+        )}
+        {open && (
+          <StepDetail key={opened} step={open} position={opened ?? 0}>
+            {ofStep(workers, opened).map(workOf)}
+          </StepDetail>
+        )}
+        {workers.map(
+          (child) =>
+            child.started.step !== opened && (
+              <WorkerCalls key={child.started.child} child={child} />
+            ),
+        )}
       </section>
       {final?.reply?.live && !run.endedAt && <ReplyText reply={final.reply} />}
     </>
@@ -52,10 +76,11 @@ export function RoundCard({ round, run }: { round: Round; run: RunView }) {
 function Graph(props: {
   steps: StepView[];
   run: RunView;
+  workers: Child[];
   opened: number | null;
   open(step: number | null): void;
 }) {
-  const { steps, run, opened, open } = props;
+  const { steps, run, workers, opened, open } = props;
   const { rows, edges, width, height } = useMemo(() => layOut(steps), [steps]);
   return (
     <div class="canvas scrolls">
@@ -71,6 +96,7 @@ function Graph(props: {
               const step = steps[at];
               if (lane || !step) return <span key={at} class="lane" />;
               const status = statusOf(step, run);
+              const failed = failedCalls(ofStep(workers, at));
               const toggle = () => open(opened === at ? null : at);
               return (
                 <button
@@ -87,7 +113,10 @@ function Graph(props: {
                   <span class="subtask clamped">
                     {step.subtask.slice(0, 200) || "The question alone"}
                   </span>
-                  <span class="worker">{workerOf(step)}</span>
+                  <span class="worker">
+                    {failed > 0 && <b class="failures">{count(failed, "call")} failed · </b>}
+                    {workerOf(step)}
+                  </span>
                 </button>
               );
             })}
@@ -98,7 +127,8 @@ function Graph(props: {
   );
 }
 
-function StepDetail({ step, position }: { step: StepView; position: number }) {
+function StepDetail(props: { step: StepView; position: number; children: ComponentChildren }) {
+  const { step, position, children } = props;
   const { started, finished, failures, reply, access } = step;
   const sees = [...access.map((at) => `step ${at}`), step.previous_answer && "the last answer"];
   const facts = [
@@ -118,6 +148,7 @@ function StepDetail({ step, position }: { step: StepView; position: number }) {
       ))}
       <h4>{started ? "Exactly what the worker saw" : "Its subtask, not yet started"}</h4>
       {started ? <Messages messages={started.messages} /> : <Block text={step.subtask} />}
+      {children}
       {(reply || finished?.output !== undefined) && <h4>What it answered</h4>}
       {finished?.output !== undefined ? (
         <Output value={finished.output} />

@@ -31,12 +31,14 @@ interface BlockProps {
   /** JSON reads well as Python too. */
   python?: boolean;
   lines?: number;
+  /** For what someone is asked to agree to. */
+  whole?: boolean;
   class?: string;
 }
 
 /** Text exactly as it is. Only the start of a long one is in the page until more is asked for. */
-export function Block({ text, python, lines = 24, class: kind = "" }: BlockProps) {
-  const [asked, setAsked] = useState(0);
+export function Block({ text, python, lines = 24, whole: all, class: kind = "" }: BlockProps) {
+  const [asked, setAsked] = useState(all ? Infinity : 0);
   const shown =
     asked > 0
       ? text.slice(0, asked * MORE_CHARACTERS)

@@ -20,8 +20,10 @@ export function consoleOf(baton) {
   });
   afterAll(() => started.browser?.close());
 
-  return async function open(fields, options = {}) {
-    const page = await started.browser.newPage(options);
+  /** `options` are those of a new browser profile, or `{beside: page}` for another tab of one. */
+  return async function open(fields, { beside, ...options } = {}) {
+    const profile = beside?.context() ?? (await started.browser.newContext(options));
+    const page = await profile.newPage();
     page.setDefaultTimeout(30_000);
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
@@ -36,7 +38,7 @@ export function consoleOf(baton) {
       ),
     );
     onTestFinished(async () => {
-      await page.close();
+      await (beside ? page : profile).close();
       expect(faults).toEqual([]);
     });
     await page.goto(`${baton.url}/${fields ? `#${new URLSearchParams(fields)}` : ""}`);
@@ -55,6 +57,17 @@ export function shows(locator, text) {
   return typeof text === "string" ? shown.toContain(text) : shown.toMatch(text);
 }
 
+/** The console ignores a press that comes just after a question has appeared. */
+export function answerable(page) {
+  return page.locator(".wait .primary[aria-disabled=false]").first().waitFor();
+}
+
+/** With BATON_SCREENSHOTS set to a folder, a picture of the page is saved there. */
+export async function picture(page, name) {
+  const folder = process.env.BATON_SCREENSHOTS;
+  if (folder) await page.screenshot({ path: `${folder}/${name}.png` });
+}
+
 export async function tabTo(page, locator) {
   await locator.waitFor();
   for (let presses = 0; presses < 40; presses++) {
@@ -70,3 +83,8 @@ export function overflowOf(page) {
     .locator("html, nav, main, .timeline, .inspector")
     .evaluateAll((boxes) => Math.max(...boxes.map((box) => box.scrollWidth - box.clientWidth)));
 }
+
+export const SCREENS = [
+  ["desktop", {}],
+  ["phone", PHONE],
+];

@@ -32,6 +32,25 @@ inBrowser("the console's pages", () => {
     await shows(page.getByRole("main"), "No tool matches");
   });
 
+  test("adding replaces no server that was made meanwhile, and hides no shared one", async () => {
+    const [theirs, mine] = await Promise.all(
+      [[{ name: "a" }], []].map((tools) => startMcpServer({ tools })),
+    );
+    for (const mcp of [theirs, mine]) onTestFinished(mcp.close);
+    const tenant = await baton.createTenant();
+    const page = await open({ key: tenant.key });
+    await page.visit("Catalog");
+    await page.getByLabel("URL").waitFor();
+    await ok(tenant.put("/v1/servers/crm", { url: theirs.url }));
+    await ok(baton.admin.put("/v1/shared/servers/wiki", { url: theirs.url }));
+    onTestFinished(() => baton.admin.delete("/v1/shared/servers/wiki"));
+    for (const name of ["crm", "wiki"]) {
+      await addServer(page, mine.url, name);
+      await shows(page.getByRole("alert"), `already a server named "${name}"`);
+      expect((await ok(tenant.get(`/v1/servers/${name}`))).tool_count).toBe(1);
+    }
+  });
+
   test("a server that needs consent gives a link, and has its tools on coming back", async () => {
     const { mcp } = await startProtectedServer();
     const page = await open({ key: (await baton.createTenant()).key });

@@ -10,7 +10,7 @@ import {
   setUpAgent,
   takes,
 } from "../support/agents.ts";
-import { consoleOf, inBrowser, overflowOf, PHONE, shows, tabTo } from "./browser.ts";
+import { answerable, consoleOf, inBrowser, overflowOf, PHONE, shows, tabTo } from "./browser.ts";
 
 const SHOP = [
   { name: "stock", description: "Counts the stock.", handler: () => ({ tins: 12 }) },
@@ -44,7 +44,7 @@ inBrowser("a session", () => {
     await shows(cell.locator(".printed"), "12 tins");
     await tabTo(page, cell.locator("summary"));
     await page.keyboard.press("Enter");
-    await shows(cell, /Result\s+{"tins":12}/);
+    await shows(cell, /Result\s+{\s+"tins": 12\s+}/);
     await shows(page.region("Variables"), /left int\s+12/);
 
     const size = await ok(tenant.get("/v1/tools/size?agent=agent"));
@@ -93,6 +93,7 @@ inBrowser("a session", () => {
     await page.button("Approve").tap();
     await shows(page.region("Approve this call"), "B2");
     await page.getByLabel("Reason for denying").fill("Too old");
+    await answerable(page);
     await page.keyboard.press("Enter");
     await shows(page.region("Answer"), "the user denied it. The reason: Too old");
     expect(mcp.shop.calls.map((call) => call.arguments)).toEqual([{ order: "A\u202e1" }]);
