@@ -104,8 +104,7 @@ describe("a grade of calls", () => {
 
 describe("setup and verify", () => {
   test("share the run's episode, and are no part of what the agent does or sees", async () => {
-    const clerk = { approve: ["backstage/*"] };
-    const { run, shop, session, requests } = await open({ clerk });
+    const { run, shop, session, requests } = await open();
     const task = { setup: backstage("reset", { refunded: [4217] }), grade: verifies(1, 4217) };
     for (const _ of [1, 2]) {
       expect(await run("shop.refund(order=1)", task)).toMatchObject({
@@ -121,6 +120,12 @@ describe("setup and verify", () => {
     const own = (await session.events()).filter(({ type }) => /^(setup|verify)\./.test(type));
     expect(own).toHaveLength(8);
     expect(JSON.stringify(own.map(({ run: _, at: __, ...rest }) => rest))).not.toContain("4217");
+  });
+
+  test("need no approval", async () => {
+    const { run } = await open({ clerk: { servers: undefined, approve: ["backstage/*"] } });
+    const task = { setup: backstage("reset"), grade: verifies(1) };
+    expect((await run("shop.refund(order=1)", task)).reward.score).toBe(1);
   });
 
   test("give null, with the cause, when they fail", async () => {
