@@ -1,3 +1,4 @@
+export { Numeral } from "../src/api/exact-json.ts";
 export { Baton } from "./baton.ts";
 export type { Collection, Configuration, Search } from "./configuration.ts";
 export { BatonError } from "./errors.ts";

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseExact } from "../../src/api/exact-json.ts";
 import { JsonObject } from "../../src/api/json.ts";
 import type { ChatRequest } from "./request.ts";
 import { CLOSE, OPEN, type ToolFormat } from "./tool-format.ts";
@@ -82,7 +83,7 @@ function callsIn(text: string): Call[] {
         from = index + OPEN.length;
       }
       if (piece !== CLOSE) continue;
-      calls.push(...z.array(Call).parse([JSON.parse(text.slice(from, index))].flat()));
+      calls.push(...z.array(Call).parse([parseExact(text.slice(from, index))].flat()));
       from = undefined;
       end = index + CLOSE.length;
     }

@@ -1,3 +1,4 @@
+import { isObject } from "../../src/api/exact-json.ts";
 import type { Json, JsonObject } from "../../src/api/json.ts";
 
 const MOST_FIELDS = 100;
@@ -16,8 +17,7 @@ export interface Field {
 }
 
 // A server's schema was never checked, so any part of it may have any type.
-const objectOf = (value?: Json): JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value) ? value : {};
+const objectOf = (value?: Json): JsonObject => (isObject(value) ? value : {});
 const listOf = (value?: Json): Json[] => (Array.isArray(value) ? value : []);
 const textOf = (value?: Json) => (typeof value === "string" ? value : undefined);
 

@@ -15,8 +15,6 @@ const { rawJSON } = JSON as { rawJSON?(text: string): unknown };
  * ```
  */
 export class Numeral {
-  // biome-ignore lint/suspicious/noExplicitAny: code that has no values of tools takes it for an object
-  [key: string]: any;
   readonly text: string;
 
   constructor(text: string) {

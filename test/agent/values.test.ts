@@ -1,8 +1,7 @@
 import { text as bodyOf } from "node:stream/consumers";
 import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Baton } from "../../client/index.ts";
-import { Numeral } from "../../src/api/exact-json.ts";
+import { Baton, Numeral } from "../../client/index.ts";
 import { plan } from "../conductor/setup.ts";
 import {
   batonForFile,

@@ -167,7 +167,9 @@ test("it runs in a Worker, with neither Zod nor any of Node's modules", async ()
     metafile: true,
   });
   const others = Object.keys(metafile.inputs).filter((file) => !/^client\/|^<stdin>/.test(file));
-  expect(others.filter((file) => !file.includes("/eventsource-parser/"))).toEqual([]);
+  expect(others.filter((file) => !file.includes("/eventsource-parser/"))).toEqual([
+    "src/api/exact-json.ts",
+  ]);
 
   const worker = new Miniflare(
     convertV4MiniflareOptions({

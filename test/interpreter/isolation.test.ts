@@ -82,7 +82,7 @@ async def job(name):
     await asyncio.sleep(random.random())
     await weather.x(ms=random.randrange(900), at=time.time(), id=uuid.uuid4(), address=id(object()))
 await asyncio.gather(*[job(name) for name in {"Oslo", "Rome", "Lima"}])
-weather.x(gate=1); weather.x(address=id([]), order=list({object(), "a", "b"}))
+weather.x(gate=1); weather.x(address=id([]), order=[repr(x) for x in {object(), "a", "b"}])
 os.urandom(16).hex()`;
   const first = await (await paused(code)).resume();
   const second = await paused(code);

@@ -7,7 +7,7 @@ const call = (values, unanswered = false) => ({
   server: "s",
   tool: "t",
   arguments: values,
-  unanswered,
+  outcome: unanswered ? "unknown" : "made",
   unclassified: false,
 });
 
@@ -32,7 +32,7 @@ test("the reason names a few of the missing and the extra calls", () => {
   );
 });
 
-test("the score is what trying every order, and every outcome of the unanswered calls, gives", () => {
+test("the score is what trying every order, and every outcome of the unanswered calls, gives", async () => {
   const fits = (wanted, made) =>
     Object.entries(wanted.arguments).every(([name, value]) => made.arguments[name] === value);
   const equal = ([first, ...rest], made) =>
@@ -41,7 +41,10 @@ test("the score is what trying every order, and every outcome of the unanswered 
       : made.length === 0;
   const worlds = (made) =>
     made.reduce(
-      (all, one) => [...all.map((world) => [...world, one]), ...(one.unanswered ? all : [])],
+      (all, one) => [
+        ...all.map((world) => [...world, one]),
+        ...(one.outcome === "unknown" ? all : []),
+      ],
       [[]],
     );
   const bit = fc.constantFrom(0, 1);
@@ -56,7 +59,7 @@ test("the score is what trying every order, and every outcome of the unanswered 
     seen.add(score);
     expect(score).toBe(scores.size > 1 ? null : [...scores][0]);
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
   expect(seen).toEqual(new Set([0, 1, null]));
 });
 

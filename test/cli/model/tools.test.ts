@@ -135,3 +135,10 @@ describe("a reply", () => {
     expect(read(reply, 1, cut)).toMatchObject({ calls: [], text: reply });
   });
 });
+
+test("a call's numbers keep their digits", () => {
+  const call = '{"name":"remove","arguments":{"id":1234567890123456789}}';
+  const reader = new CallReader(() => {});
+  reader.add(`<tool_call>${call}</tool_call>`);
+  expect(JSON.stringify(reader.end(false))).toBe(`[${call}]`);
+});
