@@ -1,5 +1,6 @@
 // What the command line and the console word alike. The package does not export it.
 
+import { type Json, numberFrom, simplified } from "../src/api/exact-json.ts";
 import { visible } from "../src/api/text.ts";
 
 /** Longer than the half second that systems allow between the clicks of a double click. */
@@ -25,4 +26,12 @@ export function layOutArguments(json: string) {
     return `<${title}, above: ${count(JSON.parse(text).length, "character")}>`;
   });
   return { texts, outline: visible(outline) };
+}
+
+/** A number as a person typed it, with all of its digits. What is no number stays text. */
+export function typedNumber(text: string): Json {
+  const parts = /^(?:\+|(-))?(?=\.?\d)0*(\d*)(?:\.(\d*))?(e[-+]?\d+)?$/i.exec(text);
+  if (!parts) return text;
+  const [, sign = "", whole, fraction, exponent = ""] = parts;
+  return simplified(numberFrom(`${sign}${whole || 0}${fraction ? `.${fraction}` : ""}${exponent}`));
 }

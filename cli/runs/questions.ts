@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json, JsonObject, ResumeRequest, Wait } from "../../client/index.ts";
-import { GESTURE_MS, layOutArguments } from "../../client/text.ts";
+import { GESTURE_MS, layOutArguments, typedNumber } from "../../client/text.ts";
 import { visible } from "../../src/api/text.ts";
 import { harmless, indent, tell } from "../terminal.ts";
 
@@ -62,8 +62,7 @@ async function fillForm(schema: JsonObject): Promise<JsonObject | undefined> {
 function parseAs(type: unknown, text: string): Json {
   if (type === "boolean") return isYes(text) || (/^(no?|false)$/i.test(text) ? false : text);
   if (type === "array") return text.split(",").map((item) => item.trim());
-  const isNumber = (type === "number" || type === "integer") && Number.isFinite(Number(text));
-  return isNumber ? Number(text) : text;
+  return type === "number" || type === "integer" ? typedNumber(text) : text;
 }
 
 function isYes(text: string): boolean {

@@ -1,3 +1,4 @@
+import { typedNumber } from "../../client/text.ts";
 import { isObject } from "../../src/api/exact-json.ts";
 import type { Json, JsonObject } from "../../src/api/json.ts";
 
@@ -76,6 +77,6 @@ function answerTo({ kind, choices, required, schema }: Field, given: string[]): 
   if (first === undefined) return kind === "many" && required ? [] : undefined;
   if (kind === "one") return chosen[0];
   if (kind === "many") return chosen;
-  if (kind !== "text") return Number(first);
+  if (kind !== "text") return typedNumber(first);
   return schema.format === "date-time" ? new Date(first).toISOString() : first;
 }

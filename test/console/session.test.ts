@@ -106,6 +106,7 @@ inBrowser("a session", () => {
       city: { type: "string", title: "City" },
       reason: { type: "string" },
       boxes: { type: "integer", default: 2 },
+      order: { type: "integer" },
       gift: { type: "boolean" },
       speed: { oneOf: [{ const: "x", title: "Express" }] },
       days: { type: "array", items: { enum: ["Monday", "Friday"] } },
@@ -126,6 +127,7 @@ inBrowser("a session", () => {
     const question = page.region("A question from");
     await page.button("Accept").click();
     await question.getByLabel("City").fill("Cork");
+    await question.getByLabel("order").fill("09007199254740993");
     await question.getByLabel("gift").check();
     await question.getByLabel("speed").selectOption("Express");
     await question.getByLabel("Friday").check();
@@ -140,10 +142,13 @@ inBrowser("a session", () => {
     expect(answers[0].content).toEqual({
       city: "Cork",
       boxes: 2,
+      order: expect.any(Number),
       gift: true,
       speed: "x",
       days: ["Friday"],
     });
+    const exported = await ok(tenant.get(`${session.path}/export`));
+    expect(exported).toContain('"order":9007199254740993');
   });
 
   test("a workflow is a live graph, and a step shows exactly what its worker saw", async () => {

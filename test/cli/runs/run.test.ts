@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { describeWait } from "../../../cli/runs/questions.ts";
+import { typedNumber } from "../../../client/text.ts";
 import { Numeral } from "../../../src/api/exact-json.ts";
 import { batonForFile, python, runsItsInput, setUpAgent, takes } from "../../support/agents.ts";
 import { batonAs } from "../command.ts";
@@ -62,6 +63,13 @@ test("an approval has all of a long text, and then the other arguments, next to 
   expect(text).toContain(JSON.stringify(note));
   expect(text.slice(-200)).toMatch(
     /shop\/pay needs approval.*"amount": 9007199254740993,.*5,200 characters/s,
+  );
+});
+
+test("a number that is typed into a form keeps its digits", () => {
+  const typed = ["9007199254740993", "-007", "+.50", "5.", "1e3", "0", ".", "0x10"];
+  expect(JSON.stringify(typed.map(typedNumber))).toBe(
+    '[9007199254740993,-7,0.5,5,1000,0,".","0x10"]',
   );
 });
 
