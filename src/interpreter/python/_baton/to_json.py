@@ -20,6 +20,8 @@ from .results import ExactFloat
 MAX_DEPTH = 120
 # A Decimal whose point is further out than this is written with an exponent.
 MAX_PLAIN_EXPONENT = 100
+# Common numbers take a short way, to spare the fuel of a long list of them.
+SHORT_INTEGER = 2**63
 
 _quote = json.encoder.encode_basestring
 
@@ -35,6 +37,10 @@ def _write(out: bytearray, value: Any, depth: int) -> None:
     if type(value) is str:
         # Half of a surrogate pair comes out as its escape, which is valid JSON.
         out += _quote(value).encode(errors="backslashreplace")
+    elif type(value) is float and math.isfinite(value):
+        out += b"%r" % value
+    elif type(value) is int and abs(value) < SHORT_INTEGER:
+        out += b"%d" % value
     elif value is None or type(value) is bool:
         out += b"null" if value is None else b"true" if value else b"false"
     elif depth > MAX_DEPTH:
