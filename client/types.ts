@@ -10,6 +10,7 @@ import type * as runs from "../src/api/runs.ts";
 import type * as servers from "../src/api/servers.ts";
 import type * as tenants from "../src/api/tenants.ts";
 import type * as waits from "../src/api/waits.ts";
+import type * as sources from "../src/sources/registry.ts";
 
 export type { UndeliveredCallback } from "../src/api/callbacks.ts";
 export type { CatalogSize } from "../src/api/catalog-size.ts";
@@ -35,7 +36,7 @@ export type { Wait } from "../src/api/waits.ts";
 export type AgentConfig = z.input<typeof agents.AgentConfig>;
 export type EndpointConfig = z.input<typeof endpoints.EndpointConfig>;
 export type ToolCall = servers.ToolCall;
-export type ServerConfig = z.input<typeof servers.ServerConfig>;
+export type ServerConfig = z.input<typeof sources.ServerConfig>;
 export type HookConfig = z.input<typeof hooks.HookConfig>;
 export type RunRequest = z.input<typeof runs.RunRequest>;
 export type ResumeRequest = z.input<typeof waits.ResumeRequest>;

@@ -4,7 +4,7 @@ import { EndpointConfig } from "../../src/api/endpoints.ts";
 import { HookConfig } from "../../src/api/hooks.ts";
 import { Name, ServerName } from "../../src/api/names.ts";
 import { SearchConfig } from "../../src/api/search.ts";
-import { ServerConfig } from "../../src/api/servers.ts";
+import { ServerConfig } from "../../src/sources/registry.ts";
 
 /** The content of baton.jsonc. Each entry is the body of a PUT. */
 export const ConfigFile = z.strictObject({

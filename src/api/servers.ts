@@ -47,14 +47,22 @@ export const AuthorizationResponse = z.object({
 });
 export type AuthorizationResponse = z.infer<typeof AuthorizationResponse>;
 
-/** An MCP server. */
-export const ServerConfig = z.strictObject({
-  url: HttpUrl,
-  headers: z.record(HeaderName, HeaderValue).optional(),
-  oauth: OAuthConfig.optional(),
+export const ServerHeaders = z.record(HeaderName, HeaderValue);
+
+/** The fields that every kind of server has. */
+export const ServerFields = z.object({
   description: z.string().max(4000).optional(),
   /** How long one call may take. */
   timeout_seconds: z.number().positive().max(900).default(60),
+});
+export type ServerFields = z.infer<typeof ServerFields>;
+
+/** An MCP server. */
+export const ServerConfig = z.strictObject({
+  url: HttpUrl,
+  headers: ServerHeaders.optional(),
+  oauth: OAuthConfig.optional(),
+  ...ServerFields.shape,
 });
 export type ServerConfig = z.infer<typeof ServerConfig>;
 
@@ -70,6 +78,8 @@ export interface ToolDefinition {
   readOnly?: boolean;
   /** The server declares that the tool may destroy something. Nor do those listings say this. */
   destructive?: boolean;
+  /** What its source needs in order to call it. Models never see this. It is not encrypted. */
+  callDetails?: JsonObject;
 }
 
 /** A call that a task names, with the server's and the tool's own names. */
@@ -92,6 +102,7 @@ export interface Listing {
   warnings: string[];
   /** What the server says of itself. */
   description: string;
+  /** What its source found out that `connect` needs. Callers never see this. It is not encrypted. */
   protocol: JsonObject;
   /** How long the server says that the list holds. */
   ttlMs?: number;

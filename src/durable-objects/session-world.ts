@@ -2,6 +2,7 @@ import type { Catalog } from "../loader/catalog.ts";
 import { CatalogMemory } from "../loader/catalog-memory.ts";
 import { withinConnectionLimit } from "../runs/connections.ts";
 import type { Relative, World } from "../runs/world.ts";
+import { toolSources } from "../sources/registry.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
 import { guardedFetch } from "../tenants/outbound.ts";
 import { vaultOf } from "../tenants/vault.ts";
@@ -36,6 +37,7 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
         erase: object.erase,
       };
     },
+    sources: toolSources,
     vault: vaultOf(env.BATON_SECRET_KEY),
     fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
     stored: () => storage.sync(),

@@ -2,8 +2,8 @@ import type { ToolDefinition } from "../api/servers.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog-store.ts";
 import { Embeddings } from "../loader/embeddings.ts";
 import { PatternAudit } from "../loader/pattern-audit.ts";
-import { listTools } from "../mcp/listing.ts";
 import { OAuth } from "../mcp/oauth.ts";
+import { toolSources as sources } from "../sources/registry.ts";
 import type { Database } from "../storage/database.ts";
 import { migrate } from "../storage/formats.ts";
 import type { Account } from "../tenants/admit.ts";
@@ -15,7 +15,7 @@ import { TENANT_FORMAT } from "../tenants/format.ts";
 import { Grants } from "../tenants/grants.ts";
 import { Keys } from "../tenants/keys.ts";
 import { Ledger } from "../tenants/ledger.ts";
-import { guardedFetch } from "../tenants/outbound.ts";
+import { checkUrl, guardedFetch } from "../tenants/outbound.ts";
 import { ServerLister } from "../tenants/server-lister.ts";
 import { Servers } from "../tenants/servers.ts";
 import { SessionList } from "../tenants/session-list.ts";
@@ -39,13 +39,19 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const store = new ConfigStore(database, holdsShared);
   const catalog = new CatalogStore(database);
   const ledger = new Ledger(database);
-  const fetch = guardedFetch({ local: isLocal(env) });
+  const outbound = { local: isLocal(env) };
+  const fetch = guardedFetch(outbound);
   const budget = new Budget(database, ledger);
   const configuration = { database, store, index: catalog };
   const oauth = new OAuth(fetch);
   const grants = new Grants({ database, store, vault, oauth });
   const authorizations = new Authorizations({ database, vault, grants, oauth });
-  const lister = new ServerLister({ grants, authorizations, fetch, listTools });
+  const lister = new ServerLister({
+    grants,
+    authorizations,
+    fetch,
+    checkUrl: (url) => checkUrl(url, outbound),
+  });
   const changesAfter = (revision: number) => tenantObject(env, SHARED).sharedChanges(revision);
   return {
     database,
@@ -70,7 +76,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     sessions: new SessionList(database, (name) =>
       sessionObject(env, readState(database, "id"), name),
     ),
-    servers: new Servers({ ...configuration, vault, lister, grants, authorizations }),
+    servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
     ...(holdsShared
       ? { source: new SharedSource(store, (server) => definitions(catalog, server)) }
       : { copy: new SharedCopy({ ...configuration, changesAfter }) }),

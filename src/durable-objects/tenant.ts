@@ -5,7 +5,7 @@ import { BatonError } from "../api/errors.ts";
 import type { HookConfig } from "../api/hooks.ts";
 import type { Page } from "../api/json.ts";
 import type { SearchConfig, SearchStatus } from "../api/search.ts";
-import type { AuthorizationResponse, ServerConfig, ToolMatch } from "../api/servers.ts";
+import type { AuthorizationResponse, ServerFields, ToolMatch } from "../api/servers.ts";
 import type {
   KeySummary,
   NewKey,
@@ -121,11 +121,11 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return this.#changes.putEndpoint(name, config);
   }
 
-  putServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
+  putServer(name: string, config: ServerFields, way: WayBack): Promise<ConfigView> {
     return this.#changes.putServer(name, config, way);
   }
 
-  createServer(name: string, config: ServerConfig, way: WayBack): Promise<ConfigView> {
+  createServer(name: string, config: ServerFields, way: WayBack): Promise<ConfigView> {
     return this.#changes.putServer(name, config, way, { replace: false });
   }
 

@@ -4,10 +4,11 @@ import type { ToolDefinition } from "../api/servers.ts";
 import type {
   CallOptions,
   CallOutcome,
+  Connection,
   ConnectionOptions,
   ElicitationAnswer,
-  ServerAccess,
-} from "./call.ts";
+} from "../api/tool-source.ts";
+import type { ServerAccess } from "./call.ts";
 import { Deadline } from "./deadline.ts";
 import { defaultsOf, questionIn, resumeParams, withDefaults } from "./elicitation.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
@@ -33,7 +34,7 @@ interface Call {
 }
 
 /** Calls tools on one server. It connects on first use, and holds nothing open once released. */
-export class McpConnection {
+export class McpConnection implements Connection {
   readonly #server: ServerAccess;
   readonly #options: ConnectionOptions;
   readonly #http: Http;

@@ -1,5 +1,10 @@
 import type { Json, JsonObject } from "../api/json.ts";
-import type { CallOptions, CallOutcome, Elicitation, ElicitationAnswer } from "./call.ts";
+import type {
+  CallOptions,
+  CallOutcome,
+  Elicitation,
+  ElicitationAnswer,
+} from "../api/tool-source.ts";
 import { Fault } from "./fault.ts";
 import type { Style } from "./link.ts";
 import { isObject, objectOf } from "./transport.ts";

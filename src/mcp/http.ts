@@ -1,6 +1,7 @@
 import { isBatonError } from "../api/errors.ts";
 import { redact } from "../api/redaction.ts";
-import type { ConnectionOptions, Refusal, ServerAccess } from "./call.ts";
+import type { ConnectionOptions, Refusal } from "../api/tool-source.ts";
+import type { ServerAccess } from "./call.ts";
 import { type Deadline, unlessAborted } from "./deadline.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
 import { scopeNeededBy } from "./oauth-challenge.ts";

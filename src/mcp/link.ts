@@ -1,5 +1,5 @@
 import type { JsonObject } from "../api/json.ts";
-import type { ElicitationAnswer } from "./call.ts";
+import type { ElicitationAnswer } from "../api/tool-source.ts";
 import { unlessAborted, within } from "./deadline.ts";
 import { Fault, Stale } from "./fault.ts";
 import { routingHeaders } from "./headers.ts";

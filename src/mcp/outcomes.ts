@@ -1,7 +1,8 @@
 import { LIMITS } from "../api/limits.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
-import type { CallOutcome, ServerAccess } from "./call.ts";
+import type { CallOutcome } from "../api/tool-source.ts";
+import type { ServerAccess } from "./call.ts";
 import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
 import { Fault, TooLarge } from "./fault.ts";
 import type { Http } from "./http.ts";

@@ -1,5 +1,5 @@
+import type { CallOptions, Elicitation, ElicitationAnswer } from "../api/tool-source.ts";
 import type { Answer } from "../api/waits.ts";
-import type { CallOptions, Elicitation, ElicitationAnswer } from "../mcp/call.ts";
 import type { Attempt } from "./attempt.ts";
 import { wait } from "./wait.ts";
 

@@ -1,8 +1,8 @@
 import { BatonError } from "../api/errors.ts";
 import type { ToolDefinition } from "../api/servers.ts";
+import type { Connection } from "../api/tool-source.ts";
 import type { Catalog, CatalogTool, Scope } from "../loader/catalog.ts";
 import { Loader } from "../loader/loader.ts";
-import { McpConnection } from "../mcp/connection.ts";
 import type { World } from "./world.ts";
 
 /** Undefined for a repeatable tool that 0.1.0 stored, which may be read-only or just idempotent. */
@@ -14,9 +14,9 @@ export function knownReadOnly({ readOnly, repeatable }: ToolDefinition): boolean
 export class Servers {
   readonly #world: World;
   /** Those that were checked against this version of the catalog. */
-  readonly #connections = new Map<string, Promise<McpConnection>>();
+  readonly #connections = new Map<string, Promise<Connection>>();
   /** A server may keep state in its MCP session, so that outlives changes to other servers. */
-  readonly #opened = new Map<string, { access: string; connection: McpConnection }>();
+  readonly #opened = new Map<string, { access: string; connection: Connection }>();
   readonly #refreshes = new Map<string, Promise<void>>();
   #loader: { key: string; loader: Loader } | null = null;
   #version = -1;
@@ -63,7 +63,7 @@ export class Servers {
     return (await this.#listedAgain(tool.server, tool.name)) ?? tool;
   }
 
-  connection(server: string): Promise<McpConnection> {
+  connection(server: string): Promise<Connection> {
     let connection = this.#connections.get(server);
     if (!connection) {
       connection = this.#connect(server);
@@ -75,24 +75,24 @@ export class Servers {
 
   /** Closes every open stream, so that the object can hibernate. */
   release(): void {
-    for (const { connection } of this.#opened.values()) connection.release();
+    for (const { connection } of this.#opened.values()) connection.release?.();
   }
 
   get #catalog(): Catalog {
     return this.#world.catalog(Math.max(this.#version, this.#refreshedTo));
   }
 
-  async #connect(name: string): Promise<McpConnection> {
-    const { tenant, vault, fetch } = this.#world;
+  async #connect(name: string): Promise<Connection> {
+    const { tenant, vault, fetch, sources } = this.#world;
     const server = await tenant.serverAccess(name);
     if (!server) throw new BatonError("not_found", `The server "${name}" has been removed.`);
-    const { url, headers = {} } = JSON.parse(await vault.open(server.secrets));
-    const { timeout_seconds, protocol, oauth } = server;
-    const access = JSON.stringify([url, headers, timeout_seconds, oauth]);
+    const secrets = await vault.open(server.secrets);
+    const { source, timeout_seconds, protocol, oauth } = server;
+    const access = JSON.stringify([secrets, timeout_seconds, protocol, oauth]);
     const opened = this.#opened.get(name);
     if (opened?.access === access) return opened.connection;
-    const connection = new McpConnection(
-      { name, url, headers, timeout_seconds, protocol },
+    const connection = sources.ofKind(source).connect(
+      { ...JSON.parse(secrets), name, timeout_seconds, protocol },
       {
         fetch,
         token: oauth ? (rejected) => tenant.serverToken(name, oauth, rejected) : undefined,

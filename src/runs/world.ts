@@ -1,4 +1,5 @@
 import type { Run, RunRequest } from "../api/runs.ts";
+import type { ToolSources } from "../api/tool-source.ts";
 import type { Answer } from "../api/waits.ts";
 import type { Catalog } from "../loader/catalog.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
@@ -45,6 +46,7 @@ export interface World {
   /** The tenant's catalog, as of that version or later. */
   catalog(version: number): Catalog;
   relative(session: string): Relative;
+  sources: ToolSources;
   vault: Vault;
   fetch: typeof fetch;
   /** Resolves once all that was written is on disk. */

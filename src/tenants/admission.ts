@@ -1,6 +1,7 @@
 import type { Agent } from "../api/agents.ts";
 import type { EndpointConfig } from "../api/endpoints.ts";
 import type { JsonObject } from "../api/json.ts";
+import type { Refusal } from "../api/tool-source.ts";
 import type { Usage } from "../api/usage.ts";
 
 /** Text encrypted by the vault. */
@@ -10,7 +11,9 @@ export type SealedEndpoint = Omit<EndpointConfig, "api_key"> & { name: string; a
 
 export interface SealedServer {
   name: string;
-  /** JSON of `{url, headers}`. A URL often holds a key too. */
+  /** The kind of its tool source. Without one, it is an MCP server. */
+  source?: string;
+  /** JSON of its source's secrets, such as `{url, headers}`. A URL often holds a key too. */
   secrets: Sealed;
   timeout_seconds: number;
   protocol: JsonObject;
@@ -23,8 +26,7 @@ export interface ServerAccess extends SealedServer {
   shared: boolean;
 }
 
-/** A token that a server just refused, or the scopes that it said the token lacks. */
-export type Refusal = string | { scope: string };
+export type { Refusal };
 
 export interface AdmissionRequest {
   session: string;

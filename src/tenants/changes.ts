@@ -2,7 +2,7 @@ import type { AgentConfig } from "../api/agents.ts";
 import type { EndpointConfig } from "../api/endpoints.ts";
 import type { HookConfig } from "../api/hooks.ts";
 import type { SearchConfig } from "../api/search.ts";
-import type { AuthorizationResponse, ServerConfig } from "../api/servers.ts";
+import type { AuthorizationResponse, ServerFields } from "../api/servers.ts";
 import { deleteUnused, putAgent } from "./agents.ts";
 import type { Authorizations, WayBack } from "./authorizations.ts";
 import type { Kind } from "./config-entries.ts";
@@ -45,7 +45,7 @@ export class Changes {
 
   putServer(
     name: string,
-    config: ServerConfig,
+    config: ServerFields,
     way: WayBack,
     { replace } = { replace: true },
   ): Promise<ConfigView> {

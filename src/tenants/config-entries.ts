@@ -6,7 +6,7 @@ import type { Sealed, SealedEndpoint, SealedServer } from "./admission.ts";
 
 export interface StoredServer extends SealedServer {
   /** The URL with its secret parts masked. */
-  shown_url: string;
+  shown_url?: string;
   header_names: string[];
   /** It uses OAuth, and there is a grant for it. */
   authorized: boolean;

@@ -1,20 +1,13 @@
 import { BatonError } from "../api/errors.ts";
-import type { Listing } from "../api/servers.ts";
-import type { Refusal } from "./admission.ts";
+import type { Listing, ServerFields } from "../api/servers.ts";
+import type { ListOptions, OpenServer, Refusal, ToolSource } from "../api/tool-source.ts";
 import { type Authorizations, credentialOf, type WayBack } from "./authorizations.ts";
 import type { Grants } from "./grants.ts";
 import type { ServerSecrets } from "./server-secrets.ts";
 
-export type OpenServer = ServerSecrets & { name: string; timeout_seconds: number };
-
-export interface ServerListerOptions {
+export interface ServerListerOptions extends Pick<ListOptions, "fetch" | "checkUrl"> {
   grants: Grants;
   authorizations: Authorizations;
-  fetch: typeof fetch;
-  listTools(
-    server: OpenServer,
-    options: { fetch: typeof fetch; token?: (refusal?: Refusal) => Promise<string> },
-  ): Promise<Listing>;
 }
 
 const UNLISTED = { tools: [], skipped: [], warnings: [], description: "", protocol: {} };
@@ -28,29 +21,33 @@ export class ServerLister {
   }
 
   list(
+    source: ToolSource,
     server: OpenServer,
     credential: string | false,
-    fetch = this.#options.fetch,
-  ): Promise<Listing> {
-    const { grants, listTools } = this.#options;
-    if (!credential) return listTools(server, { fetch });
-    const token = (refusal?: Refusal) => grants.token(server.name, credential, refusal);
-    return listTools(server, { fetch, token });
+    more?: Partial<ListOptions>,
+  ): Promise<Listing | null> {
+    const { grants, fetch, checkUrl } = this.#options;
+    const token = credential
+      ? (refusal?: Refusal) => grants.token(server.name, credential, refusal)
+      : undefined;
+    return source.list(server, { fetch, checkUrl, token, ...more });
   }
 
   /** For a server that is being saved. With a `url` to open, the listing is empty. */
   async listOrAuthorize(
+    source: ToolSource,
     server: OpenServer,
+    config: ServerFields,
     way: WayBack,
   ): Promise<{ listing: Listing; oauth: string | false; url?: string }> {
-    const { grants, authorizations, fetch } = this.#options;
+    const { grants, authorizations, fetch, checkUrl } = this.#options;
+    if (server.url) checkUrl(server.url);
+    const list = async (oauth: string | false, send = fetch) => {
+      const listing = await this.list(source, server, oauth, { config, fetch: send });
+      return { listing: listing ?? UNLISTED, oauth };
+    };
+    if (!mayUseOAuth(source, server)) return list(false);
     const credential = credentialOf(server);
-    if (
-      !server.oauth &&
-      Object.keys(server.headers).some((name) => /^authorization$/i.test(name))
-    ) {
-      return { listing: await this.list(server, false), oauth: false };
-    }
     const oauth = grants.has(server.name, credential) && credential;
     if (server.oauth && !oauth) {
       return { listing: UNLISTED, oauth: credential, url: await this.authorize(server, way) };
@@ -63,7 +60,7 @@ export class ServerLister {
       return response;
     };
     try {
-      return { listing: await this.list(server, oauth, watched), oauth };
+      return await list(oauth, watched);
     } catch (error) {
       const needsGrant = oauth ? !grants.has(server.name, oauth) : challenged;
       const url = needsGrant && (await authorizations.begin(server.name, server, way));
@@ -72,7 +69,7 @@ export class ServerLister {
     }
   }
 
-  async authorize(server: OpenServer, way: WayBack): Promise<string> {
+  async authorize(server: OpenServer<ServerSecrets>, way: WayBack): Promise<string> {
     const url = await this.#options.authorizations.begin(server.name, server, way);
     if (url) return url;
     throw new BatonError(
@@ -80,4 +77,12 @@ export class ServerLister {
       `The server "${server.name}" publishes no OAuth metadata. Check its URL, or give it a key in headers.`,
     );
   }
+}
+
+/** A key in the headers rules OAuth out, unless the owner asked for both. */
+function mayUseOAuth(source: ToolSource, server: OpenServer): server is OpenServer<ServerSecrets> {
+  const hasKey = Object.keys(server.headers ?? {}).some((name) => /^authorization$/i.test(name));
+  return (
+    source.usesOAuth === true && (!hasKey || Boolean((server as Partial<ServerSecrets>).oauth))
+  );
 }

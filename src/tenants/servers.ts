@@ -1,6 +1,7 @@
 import { BatonError, isBatonError } from "../api/errors.ts";
-import type { Listing, ServerConfig, SkippedTool, ToolDefinition } from "../api/servers.ts";
+import type { Listing, ServerFields, SkippedTool, ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
+import type { OpenServer, ToolSources } from "../api/tool-source.ts";
 import type { Database } from "../storage/database.ts";
 import type { ServerAccess } from "./admission.ts";
 import { deleteUnused } from "./agents.ts";
@@ -9,8 +10,8 @@ import type { StoredServer } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 import { digest } from "./credentials.ts";
 import type { Grants } from "./grants.ts";
-import type { OpenServer, ServerLister } from "./server-lister.ts";
-import { maskUrl, secretsOf } from "./server-secrets.ts";
+import type { ServerLister } from "./server-lister.ts";
+import { maskUrl } from "./server-secrets.ts";
 import type { Vault } from "./vault.ts";
 
 const MINUTE = 60_000;
@@ -36,6 +37,7 @@ export interface ServersOptions {
   store: ConfigStore;
   index: ToolIndex;
   vault: Vault;
+  sources: ToolSources;
   lister: ServerLister;
   grants: Grants;
   authorizations: Authorizations;
@@ -43,7 +45,7 @@ export interface ServersOptions {
 
 type Unlisted = Omit<StoredServer, "listing" | "protocol" | "authorized">;
 
-/** A tenant's own MCP servers, and the listing of their tools. */
+/** A tenant's own servers, and the listing of their tools. */
 export class Servers {
   readonly #options: ServersOptions;
   readonly #refreshing = new Map<string, Promise<void>>();
@@ -58,25 +60,29 @@ export class Servers {
    */
   async put(
     name: string,
-    config: ServerConfig,
+    config: ServerFields,
     way: WayBack,
     { replace } = { replace: true },
   ): Promise<string | undefined> {
     if (!replace) this.#refuseTaken(name);
     const { description, timeout_seconds } = config;
-    const { lister, vault } = this.#options;
-    const secrets = secretsOf(config);
+    const { sources, lister, vault } = this.#options;
+    const source = sources.forConfig(config);
+    const secrets = source.secrets(config);
     const { listing, oauth, url } = await lister.listOrAuthorize(
-      { name, timeout_seconds, ...secrets },
+      source,
+      { ...secrets, name, timeout_seconds },
+      config,
       way,
     );
     const server = {
       name,
+      source: source.kind,
       description,
       timeout_seconds,
       secrets: await vault.seal(JSON.stringify(secrets)),
-      shown_url: maskUrl(secrets.url),
-      header_names: Object.keys(secrets.headers),
+      shown_url: secrets.url && maskUrl(secrets.url),
+      header_names: Object.keys(secrets.headers ?? {}),
       oauth,
     };
     // Listing takes time, in which another request may have taken the name.
@@ -127,8 +133,8 @@ export class Servers {
   access(name: string): ServerAccess | null {
     const server = this.#options.store.find("server", name);
     if (!server) return null;
-    const { secrets, timeout_seconds, protocol, oauth } = server.value;
-    return { name, secrets, timeout_seconds, protocol, oauth, shared: server.shared };
+    const { source, secrets, timeout_seconds, protocol, oauth } = server.value;
+    return { name, source, secrets, timeout_seconds, protocol, oauth, shared: server.shared };
   }
 
   /** A listing under way may have begun before the change, so callers share the one after it. */
@@ -151,12 +157,14 @@ export class Servers {
   }
 
   async #listAgain(name: string): Promise<void> {
-    const { store, lister } = this.#options;
+    const { store, sources, lister } = this.#options;
     const server = store.getOwn("server", name).value;
-    const listing = await lister.list(await this.#open(server), server.oauth);
+    const source = sources.ofKind(server.source);
+    const listing = await lister.list(source, await this.#open(server), server.oauth);
     // It was replaced or deleted meanwhile.
     if (store.own("server", name)?.value.secrets !== server.secrets) return;
-    if (digestOf(listing) === server.listing.digest) store.setStaleAt(name, staleAt(listing));
+    if (!listing) store.setStaleAt(name, Date.now() + LISTING_MS.most);
+    else if (digestOf(listing) === server.listing.digest) store.setStaleAt(name, staleAt(listing));
     else if (!this.#keepsTools(name, listing)) this.#save(server, listing);
   }
 
@@ -175,8 +183,9 @@ export class Servers {
     return true;
   }
 
-  async #open({ name, timeout_seconds, secrets }: StoredServer): Promise<OpenServer> {
-    return { name, timeout_seconds, ...JSON.parse(await this.#options.vault.open(secrets)) };
+  async #open<Secrets>(server: StoredServer): Promise<OpenServer<Secrets>> {
+    const { name, timeout_seconds, secrets } = server;
+    return { ...JSON.parse(await this.#options.vault.open(secrets)), name, timeout_seconds };
   }
 
   #save(server: Unlisted, listing: Listing): void {

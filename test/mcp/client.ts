@@ -1,5 +1,6 @@
 import { onTestFinished, vi } from "vitest";
-import type { CallOptions, ConnectionOptions, ServerAccess } from "../../src/mcp/call.ts";
+import type { CallOptions, ConnectionOptions } from "../../src/api/tool-source.ts";
+import type { ServerAccess } from "../../src/mcp/call.ts";
 import { McpConnection } from "../../src/mcp/connection.ts";
 import { listTools } from "../../src/mcp/listing.ts";
 import { type McpServerOptions, startMcpServer } from "../support/mcp-server.ts";

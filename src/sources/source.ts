@@ -1,0 +1,25 @@
+// What a tool source is made with. The interface itself is in api/tool-source.ts.
+import { Buffer } from "node:buffer";
+import { unescape as percentDecode } from "node:querystring";
+import type * as z from "zod";
+import type { SourceSecrets, ToolSource } from "../api/tool-source.ts";
+
+/** Infers the types of the body and the secrets. */
+export function toolSource<Config extends z.ZodObject, Secrets extends SourceSecrets>(
+  source: ToolSource<Config, Secrets>,
+): ToolSource<Config, Secrets> {
+  return source;
+}
+
+/** `fetch` takes no credentials in a URL, so those become a header. */
+export function httpSecrets(address: string, given?: Record<string, string>) {
+  const url = new URL(address);
+  const headers = { ...given };
+  if ((url.username || url.password) && !new Headers(headers).has("authorization")) {
+    const pair = percentDecode(`${url.username}:${url.password}`);
+    headers.Authorization = `Basic ${Buffer.from(pair).toString("base64")}`;
+  }
+  url.username = "";
+  url.password = "";
+  return { url: url.href, headers };
+}
