@@ -1,84 +1,189 @@
-import { Hono } from "hono";
 import * as z from "zod";
-import { AgentConfig } from "../api/agents.ts";
+import { type Agent, AgentConfig } from "../api/agents.ts";
+import { CatalogSize } from "../api/catalog-size.ts";
 import { EndpointConfig } from "../api/endpoints.ts";
+import { BatonError } from "../api/errors.ts";
 import { Name, ServerName } from "../api/names.ts";
-import { SearchConfig } from "../api/search.ts";
-import { ServerConfig } from "../api/servers.ts";
+import * as reply from "../api/replies.ts";
+import { SearchConfig, SearchStatus } from "../api/search.ts";
+import { ServerConfig, ToolMatch } from "../api/servers.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
+import type { Tenant } from "../durable-objects/tenant.ts";
+import { measureCatalog } from "../loader/size.ts";
+import type { ConfigView } from "../tenants/config-views.ts";
 import { checkUrl } from "../tenants/outbound.ts";
-import { readBody } from "./body.ts";
-import { type AppContext, type AppEnv, callersTenant } from "./context.ts";
+import { type AppContext, callersTenant } from "./context.ts";
 import { wayBack } from "./oauth.ts";
-import { readParam, readQuery } from "./validation.ts";
+import { type Route, route } from "./route.ts";
 
-const NAMES = { endpoint: Name, server: ServerName, agent: Name };
-
-export const ToolQuery = z.object({
+const ToolQuery = z.object({
   query: z.string(),
   limit: z.coerce.number().int().min(1).max(100).default(10),
 });
 
-async function readServer(context: AppContext) {
-  const name = readParam(context, "name", ServerName);
-  const config = await readBody(context, ServerConfig);
-  checkUrl(config.url, { local: isLocal(context.env) });
-  return [name, config, wayBack(context)] as const;
+const ofServer = { params: { name: ServerName } };
+
+/** The routes that list, read and delete one kind of configuration. */
+export function storedRoutes(
+  Kind: "Endpoint" | "Server" | "Agent" | "Hook",
+  view: z.ZodType,
+  show = (_: AppContext, stored: ConfigView): object => stored,
+): Route[] {
+  const kind = Kind.toLowerCase() as Lowercase<typeof Kind>;
+  const params = { name: kind === "server" ? ServerName : Name };
+  return [
+    route(
+      `GET /${kind}s`,
+      {
+        id: `list${Kind}s`,
+        summary: `List the ${kind}s`,
+        query: PageQuery,
+        replies: { 200: reply.pageOf(view) },
+      },
+      async (context, { query }) => {
+        const { data, next } = await callersTenant(context).listConfig(kind, query);
+        return { data: data.map((stored) => show(context, stored)), next };
+      },
+    ),
+    route(
+      `GET /${kind}s/{name}`,
+      { id: `get${Kind}`, summary: `Read the ${kind}`, params, replies: { 200: view } },
+      async (context, { name }) =>
+        show(context, await callersTenant(context).getConfig(kind, name)),
+    ),
+    route(
+      `DELETE /${kind}s/{name}`,
+      { id: `delete${Kind}`, summary: `Delete the ${kind}`, params, replies: { 204: null } },
+      (context, { name }) => callersTenant(context).deleteConfig(kind, name),
+    ),
+  ];
 }
 
 /** Served twice: at /v1 to a tenant, and at /v1/shared to the operator. */
-export const configurationRoutes = new Hono<AppEnv>()
-  .put("/endpoints/:name", async (context) => {
-    const name = readParam(context, "name");
-    const config = await readBody(context, EndpointConfig);
-    checkUrl(config.base_url, { local: isLocal(context.env) });
-    return context.json(await callersTenant(context).putEndpoint(name, config));
-  })
-  .put("/servers/:name", async (context) =>
-    context.json(await callersTenant(context).putServer(...(await readServer(context)))),
-  )
-  .post("/servers/:name", async (context) =>
-    context.json(await callersTenant(context).createServer(...(await readServer(context))), 201),
-  )
-  .post("/servers/:name/authorize", async (context) => {
-    const name = readParam(context, "name", ServerName);
-    return context.json(await callersTenant(context).authorizeServer(name, wayBack(context)));
-  })
-  .post("/servers/:name/refresh", async (context) => {
-    const name = readParam(context, "name", ServerName);
-    return context.json(await callersTenant(context).refreshOwnServer(name));
-  })
-  .put("/agents/:name", async (context) => {
-    const name = readParam(context, "name");
-    const config = await readBody(context, AgentConfig);
-    return context.json(await callersTenant(context).putAgent(name, config));
-  })
-  .get("/search", async (context) => context.json(await callersTenant(context).searchStatus()))
-  .put("/search", async (context) => {
-    const config = await readBody(context, SearchConfig);
-    return context.json(await callersTenant(context).putSearch(config));
-  })
-  .delete("/search", async (context) => {
-    await callersTenant(context).putSearch(null);
-    return context.body(null, 204);
-  })
-  .get("/tools", async (context) => {
-    const { query, limit } = readQuery(context, ToolQuery);
-    return context.json({ data: await callersTenant(context).searchTools(query, limit) });
-  });
+export const configurationRoutes = [
+  ...storedRoutes("Endpoint", reply.Endpoint),
+  route(
+    "PUT /endpoints/{name}",
+    {
+      id: "putEndpoint",
+      summary: "Save the endpoint",
+      body: EndpointConfig,
+      replies: { 200: reply.Endpoint },
+    },
+    (context, { name, body }) => {
+      checkUrl(body.base_url, { local: isLocal(context.env) });
+      return callersTenant(context).putEndpoint(name, body);
+    },
+  ),
+  ...storedRoutes("Server", reply.Server),
+  route(
+    "PUT /servers/{name}",
+    {
+      id: "putServer",
+      summary: "Save the server",
+      ...ofServer,
+      body: ServerConfig,
+      replies: { 200: reply.Server },
+    },
+    (context, { name, body }) => {
+      checkUrl(body.url, { local: isLocal(context.env) });
+      return callersTenant(context).putServer(name, body, wayBack(context));
+    },
+  ),
+  route(
+    "POST /servers/{name}",
+    {
+      id: "createServer",
+      summary: "Save the server, unless its name is taken",
+      ...ofServer,
+      body: ServerConfig,
+      replies: { 201: reply.Server },
+    },
+    (context, { name, body }) => {
+      checkUrl(body.url, { local: isLocal(context.env) });
+      return callersTenant(context).createServer(name, body, wayBack(context));
+    },
+  ),
+  route(
+    "POST /servers/{name}/refresh",
+    {
+      id: "refreshServer",
+      summary: "List a server's tools again",
+      ...ofServer,
+      replies: { 200: reply.Server },
+    },
+    (context, { name }) => callersTenant(context).refreshOwnServer(name),
+  ),
+  route(
+    "POST /servers/{name}/authorize",
+    {
+      id: "authorizeServer",
+      summary: "Begin a server's OAuth",
+      ...ofServer,
+      replies: { 200: reply.Authorization },
+    },
+    (context, { name }) => callersTenant(context).authorizeServer(name, wayBack(context)),
+  ),
+  ...storedRoutes("Agent", reply.Agent),
+  route(
+    "PUT /agents/{name}",
+    { id: "putAgent", summary: "Save the agent", body: AgentConfig, replies: { 200: reply.Agent } },
+    (context, { name, body }) => callersTenant(context).putAgent(name, body),
+  ),
+  route(
+    "GET /search",
+    {
+      id: "getSearch",
+      summary: "Read the search setting, and how much is embedded",
+      replies: { 200: SearchStatus },
+    },
+    (context) => callersTenant(context).searchStatus(),
+  ),
+  route(
+    "PUT /search",
+    {
+      id: "putSearch",
+      summary: "Choose the endpoint for search by meaning",
+      body: SearchConfig,
+      replies: { 200: SearchStatus },
+    },
+    (context, { body }) => callersTenant(context).putSearch(body),
+  ),
+  route(
+    "DELETE /search",
+    { id: "deleteSearch", summary: "Delete the search setting", replies: { 204: null } },
+    (context) => callersTenant(context).putSearch(null),
+  ),
+  route(
+    "GET /tools",
+    {
+      id: "searchTools",
+      summary: "Search the catalog",
+      query: ToolQuery,
+      replies: { 200: z.object({ data: z.array(ToolMatch) }) },
+    },
+    async (context, { query: { query, limit } }) => ({
+      data: await callersTenant(context).searchTools(query, limit),
+    }),
+  ),
+];
 
-for (const kind of ["endpoint", "server", "agent"] as const) {
-  configurationRoutes
-    .get(`/${kind}s`, async (context) =>
-      context.json(await callersTenant(context).listConfig(kind, readQuery(context, PageQuery))),
-    )
-    .get(`/${kind}s/:name`, async (context) => {
-      const name = readParam(context, "name", NAMES[kind]);
-      return context.json(await callersTenant(context).getConfig(kind, name));
-    })
-    .delete(`/${kind}s/:name`, async (context) => {
-      await callersTenant(context).deleteConfig(kind, readParam(context, "name", NAMES[kind]));
-      return context.body(null, 204);
-    });
-}
+export const measureCatalogRoute = route(
+  "GET /tools/size",
+  {
+    id: "measureCatalog",
+    summary: "Measure what a tool agent can reach",
+    query: z.object({ agent: Name }),
+    replies: { 200: CatalogSize },
+  },
+  async (context, { query: { agent: name } }): Promise<CatalogSize> => {
+    const tenant = callersTenant(context) as unknown as Tenant;
+    const agent = (await tenant.getConfig("agent", name)) as unknown as Agent;
+    if (agent.kind !== "tools") {
+      throw new BatonError("invalid_request", `"${name}" is a conductor. Name a tool agent.`);
+    }
+    const size = await measureCatalog(tenant, agent.servers ?? null, agent.calling);
+    return { ...size, loading: agent.loading };
+  },
+);

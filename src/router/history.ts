@@ -1,14 +1,15 @@
-import { Hono } from "hono";
 import * as z from "zod";
 import { BatonError, isBatonError } from "../api/errors.ts";
+import { JsonObject } from "../api/json.ts";
+import { Event, pageOf, WholeEvent } from "../api/replies.ts";
 import { sessionObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import type { Session } from "../durable-objects/session.ts";
 import { childSession } from "../runs/delegate.ts";
 import type { ChildAddress } from "../runs/export.ts";
-import type { AppContext, AppEnv } from "./context.ts";
+import type { AppContext } from "./context.ts";
+import { route } from "./route.ts";
 import { ask, SeqPage } from "./sessions.ts";
-import { readParam, readQuery, validate } from "./validation.ts";
 
 const ChildPath = z
   .string()
@@ -18,50 +19,63 @@ const ChildPath = z
     'give the "child" of a child.started event, or for a worker\'s own worker both, as in child_5.child_3',
   );
 
+const params = { child: ChildPath, seq: z.coerce.number().int() };
+
 /** What a session's events leave out: whole arguments and results, and all that its workers did. */
-export const historyRoutes = new Hono<AppEnv>()
-  .get("/:session/events/:seq", async (context) => {
-    const seq = readSeq(context);
-    return Response.json(await ask(context, (session) => session.getEvent(seq)));
-  })
-  .get("/:session/runs/:run/children/:child/events", async (context) => {
-    const { after, limit } = readQuery(context, SeqPage);
-    return Response.json(
-      await askChild(rootOf(context), readChild(context), (child) =>
-        child.listEvents(after, limit),
-      ),
-    );
-  })
-  .get("/:session/runs/:run/children/:child/events/:seq", async (context) => {
-    const seq = readSeq(context);
-    return Response.json(
-      await askChild(rootOf(context), readChild(context), (child) => child.getEvent(seq)),
-    );
-  })
-  .get("/:session/export", async (context) => {
-    const own = await ask(context, (session) => session.export());
-    return new Response(streamOf(withChildren(rootOf(context), own)), {
-      headers: { "content-type": "application/x-ndjson" },
-    });
-  });
+export const historyRoutes = [
+  route(
+    "GET /sessions/{session}/events/{seq}",
+    {
+      id: "getEvent",
+      summary: "Read an event, with a call's whole arguments or result",
+      params,
+      replies: { 200: WholeEvent },
+    },
+    (context, { seq }) => ask(context, (session) => session.getEvent(seq)),
+  ),
+  route(
+    "GET /sessions/{session}/runs/{run}/children/{child}/events",
+    {
+      id: "listChildEvents",
+      summary: "Read an agent worker's events",
+      params,
+      query: SeqPage,
+      replies: { 200: pageOf(Event) },
+    },
+    (context, { session, query: { after, limit }, ...address }) =>
+      askChild(rootOf(context, session), address, (child) => child.listEvents(after, limit)),
+  ),
+  route(
+    "GET /sessions/{session}/runs/{run}/children/{child}/events/{seq}",
+    {
+      id: "getChildEvent",
+      summary: "Read an agent worker's event, with a call's whole arguments or result",
+      params,
+      replies: { 200: WholeEvent },
+    },
+    (context, { session, seq, ...address }) =>
+      askChild(rootOf(context, session), address, (child) => child.getEvent(seq)),
+  ),
+  route(
+    "GET /sessions/{session}/export",
+    {
+      id: "exportSession",
+      summary: "Export all of a session",
+      replies: { 200: { "application/x-ndjson": JsonObject } },
+    },
+    async (context, { session }) => {
+      const own = await ask(context, (object) => object.export());
+      return new Response(streamOf(withChildren(rootOf(context, session), own)), {
+        headers: { "content-type": "application/x-ndjson" },
+      });
+    },
+  ),
+];
 
 type Root = ReturnType<typeof rootOf>;
 
-/** Read at once: an export goes on after its route has returned, when the path can no longer be read. */
-function rootOf(context: AppContext) {
-  const {
-    env,
-    var: { caller },
-  } = context;
-  return { env, tenant: caller.tenant, session: readParam(context, "session") };
-}
-
-function readSeq(context: AppContext): number {
-  return validate(z.coerce.number().int(), context.req.param("seq"), "The seq in the path");
-}
-
-function readChild(context: AppContext): ChildAddress {
-  return { run: readParam(context, "run"), child: readParam(context, "child", ChildPath) };
+function rootOf({ env, var: { caller } }: AppContext, session: string) {
+  return { env, tenant: caller.tenant, session };
 }
 
 async function askChild<Result>(

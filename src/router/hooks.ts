@@ -1,8 +1,9 @@
-import { Hono } from "hono";
+import * as z from "zod";
 import { BatonError } from "../api/errors.ts";
-import { type AcceptedDelivery, HookConfig } from "../api/hooks.ts";
+import { AcceptedDelivery, HookConfig } from "../api/hooks.ts";
+import { Json } from "../api/json.ts";
+import { Hook } from "../api/replies.ts";
 import { RunRequest } from "../api/runs.ts";
-import { PageQuery } from "../api/tenants.ts";
 import { type Env, isLocal, sessionObject, tenantObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import type { Session } from "../durable-objects/session.ts";
@@ -16,59 +17,66 @@ import { Vault } from "../tenants/vault.ts";
 import { type Reception, receive } from "../webhooks/receive.ts";
 import { checkConditions } from "../webhooks/templates.ts";
 import { credentialsOf } from "./authentication.ts";
-import { readBody, readBytes } from "./body.ts";
-import { type AppContext, type AppEnv, callersTenant } from "./context.ts";
-import { readParam, readQuery } from "./validation.ts";
+import { readBytes } from "./body.ts";
+import { storedRoutes } from "./configuration.ts";
+import { type AppContext, callersTenant } from "./context.ts";
+import { route } from "./route.ts";
 
-export const hookRoutes = new Hono<AppEnv>()
-  .put("/:name", async (context) => {
-    const name = readParam(context, "name");
-    const config = await readBody(context, HookConfig);
-    checkConditions(config.when ?? {});
-    if (config.callback) checkUrl(config.callback.url, { local: isLocal(context.env) });
-    return context.json(withUrl(context, await callersTenant(context).putHook(name, config)));
-  })
-  .get("/", async (context) => {
-    const page = await callersTenant(context).listConfig("hook", readQuery(context, PageQuery));
-    return context.json({ data: page.data.map((hook) => withUrl(context, hook)), next: page.next });
-  })
-  .get("/:name", async (context) => {
-    const hook = await callersTenant(context).getConfig("hook", readParam(context, "name"));
-    return context.json(withUrl(context, hook));
-  })
-  .delete("/:name", async (context) => {
-    await callersTenant(context).deleteConfig("hook", readParam(context, "name"));
-    return context.body(null, 204);
-  });
+export const hookRoutes = [
+  ...storedRoutes("Hook", Hook, withUrl),
+  route(
+    "PUT /hooks/{name}",
+    { id: "putHook", summary: "Save the hook", body: HookConfig, replies: { 200: Hook } },
+    async (context, { name, body }) => {
+      checkConditions(body.when ?? {});
+      if (body.callback) checkUrl(body.callback.url, { local: isLocal(context.env) });
+      return withUrl(context, await callersTenant(context).putHook(name, body));
+    },
+  ),
+];
 
 /** Needs no key: the URL says whose hook it is, and the signature who sent the delivery. */
-export const deliveryRoutes = new Hono<AppEnv>().post("/hooks/:address", async (context) => {
-  const { env, req } = context;
-  const claims = credentialsOf(env).readHookAddress(req.param("address"));
-  if (!claims) {
-    throw new BatonError("not_found", "This is not a hook's URL. Check that it was copied whole.");
-  }
-  const { tenant, name } = claims;
-  const body = await readBytes(req.raw);
-  const stored = await withRetries(() =>
-    (tenantObject(env, tenant) as unknown as Tenant).hook(name),
-  );
-  const hook = await openHook(new Vault(env.BATON_SECRET_KEY), stored);
-  const reception = receive(hook, { headers: req.raw.headers, body }, Date.now());
-  // Slack takes any other status for a failed command, and shows any body to the user.
-  const slack = hook.scheme === "slack";
-  switch (reception.kind) {
-    case "handshake":
-      return Response.json(reception.reply);
-    case "ignored":
-      return context.body(null, slack ? 200 : 204);
-    case "run": {
-      const accepted = await startRun(env, tenant, hook, reception);
-      context.header("location", `/v1/sessions/${accepted.session}/runs/${accepted.run}`);
-      return slack ? context.body(null, 200) : context.json(accepted, 202);
+export const deliveryRoute = route(
+  "POST /hooks/{address}",
+  {
+    id: "deliver",
+    summary: "Take a sender's signed delivery",
+    params: { address: z.string() },
+    body: Json,
+    raw: true,
+    replies: { 200: z.object({ challenge: Json.optional() }), 202: AcceptedDelivery, 204: null },
+  },
+  async (context, { address }) => {
+    const { env, req } = context;
+    const claims = credentialsOf(env).readHookAddress(address);
+    if (!claims) {
+      throw new BatonError(
+        "not_found",
+        "This is not a hook's URL. Check that it was copied whole.",
+      );
     }
-  }
-});
+    const { tenant, name } = claims;
+    const body = await readBytes(req.raw);
+    const stored = await withRetries(() =>
+      (tenantObject(env, tenant) as unknown as Tenant).hook(name),
+    );
+    const hook = await openHook(new Vault(env.BATON_SECRET_KEY), stored);
+    const reception = receive(hook, { headers: req.raw.headers, body }, Date.now());
+    // Slack takes any other status for a failed command, and shows any body to the user.
+    const slack = hook.scheme === "slack";
+    switch (reception.kind) {
+      case "handshake":
+        return Response.json(reception.reply);
+      case "ignored":
+        return context.body(null, slack ? 200 : 204);
+      case "run": {
+        const accepted = await startRun(env, tenant, hook, reception);
+        context.header("location", `/v1/sessions/${accepted.session}/runs/${accepted.run}`);
+        return slack ? context.body(null, 200) : context.json(accepted, 202);
+      }
+    }
+  },
+);
 
 async function startRun(
   env: Env,

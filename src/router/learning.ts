@@ -1,48 +1,81 @@
 import { createHash, randomUUID } from "node:crypto";
-import { Hono } from "hono";
 import { BatonError, type ErrorCode } from "../api/errors.ts";
-import { GradeRequest, type Job, RubricRequest, TasksRequest } from "../api/grades.ts";
+import {
+  DraftedTasks,
+  GradeRequest,
+  type Job,
+  RubricRequest,
+  TasksRequest,
+  Transcript,
+  WrittenRubric,
+} from "../api/grades.ts";
 import { TEMPORARY_PREFIX } from "../api/names.ts";
-import { hasEnded, type Run, type RunRequest } from "../api/runs.ts";
+import { hasEnded, Run, type RunRequest } from "../api/runs.ts";
 import { sessionObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import type { Session } from "../durable-objects/session.ts";
 import { newRunId } from "../runs/admit.ts";
-import { readBody } from "./body.ts";
-import type { AppContext, AppEnv } from "./context.ts";
-import { ask, idempotencyOf } from "./sessions.ts";
-import { readParam } from "./validation.ts";
+import type { AppContext } from "./context.ts";
+import { route } from "./route.ts";
+import { ask, IDEMPOTENT, idempotencyOf } from "./sessions.ts";
 
-export const learningRoutes = new Hono<AppEnv>()
-  .post("/sessions/:session/runs/:run/grade", async (context) => {
-    const { grade, background } = await readBody(context, GradeRequest);
-    const run = readParam(context, "run");
-    const job = { kind: "grader", run, grade } as const;
-    const grading = await startJob(context, readParam(context, "session"), job, background);
-    const done = hasEnded(grading.status);
-    // The run keeps its earlier score if this grading gave none, and the caller must hear why.
-    const result = done && { reward: outputOf(grading) };
-    const graded = await ask(context, (session) => session.getRun(run));
-    return Response.json({ ...graded, ...result }, { status: done ? 200 : 202 });
-  })
-  .get("/sessions/:session/runs/:run/transcript", async (context) => {
-    const run = readParam(context, "run");
-    return Response.json(await ask(context, (session) => session.transcript(run)));
-  })
-  .post("/rubrics", async (context) => {
-    const run = await write(context, {
-      kind: "rubrics",
-      request: await readBody(context, RubricRequest),
-    });
-    return Response.json({ rubric: outputOf(run), usage: run.usage });
-  })
-  .post("/tasks", async (context) => {
-    const run = await write(context, {
-      kind: "tasks",
-      request: await readBody(context, TasksRequest),
-    });
-    return Response.json({ tasks: outputOf(run), usage: run.usage });
-  });
+export const learningRoutes = [
+  route(
+    "POST /sessions/{session}/runs/{run}/grade",
+    {
+      id: "gradeRun",
+      summary: "Grade a run that has ended",
+      body: GradeRequest,
+      headers: IDEMPOTENT,
+      replies: { 200: Run, 202: Run },
+    },
+    async (context, { session, run, body: { grade, background } }) => {
+      const grading = await startJob(context, session, { kind: "grader", run, grade }, background);
+      const done = hasEnded(grading.status);
+      // The run keeps its earlier score if this grading gave none, and the caller must hear why.
+      const result = done && { reward: outputOf(grading) };
+      const graded = await ask(context, (object) => object.getRun(run));
+      return Response.json({ ...graded, ...result }, { status: done ? 200 : 202 });
+    },
+  ),
+  route(
+    "GET /sessions/{session}/runs/{run}/transcript",
+    {
+      id: "getTranscript",
+      summary: "Read what a run's policy saw and wrote",
+      replies: { 200: Transcript },
+    },
+    (context, { run }) => ask(context, (session) => session.transcript(run)),
+  ),
+  route(
+    "POST /rubrics",
+    {
+      id: "writeRubric",
+      summary: "Write a rubric for a task",
+      body: RubricRequest,
+      headers: IDEMPOTENT,
+      replies: { 200: WrittenRubric },
+    },
+    async (context, { body }) => {
+      const run = await write(context, { kind: "rubrics", request: body });
+      return { rubric: outputOf(run), usage: run.usage };
+    },
+  ),
+  route(
+    "POST /tasks",
+    {
+      id: "draftTasks",
+      summary: "Draft tasks for the catalog",
+      body: TasksRequest,
+      headers: IDEMPOTENT,
+      replies: { 200: DraftedTasks },
+    },
+    async (context, { body }) => {
+      const run = await write(context, { kind: "tasks", request: body });
+      return { tasks: outputOf(run), usage: run.usage };
+    },
+  ),
+];
 
 /** In a session of its own, which a repeated Idempotency-Key finds again. */
 function write(context: AppContext, job: Job): Promise<Run> {

@@ -1,11 +1,13 @@
-import { Hono } from "hono";
+import * as z from "zod";
 import { httpStatus, isBatonError } from "../api/errors.ts";
+import { JsonObject } from "../api/json.ts";
 import { AuthorizationResponse } from "../api/servers.ts";
 import { tenantObject } from "../durable-objects/env.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth-client.ts";
 import { unknownAuthorization, type WayBack } from "../tenants/authorizations.ts";
 import { credentialsOf } from "./authentication.ts";
-import type { AppContext, AppEnv } from "./context.ts";
+import type { AppContext } from "./context.ts";
+import { route } from "./route.ts";
 import { readQuery } from "./validation.ts";
 
 /** Plain text, so that nothing in a page can run. Its URL holds a code, and is not to be kept. */
@@ -16,22 +18,43 @@ const PAGE_HEADERS = {
   "referrer-policy": "no-referrer",
 };
 
+const page = { "text/plain": z.string() };
+
 /** For a user's browser and for authorization servers, which have no key. */
-export const oauthRoutes = new Hono<AppEnv>()
-  .get(CLIENT_DOCUMENT_PATH, (context) => {
-    const { origin } = new URL(context.req.url);
-    return context.json({ client_id: origin + CLIENT_DOCUMENT_PATH, ...clientMetadata(origin) });
-  })
-  .get(CALLBACK_PATH, async (context) => {
-    try {
-      const server = await finishAuthorization(context);
-      const text = `Baton may now use the server "${server}". You can close this page.\n`;
-      return context.body(text, 200, PAGE_HEADERS);
-    } catch (error) {
-      if (!isBatonError(error)) throw error;
-      return context.body(`${error.message}\n`, httpStatus(error), PAGE_HEADERS);
-    }
-  });
+export const oauthRoutes = [
+  route(
+    `GET ${CALLBACK_PATH}`,
+    {
+      id: "finishOAuth",
+      summary: "Where an authorization server sends the user back",
+      query: AuthorizationResponse.extend({ state: z.string() }),
+      raw: true,
+      replies: { 200: page, 400: page },
+    },
+    async (context) => {
+      try {
+        const server = await finishAuthorization(context);
+        const text = `Baton may now use the server "${server}". You can close this page.\n`;
+        return context.body(text, 200, PAGE_HEADERS);
+      } catch (error) {
+        if (!isBatonError(error)) throw error;
+        return context.body(`${error.message}\n`, httpStatus(error), PAGE_HEADERS);
+      }
+    },
+  ),
+  route(
+    `GET ${CLIENT_DOCUMENT_PATH}`,
+    {
+      id: "getOAuthClient",
+      summary: "Baton's OAuth client metadata",
+      replies: { 200: JsonObject },
+    },
+    (context) => {
+      const { origin } = new URL(context.req.url);
+      return { client_id: origin + CLIENT_DOCUMENT_PATH, ...clientMetadata(origin) };
+    },
+  ),
+];
 
 export function wayBack(context: AppContext): WayBack {
   const state = credentialsOf(context.env).newState(context.var.caller.tenant);

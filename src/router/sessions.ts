@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
-import { Hono } from "hono";
 import * as z from "zod";
+import { UndeliveredCallback } from "../api/callbacks.ts";
 import { BatonError } from "../api/errors.ts";
-import { RunRequest } from "../api/runs.ts";
+import { ModelDelta } from "../api/events.ts";
+import { Event, pageOf } from "../api/replies.ts";
+import { Run, RunRequest, SessionState, Variable } from "../api/runs.ts";
 import { answerOf, ResumeRequest } from "../api/waits.ts";
 import { isLocal, sessionObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
@@ -10,9 +12,9 @@ import type { Delivery, RunReply, Session } from "../durable-objects/session.ts"
 import { newRunId } from "../runs/admit.ts";
 import { checkUrl } from "../tenants/outbound.ts";
 import { answererOf, eventFor, runFor, streamFor } from "./audience.ts";
-import { readBody } from "./body.ts";
-import type { AppContext, AppEnv } from "./context.ts";
-import { readParam, readQuery, validate } from "./validation.ts";
+import type { AppContext } from "./context.ts";
+import { route } from "./route.ts";
+import { readParam, validate } from "./validation.ts";
 
 const Seq = z.coerce.number().int().min(0);
 export const SeqPage = z.object({
@@ -24,64 +26,122 @@ export const IdempotencyKey = z.string().min(1).max(255).optional();
 /** A setup or a grade can call any of the tenant's tools with no approval, and `now` sets clocks. */
 const KEY_ONLY_FIELDS = ["policy", "callback", "grade", "setup", "now"] as const;
 
-export const sessionRoutes = new Hono<AppEnv>()
-  .post("/:session/runs", async (context) => {
-    const request = await readBody(context, RunRequest);
-    checkCallerMay(context, request);
-    const address = { tenant: context.var.caller.tenant, session: readParam(context, "session") };
-    const submission = { id: newRunId(), request, idempotency: idempotencyOf(context, request) };
-    const delivery = deliveryOf(context, request.background);
-    return runReply(
-      context,
-      await ask(context, (session) => session.startRun(address, submission, delivery)),
-    );
-  })
-  .post("/:session/runs/:run/resume", async (context) => {
-    const request = await readBody(context, ResumeRequest);
-    const run = readParam(context, "run");
-    const delivery = deliveryOf(context, request.background);
-    const resume = (session: Session) =>
-      session.resumeRun(
-        run,
-        request.id,
-        answerOf(request),
-        answererOf(context.var.caller),
-        delivery,
-      );
-    return runReply(context, await ask(context, resume));
-  })
-  .post("/:session/runs/:run/cancel", async (context) => {
-    const run = readParam(context, "run");
-    return json(
+export const IDEMPOTENT = { "Idempotency-Key": IdempotencyKey };
+const RESUMABLE = { "Last-Event-ID": Seq.optional() };
+const orStream = (json: z.ZodType) => ({
+  "application/json": json,
+  "text/event-stream": z.union([Event, ModelDelta]),
+});
+const RUN_REPLIES = { 200: orStream(Run), 202: Run };
+
+export const sessionRoutes = [
+  route(
+    "GET /sessions/{session}",
+    { id: "getSession", summary: "Read a session's state", replies: { 200: SessionState } },
+    (context) => ask(context, (session) => session.summary()),
+  ),
+  route(
+    "POST /sessions/{session}/runs",
+    {
+      id: "startRun",
+      summary: "Start a run",
+      body: RunRequest,
+      headers: { ...IDEMPOTENT, ...RESUMABLE },
+      replies: RUN_REPLIES,
+    },
+    async (context, { session, body: request }) => {
+      checkCallerMay(context, request);
+      const address = { tenant: context.var.caller.tenant, session };
+      const submission = { id: newRunId(), request, idempotency: idempotencyOf(context, request) };
+      const delivery = deliveryOf(context, request.background);
+      const reply = await ask(context, (object) => object.startRun(address, submission, delivery));
+      return runReply(context, reply);
+    },
+  ),
+  route(
+    "GET /sessions/{session}/runs",
+    {
+      id: "listRuns",
+      summary: "List a session's runs",
+      query: SeqPage,
+      replies: { 200: pageOf(Run) },
+    },
+    async (context, { query: { after, limit } }) => {
+      const { data, next } = await ask(context, (session) => session.listRuns(after, limit));
+      return { data: data.map((run) => runFor(context.var.caller, run)), next };
+    },
+  ),
+  route(
+    "GET /sessions/{session}/runs/{run}",
+    { id: "getRun", summary: "Read a run", replies: { 200: Run } },
+    async (context, { run }) =>
+      runFor(context.var.caller, await ask(context, (session) => session.getRun(run))),
+  ),
+  route(
+    "POST /sessions/{session}/runs/{run}/resume",
+    {
+      id: "resumeRun",
+      summary: "Answer what a run waits for",
+      body: ResumeRequest,
+      headers: RESUMABLE,
+      replies: RUN_REPLIES,
+    },
+    async (context, { run, body }) => {
+      const delivery = deliveryOf(context, body.background);
+      const resume = (session: Session) =>
+        session.resumeRun(run, body.id, answerOf(body), answererOf(context.var.caller), delivery);
+      return runReply(context, await ask(context, resume));
+    },
+  ),
+  route(
+    "POST /sessions/{session}/runs/{run}/cancel",
+    { id: "cancelRun", summary: "Cancel a run", replies: { 200: Run } },
+    async (context, { run }) =>
       runFor(context.var.caller, await ask(context, (session) => session.cancelRun(run))),
-    );
-  })
-  .get("/:session/runs/:run/callbacks", async (context) => {
-    const run = readParam(context, "run");
-    return json({ data: await ask(context, (session) => session.listCallbacks(run)), next: null });
-  })
-  .get("/:session/runs/:run", async (context) => {
-    const run = readParam(context, "run");
-    return json(runFor(context.var.caller, await ask(context, (session) => session.getRun(run))));
-  })
-  .get("/:session/runs", async (context) => {
-    const { after, limit } = readQuery(context, SeqPage);
-    const { data, next } = await ask(context, (session) => session.listRuns(after, limit));
-    return json({ data: data.map((run) => runFor(context.var.caller, run)), next });
-  })
-  .get("/:session/events", async (context) => {
-    const { after, limit } = readQuery(context, SeqPage);
-    if (!wantsEvents(context)) {
-      const { data, next } = await ask(context, (session) => session.listEvents(after, limit));
-      return json({ data: data.map((event) => eventFor(context.var.caller, event)), next });
-    }
-    const from = lastEventId(context) ?? after;
-    return eventStream(context, await ask(context, (session) => session.followEvents(from)));
-  })
-  .get("/:session/variables", async (context) =>
-    json({ data: await ask(context, (session) => session.listVariables()), next: null }),
-  )
-  .get("/:session", async (context) => json(await ask(context, (session) => session.summary())));
+  ),
+  route(
+    "GET /sessions/{session}/runs/{run}/callbacks",
+    {
+      id: "listCallbacks",
+      summary: "List a run's undelivered callbacks",
+      replies: { 200: pageOf(UndeliveredCallback) },
+    },
+    async (context, { run }) => ({
+      data: await ask(context, (session) => session.listCallbacks(run)),
+      next: null,
+    }),
+  ),
+  route(
+    "GET /sessions/{session}/events",
+    {
+      id: "listEvents",
+      summary: "Read or follow a session's events",
+      query: SeqPage,
+      headers: RESUMABLE,
+      replies: { 200: orStream(pageOf(Event)) },
+    },
+    async (context, { query: { after, limit } }) => {
+      if (!wantsEvents(context)) {
+        const { data, next } = await ask(context, (session) => session.listEvents(after, limit));
+        return { data: data.map((event) => eventFor(context.var.caller, event)), next };
+      }
+      const from = lastEventId(context) ?? after;
+      return eventStream(context, await ask(context, (session) => session.followEvents(from)));
+    },
+  ),
+  route(
+    "GET /sessions/{session}/variables",
+    {
+      id: "listVariables",
+      summary: "List a session's variables",
+      replies: { 200: pageOf(Variable) },
+    },
+    async (context) => ({
+      data: await ask(context, (session) => session.listVariables()),
+      next: null,
+    }),
+  ),
+];
 
 /** Every method of a session is harmless to repeat, so a deploy need not fail a request. */
 export function ask<Result>(
@@ -134,11 +194,7 @@ function deliveryOf(context: AppContext, background: boolean): Delivery {
 function runReply(context: AppContext, reply: RunReply): Response {
   return "stream" in reply
     ? eventStream(context, reply.stream)
-    : json(runFor(context.var.caller, reply.run), reply.accepted ? 202 : 200);
-}
-
-function json(body: object, status = 200): Response {
-  return Response.json(body, { status });
+    : Response.json(runFor(context.var.caller, reply.run), { status: reply.accepted ? 202 : 200 });
 }
 
 function eventStream(context: AppContext, stream: ReadableStream<Uint8Array>): Response {

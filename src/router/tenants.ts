@@ -1,48 +1,81 @@
-import { Hono } from "hono";
+import { CreatedTenant, pageOf, Tenant, TenantEntry } from "../api/replies.ts";
 import { NewTenant, PageQuery, TenantChange } from "../api/tenants.ts";
 import { directoryObject, tenantObject } from "../durable-objects/env.ts";
 import { digest, newTenantId } from "../tenants/credentials.ts";
 import { accountRoutes } from "./account.ts";
 import { credentialsOf, forgetKeys } from "./authentication.ts";
-import { readBody } from "./body.ts";
-import type { AppContext, AppEnv } from "./context.ts";
-import { readParam, readQuery } from "./validation.ts";
+import type { AppContext } from "./context.ts";
+import { type Route, route, under } from "./route.ts";
+import { readParam } from "./validation.ts";
 
 const named = (context: AppContext) =>
   directoryObject(context.env).find(readParam(context, "tenant"));
 
-/** The operator's routes. */
-export const tenantRoutes = new Hono<AppEnv>()
-  .post("/", async (context) => {
-    const { id, ...settings } = await readBody(context, NewTenant);
-    const tenant = newTenantId();
-    const key = credentialsOf(context.env).newKey(tenant);
-    const created = await directoryObject(context.env).create(id, tenant, digest(key), settings);
-    return context.json({ ...created, key }, 201);
-  })
-  .get("/", async (context) =>
-    context.json(await directoryObject(context.env).list(readQuery(context, PageQuery))),
-  )
-  .get("/:tenant", async (context) => {
-    const { tenant, ...entry } = await named(context);
-    return context.json({ ...entry, ...(await tenantObject(context.env, tenant).settings()) });
-  })
-  .patch("/:tenant", async (context) => {
-    const change = await readBody(context, TenantChange);
-    const { tenant, ...entry } = await named(context);
-    return context.json({
-      ...entry,
-      ...(await tenantObject(context.env, tenant).changeSettings(change)),
-    });
-  })
-  .delete("/:tenant", async (context) => {
-    const { id, tenant } = await named(context);
-    await directoryObject(context.env).delete(id);
-    forgetKeys(tenant);
-    return context.body(null, 204);
-  })
-  .use("/:tenant/*", async (context, next) => {
+/** The same route, with the operator acting as the tenant in the path. */
+const asTenant = (original: Route): Route => ({
+  ...original,
+  async handle(context) {
     context.set("caller", { ...context.var.caller, tenant: (await named(context)).tenant });
-    await next();
-  })
-  .route("/:tenant", accountRoutes);
+    return original.handle(context);
+  },
+});
+
+/** The operator's routes. */
+export const tenantRoutes = [
+  route(
+    "POST /tenants",
+    {
+      id: "createTenant",
+      summary: "Create a tenant",
+      body: NewTenant,
+      replies: { 201: CreatedTenant },
+    },
+    async (context, { body: { id, ...settings } }) => {
+      const tenant = newTenantId();
+      const key = credentialsOf(context.env).newKey(tenant);
+      const created = await directoryObject(context.env).create(id, tenant, digest(key), settings);
+      return { ...created, key };
+    },
+  ),
+  route(
+    "GET /tenants",
+    {
+      id: "listTenants",
+      summary: "List the tenants",
+      query: PageQuery,
+      replies: { 200: pageOf(TenantEntry) },
+    },
+    (context, { query }) => directoryObject(context.env).list(query),
+  ),
+  route(
+    "GET /tenants/{tenant}",
+    { id: "getTenant", summary: "Read a tenant", replies: { 200: Tenant } },
+    async (context) => {
+      const { tenant, ...entry } = await named(context);
+      return { ...entry, ...(await tenantObject(context.env, tenant).settings()) };
+    },
+  ),
+  route(
+    "PATCH /tenants/{tenant}",
+    {
+      id: "changeTenant",
+      summary: "Change a tenant's limits or retention",
+      body: TenantChange,
+      replies: { 200: Tenant },
+    },
+    async (context, { body }) => {
+      const { tenant, ...entry } = await named(context);
+      return { ...entry, ...(await tenantObject(context.env, tenant).changeSettings(body)) };
+    },
+  ),
+  route(
+    "DELETE /tenants/{tenant}",
+    { id: "deleteTenant", summary: "Delete a tenant", replies: { 204: null } },
+    async (context) => {
+      const { id, tenant } = await named(context);
+      await directoryObject(context.env).delete(id);
+      forgetKeys(tenant);
+    },
+  ),
+  ...under("/tenants/{tenant}", accountRoutes.map(asTenant), "OfTenant"),
+];

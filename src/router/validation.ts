@@ -22,12 +22,25 @@ export function validate<Schema extends z.ZodType>(
   throw new BatonError("invalid_request", `${faults.join("; ")}.`);
 }
 
-export function readParam(
-  context: AppContext,
-  name: string,
-  schema: z.ZodType<string> = Name,
-): string {
-  return validate(schema, context.req.param(name), `The ${name} in the path`);
+export function readParam(context: AppContext, name: string): string {
+  return validate(Name, context.req.param(name), `The ${name} in the path`);
+}
+
+/** Others' clients call the rest, and add parameters of their own, such as OpenAI's `api-version`. */
+const STRICT_PATHS = /^\/v1\/(?!chat|models)/;
+
+/** A filter that was ignored would return more than its caller meant to show. */
+export function refuseUnknownParameters({ req }: AppContext, query?: z.ZodObject): void {
+  if (!STRICT_PATHS.test(req.path)) return;
+  const known = Object.keys(query?.shape ?? {});
+  const unknown = Object.keys(req.query()).find(
+    (name) => name !== "token" && !known.includes(name),
+  );
+  if (!unknown) return;
+  throw new BatonError(
+    "invalid_request",
+    `There is no query parameter "${clipEnd(unknown, 60)}". This route takes ${known.join(", ") || "none"}.`,
+  );
 }
 
 /** A parameter with no value, as in `?after=`, counts as left out. */

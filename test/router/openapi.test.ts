@@ -5,7 +5,7 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { EventBody } from "../../src/api/events.ts";
 import { Category } from "../../src/api/grades.ts";
 import { app } from "../../src/router/app.ts";
-import { OPERATIONS } from "../../src/router/openapi/table.ts";
+import { ROUTES } from "../../src/router/routes.ts";
 import { startProtectedServer } from "../mcp/oauth-servers.ts";
 import { batonForFile, eventsOf, ok, runsItsInput, setUpAgent } from "../support/agents.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
@@ -18,7 +18,11 @@ beforeAll(async () => {
 
 /** The console's files are no part of the API. */
 const PAGES = /^GET \/(?:console\/.*)?$/;
-const TABLE = Object.assign({}, ...Object.values(OPERATIONS));
+const TABLE = Object.fromEntries(
+  Object.values(ROUTES)
+    .flat()
+    .map((each) => [`${each.method} ${each.path}`, each]),
+);
 const documented = () =>
   Object.entries(document.paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]) => ({

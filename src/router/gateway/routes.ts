@@ -1,12 +1,14 @@
-import { Hono, type MiddlewareHandler } from "hono";
+import type { Handler, MiddlewareHandler } from "hono";
 import { BatonError } from "../../api/errors.ts";
+import { JsonObject } from "../../api/json.ts";
 import { isLocal } from "../../durable-objects/env.ts";
 import type { AppEnv } from "../context.ts";
+import { route } from "../route.ts";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 /** MCP requires this of every server, against DNS rebinding. */
-const checkOrigin: MiddlewareHandler<AppEnv> = async (context, next) => {
+export const checkOrigin: MiddlewareHandler<AppEnv> = async (context, next) => {
   const origin = context.req.header("origin");
   const allowed =
     origin === undefined ||
@@ -19,14 +21,27 @@ const checkOrigin: MiddlewareHandler<AppEnv> = async (context, next) => {
   await next();
 };
 
-export const gatewayRoutes = new Hono<AppEnv>()
-  .use(checkOrigin)
-  .post("/", async (context) => {
+export const gatewayRoute = route(
+  "POST /mcp",
+  {
+    id: "sendMcpMessage",
+    summary: "Send a message of the Model Context Protocol",
+    body: JsonObject,
+    raw: true,
+    replies: {
+      200: { "application/json": JsonObject, "text/event-stream": JsonObject },
+      202: null,
+    },
+    error: JsonObject,
+  },
+  async (context) => {
     // The SDK builds hundreds of schemas as it loads, which no other request should wait for.
     const { serveMcp } = await import("./serve.ts");
     return serveMcp(context);
-  })
-  .all("/", (context) => {
-    const error = { code: "invalid_request", message: "Send MCP's messages here by POST." };
-    return context.json({ error }, 405, { allow: "POST" });
-  });
+  },
+);
+
+export const refuseOtherMethods: Handler<AppEnv> = (context) => {
+  const error = { code: "invalid_request", message: "Send MCP's messages here by POST." };
+  return context.json({ error }, 405, { allow: "POST" });
+};

@@ -1,12 +1,10 @@
 import * as z from "zod";
-import { Name, ServerName } from "../../api/names.ts";
 import { ErrorReply } from "../../api/replies.ts";
 import { Run } from "../../api/runs.ts";
 import type { Caller } from "../context.ts";
 import { refuse } from "../permissions.ts";
-import type { Operation } from "./operation.ts";
+import { type Operation, paramsOf, type Route } from "../route.ts";
 import { Schemas } from "./schemas.ts";
-import { OPERATIONS } from "./table.ts";
 
 const ABOUT = `An agent server that lets small models do big jobs.
 
@@ -41,12 +39,11 @@ const STATUSES: Record<string, string> = {
 const Callback = z.object({ type: z.string(), timestamp: z.iso.datetime(), data: Run });
 
 /** The OpenAPI 3.1 document of the whole API. */
-export function openApiDocument() {
+export function openApiDocument(routes: Record<string, Route[]>) {
   const [requests, replies] = [new Schemas("input"), new Schemas("output")];
   const paths: Record<string, Record<string, object>> = {};
-  for (const [tag, operations] of Object.entries(OPERATIONS)) {
-    for (const [route, operation] of Object.entries(operations)) {
-      const [method = "", path = ""] = route.split(" ");
+  for (const [tag, operations] of Object.entries(routes)) {
+    for (const { method, path, ...operation } of operations) {
       const described = {
         tags: [tag],
         operationId: operation.id,
@@ -68,7 +65,7 @@ export function openApiDocument() {
     openapi: "3.1.0",
     info: { title: "Baton", version: "1", description: ABOUT },
     servers: [{ url: "/" }],
-    tags: Object.keys(OPERATIONS).map((name) => ({ name })),
+    tags: Object.keys(routes).map((name) => ({ name })),
     paths,
     webhooks: { callback: { post: callback } },
     components: {
@@ -89,15 +86,11 @@ function securityOf(method: string, path: string): Record<string, []>[] {
   return schemes.map((name) => ({ [name]: [] }));
 }
 
-function parametersOf(path: string, { query, headers }: Operation, schemas: Schemas) {
-  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [
-    name,
-    name === "address" ? z.string() : path.includes("/servers/") ? ServerName : Name,
-  ]);
+function parametersOf(path: string, operation: Operation, schemas: Schemas) {
   const places: Record<string, Record<string, z.ZodType>> = {
-    path: Object.fromEntries(inPath),
-    query: query?.shape ?? {},
-    header: headers ?? {},
+    path: paramsOf(path, operation),
+    query: operation.query?.shape ?? {},
+    header: operation.headers ?? {},
   };
   return Object.entries(places).flatMap(([place, parameters]) =>
     Object.entries(parameters).map(([name, schema]) => ({

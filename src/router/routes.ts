@@ -1,0 +1,53 @@
+import * as z from "zod";
+import { JsonObject } from "../api/json.ts";
+import { accountRoutes, identityRoute } from "./account.ts";
+import { configurationRoutes, measureCatalogRoute } from "./configuration.ts";
+import { gatewayRoute } from "./gateway/routes.ts";
+import { historyRoutes } from "./history.ts";
+import { deliveryRoute, hookRoutes } from "./hooks.ts";
+import { learningRoutes } from "./learning.ts";
+import { oauthRoutes } from "./oauth.ts";
+import { openAiRoutes } from "./openai/routes.ts";
+import { type Route, route, under } from "./route.ts";
+import { sessionListRoutes } from "./session-list.ts";
+import { sessionRoutes } from "./sessions.ts";
+import { tenantRoutes } from "./tenants.ts";
+
+let document: string | undefined;
+
+const serviceRoutes = [
+  route(
+    "GET /health",
+    {
+      id: "getHealth",
+      summary: "Whether Baton is ready",
+      replies: { 200: z.object({ status: z.literal("ok") }) },
+    },
+    () => ({ status: "ok" }),
+  ),
+  route(
+    "GET /openapi.json",
+    { id: "getOpenApi", summary: "This document", replies: { 200: JsonObject } },
+    async (context) => {
+      // Built on first use, so that it adds nothing to the Worker's start-up.
+      document ??= JSON.stringify((await import("./openapi/document.ts")).openApiDocument(ROUTES));
+      return context.body(document, 200, { "content-type": "application/json" });
+    },
+  ),
+];
+
+/** Every route of the API, by its heading in /openapi.json. */
+export const ROUTES: Record<string, Route[]> = {
+  Sessions: [
+    ...under("/v1", sessionListRoutes),
+    ...under("/v1", sessionRoutes),
+    ...under("/v1", historyRoutes),
+  ],
+  Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
+  Hooks: [...under("/v1", hookRoutes), deliveryRoute],
+  Learning: under("/v1", learningRoutes),
+  Account: under("/v1", [identityRoute, ...accountRoutes]),
+  Operator: [...under("/v1", tenantRoutes), ...under("/v1/shared", configurationRoutes, "Shared")],
+  Compatibility: [...under("/v1", openAiRoutes), gatewayRoute],
+  Service: serviceRoutes,
+};
