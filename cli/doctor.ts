@@ -40,6 +40,11 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     for (const server of await Array.fromAsync(all((page) => baton.servers.list(page)))) {
       await check(`server ${server.name}`, () => checkServer(baton, server));
     }
+    for (const agent of await Array.fromAsync(all((page) => baton.agents.list(page)))) {
+      if (agent.kind !== "tools" || !agent.warnings) continue;
+      const fault = new CliError(agent.warnings.join(" "));
+      await check(`agent ${agent.name}`, () => Promise.reject(fault));
+    }
     const endpoints = await Array.fromAsync(all((page) => baton.endpoints.list(page)));
     const { embeddings } = await baton.search.get();
     for (const { name } of endpoints) {

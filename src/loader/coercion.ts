@@ -110,7 +110,7 @@ function readingsOfText(text: string, view: JsonObject): Json[] {
   if (lower === "true" || lower === "false") readings.push(lower === "true");
   // "007" does not survive the trip, so it is not a number.
   const survives = String(Number(text)) === text && Number.isFinite(Number(text));
-  if (survives || /^-?[1-9]\d*$/.test(text)) readings.push(numberFrom(text));
+  if (survives || /^-?(?:[1-9]\d*(?:\.\d+)?|0\.\d+)$/.test(text)) readings.push(numberFrom(text));
   return [...readings, ...readingsAsJson(text)];
 }
 

@@ -10,7 +10,10 @@ test("checks Python, servers and endpoints, calls no tool unasked, and leaves no
     script: ({ model }) =>
       model === "scripted" ? "OK" : { status: 404, content: "No such model" },
     servers,
+    agent: { approve: ["shop/erase_all"] },
   });
+  mcp.shop.setTools([{ name: "wipe" }]);
+  await tenant.post("/v1/servers/shop/refresh");
   await tenant.put("/v1/endpoints/wrong", { base_url: model.url, model: "other" });
   await mcp.gone.close();
   const lists = () =>
@@ -28,6 +31,7 @@ test("checks Python, servers and endpoints, calls no tool unasked, and leaves no
     "✓ Python",
     "✗ server gone",
     "✓ server shop",
+    "✗ agent agent",
     "✓ endpoint model",
     "✗ endpoint wrong",
   ]);

@@ -79,6 +79,14 @@ describe("the server receives", () => {
     expect(await prepare(find, {}, [{ filter: {}, limit: 3 }])).toEqual({ filter: {}, limit: 3 });
   });
 
+  test.each(["19.9", "19.90", "0.50", "-3.00"])(
+    "the amount %s as text, with its digits",
+    async (n) => {
+      const pay = tool("pay", { n: { type: "number" } });
+      expect(JSON.stringify(await prepare(pay, { n }))).toBe(`{"n":${n}}`);
+    },
+  );
+
   test("a record's id for the record, and no other field in a record's place", async () => {
     const pay = tool("pay", { order_id: STRING, amount: INTEGER, user_id: { type: "object" } });
     const record = { order_id: "K-5", amount: 5, user_id: "u" };
