@@ -22,6 +22,7 @@ export async function check(node) {
     "tsc (Node)": [node, [tsc, "-p", "."]],
     "tsc (console)": [node, [tsc, "-p", "console"]],
     "tsc (the benchmark's floor)": [node, [tsc, "-p", "bench/floor"]],
+    "The reference pages": [node, ["scripts/reference/main.ts", "--check"]],
     "Ruff (lint)": [python, ["-m", "ruff", "check", "--no-cache"]],
     "Ruff (format)": [python, ["-m", "ruff", "format", "--no-cache", "--check"]],
     mypy: [python, ["-m", "mypy", "--strict", "--cache-dir", ".cache/mypy", ...pythonSources()]],

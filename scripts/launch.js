@@ -27,6 +27,7 @@ const COMMANDS = {
     await dryRun(node, [], "inherit");
     await run(node, ["test/package/installs.ts", ...args]);
   },
+  docs: (node) => run(node, ["scripts/reference/main.ts"]),
   assets: buildAssets,
   build: buildPackage,
   check,

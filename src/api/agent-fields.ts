@@ -3,23 +3,39 @@ import { Name } from "./names.ts";
 
 /** Caps on one run, its workers included. */
 export const RunLimits = z.strictObject({
-  tokens: z.int().min(1).optional(),
-  cost: z.number().positive().optional(),
-  model_calls: z.int().min(1).optional(),
+  tokens: z.int().min(1).optional().describe("Input and output tokens."),
+  cost: z.number().positive().optional().describe("Dollars, at the `price` of each endpoint."),
+  model_calls: z.int().min(1).optional().describe("Requests to models."),
 });
 export type RunLimits = z.infer<typeof RunLimits>;
 
 /** The settings that both kinds of agent have. */
 export const agentFields = {
-  model: Name,
-  description: z.string().max(2000).optional(),
-  instructions: z.string().max(100_000).optional(),
-  prompt_version: z.int().min(1).optional(),
-  limits: RunLimits.optional(),
-  /** How long an approval, a question or an external reply may be waited for. */
+  model: Name.describe("The endpoint of the model that drives the agent."),
+  description: z
+    .string()
+    .max(2000)
+    .optional()
+    .describe("What the agent is good at. A conductor reads this when it chooses a worker."),
+  instructions: z
+    .string()
+    .max(100_000)
+    .optional()
+    .describe("Added to the system prompt. A conductor's workers do not see it."),
+  prompt_version: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      "The version of Baton's prompts. A new agent gets the newest. A saved one keeps its own, even across upgrades, because a trained model depends on the exact wording.",
+    ),
+  limits: RunLimits.optional().describe("Caps on one run, including its workers."),
   wait_seconds: z
     .number()
     .positive()
     .max(365 * 86_400)
-    .optional(),
+    .optional()
+    .describe(
+      "How long a run may wait for an approval, an answer or a reply. By default an hour for a reply, and otherwise no limit.",
+    ),
 };

@@ -14,18 +14,46 @@ export const Loading = z.enum(["search", "tools", "servers", "eager"]);
 export type Loading = z.infer<typeof Loading>;
 
 export const ToolAgentConfig = z.strictObject({
-  kind: z.literal("tools"),
+  kind: z.literal("tools").describe("Makes this a tool agent."),
   ...agentFields,
-  servers: z.array(ServerName).max(LIMITS.serversPerTenant).optional(),
-  /** By default "search", or "tools" at prompt version 1. */
-  loading: Loading.optional(),
-  calling: z.enum(["code", "json"]).default("code"),
-  approve: z.array(ApprovalPattern).max(1000).default([]),
-  /** Destructive tools that need no approval. */
-  allow: z.array(ApprovalPattern).max(1000).optional(),
-  /** Adds worked examples to the other ways of loading. "search" always has its own. */
-  examples: z.boolean().default(false),
-  max_turns: z.int().min(1).max(1000).default(20),
+  servers: z
+    .array(ServerName)
+    .max(LIMITS.serversPerTenant)
+    .optional()
+    .describe("The servers that it can see and call. By default all, including shared ones."),
+  loading: Loading.optional().describe(
+    'How tools get into the prompt. By default `"search"`, or `"tools"` at prompt version 1.',
+  ),
+  calling: z
+    .enum(["code", "json"])
+    .default("code")
+    .describe("How the model calls tools: from Python, or with its provider's native tool calls."),
+  approve: z
+    .array(ApprovalPattern)
+    .max(1000)
+    .default([])
+    .describe(
+      "`server/tool` patterns of calls that wait for a person's approval, such as `billing/refund*`.",
+    ),
+  allow: z
+    .array(ApprovalPattern)
+    .max(1000)
+    .optional()
+    .describe("`server/tool` patterns of destructive tools that need no approval."),
+  examples: z
+    .boolean()
+    .default(false)
+    .describe(
+      'Opens with three worked examples, names the server that best matches the task, and repeats the task after each output. `loading: "search"` has its own examples and ignores this.',
+    ),
+  max_turns: z
+    .int()
+    .min(1)
+    .max(1000)
+    .default(20)
+    .describe(
+      "The most replies that the model may write in one run. It is warned before the last.",
+    ),
 });
 export type ToolAgentConfig = z.infer<typeof ToolAgentConfig>;
 

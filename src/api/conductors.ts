@@ -31,28 +31,47 @@ export type FixedStep = z.infer<typeof FixedStep>;
 
 /** A conductor can call itself, so it always has caps. */
 const ConductorLimits = RunLimits.extend({
-  tokens: RunLimits.shape.tokens.unwrap().default(2_000_000),
-  model_calls: RunLimits.shape.model_calls.unwrap().default(200),
+  tokens: RunLimits.shape.tokens.unwrap().default(2_000_000).describe("Input and output tokens."),
+  model_calls: RunLimits.shape.model_calls.unwrap().default(200).describe("Requests to models."),
 });
 
 const WORKFLOW_FORMS = `give one of ${Baseline.options.join(", ")}, or a list of steps, each {worker, subtask, access}`;
 const STEP_COUNT = `give 1 to ${MAX_STEPS} steps`;
 
 const fields = z.strictObject({
-  kind: z.literal("conductor"),
+  kind: z.literal("conductor").describe("Makes this a conductor."),
   ...agentFields,
-  limits: ConductorLimits.prefault({}),
-  workers: z.array(WorkerConfig).min(1).max(64),
-  /** Of a workflow that the policy plans. */
-  max_steps: z.int().min(1).max(MAX_STEPS).default(5),
-  max_rounds: z.int().min(1).max(10).default(1),
-  /** In place of planning one for each question. */
+  limits: ConductorLimits.prefault({}).describe(
+    "Caps on one run, including all the runs below it.",
+  ),
+  workers: z
+    .array(WorkerConfig)
+    .min(1)
+    .max(64)
+    .describe(
+      "Each is `{model, description?, instructions?}` or `{agent, description?}`. The description defaults to that of the endpoint or agent, or else its name. `instructions` are that worker's system message.",
+    ),
+  max_steps: z
+    .int()
+    .min(1)
+    .max(MAX_STEPS)
+    .default(5)
+    .describe("The most steps in a plan that the model writes."),
+  max_rounds: z
+    .int()
+    .min(1)
+    .max(10)
+    .default(1)
+    .describe("With more than 1, the model reviews each round's answer and may plan again."),
   workflow: z
     .union([
       z.array(FixedStep, WORKFLOW_FORMS).min(1, STEP_COUNT).max(MAX_STEPS, STEP_COUNT),
       z.enum(Baseline.options, WORKFLOW_FORMS),
     ])
-    .optional(),
+    .optional()
+    .describe(
+      "A fixed workflow, used in place of planning. Your own is a list of `{worker, subtask, access?}`.",
+    ),
 });
 
 export const ConductorConfig = fields.superRefine(({ workflow, workers, max_rounds }, context) => {

@@ -1,35 +1,49 @@
 import * as z from "zod";
 
-/** Every error code, with the HTTP status that it has when it ends a request. */
-const STATUS = {
-  invalid_request: 400,
-  unauthorized: 401,
-  forbidden: 403,
-  not_found: 404,
-  conflict: 409,
-  too_large: 413,
-  rate_limited: 429,
-  budget_exceeded: 429,
-  internal: 500,
-  not_configured: 503,
-  server_unavailable: 502,
-  endpoint_unavailable: 502,
-  endpoint_rejected: 502,
-  // The rest only ever end a run.
-  context_overflow: 500,
-  max_turns: 500,
-  stuck: 500,
-  run_limit_exceeded: 500,
-  too_many_attempts: 500,
-  wait_expired: 500,
-  invalid_plan: 500,
-  step_failed: 500,
-  max_depth: 500,
-  setup_failed: 500,
-  not_read_only: 500,
+/** Every error code. Those without an HTTP status only ever end a run. */
+export const ERRORS = {
+  invalid_request: { status: 400, cause: "The request is malformed. The message names the field." },
+  unauthorized: { status: 401, cause: "The key or token is missing, wrong, revoked or expired." },
+  forbidden: { status: 403, cause: "The key or token may not use that route." },
+  not_found: { status: 404, cause: "There is no such thing, or it is another tenant's." },
+  conflict: {
+    status: 409,
+    cause: "It already exists, is in use or busy, or was already given another answer.",
+  },
+  too_large: { status: 413, cause: "It is over a size limit." },
+  rate_limited: {
+    status: 429,
+    cause: "The tenant's rate limit is reached, or the session's queue is full.",
+  },
+  budget_exceeded: { status: 429, cause: "The tenant's budget is spent." },
+  internal: {
+    status: 500,
+    cause: "A bug in Baton. The log has the cause, under the request's or run's id.",
+  },
+  server_unavailable: { status: 502, cause: "A tool server failed or could not be reached." },
+  endpoint_unavailable: { status: 502, cause: "The model could not be reached." },
+  endpoint_rejected: { status: 502, cause: "The model refused the request." },
+  not_configured: {
+    status: 503,
+    cause:
+      "A secret of the Worker is missing or has changed, or the Worker is older than its data.",
+  },
+  context_overflow: { cause: "The prompt does not fit the model, even after compaction." },
+  max_turns: { cause: "The model gave no answer within `max_turns`." },
+  stuck: {
+    cause: "The model kept failing or repeating one step, or its replies were empty or cut off.",
+  },
+  run_limit_exceeded: { cause: "The run reached one of its `limits`." },
+  too_many_attempts: { cause: "The run kept crashing at the same point." },
+  wait_expired: { cause: "An external policy did not reply in time." },
+  invalid_plan: { cause: "A conductor wrote no valid plan." },
+  step_failed: { cause: "No worker could do a step that the answer needs." },
+  max_depth: { cause: "Conductors were nested too deeply, and no worker was left." },
+  setup_failed: { cause: "The run's `setup` gave an error, or no result." },
+  not_read_only: { cause: "A `read_only` run was about to call a tool that may change something." },
 } as const;
 
-export type ErrorCode = keyof typeof STATUS;
+export type ErrorCode = keyof typeof ERRORS;
 
 export const ErrorBody = z.object({ code: z.string(), message: z.string() });
 export type ErrorBody = z.infer<typeof ErrorBody>;
@@ -54,6 +68,7 @@ export function isBatonError(error: unknown, code?: ErrorCode): error is BatonEr
   return code === undefined || (error as BatonError).code === code;
 }
 
-export function httpStatus(error: BatonError): (typeof STATUS)[ErrorCode] {
-  return STATUS[error.code];
+export function httpStatus(error: BatonError) {
+  const known = ERRORS[error.code];
+  return "status" in known ? known.status : 500;
 }

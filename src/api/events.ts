@@ -16,20 +16,29 @@ const on_use = z.boolean().optional();
 const ending = { usage: Usage, reward: Reward.optional() };
 
 export const EventBody = z.discriminatedUnion("type", [
-  event("run.queued", { agent: text, input: text }),
-  event("run.started", {}),
-  /** `waiting_for` has the waits that are new since the last such event, and a few older ones. */
-  event("run.waiting", { waiting_for: z.array(Wait), usage: Usage }),
-  event("run.resumed", {}),
-  /** Its outcome is decided, and it is stopping the workers that are still under way. */
-  event("run.stopping", {}),
-  event("run.completed", { output: Json, ...ending }),
-  event("run.failed", { error: ErrorBody, ...ending }),
-  event("run.cancelled", { error: ErrorBody, ...ending }),
+  event("run.queued", { agent: text, input: text }).describe("The run was accepted."),
+  event("run.started", {}).describe("Its turn in the session has come."),
+  event("run.waiting", { waiting_for: z.array(Wait), usage: Usage }).describe(
+    "The run has paused. `waiting_for` has the waits that are new since the last such event, and the five oldest open ones. The run itself lists all.",
+  ),
+  event("run.resumed", {}).describe("It goes on after a wait."),
+  event("run.stopping", {}).describe(
+    "Its outcome is decided, and it is stopping the workers that are still under way.",
+  ),
+  event("run.completed", { output: Json, ...ending }).describe(
+    "It ended with an answer. A graded run has `reward`.",
+  ),
+  event("run.failed", { error: ErrorBody, ...ending }).describe("It ended with an error."),
+  event("run.cancelled", { error: ErrorBody, ...ending }).describe(
+    "It was cancelled or interrupted.",
+  ),
 
-  /** With `objection`, an answer was sent back to the model, which is told just this. */
-  event("prompt.extended", { turn: z.int(), objection: text.optional() }),
-  event("context.compacted", { tokens_before: z.int(), tokens_after: z.int() }),
+  event("prompt.extended", { turn: z.int(), objection: text.optional() }).describe(
+    "A task, the results of native calls, or an `objection` to an answer joined the conversation.",
+  ),
+  event("context.compacted", { tokens_before: z.int(), tokens_after: z.int() }).describe(
+    "The conversation was shortened to fit the context. Both counts are estimates.",
+  ),
   event("model.replied", {
     ...Place.shape,
     text,
@@ -39,32 +48,46 @@ export const EventBody = z.discriminatedUnion("type", [
     /** Absent when the caller is the policy. */
     endpoint: text.optional(),
     usage: Usage,
-  }),
-  /** What it wrote is in the run's reward. */
-  event("judge.replied", { endpoint: text, usage: Usage }),
-  /** A request to a model that gave no reply to use. `usage` is an estimate of what it spent. */
+  }).describe("A model's whole reply. `endpoint` is absent if the caller wrote it."),
+  event("judge.replied", { endpoint: text, usage: Usage }).describe(
+    "A judge replied. What it wrote is in the run's reward.",
+  ),
   event("model.abandoned", {
     ...Place.shape,
     endpoint: text,
     judge: z.literal(true).optional(),
     cause: z.enum(["failure", "stop", "crash"]),
     usage: Usage,
-  }),
+  }).describe(
+    "A request to a model gave no usable reply. `cause` is `failure`, `stop` or `crash`, and `usage` is an estimate.",
+  ),
 
   event("tools.searched", {
     query: text,
     matches: z.array(z.object({ server: text, tool: text })),
-  }),
-  event("server.loaded", { server: text, on_use }),
-  event("tools.loaded", { server: text, tools: z.array(text), on_use }),
-  event("cell.started", { turn: z.int(), code: text }),
-  event("cell.finished", { turn: z.int(), output: text, failed: z.boolean() }),
-  event("tool.called", { ...call, preview: text }),
-  event("tool.returned", { ...call, preview: text.optional(), error: ErrorBody.optional() }),
-  /** The server put questions to the user, and then got their answers. */
-  event("tool.paused", call),
-  event("tool.resumed", call),
-  /** A load or call that was never sent: a wrong name or argument, a denial, a limit. */
+  }).describe("The catalog was searched."),
+  event("server.loaded", { server: text, on_use }).describe(
+    "A server was opened. `on_use` means that the model called it without loading it first.",
+  ),
+  event("tools.loaded", { server: text, tools: z.array(text), on_use }).describe(
+    "Signatures were loaded. `on_use` is as for a server.",
+  ),
+  event("cell.started", { turn: z.int(), code: text }).describe("A block of Python began to run."),
+  event("cell.finished", { turn: z.int(), output: text, failed: z.boolean() }).describe(
+    "It ended. `output` is what the model is shown.",
+  ),
+  event("tool.called", { ...call, preview: text }).describe(
+    "A call was sent. `preview` has up to 500 characters of its arguments.",
+  ),
+  event("tool.returned", {
+    ...call,
+    preview: text.optional(),
+    error: ErrorBody.optional(),
+  }).describe(
+    "It came back, with a `preview` or an `error`: `tool_error`, `server_unavailable`, `outcome_unknown` or `result_too_large`.",
+  ),
+  event("tool.paused", call).describe("The server has questions for the user."),
+  event("tool.resumed", call).describe("The server was sent the answers."),
   event("tool.rejected", {
     server: text.optional(),
     tool: text.optional(),
@@ -72,21 +95,37 @@ export const EventBody = z.discriminatedUnion("type", [
     /** Of a call whose approval was denied or expired. */
     call_id: text.optional(),
     arguments: JsonObject.optional(),
-  }),
+  }).describe(
+    "A call or load was not sent: `invalid_call`, `invented_value`, `repeated_call`, `too_many_calls`, `approval_denied` or `approval_expired`. The last two have `call_id` and `arguments`.",
+  ),
 
-  /** Baton's own calls for a task. Their arguments and results could give its answer away. */
-  event("setup.called", names),
-  event("setup.returned", { ...names, error: ErrorBody.optional() }),
-  event("verify.called", names),
-  event("verify.returned", { ...names, error: ErrorBody.optional() }),
+  event("setup.called", names).describe(
+    "Baton called the run's `setup` tool. Arguments and results are left out, since they could give the answer away.",
+  ),
+  event("setup.returned", { ...names, error: ErrorBody.optional() }).describe(
+    "That call came back.",
+  ),
+  event("verify.called", names).describe("Baton called the grade's `verify` tool."),
+  event("verify.returned", { ...names, error: ErrorBody.optional() }).describe(
+    "That call came back.",
+  ),
 
-  event("wait.started", { wait: Wait }),
-  event("wait.ended", { id: text, answer: Answer, by: AnsweredBy.optional() }),
+  event("wait.started", { wait: Wait }).describe(
+    "The run needs an approval, an answer or a reply.",
+  ),
+  event("wait.ended", { id: text, answer: Answer, by: AnsweredBy.optional() }).describe(
+    "The wait is over. If a caller answered, `by` has their `key`'s id, and whether they used a `token` made with it.",
+  ),
 
-  event("child.started", { ...Place.shape, child: text, agent: text }),
-  /** `usage` is the child's total so far. */
-  event("child.progressed", { child: text, usage: Usage }),
-  event("child.finished", { child: text, usage: Usage, error: ErrorBody.optional() }),
+  event("child.started", { ...Place.shape, child: text, agent: text }).describe(
+    "A worker that is an agent began, in a session of its own.",
+  ),
+  event("child.progressed", { child: text, usage: Usage }).describe(
+    "That worker's `usage` so far.",
+  ),
+  event("child.finished", { child: text, usage: Usage, error: ErrorBody.optional() }).describe(
+    "That worker ended.",
+  ),
   ...WORKFLOW_EVENTS,
 ]);
 export type EventBody = z.infer<typeof EventBody>;
@@ -95,7 +134,6 @@ export type BodyOf<Type extends EventType> = Extract<EventBody, { type: Type }>;
 
 export type Event = EventBody & { seq: number; run: string; at: string };
 
-/** Live text from a model. It is not stored, so it has no `seq`. */
 export const ModelDelta = event("model.delta", {
   ...Place.shape,
   run: text,
@@ -103,5 +141,7 @@ export const ModelDelta = event("model.delta", {
   text,
   reasoning: text.optional(),
   attempt: z.int(),
-});
+}).describe(
+  "Live text from a model. It is not stored, so it has no `seq`. On a higher `attempt`, discard the text so far.",
+);
 export type ModelDelta = z.infer<typeof ModelDelta>;

@@ -37,20 +37,36 @@ export type HookScheme = z.infer<typeof HookScheme>;
 /** Turns a sender's signed deliveries into runs of an agent. */
 export const HookConfig = z
   .strictObject({
-    agent: Name,
-    scheme: HookScheme,
-    secret: z.string().min(1).max(512),
-    /** The values that paths must have. Null stands for absent. */
+    agent: Name.describe("The agent to run. It cannot be deleted while the hook names it."),
+    scheme: HookScheme.describe(
+      "How the sender signs its deliveries. `standard` is Standard Webhooks.",
+    ),
+    secret: z
+      .string()
+      .min(1)
+      .max(512)
+      .describe(
+        "The signing secret, as the sender shows it. It is stored encrypted and never returned.",
+      ),
     when: z
       .record(Path, Json)
       .refine(
         (when) => Object.keys(when).length <= MAX_CONDITIONS,
         `give at most ${MAX_CONDITIONS} paths`,
       )
-      .optional(),
-    input: template(100_000).optional(),
-    session: template(1000).optional(),
-    callback: CallbackConfig.optional(),
+      .optional()
+      .describe(
+        "Starts a run only if these dotted paths in the payload have these values. `null` matches an absent value too. Write an integer above 2^53 in quotes. Up to 100 paths of 500 characters.",
+      ),
+    input: template(100_000)
+      .optional()
+      .describe("A template for the run's input. By default the payload's JSON."),
+    session: template(1000)
+      .optional()
+      .describe("A template for the session's name. By default `<hook>:<delivery id>`."),
+    callback: CallbackConfig.optional().describe(
+      "Where to report each run. Replies show only a masked `url`.",
+    ),
   })
   .refine(
     ({ scheme, secret }) =>

@@ -10,31 +10,53 @@ import { Usage } from "./usage.ts";
 import { Wait } from "./waits.ts";
 
 export const RunRequest = z.strictObject({
-  agent: Name,
-  input: z.string(),
-  background: z.boolean().default(false),
-  if_busy: z.enum(["queue", "reject", "interrupt"]).default("queue"),
-  callback: CallbackConfig.optional(),
-  policy: z.literal("external").optional(),
-  /** Narrows a conductor's pool, by position in the agent's list. */
-  workers: z.array(z.int().min(0)).min(1).max(64).optional(),
-  /** Lowers the agent's own caps. */
-  limits: RunLimits.optional(),
+  agent: Name.describe("The agent's name."),
+  input: z.string().describe("The task."),
+  background: z
+    .boolean()
+    .default(false)
+    .describe("Reply at once with 202. Otherwise the reply comes when the run ends or waits."),
+  if_busy: z
+    .enum(["queue", "reject", "interrupt"])
+    .default("queue")
+    .describe(
+      "What to do if the session has a run under way: wait in line, answer 409, or cancel what is there.",
+    ),
+  callback: CallbackConfig.optional().describe(
+    "Where to post a signed webhook when the run ends or waits.",
+  ),
+  policy: z
+    .literal("external")
+    .optional()
+    .describe("You write the model's replies yourself, as training does."),
+  workers: z
+    .array(z.int().min(0))
+    .min(1)
+    .max(64)
+    .optional()
+    .describe("Narrows a conductor's workers to those at these positions."),
+  limits: RunLimits.optional().describe("Lowers the agent's own caps."),
   grade: Grade.refine(({ score }) => score === undefined, {
     path: ["score"],
     error: "a score is for a run that has ended: send it to that run's /grade",
-  }).optional(),
-  /** Called before the first turn, to put the task's world in its starting state. */
-  setup: ToolCall.optional(),
-  /** When the task is set, for one whose right answer depends on the date. */
+  })
+    .optional()
+    .describe("How to score the run. The result is the run's `reward`."),
+  setup: ToolCall.optional().describe(
+    "A tool that Baton calls before the first turn, to prepare a test.",
+  ),
   now: z.iso
     .datetime({ offset: true, error: "give a time with its offset, such as 2026-03-01T09:00:00Z" })
-    .optional(),
-  /**
-   * Fails the run with `not_read_only` before its first call to a tool that may change things.
-   * With "unless_denied", an approval is asked for first, and a denied call stops nothing.
-   */
-  read_only: z.union([z.boolean(), z.literal("unless_denied")]).optional(),
+    .optional()
+    .describe(
+      "The current time as the agent sees it, in ISO 8601 with an offset. Workers inherit it.",
+    ),
+  read_only: z
+    .union([z.boolean(), z.literal("unless_denied")])
+    .optional()
+    .describe(
+      'Fails the run before its first call to a tool that is not marked read-only. With `"unless_denied"`, a call that needs approval asks first, and a denial lets the run go on. Workers inherit it.',
+    ),
 });
 export type RunRequest = z.infer<typeof RunRequest>;
 

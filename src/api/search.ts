@@ -3,8 +3,9 @@ import { Name } from "./names.ts";
 
 /** How the catalog is searched. */
 export const SearchConfig = z.strictObject({
-  /** The endpoint that gives vectors for search by meaning. Null searches by words alone. */
-  embeddings: Name.nullable(),
+  embeddings: Name.nullable().describe(
+    "The endpoint that gives vectors for search by meaning. Null searches by words alone.",
+  ),
 });
 export type SearchConfig = z.infer<typeof SearchConfig>;
 

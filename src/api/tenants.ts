@@ -2,25 +2,46 @@ import * as z from "zod";
 import { Name } from "./names.ts";
 import { Usage } from "./usage.ts";
 
-/** A limit that is absent or null does not apply. Months are calendar months in UTC. */
 export const TenantLimits = z.strictObject({
-  tokens_per_month: z.int().min(0).nullish(),
-  cost_per_month: z.number().min(0).nullish(),
-  runs_per_minute: z.int().min(0).nullish(),
+  tokens_per_month: z
+    .int()
+    .min(0)
+    .nullish()
+    .describe("Input and output tokens in a calendar month, in UTC."),
+  cost_per_month: z
+    .number()
+    .min(0)
+    .nullish()
+    .describe(
+      "Dollars in such a month, at the `price` of each endpoint, including the tenant's own.",
+    ),
+  runs_per_minute: z
+    .int()
+    .min(0)
+    .nullish()
+    .describe("Runs accepted in the last 60 seconds, not counting workers' runs."),
 });
 export type TenantLimits = z.infer<typeof TenantLimits>;
 
 /** What is left out stays as it is. */
 export const TenantChange = z.strictObject({
-  limits: TenantLimits.optional(),
-  /** Sessions that were idle for this long are deleted. Null keeps them. */
-  retention_days: z.number().positive().max(36_500).nullish(),
+  limits: TenantLimits.optional().describe(
+    "A limit that is absent or null does not apply. 0 stops new runs.",
+  ),
+  retention_days: z
+    .number()
+    .positive()
+    .max(36_500)
+    .nullish()
+    .describe("Sessions that were idle for this long are deleted. Null keeps them."),
 });
 export type TenantChange = z.infer<typeof TenantChange>;
 
 export const NewTenant = TenantChange.extend({
   // A URL cannot hold these as a segment, so such a tenant could never be deleted.
-  id: Name.refine((id) => id !== "." && id !== "..", "use more than dots"),
+  id: Name.refine((id) => id !== "." && id !== "..", "use more than dots").describe(
+    "The tenant's name.",
+  ),
 });
 
 export interface TenantSettings {
@@ -29,10 +50,19 @@ export interface TenantSettings {
 }
 
 export const NewKey = z.strictObject({
-  role: z.enum(["configure", "run"]).default("configure"),
-  description: z.string().max(200).default(""),
-  /** Without it, the key lasts until it is revoked. */
-  expires_in_seconds: z.int().min(1).max(31_536_000).optional(),
+  role: z
+    .enum(["configure", "run"])
+    .default("configure")
+    .describe("A `run` key can run agents but not configure them."),
+  description: z.string().max(200).default("").describe("A note for the list of keys."),
+  expires_in_seconds: z
+    .int()
+    .min(1)
+    .max(31_536_000)
+    .optional()
+    .describe(
+      "Without it, the key lasts until it is revoked. A key that expires cannot make or rotate keys.",
+    ),
 });
 export type NewKey = z.infer<typeof NewKey>;
 export type KeyRole = NewKey["role"];
@@ -44,11 +74,11 @@ export interface KeySummary extends Omit<NewKey, "expires_in_seconds"> {
 }
 
 export const NewToken = z.strictObject({
-  /** The only agent that the token's holder may run. */
-  agent: Name.optional(),
-  /** Whether its holder may answer approvals. */
-  approve: z.boolean().default(false),
-  expires_in_seconds: z.int().min(1).max(86_400).default(900),
+  agent: Name.optional().describe(
+    "The only agent that the token's holder may run or answer. By default any.",
+  ),
+  approve: z.boolean().default(false).describe("Whether its holder may answer approvals."),
+  expires_in_seconds: z.int().min(1).max(86_400).default(900).describe("How long the token lasts."),
 });
 
 export interface SessionSummary {

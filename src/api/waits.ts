@@ -53,15 +53,29 @@ export type AnsweredBy = z.infer<typeof AnsweredBy>;
 
 export const ResumeRequest = z
   .strictObject({
-    id: z.string().max(128),
-    approve: z.boolean().optional(),
-    /** Why not, for the model to read. */
-    reason: z.string().max(2000).optional(),
-    /** The filled form of an elicitation. */
-    content: JsonObject.optional(),
-    reply: z.string().optional(),
-    finish_reason: z.enum(["stop", "length"]).optional(),
-    background: z.boolean().default(false),
+    id: z.string().max(128).describe("The wait's `id`, from the run's `waiting_for`."),
+    approve: z
+      .boolean()
+      .optional()
+      .describe("The answer to an approval or to a server's question. Give this or `reply`."),
+    reason: z
+      .string()
+      .max(2000)
+      .optional()
+      .describe("Why you denied the call. The model reads it."),
+    content: JsonObject.optional().describe("The filled-in form, for a server's question."),
+    reply: z
+      .string()
+      .optional()
+      .describe('The model\'s reply, for a run with `policy: "external"`.'),
+    finish_reason: z
+      .enum(["stop", "length"])
+      .optional()
+      .describe('`"length"` says that `reply` was cut off.'),
+    background: z
+      .boolean()
+      .default(false)
+      .describe("Reply at once. Otherwise the reply comes when the run ends or waits again."),
   })
   .refine((request) => (request.approve === undefined) !== (request.reply === undefined), {
     error: "give either approve or reply",

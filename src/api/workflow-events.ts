@@ -26,22 +26,30 @@ const step = { round, step: z.int(), worker: z.int() };
 const messages = z.array(TextMessage);
 
 export const WORKFLOW_EVENTS = [
-  /** `messages` are what the policy's conversation gains. */
-  event("round.started", { round, messages }),
-  /** No plan came of asking the policy. `messages` ask it for a repair, if it gets one. */
-  event("workflow.rejected", { round, error: ErrorBody, messages }),
-  event("workflow.planned", { round, steps: z.array(Step) }),
-  /** Once for each try. `messages` are all that the worker sees. */
+  event("round.started", { round, messages }).describe(
+    "A conductor asks its model for a plan. `messages` are what the model's conversation gains.",
+  ),
+  event("workflow.rejected", { round, error: ErrorBody, messages }).describe(
+    "No valid plan came. `messages` ask for a repair, or are empty if none is left.",
+  ),
+  event("workflow.planned", { round, steps: z.array(Step) }).describe(
+    "The plan, as steps of `{worker, subtask, access, previous_answer?}`. A review that accepts the answer has no such event.",
+  ),
   event("step.started", {
     ...step,
     model: z.string().optional(),
     agent: z.string().optional(),
-    /** Whether its output is the round's answer. */
     final: z.boolean(),
     messages,
-  }),
-  /** One try failed. `next_worker` has the next, if there is one. */
-  event("step.failed", { ...step, error: ErrorBody, next_worker: z.int().nullable() }),
-  /** With `error` when every try failed. */
-  event("step.finished", { ...step, output: Json.optional(), error: ErrorBody.optional() }),
+  }).describe(
+    "One try at a step began. `messages` are all that the worker sees, and `final` marks the step that gives the round's answer.",
+  ),
+  event("step.failed", { ...step, error: ErrorBody, next_worker: z.int().nullable() }).describe(
+    "That try failed. `next_worker` gets the next, unless it is null.",
+  ),
+  event("step.finished", {
+    ...step,
+    output: Json.optional(),
+    error: ErrorBody.optional(),
+  }).describe("The step ended, with `error` if every try failed."),
 ] as const;
