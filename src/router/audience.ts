@@ -64,7 +64,11 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
   "child.finished": whole,
   "round.started": noPrompt,
   "workflow.rejected": noPrompt,
-  "workflow.planned": whole,
+  // A subtask is a worker's prompt, and those of a fixed workflow are the tenant's own words.
+  "workflow.planned": (event) => ({
+    ...event,
+    steps: event.steps.map((step) => ({ ...step, subtask: "" })),
+  }),
   "step.started": noPrompt,
   "step.failed": whole,
   "step.finished": whole,

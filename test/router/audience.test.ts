@@ -82,6 +82,17 @@ test("a token gets every event of a conductor's run, without instructions or a g
   expect(events.at(-1).reward).not.toHaveProperty("found");
 });
 
+test("a token does not see the subtasks of a fixed workflow", async () => {
+  const workflow = [{ worker: 0, subtask: SECRET, access: [] }];
+  const { session, holderOf } = await setUp({
+    script: ["Done."],
+    agent: { kind: "conductor", workers: [{ model: "model" }], workflow },
+  });
+  await session.run();
+  expect(await session.events("workflow.planned")).toMatchObject([{ steps: workflow }]);
+  expect(JSON.stringify(await (await holderOf()).events())).not.toContain(SECRET);
+});
+
 test.each(["key", "token"])("a %s's stream gets nothing once the key is revoked", async (kind) => {
   const { tenant, session } = await setUp({ script: ["Fine."] });
   await session.run();
