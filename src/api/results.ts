@@ -1,3 +1,4 @@
+import { isObject } from "./exact-json.ts";
 import type { Json, JsonObject } from "./json.ts";
 
 /** What a tool gave. */
@@ -7,7 +8,13 @@ export interface Returned {
   content?: Json[];
 }
 
-/** An output schema must be an object's, so FastMCP sends any other value as `{"result": ...}`. */
+/** The Python SDK names its wrapper after the function. A class's name would begin with a capital. */
+const WRAPPER_TITLE = /^[a-z_]\w*Output$/;
+
+/** An output schema must be an object's, so Python's servers send other values as `{"result": ...}`. */
 export function wrapsResult(outputSchema: JsonObject | undefined): boolean {
-  return outputSchema?.["x-fastmcp-wrap-result"] === true;
+  const { title, properties, "x-fastmcp-wrap-result": marked } = outputSchema ?? {};
+  if (marked === true) return true;
+  const isTitled = typeof title === "string" && WRAPPER_TITLE.test(title);
+  return isTitled && isObject(properties) && Object.keys(properties).join() === "result";
 }

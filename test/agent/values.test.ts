@@ -28,10 +28,9 @@ const TYPED = {
     lines: { type: "array", items: { properties: { units: { type: "integer" } } } },
   },
 };
-const WRAPPED = {
+const IN_RESULT = {
   type: "object",
   properties: { result: { type: "array", items: { type: "integer" } } },
-  "x-fastmcp-wrap-result": true,
 };
 
 /** A scripted model that runs what follows "Run: " in its task, and then says what came of it. */
@@ -53,7 +52,13 @@ async function open({ script = obeys, agent = {} } = {}) {
   const annotations = { readOnlyHint: true };
   const tools = [
     { name: "give", annotations },
-    { name: "give_list", annotations, outputSchema: WRAPPED },
+    {
+      name: "give_list",
+      annotations,
+      outputSchema: { ...IN_RESULT, "x-fastmcp-wrap-result": true },
+    },
+    { name: "give_ids", annotations, outputSchema: { ...IN_RESULT, title: "give_idsOutput" } },
+    { name: "give_sum", annotations, outputSchema: { ...IN_RESULT, title: "SumOutput" } },
     { name: "take" },
     { name: "typed", inputSchema: TYPED },
   ];
@@ -241,4 +246,28 @@ describe("a structured result", () => {
     );
     expect(JSON.stringify(model.requests[0])).toMatch(/give_list\([^)]*\) -> list\[int\]/);
   });
+
+  test("that the Python SDK has wrapped is too, but not a class with one field", async () => {
+    const { store, session, model } = await open();
+    store.result = `{"structuredContent":{"result":[4,5]},"content":[${["4", "5"].map(textBlock)}]}`;
+    const { output } = await session.run("Run: final_answer([store.give_ids(), store.give_sum()])");
+    expect(output).toEqual([[4, 5], { result: [4, 5] }]);
+    expect(JSON.stringify(model.requests[0])).toMatch(/give_ids\([^)]*\) -> list\[int\]/);
+  });
 });
+
+test.each(["code", "json"])(
+  "a call in a model's own markup keeps its digits (%s)",
+  async (calling) => {
+    const id = "1234567890123456789";
+    for (const reply of [
+      `<tool_call>{"name": "store__typed", "arguments": {"id": ${id}, "text": "3.10"}}</tool_call>`,
+      `<function=store__typed><parameter=id>${id}</parameter><parameter=text>3.10</parameter></function>`,
+      { tool_calls: [{ name: "store__typed", arguments: `{'id': ${id}, 'text': '3.10',}` }] },
+    ]) {
+      const { store, session } = await open({ script: [reply, "Ok."], agent: { calling } });
+      await session.run(`Look at ${id}.`);
+      expect(store.received).toEqual([`{"id":${id},"text":"3.10"}`]);
+    }
+  },
+);
