@@ -6,6 +6,7 @@ import {
   lastMessage,
   ok,
   python,
+  sessionOf,
   setUpAgent,
 } from "../support/agents.ts";
 
@@ -227,6 +228,24 @@ describe("a model that repeats a charge", () => {
     });
     expect(wholePrompt(model.requests.at(-1))).toContain("sent twice. Do not make them again");
     expect(mcp.shop.calls.filter(({ name }) => name === "charge")).toHaveLength(charges);
+  });
+
+  test("is not one that polls a tool with no hints, unless the name tells of a change", async () => {
+    const polls = ["jira_get_issue", "GetRun", "build_status", "check_job", "wait_for_export"];
+    const changes = ["post_status", "check_out", "find_and_replace", "add_list_item"];
+    const { tenant } = await setUp({
+      agent: V1,
+      servers: { ci: [...polls, ...changes].map((name) => ({ name })) },
+      script: ({ messages }) => {
+        const task = messages.findLastIndex(({ content }) => content.startsWith("Call "));
+        const code = `print(ci.${/^Call (\w+)/.exec(messages[task].content)[1]}(job=7))`;
+        return messages.length - task > 6 ? "Ready." : python(code);
+      },
+    });
+    for (const name of [...polls, ...changes]) {
+      const { output, error } = await sessionOf(baton, tenant, name).run(`Call ${name}`);
+      expect(output ?? error.code, name).toBe(polls.includes(name) ? "Ready." : "stuck");
+    }
   });
 
   test("may go through a list with one cell, and commit after each step", async () => {

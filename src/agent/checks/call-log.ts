@@ -121,12 +121,23 @@ function without(json: string, values: JsonObject): string {
   );
 }
 
-const READING_NAME =
-  /^(?:get|list|search|find|read|fetch|query|lookup|describe|poll)(?![a-z])|^(?:job_|check_)?status$/;
+const READING_VERB =
+  /^(?:get|list|search|find|read|fetch|query|lookup|describe|poll|wait|check(?! (?:in|out|off)\b))\b/;
+/** As in `jira_get_issue` or `build_status`. These count only in a name that has no `WRITING_VERB`. */
+const READING_WORD = /\b(?:get|fetch|describe)\b|\b(?:status|progress)$/;
+const WRITING_VERB =
+  /\b(?:set|update|change|edit|modify|post|put|patch|create|add|send|publish|save|write|mark|toggle|advance|report|log|record|delete|remove)\b/;
 
 /** Most servers do not say which tools only read, so a plain name is believed too. */
-export function mayWrite(tool: Call["tool"]): boolean {
-  return !tool.readOnly && !READING_NAME.test(tool.name);
+export function mayWrite({ readOnly, name }: Call["tool"]): boolean {
+  if (readOnly) return false;
+  const words = name
+    .replace(/(?<=[a-z\d])(?=[A-Z])|[^A-Za-z\d]+/g, " ")
+    .trim()
+    .toLowerCase();
+  // `find_and_replace` begins like a read.
+  if (words.includes(" and ")) return true;
+  return !READING_VERB.test(words) && (!READING_WORD.test(words) || WRITING_VERB.test(words));
 }
 
 /** The turn that a key in the journal belongs to, or 0. */
