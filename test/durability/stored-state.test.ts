@@ -98,3 +98,15 @@ test("a call that state-1 did not mark as read-only is graded only once its serv
   await ok(tenant.put("/v1/servers/bank", { url: URLS.bank }));
   expect(await grade()).toMatchObject({ score: 0, reason: 'Extra: bank/look {"n":6}.' });
 });
+
+test("a tool that state-1 stored without its hints waits if its server calls it destructive", async () => {
+  const { rig, tenant, bank, runs } = await open("state-1");
+  const inputSchema = { type: "object" };
+  bank.setTools([
+    { name: "pay", inputSchema, annotations: { destructiveHint: true } },
+    { name: "wire", inputSchema },
+  ]);
+  const { agent } = runs.waiting;
+  const run = await sessionOf(rig, tenant, "fresh").run("Pay twice.", { agent });
+  expect([run.waiting_for, bank.calls]).toMatchObject([[{ tool: "pay" }], []]);
+});
