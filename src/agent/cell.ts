@@ -78,7 +78,9 @@ export async function runCellTurn(
   const own = [result.output, await hintFor(context, result, code), failed && changeText(changes)];
   const hidden = !failed && changeText(changes.filter((change) => isHidden(change, result.output)));
   // A small model attends to the start of a message, so that is where an error goes.
-  const output = lines(failed && prompts.checks ? [...own, loads] : [loads, ...own]);
+  const ordered = failed && prompts.checks ? [...own, loads] : [loads, ...own];
+  // A caller that is its own model reads nothing but the output.
+  const output = lines([...ordered, !tellsModel && hidden]);
   const warns = failed || context.agent.examples || prompts.checks;
   const notes = [
     hidden,

@@ -11,6 +11,7 @@ import type { Answer } from "../api/waits.ts";
 import type { Activity } from "../runs/activity.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
 import type { Answerer } from "../runs/answers.ts";
+import { changeText } from "../runs/change-text.ts";
 import type { Change } from "../runs/changes.ts";
 import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/export.ts";
 import { SESSION_FORMAT } from "../runs/format.ts";
@@ -69,6 +70,11 @@ export class Session extends DurableObject<Env> {
 
   getRun(run: string): Run {
     return this.#existing.run(run);
+  }
+
+  /** What a run that has ended changed, as a model is told of it. */
+  async describeChanges(run: string): Promise<string> {
+    return changeText(await this.#existing.changes(run));
   }
 
   transcript(run: string): Transcript {

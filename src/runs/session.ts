@@ -129,6 +129,10 @@ export class OpenSession {
     return { run: this.run(id) };
   }
 
+  changes(id: string): Promise<Change[]> {
+    return changesOf(this.store.ended(id).record, this.#world, { brief: true });
+  }
+
   /** A child session has one run. */
   async changesForParent(): Promise<Change[]> {
     const [row] = this.store.runs.after(0, 1);

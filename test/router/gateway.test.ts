@@ -101,7 +101,10 @@ describe.each(["SDK 1", "SDK 2, 2025", "SDK 2, 2026"])("%s", (kind) => {
     const code = `for n in range(4):
     try: print(shop.refund(n=n))
     except ToolError: print("denied")`;
-    expect(await python(code)).toBe("denied\ndenied\ndenied\n{'n': 3}");
+    const denials = [0, 1, 2].map((n) => `shop/refund {"n":${n}}`).join(", ");
+    expect(await python(code)).toBe(
+      `denied\ndenied\ndenied\n{'n': 3}\n\nThe user denied these calls, so they were not made: ${denials}.`,
+    );
     expect(user.mock.calls[3][0].params.message).toMatch(/shop\/refund\?\s+\{\s+"n": 3/);
     expect(mcp.shop.calls.map((call) => call.arguments)).toEqual([{ n: 3 }]);
   });
@@ -236,4 +239,20 @@ test("long texts hide no other argument from whoever approves, and too many are 
   expect(await python("shop.refund(orders=list(range(5000)))")).toContain("too many to show");
   expect([user.mock.calls.length, mcp.shop.calls.length]).toEqual([1, 1]);
   expect(await (await connect("SDK 1", tenant)).python(long)).toContain('"amount":5000');
+});
+
+test("the client's model is told what a cancelled cell did, and of a denial that one caught", async () => {
+  const { tenant } = await setUp();
+  const { call, python } = await connect("SDK 1", tenant);
+  const notice = await python("shop.get_order(id=7)\nshop.refund(n=1)");
+  const route = /POST http\S+?(\/v1\/\S+)\/resume/.exec(notice)[1];
+  await ok(tenant.post(`${route}/cancel`));
+  expect(await call("get_result", { ticket: ticketIn(notice) })).toMatch(
+    /^Error: cancelled.*taken effect: shop\/get-order \{"id":7\}.*not made: shop\/refund/s,
+  );
+
+  const denying = await connect("SDK 1", tenant, async () => ({ action: "decline" }));
+  expect(
+    await denying.python('try: shop.refund(n=2)\nexcept Exception: pass\nprint("Done")'),
+  ).toMatch(/^Done\s+The user denied.*shop\/refund \{"n":2\}/);
 });

@@ -205,7 +205,8 @@ test("a spent budget is final, and a rate limit says when to come back", async (
 
 test("a failed run is an error in both libraries, streamed or not, and neither repeats it", async () => {
   const { ask, sdkModel, mcp } = await setUp({ ...REFUND, script: refundsThen({ status: 401 }) });
-  const failure = { code: "endpoint_rejected" };
+  const message = expect.stringContaining('already taken effect: shop/refund {"order":7}.');
+  const failure = { code: "endpoint_rejected", message };
   await expect(ask(user("Refund."))).rejects.toMatchObject({ status: 424, ...failure });
   const stream = await ask(user("Refund."), { stream: true });
   await expect(Array.fromAsync(stream)).rejects.toMatchObject(failure);

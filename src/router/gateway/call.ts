@@ -111,8 +111,10 @@ export class GatewayCall {
     await this.#request.notify({ method: "notifications/progress", params });
   }
 
-  #result(handle: RunHandle, run: Run): CallToolResult {
-    const result = hasEnded(run.status) ? endOf(run) : said(this.#notYet(handle, run));
+  async #result(handle: RunHandle, run: Run): Promise<CallToolResult> {
+    const result = hasEnded(run.status)
+      ? await endOf(handle, run)
+      : said(this.#notYet(handle, run));
     const workspace = ticketOf(handle).slice(0, 24);
     if (workspace === readSessionId(this.#context)?.workspace) return result;
     const note = `Pass "workspace": "${workspace}" in later calls, to go on from here.`;
@@ -128,8 +130,11 @@ export class GatewayCall {
   }
 }
 
-function endOf(run: Run): CallToolResult {
-  if (run.error) return said(`${run.error.code}: ${run.error.message}`, true);
+async function endOf(handle: RunHandle, run: Run): Promise<CallToolResult> {
+  if (run.error) {
+    const { code, message } = await handle.explain(run.error);
+    return said(`${code}: ${message}`, true);
+  }
   if (run.agent !== GATEWAY_AGENT) return said(textOf(run.output));
   const { output, failed, answer } = run.output as {
     output: string;

@@ -1,4 +1,5 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { ErrorBody } from "../../api/errors.ts";
 import type { Event, ModelDelta } from "../../api/events.ts";
 import { hasEnded, type Run, RunRequest } from "../../api/runs.ts";
 import type { Answer } from "../../api/waits.ts";
@@ -51,6 +52,14 @@ export class RunHandle {
         mode: "background",
       }),
     );
+  }
+
+  /** The run's error with its record of calls, without which the caller would make them again. */
+  async explain({ code, message }: ErrorBody): Promise<ErrorBody> {
+    const done = await askSession(this.#context, this.session, (session) =>
+      session.describeChanges(this.id),
+    );
+    return { code, message: done ? `${message}\n${done}` : message };
   }
 
   async cancel(): Promise<void> {

@@ -19,7 +19,7 @@ const REASONING_CHARACTERS = 100_000;
 export async function wholeReply(context: AppContext, request: ChatRequest, handle: RunHandle) {
   const progress: string[] = [];
   const run = await handle.follow((event) => progress.push(progressOf(event) ?? ""));
-  if (run.error) return context.json({ error: run.error }, RUN_FAILED);
+  if (run.error) return context.json({ error: await handle.explain(run.error) }, RUN_FAILED);
   const reasoning = clipMiddle(progress.filter(Boolean).join("\n\n"), REASONING_CHARACTERS);
   const message = {
     role: "assistant" as const,
@@ -73,7 +73,7 @@ async function sendChunks(
     return progress && say({ reasoning_content: `${progress}\n\n` });
   }, left);
   if (left.aborted) return;
-  if (run.error) return send(chatError(run.error));
+  if (run.error) return send(chatError(await handle.explain(run.error)));
   await say({ content: contentOf(context, run) });
   await say({}, "stop");
   if (request.stream_options?.include_usage) {
