@@ -57,15 +57,6 @@ export const ServerFields = z.object({
 });
 export type ServerFields = z.infer<typeof ServerFields>;
 
-/** An MCP server. */
-export const ServerConfig = z.strictObject({
-  url: HttpUrl,
-  headers: ServerHeaders.optional(),
-  oauth: OAuthConfig.optional(),
-  ...ServerFields.shape,
-});
-export type ServerConfig = z.infer<typeof ServerConfig>;
-
 /** A tool as its server lists it. */
 export interface ToolDefinition {
   name: string;

@@ -6,11 +6,12 @@ import { BatonError } from "../api/errors.ts";
 import { Name, ServerName } from "../api/names.ts";
 import * as reply from "../api/replies.ts";
 import { SearchConfig, SearchStatus } from "../api/search.ts";
-import { ServerConfig, ToolMatch } from "../api/servers.ts";
+import { ToolMatch } from "../api/servers.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import type { Tenant } from "../durable-objects/tenant.ts";
 import { measureCatalog } from "../loader/size.ts";
+import { ServerConfig } from "../sources/registry.ts";
 import type { ConfigView } from "../tenants/config-views.ts";
 import { checkUrl } from "../tenants/outbound.ts";
 import { type AppContext, callersTenant } from "./context.ts";
@@ -87,7 +88,6 @@ export const configurationRoutes = [
       replies: { 200: reply.Server },
     },
     (context, { name, body }) => {
-      checkUrl(body.url, { local: isLocal(context.env) });
       return callersTenant(context).putServer(name, body, wayBack(context));
     },
   ),
@@ -101,7 +101,6 @@ export const configurationRoutes = [
       replies: { 201: reply.Server },
     },
     (context, { name, body }) => {
-      checkUrl(body.url, { local: isLocal(context.env) });
       return callersTenant(context).createServer(name, body, wayBack(context));
     },
   ),

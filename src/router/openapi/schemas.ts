@@ -10,10 +10,10 @@ import { HookConfig } from "../../api/hooks.ts";
 import * as openai from "../../api/openai.ts";
 import * as replies from "../../api/replies.ts";
 import { Run, RunRequest, SessionState, Variable } from "../../api/runs.ts";
-import { ServerConfig } from "../../api/servers.ts";
 import { NewKey, NewTenant, NewToken, TenantChange } from "../../api/tenants.ts";
 import { Usage } from "../../api/usage.ts";
 import { Answer, ResumeRequest, Wait } from "../../api/waits.ts";
+import { ServerConfig } from "../../sources/registry.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 type Direction = "input" | "output";
