@@ -57,3 +57,9 @@ test("a new deployment gets a first tenant, which --env then reaches", async () 
   const doctor = await baton(["doctor", "--env", "deployed"], { cwd });
   expect([doctor.status, doctor.stdout]).toEqual([0, expect.stringContaining("✓ Python")]);
 });
+
+test("the Worker fetches only public addresses, and its logs keep no query", () => {
+  const config = readFileSync(path.join(import.meta.dirname, "../../../wrangler.toml"), "utf8");
+  expect(config).toMatch(/^compatibility_flags = .*"global_fetch_strictly_public"/m);
+  expect(config).toMatch(/^\[observability\][^[]*^redact_query_string = true/m);
+});
