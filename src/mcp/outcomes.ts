@@ -15,6 +15,8 @@ const TOOL_ERROR_CHARACTERS = 16_000;
 const HEADER_MISMATCH = -32020;
 const UNKNOWN_TOOL =
   /\bunknown tool|no such tool|\btool( \S+)? (was |is )?(not found|disabled|does not exist)/i;
+/** How a proxy, or the bridge to a stdio server, says that it got no answer itself. */
+const UNANSWERED = /\b(?:connection closed|timed out|outcome is unknown)\b/i;
 
 export function outcomeOfAnswer(answer: Incoming, tool: ToolDefinition, http: Http): CallOutcome {
   const failed = (text: string): CallOutcome => ({
@@ -24,6 +26,9 @@ export function outcomeOfAnswer(answer: Incoming, tool: ToolDefinition, http: Ht
   if (isTooDeep(answer)) {
     const kind = answer.error || objectOf(answer.result).isError === true ? "error" : "too_large";
     throw new Fault(kind, `its answer nests deeper than ${LIMITS.jsonDepth} levels`);
+  }
+  if (answer.error && UNANSWERED.test(errorText(answer))) {
+    throw new Fault("unknown", errorText(answer));
   }
   if (answer.error) return inputRequiredByError(answer.error) ?? failed(errorText(answer));
   const result = resultIn(answer);

@@ -137,6 +137,22 @@ describe("a cell", () => {
     expect(mcp.shop.calls).toHaveLength(1);
   });
 
+  test.each([
+    ["shop exited during the call, whose outcome is unknown", true],
+    ["MCP error -32000: Connection closed", true],
+    ["MCP error -32001: Request timed out", true],
+    ["Invalid params", false],
+  ])("whose proxy says %j may have made its call: %s", async (message, inDoubt) => {
+    const intercept = ({ body: { id, method } }, response) =>
+      method === "tools/call" &&
+      response.end(JSON.stringify({ id, error: { code: -32603, message } }));
+    const told = await toldOf("shop.charge(n=1)", {
+      servers: { shop: { tools: [{ name: "charge" }], intercept } },
+    });
+    expect(told).toContain(message);
+    expect(told.includes('may have taken effect: shop/charge {"n":1}')).toBe(inDoubt);
+  });
+
   test("that answers and drops a variable leaves the notice for the next turn", async () => {
     const cell = python("rows = (n for n in range(3))\nfinal_answer(3)");
     const { session, model } = await setUp({ script: [cell, "Ok."] });
