@@ -1,5 +1,13 @@
 import { expect, test } from "vitest";
-import { batonForFile, eventsOf, ok, python, sessionOf, setUpAgent } from "../support/agents.ts";
+import {
+  batonForFile,
+  eventsOf,
+  eventually,
+  ok,
+  python,
+  sessionOf,
+  setUpAgent,
+} from "../support/agents.ts";
 
 const baton = batonForFile();
 const SECRET = "Never offer more than ten percent.";
@@ -104,6 +112,20 @@ test.each(["key", "token"])("a %s's stream gets nothing once the key is revoked"
     if (event.type === "run.queued") inputs.push(event.input);
     if (event.type !== "run.completed") continue;
     await ok(tenant.delete(`/v1/keys/${id}`));
+    await session.run("Something new.");
+  }
+  expect(inputs).toEqual(["Do the task."]);
+});
+
+test("a token's stream gets nothing once the token has expired", async () => {
+  const { session, holderOf } = await setUp({ script: ["Fine.", "Fine."] });
+  await session.run();
+  const holder = await holderOf({ expires_in_seconds: 3 });
+  const inputs = [];
+  for await (const event of eventsOf(await holder.stream("/events"))) {
+    if (event.type === "run.queued") inputs.push(event.input);
+    if (event.type !== "run.completed") continue;
+    await eventually(() => expect(holder.variables()).rejects.toThrow("has expired"));
     await session.run("Something new.");
   }
   expect(inputs).toEqual(["Do the task."]);
