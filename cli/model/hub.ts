@@ -7,6 +7,9 @@ import { z } from "zod";
 import { CliError, reasonOf } from "../errors.ts";
 import { withProgress } from "./progress.ts";
 
+// Why not node-llama-cpp's `resolveModelFile`: it checks no hash, cannot list a repository of
+// safetensors, and tries a failing hub 150 times, for some 12 minutes, before the next model gets a turn.
+
 const LISTING_TIMEOUT_MS = 15_000;
 /** Only attempts that brought no bytes count. */
 const FRUITLESS_ATTEMPTS = 3;

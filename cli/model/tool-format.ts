@@ -1,6 +1,9 @@
 import { dumps, repr } from "./python-text.ts";
 import type { Message, Tool } from "./request.ts";
 
+// Why not node-llama-cpp's chat wrappers: for SmolLM3 they write tools as TypeScript, without
+// `required` or `pattern`, and calls as `||call: f(...)`. The model was trained on neither.
+
 export const OPEN = "<tool_call>";
 export const CLOSE = "</tool_call>";
 

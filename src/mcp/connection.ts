@@ -18,6 +18,10 @@ import type { Link } from "./link.ts";
 import { outcomeOfAnswer, outcomeOfFault, showsChangedTools } from "./outcomes.ts";
 import { ANSWER_BYTES } from "./results.ts";
 
+// Why not the MCP SDK's client: it reads a reply of any size with `JSON.parse`, which rounds long
+// numbers and reorders keys. And a call with side effects may be sent again only if it surely did
+// not run, so every failure must be classed (fault.ts) where the request is made.
+
 /** Between calls to a server that says to come back with its state, and asks nothing. */
 const POLL_MS = 250;
 

@@ -7,6 +7,11 @@ import { discover } from "./oauth-discovery.ts";
 import { errorCode, type OAuthReply, oauthFault, requestJson } from "./oauth-http.ts";
 import { isIssuer, parametersFor } from "./oauth-issuers.ts";
 
+// Why not the MCP SDK's functions: as of 2.6 they do not form-encode Basic credentials, refuse a
+// reply with a null field, end discovery at a page of HTML, send a server's query string, which may
+// hold a key, to its well-known URLs, and quote replies in their errors. Wrapping each to mend that
+// would take as much code as this.
+
 /** What an authorization server says of a grant that will never work again. */
 const REVOKED = new Set<unknown>(["invalid_grant", "invalid_client", "unauthorized_client"]);
 

@@ -3,6 +3,9 @@ import { add, type Complex, divide, negate, size } from "./complex.ts";
 import { respell } from "./math-spelling.ts";
 import { evaluate } from "./math-values.ts";
 
+// Why not math-verify: it needs SymPy and an ANTLR parser, and the sealed interpreter has only
+// Python's standard library. bench/math-verify.ts compares the verdicts of the two.
+
 /** An expression is known by its values at a few points, so nothing is ever simplified. */
 type Expression = { kind: "expression"; text: string; values: (Complex | null)[] };
 type Value =

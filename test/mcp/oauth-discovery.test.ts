@@ -28,6 +28,7 @@ function setUp({ resource, issuer, pages, challenge = "Bearer", oauth: config } 
   const requests = [];
   const fetch = async (url, init) => {
     requests.push({ url, ...init });
+    if (typeof site[url] === "string") return new Response(site[url]);
     if (site[url]) return Response.json(site[url]);
     if (!url.startsWith(SERVER)) return new Response("<html>", { status: 404 });
     return new Response(null, { status: 401, headers: { "www-authenticate": challenge } });
@@ -96,6 +97,22 @@ test.each([
   [{ issuer: { padding: "x".repeat(OAUTH_REPLY_BYTES) } }, "more than 256 KB"],
 ])("unfit metadata is refused (%#)", async (options, message) => {
   await expect(setUp(options).begin()).rejects.toThrow(message);
+});
+
+test("a page of HTML is passed over, and a field that is null counts as left out", async () => {
+  const { oauth, begin } = setUp({
+    pages: {
+      [ISSUER_AT]: "<html>",
+      "https://id.example/acme/.well-known/openid-configuration": {
+        ...ISSUER,
+        scopes_supported: null,
+      },
+      [ISSUER.registration_endpoint]: { client_id: "registered", client_secret: null },
+      [ISSUER.token_endpoint]: { access_token: "token", refresh_token: null, expires_in: null },
+    },
+  });
+  const grant = await oauth.finish((await begin()).flow, { code: "c" });
+  expect(grant).toMatchObject({ accessToken: "token", refreshToken: null, expiresAt: null });
 });
 
 test("a server with no metadata does not use OAuth", async () => {

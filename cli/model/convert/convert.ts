@@ -8,6 +8,9 @@ import { readLlama } from "./llama.ts";
 import { FORMATS, type FormatName, quantize } from "./quantize.ts";
 import { listTensors, readValues, type StoredTensor } from "./safetensors.ts";
 
+// A published GGUF is always tried first. This is for networks that serve only safetensors, where
+// llama.cpp's own converter would make `npm start` need Python and PyTorch.
+
 const ROWS_AT_ONCE = 256;
 /** llama.cpp's numbers for "mostly Q4_0" and "mostly Q8_0". */
 const FILE_TYPES = { 4: 2, 8: 7 } as const;
