@@ -1,12 +1,10 @@
 import { execFileSync } from "node:child_process";
-import path from "node:path";
 import * as fc from "fast-check";
 import { CATALOG_FORMAT, CatalogStore } from "../../src/loader/catalog-store.ts";
 import { Loader } from "../../src/loader/loader.ts";
 import { migrate } from "../../src/storage/formats.ts";
 import { memoryDatabase } from "../support/database.ts";
 
-export const DATA = path.resolve(import.meta.dirname, "../../../shared/data");
 export const SEEDED = { seed: 2026, numRuns: 200 };
 
 export function tool(name, properties = {}, required = [], description = "") {

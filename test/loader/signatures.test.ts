@@ -1,7 +1,9 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { hasRealCatalog, realCatalog } from "../../bench/catalogs.ts";
-import { awkwardName, DATA, examplesIn, loaderOf, parseCalls, SEEDED, tool } from "./setup.ts";
+import { realCatalog } from "../../bench/catalogs.ts";
+import { screenListing } from "../../src/loader/listing.ts";
+import { DATA, outsideData } from "../support/outside-data.ts";
+import { awkwardName, examplesIn, loaderOf, parseCalls, SEEDED, tool } from "./setup.ts";
 
 async function signatureOf(definition) {
   return (await loaderOf([{ name: "my-api", tools: [definition] }]).loadTools("my-api", [])).text;
@@ -122,7 +124,7 @@ test("any satisfiable schema's example is valid Python and passes validation", a
   await expectWorkingExamples([{ name: "time", tools }]);
 });
 
-test("no malformed schema makes loading or calling throw", async () => {
+test("a tool with any malformed schema is skipped with a reason, or binds a call, or refuses it with its signature", async () => {
   const keyword = fc.constantFrom(
     ..."type properties required items prefixItems anyOf allOf enum const default examples pattern format minimum minLength minItems minProperties multipleOf description additionalProperties $ref a toString".split(
       " ",
@@ -144,6 +146,7 @@ test("no malformed schema makes loading or calling throw", async () => {
     "integer",
   );
   const junk = fc.object({ key: keyword, values: [leaf], maxDepth: 3 });
+  const outcomes = { skipped: 0, bound: 0, refused: 0 };
   await fc.assert(
     fc.asyncProperty(junk, junk, fc.oneof(leaf, junk), async (root, a, value) => {
       const definition = {
@@ -160,17 +163,29 @@ test("no malformed schema makes loading or calling throw", async () => {
         positional: [value],
         keywords: {},
       });
-      expect(prepared.error ?? prepared.arguments).toBeDefined();
+      const [skipped] = screenListing([definition]).skipped;
+      outcomes[skipped ? "skipped" : "error" in prepared ? "refused" : "bound"]++;
+      if (skipped) {
+        expect(skipped.reason).toMatch(/schema/i);
+        expect(prepared.error).toContain('has no tool "t"');
+      } else if ("error" in prepared) {
+        expect(prepared.error).toMatch(/^\S.* Call it like this:\ns\.t\(/s);
+      } else {
+        expect(prepared.tool).toMatchObject({ server: "s", name: "t" });
+        // Unless the junk replaces the one parameter, the value is bound to that and to no other.
+        if (!("properties" in root || "required" in root)) {
+          expect(Object.keys(prepared.arguments)).toEqual(["a"]);
+        }
+      }
     }),
     { ...SEEDED, numRuns: 400 },
   );
+  for (const [name, count] of Object.entries(outcomes)) expect(count, name).toBeGreaterThan(10);
 });
 
-test.skipIf(!hasRealCatalog(DATA))(
-  "all 527 real tools have an example that Python parses and validation passes",
-  async () => {
-    const servers = realCatalog(DATA);
-    expect(servers.flatMap(({ tools }) => tools)).toHaveLength(527);
-    await expectWorkingExamples(servers);
-  },
-);
+test("all 527 real tools have an example that Python parses and validation passes", async (context) => {
+  outsideData("livemcpbench/catalog.json", context);
+  const servers = realCatalog(DATA);
+  expect(servers.flatMap(({ tools }) => tools)).toHaveLength(527);
+  await expectWorkingExamples(servers);
+});

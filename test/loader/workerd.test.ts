@@ -1,9 +1,10 @@
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { hasRealCatalog, realCatalog, realTasks, syntheticCatalog } from "../../bench/catalogs.ts";
+import { realCatalog, realTasks, syntheticCatalog } from "../../bench/catalogs.ts";
 import { meanRecall, searchFor, searchOverHttp } from "../../bench/recall.ts";
 import { startBaton } from "../support/baton.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
-import { DATA, tool } from "./setup.ts";
+import { DATA, outsideData } from "../support/outside-data.ts";
+import { tool } from "./setup.ts";
 
 const baton = await startBaton();
 afterAll(() => baton.close());
@@ -37,12 +38,22 @@ test("a Durable Object stores, searches and deletes a server of 1,000 tools", as
   expect(await search("invoice", 10)).toEqual([]);
 });
 
-test.skipIf(!hasRealCatalog(DATA))(
-  "search finds half of LiveMCPBench's gold tools in ten results",
-  async () => {
-    const { search } = await tenantWith(realCatalog(DATA));
-    const searched = await searchFor(search, realTasks(DATA));
-    expect(searched).toHaveLength(95);
-    expect(meanRecall(searched, 10)).toBeGreaterThanOrEqual(0.5);
-  },
-);
+test("search finds a generated task's tool first among 160 that are much alike", async () => {
+  const servers = syntheticCatalog(160);
+  const { search } = await tenantWith(servers);
+  const tasks = servers.flatMap(({ name: server, tools }) =>
+    [tools[4], tools[17]].map(({ name: tool }) => {
+      const [[action, thing], [field]] = [tool.split("-"), server.split("-")];
+      return { task: `Please ${action} the old ${thing}s in ${field}.`, gold: [{ server, tool }] };
+    }),
+  );
+  expect(meanRecall(await searchFor(search, tasks), 1)).toBe(1);
+});
+
+test("search finds half of LiveMCPBench's gold tools in ten results", async (context) => {
+  outsideData("livemcpbench/catalog.json", context);
+  const { search } = await tenantWith(realCatalog(DATA));
+  const searched = await searchFor(search, realTasks(DATA));
+  expect(searched).toHaveLength(95);
+  expect(meanRecall(searched, 10)).toBeGreaterThanOrEqual(0.5);
+});

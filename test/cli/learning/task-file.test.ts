@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readFileSync, symlinkSync } from "node:fs";
+import { lstatSync, readFileSync, symlinkSync } from "node:fs";
 import path from "node:path";
 import * as fc from "fast-check";
 import Papa from "papaparse";
@@ -7,6 +7,7 @@ import { readCsv } from "../../../cli/learning/csv.ts";
 import { readJsonArray } from "../../../cli/learning/json-rows.ts";
 import { readSheet, saveSheet } from "../../../cli/learning/task-file.ts";
 import { readTasks } from "../../../cli/learning/tasks.ts";
+import { outsideData } from "../../support/outside-data.ts";
 import { scratch } from "../scratch.ts";
 
 const fileOf = (name, content) => path.join(scratch({ [name]: content }), name);
@@ -173,15 +174,7 @@ test("saving rubrics in CSV loses no row and no cell", async () => {
   await fc.assert(property, { seed: 1 });
 });
 
-const DATA = path.resolve(import.meta.dirname, "../../../../shared/data");
-
-test.skipIf(!existsSync(DATA)).each([
-  ["gsm8k/test-300.jsonl", 300, "number"],
-  ["math500/test.jsonl", 500, "math"],
-  ["mmlu/stem.jsonl", 360, "choice"],
-  ["livemcpbench/tasks.jsonl", 95, undefined],
-])("%s is read as it is, and only its task is input", (name, size, check) => {
-  const file = path.join(DATA, name);
+function expectReadAsItIs(file, size, check) {
   const tasks = readTasks(file, { judge: "judge" });
   const rows = readFileSync(file, "utf8")
     .trim()
@@ -195,4 +188,33 @@ test.skipIf(!existsSync(DATA)).each([
       grade: check ? { answer: answer.trim(), check } : { judge: "judge" },
     })),
   );
+}
+
+/** Public data sets, each with model-written rows that have the same fields. */
+// biome-ignore format: one row a line
+const DATA_SETS = [
+  { name: "gsm8k/test-300.jsonl", size: 300, check: "number", rows: [
+    { id: "a", question: "Ana’s 3 boxes hold 700 pins each. How many pins has she? ", answer: "2,100" },
+    { id: "b", question: "It is 4 degrees, and cools by 9. What is it now?", answer: "-5" },
+  ] },
+  { name: "math500/test.jsonl", size: 500, check: "math", rows: [
+    { id: "a/1.json", question: "Find $x > 0$ if\n$4x^2 = 3$.", answer: "\\frac{\\sqrt{3}}{2}", subject: "Algebra", level: 1 },
+    { id: "a/2.json", question: "What is $3!$?", answer: "6", subject: "Counting", level: 1 },
+  ] },
+  { name: "mmlu/stem.jsonl", size: 360, check: "choice", rows: [
+    { id: "a", question: "Which is prime?\nA. 4\nB. 7", answer: "B", subject: "numbers", choices: ["4", "7"] },
+    { id: "b", question: "Which is even?\nA. 4\nB. 7", answer: "A", subject: "numbers", choices: ["4", "7"] },
+  ] },
+  { name: "livemcpbench/tasks.jsonl", size: 95, rows: [
+    { id: "a", task: "Chart this week's rain.", gold: [{ server: "sky", tool: "rain" }], category: "Travel", steps: "1. Get it" },
+  ] },
+];
+
+test.for(DATA_SETS)("rows like those of $name are read as they are", ({ rows, check }) => {
+  const lines = rows.map((row) => JSON.stringify(row)).join("\n");
+  expectReadAsItIs(fileOf("tasks.jsonl", lines), rows.length, check);
 });
+
+test.for(DATA_SETS)("$name is read as it is, and only its task is input", (set, context) =>
+  expectReadAsItIs(outsideData(set.name, context), set.size, set.check),
+);
