@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import path from "node:path";
 import { onTestFinished } from "vitest";
-import { ROOT } from "../../cli/root.ts";
+import { CLI } from "../support/before-all-files.ts";
 import { scratch } from "./scratch.ts";
 
 const ON_A_TERMINAL =
@@ -22,7 +21,7 @@ export function plainEnvironment(env = {}) {
  * what the user types.
  */
 export async function baton(args, { cwd = scratch(), env, input, terminal } = {}) {
-  const words = [process.execPath, path.join(ROOT, "cli/main.ts"), ...args];
+  const words = [process.execPath, CLI, ...args];
   const [command, ...rest] = terminal ? ["python3", "-c", ON_A_TERMINAL, ...words] : words;
   const child = spawn(command, rest, { cwd, env: plainEnvironment({ TERM: "xterm", ...env }) });
   onTestFinished(() => void child.kill());

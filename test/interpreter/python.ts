@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,11 +6,8 @@ import { build } from "esbuild";
 import { afterAll, beforeAll, expect } from "vitest";
 import { serveWorker } from "../../cli/local/worker.ts";
 
-const ROOT = path.resolve(import.meta.dirname, "../..");
-
 /** Serves worker.ts in workerd. */
 export async function startPython() {
-  execFileSync(process.execPath, [path.join(ROOT, "scripts/interpreter/build.ts")]);
   const folder = mkdtempSync(path.join(tmpdir(), "baton-python-"));
   await build({
     entryPoints: { index: path.join(import.meta.dirname, "worker.ts") },

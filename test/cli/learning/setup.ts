@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { ok, setUpAgent } from "../../support/agents.ts";
+import { CLI } from "../../support/before-all-files.ts";
 import { startScriptedModel } from "../../support/scripted-model.ts";
-import { launch, ROOT } from "../local/baton.ts";
+import { launch } from "../local/baton.ts";
 import { scratch } from "../scratch.ts";
 
 /** A folder of `files` to run the command in, an agent, and an endpoint for each scripted model. */
@@ -19,12 +20,7 @@ export async function setUpCommand(baton, files, options, models = {}) {
   }
   const env = { BATON_URL: baton.url, BATON_KEY: made.tenant.key };
   const start = (line) =>
-    launch(
-      process.execPath,
-      ["--no-warnings", path.join(ROOT, "cli/main.ts"), ...line.split(" ")],
-      folder,
-      env,
-    );
+    launch(process.execPath, ["--no-warnings", CLI, ...line.split(" ")], folder, env);
   const cli = async (line, status = 0) => {
     const command = start(line);
     expect(await command.ended, command.output).toBe(status);

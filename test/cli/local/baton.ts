@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
 import { clientFor } from "../../support/baton.ts";
+import { CLI } from "../../support/before-all-files.ts";
 import { plainEnvironment } from "../command.ts";
 
 export const ROOT = path.resolve(import.meta.dirname, "../../..");
@@ -48,8 +49,7 @@ export function start(cwd: string, args: string[], env = {}) {
 }
 
 export function startWithDefaults(cwd: string, args: string[], env = {}) {
-  const main = path.join(ROOT, "cli/main.ts");
-  return launch(process.execPath, [main, "start", "--port", "0", ...args], cwd, env);
+  return launch(process.execPath, [CLI, "start", "--port", "0", ...args], cwd, env);
 }
 
 export function keyIn(cwd: string, name: string): string {

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, onTestFinished, test } from "vitest";
 import { ok } from "../../support/agents.ts";
 import { serveOnLoopback } from "../../support/loopback.ts";

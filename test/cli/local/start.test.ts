@@ -209,7 +209,10 @@ test("follows mcp.json over restarts, and keeps what the user made", async () =>
   expect(readFileSync(path.join(cwd, ".baton/sample/todo.md"), "utf8")).toBe("Changed.");
 }, 120_000);
 
-test("the local model has the same address and key after a restart", async () => {
+test("the local model has the same address and key after a restart", {
+  tags: "slow",
+  timeout: 600_000,
+}, async () => {
   const cwd = scratch();
   const endpoints = [];
   for (const _ of ["first", "second"]) {
@@ -228,7 +231,7 @@ test("the local model has the same address and key after a restart", async () =>
     await baton.stop("SIGKILL");
   }
   expect(endpoints[1]).toEqual(endpoints[0]);
-}, 600_000);
+});
 
 test.each([
   [["--port", "eighty"], "Give a whole number from 0 to 65535"],

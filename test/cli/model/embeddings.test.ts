@@ -1,3 +1,4 @@
+// @module-tag slow
 import OpenAI from "openai";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type EmbeddingsServer, serveEmbeddings } from "../../../cli/model/embeddings.ts";

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { createParser } from "eventsource-parser";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type ModelServer, serveModel } from "../../../cli/model/serve.ts";
