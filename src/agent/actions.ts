@@ -1,27 +1,28 @@
-import type { Json } from "../api/json.ts";
 import type { HostRequest } from "../interpreter/cell.ts";
 import type { Loaded, Mistake } from "../loader/loader.ts";
-import { type Call, type CallResult, rejection } from "../runs/call.ts";
-import type { Entry } from "../runs/journal.ts";
+import { rejection } from "../runs/call.ts";
+import type { Entry, Recorded } from "../runs/journal.ts";
+import type { ActionKey, ActionResult, Call, CallResult } from "../runs/keys.ts";
 import { needsApproval } from "./approvals.ts";
 import { checkCall } from "./checks/calls.ts";
 import type { AgentContext } from "./context.ts";
 
-/** What an action records under its key. `shown` is text for the model, beside any value. */
-export type ActionResult = CallResult | { value: Json; shown: string };
-
 type Request<Action> = Extract<HostRequest, { action: Action }>;
 
 /** Does one thing that the model asked for, from Python or as a native call, unless it is done. */
-export async function act(context: AgentContext, key: string, request: HostRequest): Promise<void> {
+export function act(
+  context: AgentContext,
+  key: ActionKey,
+  request: HostRequest,
+): Promise<Recorded<ActionResult>> {
   const { effects } = context;
   switch (request.action) {
     case "search_tools":
-      return void (await effects.once(key, () => search(context, request.query)));
+      return effects.step(key, () => search(context, request.query));
     case "load_server":
-      return void (await effects.once(key, () => loadServer(context, request)));
+      return effects.step(key, () => loadServer(context, request));
     case "load_tools":
-      return void (await effects.once(key, () => loadTools(context, request)));
+      return effects.step(key, () => loadTools(context, request));
     case "call":
       return effects.call(key, () => prepareCall(context, key, request));
   }
@@ -32,7 +33,7 @@ async function search(context: AgentContext, query: string): Promise<Entry<Actio
   const { text, matches } = await (await context.loader()).search(query, { signatures });
   for (const [server, found] of signatures ? Map.groupBy(matches, ({ server }) => server) : []) {
     const tools = found.map(({ tool }) => tool);
-    context.effects.attempt.append(null, { event: { type: "tools.loaded", server, tools } });
+    context.effects.emit({ event: { type: "tools.loaded", server, tools } });
   }
   return {
     event: {
@@ -56,7 +57,7 @@ async function loadServer(
   if ("error" in loaded) return refused(loaded, request.server);
   const event = { type: "server.loaded" as const, server: loaded.server };
   if (!signatures) return { event, detail: resultOf(loaded) };
-  context.effects.attempt.append(null, { event });
+  context.effects.emit({ event });
   return toolsLoaded(loaded);
 }
 
@@ -72,7 +73,7 @@ async function loadTools(
 
 async function prepareCall(
   context: AgentContext,
-  key: string,
+  key: ActionKey,
   request: Request<"call">,
 ): Promise<Call | Entry<CallResult>> {
   const prepared = await (await context.loader()).prepareCall(request);
@@ -86,12 +87,12 @@ async function prepareCall(
 
 function loadOnUse({ effects, agent }: AgentContext, server: string, tool?: string): void {
   if (agent.loading === "eager") return;
-  const { attempt, conversation } = effects;
+  const { conversation } = effects;
   if (!conversation.loaded.has(server)) {
-    attempt.append(null, { event: { type: "server.loaded", server, on_use: true } });
+    effects.emit({ event: { type: "server.loaded", server, on_use: true } });
   }
   if (tool !== undefined && !conversation.loaded.get(server)?.has(tool)) {
-    attempt.append(null, { event: { type: "tools.loaded", server, tools: [tool], on_use: true } });
+    effects.emit({ event: { type: "tools.loaded", server, tools: [tool], on_use: true } });
   }
 }
 

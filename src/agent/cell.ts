@@ -2,28 +2,18 @@ import { randomBytes } from "node:crypto";
 import type { Json } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
-import type { Binding, CellResult } from "../interpreter/cell.ts";
-import { runCell } from "../interpreter/run-cell.ts";
 import { mergeBindings } from "../loader/bindings.ts";
 import type { Message } from "../models/chat.ts";
+import { rejection } from "../runs/call.ts";
 import { changeText } from "../runs/change-text.ts";
-import type { Change } from "../runs/changes.ts";
-import type { Mark } from "../runs/journal.ts";
-import { withdrawWaits } from "../runs/wait.ts";
-import { CellActions, Diverged, JournalHost, TooManyActions } from "./cell-actions.ts";
+import type { Change } from "../runs/keys.ts";
+import { act } from "./actions.ts";
 import { noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
-import { onRunClock } from "./clock.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
-import type { Decision } from "./decide.ts";
 import { loadedTools } from "./functions.ts";
 import { hintFor } from "./hints.ts";
-
-/** What a replay needs besides the code, the variables and the results. */
-interface CellSetup {
-  seed: string;
-  bindings: Record<string, Binding>;
-}
+import { cellFinishedKey, cellKey, turnKey } from "./keys.ts";
 
 /** `answer` is what `final_answer` was given. */
 export interface CellOutcome {
@@ -32,7 +22,7 @@ export interface CellOutcome {
   failed: boolean;
 }
 
-type Ended = Exclude<CellResult, { status: "evicted" }>;
+const OVER_LIMIT = `One block may make ${LIMITS.callsPerCell} tool calls. Go on in the next block.`;
 
 /** Searches and loads have room of their own, so that they push out nothing that was printed. */
 const SHOWN_CHARACTERS = 12_000;
@@ -45,36 +35,37 @@ export async function runCellTurn(
   code: string,
   { tellsModel = true } = {},
 ): Promise<CellOutcome> {
-  const { effects, prompts } = context;
-  const { attempt, variables } = effects;
-  const key = `turn ${turn} cell`;
-  const finished = attempt.record.find(`${key} finished`);
-  if (finished) {
-    const { journal } = attempt.record;
-    const { output, failed } = journal.body<"cell.finished">(finished.seq);
-    return { ...journal.detail<Pick<CellOutcome, "answer">>(finished.seq), output, failed };
-  }
+  const step = () => runAndObserve(context, turn, code, tellsModel);
+  const { event, detail } = await context.effects.compositeStep(cellFinishedKey(turn), step);
+  return { answer: detail.answer, output: event.output, failed: event.failed };
+}
 
-  const setup = await effects.once<CellSetup>(key, async () => {
+async function runAndObserve(
+  context: AgentContext,
+  turn: number,
+  code: string,
+  tellsModel: boolean,
+) {
+  const { effects, prompts } = context;
+  const { variables } = effects;
+  const started = await effects.step(cellKey(turn), async () => {
     const seen = { offered: effects.conversation.offered, loaded: await loadedTools(context) };
     const mentioned = await (await context.loader()).bindings(code, seen);
     const bindings = mergeBindings(variables.index.bindings, mentioned);
     const seed = randomBytes(32).toString("hex");
     return { event: { type: "cell.started", turn, code }, detail: { seed, bindings } };
   });
-  await effects.stored();
-  const started = attempt.record.find(key) as Mark;
-  const actions = new CellActions(context, key, started);
-  const { result, shown } = await execute(actions, code, setup, started.at);
-  await actions.finish();
-  withdrawWaits(attempt, key);
+  const { result, shown, marks } = await effects.cell(cellKey(turn), {
+    words: prompts,
+    act: (key, request, callNumber) =>
+      callNumber > LIMITS.callsPerCell
+        ? effects.call(key, async () => rejection("too_many_calls", OVER_LIMIT))
+        : act(context, key, request),
+  });
 
   const failed = result.status === "stopped" || result.failed;
   const loads = clipMiddle(unrepeated(context, shown).join("\n\n"), SHOWN_CHARACTERS);
-  const changes = await effects.changes(
-    attempt.record,
-    attempt.record.marks.slice(actions.firstMark),
-  );
+  const changes = await effects.changes(effects.record, marks);
   const own = [result.output, await hintFor(context, result, code), failed && changeText(changes)];
   const hidden = !failed && changeText(changes.filter((change) => isHidden(change, result.output)));
   // A small model attends to the start of a message, so that is where an error goes.
@@ -102,47 +93,18 @@ export async function runCellTurn(
   const add: Message[] = answer
     ? afterAnswer(lines([...notices, hidden]), answer.value)
     : [{ role: "user", content: observation }];
-  attempt.record.journal.atomically(() => {
-    if (saved)
-      variables.save(saved.variables, { summaries: saved.summaries, bindings: setup.bindings });
-    attempt.append(`${key} finished`, {
-      event: { type: "cell.finished", turn, output, failed },
-      detail: { answer },
-      conversation: tellsModel && add.length > 0 ? { add } : undefined,
-    });
-  });
-  return { answer, output, failed };
-}
-
-/** A cell that lost its memory to another is replayed. Each replay gets further. */
-async function execute(actions: CellActions, code: string, setup: CellSetup, now: number) {
-  const { effects, prompts } = actions.context;
-  const { attempt, shelf, variables } = effects;
-  for (;;) {
-    const host = new JournalHost(actions);
-    const ended = (result: Ended) => ({ result, shown: host.shown });
-    try {
-      // Python pauses as it computes, which must not be taken for a run with nothing to do.
-      const result = await attempt.work(() =>
-        runCell({
-          code,
-          ...setup,
-          ...onRunClock(effects, now, host),
-          shelf,
-          signal: attempt.signal,
-          variables: variables.bytes,
-        }),
-      );
-      if (result.status === "evicted") continue;
-      if (result.status === "finished") host.launchRest();
-      return ended(result);
-    } catch (error) {
-      if (error instanceof Diverged) return ended({ status: "stopped", output: prompts.diverged });
-      if (error instanceof TooManyActions)
-        return ended({ status: "stopped", output: prompts.tooManyActions });
-      throw error;
-    }
-  }
+  return {
+    event: { type: "cell.finished" as const, turn, output, failed },
+    detail: { answer },
+    conversation: tellsModel && add.length > 0 ? { add } : undefined,
+    alongside() {
+      if (!saved) return;
+      variables.save(saved.variables, {
+        summaries: saved.summaries,
+        bindings: started.detail.bindings,
+      });
+    },
+  };
 }
 
 const lines = (parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join("\n");
@@ -166,7 +128,7 @@ function unrepeated({ effects, prompts }: AgentContext, shown: string[]): string
 
 /** A small model that is stuck writes the same cell again and again. */
 function isRepeat({ effects }: AgentContext, turn: number, code: string): boolean {
-  const before = effects.attempt.recorded<Decision>(`turn ${turn - 1}`);
+  const before = effects.record.find(turnKey(turn - 1))?.detail;
   return before?.kind === "cell" && before.code === code;
 }
 

@@ -7,7 +7,7 @@ import { changeText, RECORD_CHARACTERS, RECORD_OF } from "../runs/change-text.ts
 import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { offeredFunctions } from "./functions.ts";
-import type { OpenedTask } from "./opening.ts";
+import { TASK_KEY } from "./keys.ts";
 
 /** Shares of the room for messages. A compaction leaves some free, so that the next is turns away. */
 const SHARE = { all: 0.75, turns: 0.45, digest: 0.5, answers: 0.1, oneTask: 0.25, record: 0.05 };
@@ -64,8 +64,8 @@ async function compact(
   lastTry: boolean,
 ): Promise<void> {
   const { effects, prompts } = context;
-  const { conversation, attempt } = effects;
-  const { text = effects.input, told } = attempt.recorded<OpenedTask>("task") ?? {};
+  const { conversation, record } = effects;
+  const { text = effects.input, told } = record.find(TASK_KEY)?.detail ?? {};
   const { today = "", system } = conversation;
   const isDated = today === system?.told?.today || text.includes(today);
   const input = isDated ? text : prompts.laterTask(text, { today });
@@ -81,7 +81,7 @@ async function compact(
   const before = conversation.tokens;
   const after = before - estimateTokens(conversation.messages) + estimateTokens(add);
   if (after >= before) return;
-  effects.attempt.append(null, {
+  effects.emit({
     event: { type: "context.compacted", tokens_before: before, tokens_after: after },
     // All that a later reader needs is here, since it starts from this event.
     conversation: { system: system ?? undefined, told: { tools: told?.tools ?? [], today }, add },
@@ -102,7 +102,7 @@ async function noteOf({ effects, prompts }: AgentContext, room: number): Promise
   );
   const calls = [
     RECORD_OF.earlierTasks(changeText(await changesIn(effects, exchanges), characters)),
-    RECORD_OF.thisTask(changeText(await effects.changes(effects.attempt.record), characters)),
+    RECORD_OF.thisTask(changeText(await effects.changes(effects.record), characters)),
   ];
   return prompts.compacted(
     earlier.map(({ task, reply }) => ({ input: task, output: reply })),

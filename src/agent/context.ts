@@ -32,8 +32,8 @@ export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
     prompts: promptsOf(agent),
     loader: async () =>
       (await effects.loader(agent.servers ?? null, agent.calling)).forTask(effects.input),
-    calls: new CallLog(effects.attempt.record),
-    reruns: new Reruns(effects.attempt),
+    calls: new CallLog(effects.record),
+    reruns: new Reruns(effects.record),
     provenWindow: Infinity,
   };
 }

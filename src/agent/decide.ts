@@ -2,25 +2,16 @@ import { createHash } from "node:crypto";
 import { BatonError, isBatonError } from "../api/errors.ts";
 import { fold } from "../loader/directory.ts";
 import type { ToolName } from "../loader/loader.ts";
-import type { AssistantMessage, Reply, ToolCall } from "../models/chat.ts";
+import type { AssistantMessage, Reply } from "../models/chat.ts";
 import type { Meaning } from "../runs/ask.ts";
+import type { Recorded } from "../runs/journal.ts";
 import { fitRequest } from "./compaction.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
 import { loadedTools } from "./functions.ts";
+import { type Decision, turnKey, type Unusable } from "./keys.ts";
 import { hasRunOn, type Reading, read } from "./reading/read.ts";
 import type { Listener } from "./reading/steps.ts";
 import { WORDING } from "./reading/wording.ts";
-
-/** What a reply asks for. It is stored, so that no later version parses the past again. */
-export type Decision =
-  | { kind: "answer"; text: string }
-  | { kind: "cell"; code: string }
-  | { kind: "calls"; calls: ToolCall[] }
-  /** The reply was of no use, and the model has been told why. */
-  | { kind: "again"; unusable?: Unusable };
-
-/** Why nothing at all could be read in a reply. */
-export type Unusable = "looped" | "cut" | "empty";
 
 const MAX_OVERFLOWS = 5;
 /** How much smaller the next try is, after an endpoint has said that a request did not fit. */
@@ -28,19 +19,19 @@ const SHRINK = 0.7;
 
 /** Asks the policy for its next move. */
 export async function decide(context: AgentContext, turn: number): Promise<Decision> {
+  const key = turnKey(turn);
+  return (await context.effects.compositeStep(key, () => askPolicy(context, turn))).detail;
+}
+
+async function askPolicy(context: AgentContext, turn: number): Promise<Recorded<Decision>> {
   const { effects } = context;
-  const key = `turn ${turn}`;
-  const recorded = effects.attempt.recorded<Decision>(key);
-  if (recorded) return recorded;
 
   for (let overflows = 0; ; overflows++) {
     const lastTry = overflows === MAX_OVERFLOWS;
-    const { request, tokens } = await effects.attempt.work(() =>
-      fitRequest(context, turn, lastTry),
-    );
+    const { request, tokens } = await effects.work(() => fitRequest(context, turn, lastTry));
     const listener = listenerOf(context, turn);
     try {
-      return await effects.ask(key, {
+      return await effects.ask(turnKey(turn), {
         model: "policy",
         place: { turn },
         request: () => ({ ...request, endsEarly: (reply) => hasRunOn(reply, listener) }),

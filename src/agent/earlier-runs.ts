@@ -2,18 +2,13 @@ import { LIMITS } from "../api/limits.ts";
 import { clipMiddle } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { changeText } from "../runs/change-text.ts";
-import {
-  changesIn,
-  digest,
-  type Exchange,
-  RUNS_RECALLED,
-  textsOf,
-  UNFINISHED,
-} from "../runs/history.ts";
-import type { RunRecord } from "../runs/run-record.ts";
-import type { ActionResult } from "./actions.ts";
+import { changesIn, digest, RUNS_RECALLED, textsOf, UNFINISHED } from "../runs/history.ts";
+import { intentKey } from "../runs/keys.ts";
+import type { RunView } from "../runs/run-record.ts";
+import type { Exchange } from "../runs/session-store.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { textOfResult } from "./functions.ts";
+import { cellFinishedKey, cellKey, nativeCallKey, turnOf } from "./keys.ts";
 import { WORDING } from "./reading/wording.ts";
 
 /** Of the context, what the runs of conductors may take. */
@@ -44,19 +39,19 @@ async function closeUnfinished(context: AgentContext, { id }: Exchange): Promise
 }
 
 /** Endpoints refuse tool calls with no results, and some refuse two replies in a row. */
-function missingResults({ effects, prompts }: AgentContext, record: RunRecord): Message[] {
+function missingResults({ effects, prompts }: AgentContext, record: RunView): Message[] {
   const last = effects.conversation.messages.at(-1);
   if (last?.role !== "assistant") return [];
-  const turn = record.marks.findLast(({ type }) => type === "model.replied")?.key;
+  const turn = turnOf(record.marks.findLast(({ type }) => type === "model.replied")?.key ?? null);
   if (!last.tool_calls?.length) {
-    const inCell = record.find(`${turn} cell`) && !record.find(`${turn} cell finished`);
+    const inCell = record.find(cellKey(turn)) && !record.find(cellFinishedKey(turn));
     return [{ role: "user", content: inCell ? WORDING.stoppedCell : WORDING.stopped }];
   }
   return last.tool_calls.map(({ id }, index) => {
-    const key = `${turn} call ${index}`;
+    const key = nativeCallKey(turn, index);
     const end = record.find(key);
-    const result = end && textOfResult(record.journal.detail<ActionResult>(end.seq));
-    const lack = record.find(`${key} sent 0`) ? prompts.interruptedCall : WORDING.unsentCall;
+    const result = end && textOfResult(end.detail);
+    const lack = record.find(intentKey(key)) ? prompts.interruptedCall : WORDING.unsentCall;
     const content = clipMiddle(result ?? lack, LIMITS.cellOutputCharacters);
     return { role: "tool", tool_call_id: id, content };
   });

@@ -7,10 +7,12 @@ import type { HostRequest } from "../interpreter/cell.ts";
 import type { Mistake, ToolName } from "../loader/loader.ts";
 import type { FunctionDefinition, Message, ToolCall } from "../models/chat.ts";
 import { rejection } from "../runs/call.ts";
-import { type ActionResult, act } from "./actions.ts";
+import type { ActionKey, ActionResult } from "../runs/keys.ts";
+import { act } from "./actions.ts";
 import { noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, policyEndpoint, withTurnsLeft } from "./context.ts";
+import { nativeCallKey, nativeResultsKey } from "./keys.ts";
 import type { LoadingFunction } from "./prompts.ts";
 
 // The baseline without Python: every action is a native tool call, and every result a message.
@@ -58,7 +60,6 @@ export async function runFunctionCalls(
   turn: number,
   calls: ToolCall[],
 ): Promise<{ output: string; failed: boolean }> {
-  const { attempt } = context.effects;
   // Here results cannot stay in variables, so together they may fill about a third of the context.
   const characters = Math.max(
     LIMITS.cellOutputCharacters,
@@ -66,13 +67,12 @@ export async function runFunctionCalls(
   );
   const results = await Promise.all(
     calls.map(async (call, index) => {
-      const result = await runFunctionCall(context, `turn ${turn} call ${index}`, call);
+      const result = await runFunctionCall(context, nativeCallKey(turn, index), call);
       const text = clipMiddle(textOfResult(result), Math.floor(characters));
       return { id: call.id, text, failed: "error" in result };
     }),
   );
-  const key = `turn ${turn} results`;
-  if (!attempt.record.find(key)) {
+  await context.effects.step(nativeResultsKey(turn), async () => {
     const notes = [
       ...notesOnResults(context, turn, false),
       await noteOnEmptyResults(context, turn),
@@ -84,11 +84,8 @@ export async function runFunctionCalls(
         : text;
       return { role: "tool", tool_call_id: id, content };
     });
-    attempt.append(key, {
-      event: { type: "prompt.extended", turn: turn + 1 },
-      conversation: { add },
-    });
-  }
+    return { event: { type: "prompt.extended", turn: turn + 1 }, conversation: { add } };
+  });
   const output = results.map(({ text }) => text).join("\n");
   return { output, failed: results.every(({ failed }) => failed) };
 }
@@ -101,18 +98,18 @@ export function textOfResult(result: ActionResult): string {
 
 async function runFunctionCall(
   context: AgentContext,
-  key: string,
+  key: ActionKey,
   call: ToolCall,
 ): Promise<ActionResult> {
-  const { attempt } = context.effects;
-  if (!attempt.record.find(key)) {
-    const request = await attempt.work(() => requestOf(context, call));
+  const { effects } = context;
+  const { detail } = await effects.compositeStep(key, async () => {
+    const request = await effects.work(() => requestOf(context, call));
     // A call that was begun goes on as it was decided then, whatever the catalog says now.
-    if ("error" in request)
-      await context.effects.call(key, async () => rejection("invalid_call", request.error));
-    else await act(context, key, request);
-  }
-  return attempt.recorded(key) as ActionResult;
+    return "error" in request
+      ? effects.call(key, async () => rejection("invalid_call", request.error))
+      : act(context, key, request);
+  });
+  return detail;
 }
 
 async function requestOf(

@@ -13,9 +13,9 @@ export async function hintFor(
 ): Promise<string | null> {
   if (result.status !== "finished") return null;
   const { unknownName, wanted, output } = result;
-  const { attempt } = context.effects;
-  if (wanted) return attempt.work(async () => (await context.loader()).suggestions(wanted));
-  return unknownName && attempt.work(() => hintForName(context, unknownName, code, output));
+  const { effects } = context;
+  if (wanted) return effects.work(async () => (await context.loader()).suggestions(wanted));
+  return unknownName && effects.work(() => hintForName(context, unknownName, code, output));
 }
 
 async function hintForName(context: AgentContext, name: string, code: string, output: string) {

@@ -6,8 +6,9 @@ import { type CellOutcome, runCellTurn } from "./cell.ts";
 import { accept } from "./checks/answers.ts";
 import { Progress } from "./checks/progress.ts";
 import { type AgentContext, contextOf } from "./context.ts";
-import { type Decision, decide } from "./decide.ts";
+import { decide } from "./decide.ts";
 import { runFunctionCalls } from "./functions.ts";
+import type { Decision } from "./keys.ts";
 import { openTask } from "./opening.ts";
 
 /** ATLAS: the model loads what it needs, calls it, sees what came of that, and in the end answers. */
@@ -19,7 +20,7 @@ export async function runToolAgent(effects: Effects, agent: ToolAgent): Promise<
     const decision = await decide(context, turn);
     progress.permit(turn, decision);
     const { answer, ...outcome } = await carryOut(context, turn, decision);
-    if (answer && accept(context, turn, answer.value)) return answer.value;
+    if (answer && (await accept(context, turn, answer.value))) return answer.value;
     progress.note(turn, decision, outcome);
   }
   const message = `The agent gave no answer in ${agent.max_turns} turns. Raise max_turns, or split the task.`;

@@ -2,10 +2,11 @@ import { createHash } from "node:crypto";
 import type { Loader } from "../loader/loader.ts";
 import type { Offer, OfferedTool } from "../loader/offer.ts";
 import type { Message } from "../models/chat.ts";
-import type { ConversationChange, Told } from "../runs/conversation.ts";
+import type { ConversationChange } from "../runs/journal.ts";
 import { todayOf } from "./clock.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";
+import { TASK_KEY } from "./keys.ts";
 
 /** With the rest of the system prompt, under 6,000 bytes in a large catalog. */
 const INDEX_BYTES = { plain: 3500, withExamples: 1500, besideSignatures: 500 };
@@ -13,13 +14,10 @@ const LATER_INDEX_BYTES = 800;
 /** So a whole catalog takes about a fifth of the context at most. */
 const CATALOG_BYTES_PER_TOKEN = 0.75;
 
-/** What a compaction keeps as the task, if that is more than the run's input. */
-export type OpenedTask = { text: string; told: Told } | undefined;
-
 /** Adds the run's task to the conversation, and a system prompt if it needs a new one. */
 export async function openTask(context: AgentContext): Promise<void> {
   const { effects, agent } = context;
-  await effects.once<OpenedTask>("task", async () => {
+  await effects.step(TASK_KEY, async () => {
     const { text, ...change } = await renderTask(context);
     const add: Message[] = [...(await catchUp(context)), { role: "user", content: text }];
     return {

@@ -1,27 +1,12 @@
-import { type BatonError, type ErrorBody, isBatonError } from "../api/errors.ts";
+import { type BatonError, isBatonError } from "../api/errors.ts";
 import type { ConductorContext } from "./context.ts";
+import type { Assignment, FailedTry } from "./keys.ts";
 import { type Worker, workerIn } from "./pool.ts";
 
 const MAX_WORKERS_TRIED = 3;
 const MAX_SHRINKS = 3;
 /** With less than this left to clip, a prompt's length is not what is wrong. */
 const SMALLEST_ROOM = 128;
-
-/** Who has a try at a step. */
-export interface Assignment {
-  worker: number;
-  /** Fewer tokens than the worker was thought to have room for. */
-  room?: number;
-}
-
-export interface FailedTry {
-  worker: number;
-  error: ErrorBody;
-  /** The size of what the worker was sent. */
-  tokens: number;
-  /** Whether it had called tools by then. */
-  acted: boolean;
-}
 
 export function isEndpointFault(error: unknown): error is BatonError {
   const codes = ["endpoint_unavailable", "endpoint_rejected", "context_overflow"] as const;

@@ -1,4 +1,4 @@
-import { BatonError, type ErrorBody, isBatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
 import type { Step, TextMessage } from "../api/workflow-events.ts";
@@ -6,18 +6,16 @@ import type { Message, Reply } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { Asking } from "../runs/ask.ts";
 import { endpointOf } from "../runs/run-store.ts";
-import { announce, type ConductorContext } from "./context.ts";
+import type { ConductorContext } from "./context.ts";
 import { isEndpointFault } from "./faults.ts";
 import { type Clip, fitted, roomOf } from "./fit.ts";
 import { choiceGrammar, planGrammar } from "./grammar.ts";
+import { type Proposal, roundKeys } from "./keys.ts";
 import { type PlanRules, readChoice, readPlan } from "./plan.ts";
 import { paragraphs } from "./recollection.ts";
 
 const MAX_REPAIRS = 2;
 const CUT = "The reply was cut off at the length limit. Reason more briefly.";
-
-/** What came of asking the policy. It is stored, so that no later version parses the past again. */
-type Proposal = { message?: Message } & ({ steps: Step[] } | { error: ErrorBody });
 
 /** One run's conversation with its policy, which only ever grows. */
 export class Planner {
@@ -61,30 +59,29 @@ export class Planner {
     opening: (room: number) => Promise<(clip: Clip) => TextMessage[]>,
   ): Promise<Step[]> {
     const { agent, effects, external, prompts } = this.#context;
-    const started = await announce<"round.started">(this.#context, `round ${round}`, async () => {
+    const keys = roundKeys(round);
+    const started = await effects.step(keys.started, async () => {
       const room =
         roomOf(endpointOf(effects.settings, agent.model)) - estimateTokens(this.#messages);
       // Nothing is ever taken out, so later rounds and repairs need their part of the room.
       const share = round === agent.max_rounds ? 0.75 : 0.5;
-      return { type: "round.started", round, messages: fitted(await opening(room), room, share) };
+      const messages = fitted(await opening(room), room, share);
+      return { event: { type: "round.started", round, messages } };
     });
-    this.#messages.push(...started.messages);
+    this.#messages.push(...started.event.messages);
 
     for (let repairs = 0; ; repairs++) {
-      const key = `round ${round}, plan ${repairs}`;
-      const proposal = await this.#propose(key, round, repairs);
+      const proposal = await this.#propose(round, repairs);
       if (proposal.message) this.#messages.push(proposal.message);
       if ("steps" in proposal) return proposal.steps;
 
       const { error } = proposal;
       const repairable = error.code === "invalid_plan" && !external && repairs < MAX_REPAIRS;
       const repair: TextMessage = { role: "user", content: prompts.repair(error.message) };
-      const { messages } = await announce(this.#context, `${key} rejected`, () => ({
-        type: "workflow.rejected",
-        round,
-        error,
-        messages: repairable ? [repair] : [],
+      const rejected = await effects.step(keys.rejected(repairs), () => ({
+        event: { type: "workflow.rejected", round, error, messages: repairable ? [repair] : [] },
       }));
+      const { messages } = rejected.event;
       this.#messages.push(...messages);
       if (messages.length > 0) continue;
       // A review that comes to nothing is no reason to lose the answer.
@@ -97,12 +94,13 @@ export class Planner {
     }
   }
 
-  async #propose(key: string, round: number, repairs: number): Promise<Proposal> {
+  async #propose(round: number, repairs: number): Promise<Proposal> {
     const { agent, effects, pool } = this.#context;
-    // A failed request leaves no entry of its own, so a replay would send it again.
-    const { record } = effects.attempt;
-    const failed = !record.find(key) && record.find(`${key} rejected`);
-    if (failed) return { error: record.journal.body<"workflow.rejected">(failed.seq).error };
+    const keys = roundKeys(round);
+    const key = keys.proposal(repairs);
+    // A request that failed has only its rejection to show for it, and is not sent again.
+    const failed = !effects.record.find(key) && effects.record.find(keys.rejected(repairs));
+    if (failed) return { error: failed.event.error };
 
     const rules: PlanRules = { workers: pool.length, maxSteps: agent.max_steps, review: round > 1 };
     const routes = agent.workflow === "router";
@@ -118,7 +116,7 @@ export class Planner {
       interpret: (reply) => ({ decision: proposalOf(reply, read) }),
     };
     try {
-      return await effects.ask(key, asking);
+      return (await effects.ask(key, asking)).detail;
     } catch (error) {
       if (round === 1 || !isEndpointFault(error)) throw error;
       return { error: { code: error.code, message: error.message } };

@@ -1,7 +1,7 @@
 import { changeText, RECORD_CHARACTERS, RECORD_OF } from "../runs/change-text.ts";
-import type { Change } from "../runs/changes.ts";
 import type { Effects } from "../runs/effects.ts";
 import { changesIn, type Done, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
+import type { Change } from "../runs/keys.ts";
 import type { Clip } from "./fit.ts";
 
 /** What a conductor's prompts tell of the past. Earlier runs are read once in an attempt. */
@@ -30,13 +30,13 @@ export class Recollection {
    * a step sees the answers that its plan gives it.
    */
   async callsBefore(round: number, room: number): Promise<string> {
-    const { record } = this.#effects.attempt;
-    const { marks, journal } = record;
-    const ends = marks.filter(({ type }) => type === "child.finished");
-    const finished = ends.map(({ seq }) => journal.body<"child.finished">(seq));
+    const { record } = this.#effects;
+    const finished = record.marks.flatMap((mark) =>
+      mark.type === "child.finished" ? mark.event : [],
+    );
     const failed = new Set(finished.filter(({ error }) => error).map(({ child }) => child));
-    const told = marks.filter(({ type, seq }) => {
-      const started = type === "child.started" && journal.body<typeof type>(seq);
+    const told = record.marks.filter((mark) => {
+      const started = mark.type === "child.started" && mark.event;
       return started && (started.round !== round || failed.has(started.child));
     });
     const changes = await this.#effects.changes(record, told);

@@ -4,11 +4,12 @@ import type { Json } from "../api/json.ts";
 import { leastTokens } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { Asking } from "../runs/ask.ts";
-import type { ChildOutcome } from "../runs/delegate.ts";
+import type { ChildKey, ChildOutcome } from "../runs/keys.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import { brief } from "./briefing.ts";
-import { announce, type ConductorContext } from "./context.ts";
-import { type Assignment, type FailedTry, isEndpointFault, nextAssignment } from "./faults.ts";
+import type { ConductorContext } from "./context.ts";
+import { isEndpointFault, nextAssignment } from "./faults.ts";
+import { type Assignment, type FailedTry, type Failure, stepKey, tryKeys } from "./keys.ts";
 import { workerIn } from "./pool.ts";
 import type { Done } from "./prompts.ts";
 
@@ -23,7 +24,7 @@ export interface ReadyStep {
 
 export type FinishedStep = BodyOf<"step.finished">;
 
-type TryOutcome = { output: Json } | { failed: FailedTry; next: Assignment | null };
+type TryOutcome = { output: Json } | Failure;
 
 /** What binds the whole run, so that no other worker is tried. */
 const ENDS_THE_RUN = ["budget_exceeded", "run_limit_exceeded", "not_read_only"] as const;
@@ -47,13 +48,12 @@ const CUT_NOTE = "(This reply was cut off at the length limit.)";
 
 /** Has a step done by its worker or, failing that, by another. */
 export async function runStep(context: ConductorContext, step: ReadyStep): Promise<FinishedStep> {
-  const key = `round ${step.place.round}, step ${step.place.step}`;
   const failures: FailedTry[] = [];
   for (let assignment: Assignment = { worker: step.worker }; ; ) {
     const { worker } = assignment;
     const outcome = await tryStep(
       context,
-      `${key}, try ${failures.length}`,
+
       step,
       assignment,
       failures,
@@ -64,49 +64,50 @@ export async function runStep(context: ConductorContext, step: ReadyStep): Promi
       continue;
     }
     const result = "failed" in outcome ? { error: outcome.failed.error } : outcome;
-    return announce(context, key, () => ({
-      type: "step.finished",
-      ...step.place,
-      worker,
-      ...result,
-    }));
+    const event = { type: "step.finished" as const, ...step.place, worker, ...result };
+    return (await context.effects.step(stepKey(step.place), () => ({ event }))).event;
   }
 }
 
 async function tryStep(
   context: ConductorContext,
-  key: string,
   step: ReadyStep,
   assignment: Assignment,
   before: FailedTry[],
 ): Promise<TryOutcome> {
   const { effects, pool } = context;
-  // A failed request leaves no entry of its own, so a replay would send it again.
-  const failedAlready = effects.attempt.recorded<TryOutcome>(`${key} failed`);
-  if (failedAlready) return failedAlready;
+  const keys = tryKeys(step.place, before.length);
+  // A request that failed has only this entry to show for it, and is not sent again.
+  const failure = effects.record.find(keys.failed);
+  if (failure) return failure.detail;
 
   const { worker } = assignment;
-  const started = await announce<"step.started">(context, `${key} briefed`, async () => {
+  const { event: started } = await effects.step(keys.briefed, async () => {
     const who = workerIn(pool, worker);
     return {
-      type: "step.started",
-      ...step.place,
-      worker,
-      ...("model" in who ? { model: who.model } : { agent: who.agent }),
-      final: step.final,
-      messages: await brief(context, assignment, step),
+      event: {
+        type: "step.started",
+        ...step.place,
+        worker,
+        ...("model" in who ? { model: who.model } : { agent: who.agent }),
+        final: step.final,
+        messages: await brief(context, assignment, step),
+      },
     };
   });
   // With nobody else to ask, later steps may do without an empty reply.
   const hasStandIn =
     nextAssignment(context, before, { ...EMPTY_REPLY, worker, tokens: 0 }) !== null;
-  const outcome = await work(context, key, started, { earlier: before.length, hasStandIn });
+  const outcome = await work(context, keys.outcome, started, {
+    earlier: before.length,
+    hasStandIn,
+  });
   if ("output" in outcome) return outcome;
 
   const { error } = outcome;
   const fatal = ENDS_THE_RUN.find((code) => code === error.code);
   if (fatal) throw new BatonError(fatal, error.message);
-  return effects.once<TryOutcome>(`${key} failed`, async () => {
+  const { detail } = await effects.step(keys.failed, () => {
     const failed = { ...outcome, worker, tokens: estimateTokens(started.messages) };
     const next = nextAssignment(context, before, failed);
     return {
@@ -120,11 +121,12 @@ async function tryStep(
       detail: { failed, next },
     };
   });
+  return detail;
 }
 
 async function work(
   { effects }: ConductorContext,
-  key: string,
+  key: ChildKey,
   { round, step, model = "", agent, final, messages }: BodyOf<"step.started">,
   { earlier, hasStandIn }: { earlier: number; hasStandIn: boolean },
 ): Promise<ChildOutcome> {
@@ -133,7 +135,7 @@ async function work(
     return effects.delegate(key, { agent, place, input: () => messages[0]?.content ?? "" });
   }
   const { context_tokens } = endpointOf(effects.settings, model);
-  if (!effects.attempt.record.find(key) && leastTokens(messages) > context_tokens) {
+  if (!effects.record.find(key) && leastTokens(messages) > context_tokens) {
     const message = `The question does not fit the endpoint "${model}", which has context_tokens ${context_tokens}. Shorten the input, or raise context_tokens if the model has the room.`;
     return { error: { code: "context_overflow", message }, acted: false };
   }
@@ -152,7 +154,7 @@ async function work(
     },
   };
   try {
-    return await effects.ask(key, asking);
+    return (await effects.ask(key, asking)).detail;
   } catch (error) {
     if (!isEndpointFault(error)) throw error;
     return { error: { code: error.code, message: error.message }, acted: false };

@@ -2,7 +2,8 @@ import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
 import type { Step } from "../api/workflow-events.ts";
-import { announce, type ConductorContext } from "./context.ts";
+import type { ConductorContext } from "./context.ts";
+import { roundKeys } from "./keys.ts";
 import { workerIn } from "./pool.ts";
 import type { Done } from "./prompts.ts";
 import { runStep } from "./step.ts";
@@ -14,12 +15,11 @@ export async function runWorkflow(
   plan: Step[],
   previousAnswer: Json = null,
 ): Promise<Json> {
-  const { pool, prompts, external } = context;
-  const { steps } = await announce(context, `round ${round} planned`, () => ({
-    type: "workflow.planned",
-    round,
-    steps: plan,
+  const { effects, pool, prompts, external } = context;
+  const planned = await effects.step(roundKeys(round).planned, () => ({
+    event: { type: "workflow.planned", round, steps: plan },
   }));
+  const { steps } = planned.event;
   const previous: Done = { task: prompts.previousAnswer, reply: textOf(previousAnswer) };
   const bearsOnAnswer = new Set([steps.length - 1]);
   for (const step of bearsOnAnswer) {

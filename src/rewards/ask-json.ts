@@ -6,6 +6,7 @@ import type { Message, Reply } from "../models/chat.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
 import type { Effects } from "../runs/effects.ts";
 import { endpointOf } from "../runs/run-store.ts";
+import { type JsonPurpose, type JsonReading, jsonKey } from "./keys.ts";
 import { repairPrompt } from "./prompts.ts";
 
 const MAX_REPAIRS = 2;
@@ -22,12 +23,10 @@ export interface JsonRequest<Value> {
   schema: z.ZodType<Value>;
 }
 
-type Reading<Value> = { value: Value } | { fault: string; text: string };
-
 /** Asks for JSON of one shape, and tells the model what is wrong with it up to twice. */
 export async function askJson<Value>(
   effects: Effects,
-  key: string,
+  purpose: JsonPurpose,
   { endpoint, judging, messages, grammar, schema }: JsonRequest<Value>,
 ): Promise<Value> {
   const config = endpointOf(effects.settings, endpoint);
@@ -35,7 +34,7 @@ export async function askJson<Value>(
   let repair: Message[] = [];
   for (let repairs = 0, overflows = 0; ; ) {
     const reading = await effects
-      .ask<Reading<Value>>(`${key}, try ${repairs}`, {
+      .ask(jsonKey<Value>(purpose, repairs), {
         model: { endpoint },
         place: {},
         judging,
@@ -46,6 +45,7 @@ export async function askJson<Value>(
         }),
         interpret: (reply) => ({ decision: read(reply, schema) }),
       })
+      .then(({ detail }) => detail)
       .catch((error) => {
         if (!isBatonError(error, "context_overflow") || overflows++ === MAX_OVERFLOWS) throw error;
         room /= 2;
@@ -63,7 +63,7 @@ export async function askJson<Value>(
   }
 }
 
-function read<Value>({ text, finish }: Reply, schema: z.ZodType<Value>): Reading<Value> {
+function read<Value>({ text, finish }: Reply, schema: z.ZodType<Value>): JsonReading<Value> {
   if (finish === "length")
     return { text, fault: "It was cut off at the length limit. Be briefer." };
   const json = objectIn(text);

@@ -3,8 +3,8 @@ import type { Grade, Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects.ts";
 import { RUNS_RECALLED } from "../runs/history.ts";
-import type { Outcome } from "../runs/lifecycle.ts";
-import type { RunRecord } from "../runs/run-record.ts";
+import type { Outcome } from "../runs/keys.ts";
+import type { RunView } from "../runs/run-record.ts";
 import { checkAnswer } from "./checks.ts";
 import { judge } from "./judge.ts";
 import { inspectionOf } from "./outcome.ts";
@@ -27,7 +27,7 @@ export async function playAndGrade(effects: Effects, play: () => Promise<Json>):
       },
     );
   if (!grade) return outcome;
-  return { ...outcome, reward: await rewardOf(effects, effects.attempt.record, outcome, grade) };
+  return { ...outcome, reward: await rewardOf(effects, effects.record, outcome, grade) };
 }
 
 async function setUp(effects: Effects): Promise<void> {
@@ -42,7 +42,7 @@ async function setUp(effects: Effects): Promise<void> {
 /** `record` is the run that is graded, which need not be the run that `effects` belong to. */
 export async function rewardOf(
   effects: Effects,
-  record: RunRecord,
+  record: RunView,
   outcome: Outcome,
   grade: Grade,
 ): Promise<Reward> {
@@ -65,9 +65,7 @@ export async function rewardOf(
       return judge(effects, endpoint, grade, { record, earlier, output, round });
     }
     if (tests === undefined) return checkAnswer(check, answer, output);
-    await effects.stored();
-    const { attempt, shelf } = effects;
-    return attempt.work(() => runTests(tests, output, { shelf, signal: attempt.signal }));
+    return effects.compute((sandbox) => runTests(tests, output, sandbox));
   };
   const rewardAnswer = async (): Promise<Reward> => {
     const verdict =
@@ -79,7 +77,5 @@ export async function rewardOf(
     : rewardAnswer());
   // A run that failed by its own fault scores 0 whatever it did, but what it did is still of use.
   if (inspect && reward.score === 0) reward.reason = (await inspect()).reason ?? reward.reason;
-  return grade.judge === undefined
-    ? reward
-    : { ...reward, usage: effects.attempt.record.judgeUsage };
+  return grade.judge === undefined ? reward : { ...reward, usage: effects.record.judgeUsage };
 }

@@ -4,10 +4,11 @@ import { Category, type CategoryWeights, type Criterion, type Grade } from "../a
 import { clipEnd } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
-import type { Activity } from "../runs/activity.ts";
 import type { Effects } from "../runs/effects.ts";
 import { endpointOf } from "../runs/run-store.ts";
+import type { Activity } from "../runs/world.ts";
 import { askJson, literal, stringRule } from "./ask-json.ts";
+import { judging } from "./keys.ts";
 import { criteriaPrompt, JUDGE, OVERALL, recordPrompt } from "./prompts.ts";
 import { type Episode, renderTrajectory } from "./trajectory.ts";
 import type { Verdict } from "./verdict.ts";
@@ -50,8 +51,13 @@ export async function judge(
   episode: Episode,
 ): Promise<Verdict> {
   const activity = await effects.activity(episode.record, episode.round);
-  const ask = <Value>(key: string, question: string, root: string, schema: z.ZodType<Value>) =>
-    askJson(effects, `judge ${episode.round ?? 1}, ${key}`, {
+  const ask = <Value>(
+    part: number | "overall",
+    question: string,
+    root: string,
+    schema: z.ZodType<Value>,
+  ) =>
+    askJson(effects, judging(episode.round ?? 1, part), {
       endpoint,
       judging: true,
       messages: (room) => messagesOf(episode, activity, question, room),
@@ -65,7 +71,7 @@ export async function judge(
       const numbers = batch.map((_, at) => String(at + 1));
       const root = `"{" ${numbers.map((number) => `${literal(`"${number}": `)} mark`).join(' ", " ')} "}"`;
       const schema = z.object(Object.fromEntries(numbers.map((number) => [number, Mark])));
-      const marks = await ask(`from ${scored.length}`, criteriaPrompt(batch), root, schema);
+      const marks = await ask(scored.length, criteriaPrompt(batch), root, schema);
       for (const [at, { description: _, ...criterion }] of batch.entries()) {
         scored.push({ ...criterion, ...(marks[at + 1] as z.infer<typeof Mark>) });
       }

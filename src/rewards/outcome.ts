@@ -5,9 +5,9 @@ import { GRADE_LIMITS, type Grade } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { ToolCall } from "../api/servers.ts";
 import { clipEnd, textOf } from "../api/text.ts";
-import type { Change } from "../runs/changes.ts";
 import type { Effects } from "../runs/effects.ts";
-import type { RunRecord } from "../runs/run-record.ts";
+import type { Change } from "../runs/keys.ts";
+import type { RunView } from "../runs/run-record.ts";
 import { compareCalls } from "./calls.ts";
 import type { Verdict } from "./verdict.ts";
 
@@ -17,7 +17,7 @@ type Inspection = (round?: number) => Promise<Verdict>;
 /** Undefined for a grade that looks at the answer. */
 export function inspectionOf(
   effects: Effects,
-  record: RunRecord,
+  record: RunView,
   { calls, verify }: Grade,
 ): Inspection | undefined {
   if (verify) return () => askVerifier(effects, verify);

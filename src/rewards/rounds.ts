@@ -1,7 +1,8 @@
 import type { ErrorBody } from "../api/errors.ts";
 import type { Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
-import type { RunRecord } from "../runs/run-record.ts";
+import type { Mark } from "../runs/journal.ts";
+import type { RunView } from "../runs/run-record.ts";
 import { isOwnFault, type Verdict, verdictOnFailure } from "./verdict.ts";
 
 /** The paper scales the first round's reward by this when it trains for recursion. */
@@ -18,7 +19,7 @@ interface Round {
 
 /** The Conductor's reward: 0 for no valid plan, 0.5 for a wrong answer and 1 for a right one. */
 export async function rewardRounds(
-  record: RunRecord,
+  record: RunView,
   failure: ErrorBody | null,
   assess: (output: Json, round: number) => Promise<Verdict>,
 ): Promise<Reward> {
@@ -39,7 +40,7 @@ export async function rewardRounds(
 }
 
 /** For a verdict on the run as a whole, which says nothing of its rounds. */
-export function rewardWhole({ marks }: RunRecord, verdict: Verdict): Reward {
+export function rewardWhole({ marks }: RunView, verdict: Verdict): Reward {
   return rewardOf(
     verdict,
     marks.some(({ type }) => type === "workflow.planned"),
@@ -51,18 +52,26 @@ function rewardOf(verdict: Verdict, planned: boolean): Reward {
   return { value: planned ? (verdict.score >= PASS ? 1 : 0.5) : 0, ...verdict };
 }
 
+const ROUND_EVENTS = [
+  "round.started",
+  "workflow.planned",
+  "workflow.rejected",
+  "step.finished",
+] as const;
+
+const isOfRound = (mark: Mark): mark is Mark<(typeof ROUND_EVENTS)[number]> =>
+  ROUND_EVENTS.some((type) => type === mark.type);
+
 /** A round with neither an error nor an answer accepted the answer before it. */
-function roundsOf({ marks, journal }: RunRecord, failure: ErrorBody | null): Map<number, Round> {
+function roundsOf({ marks }: RunView, failure: ErrorBody | null): Map<number, Round> {
   const rounds = new Map<number, Round>();
   let current: Round = { planned: false };
   let finalStep = -1;
-  for (const { seq, type } of marks) {
-    if (!/^(round|workflow)\.|^step\.finished/.test(type)) {
-      // A repaired review that accepts the answer leaves no event but the reply.
-      if (type === "model.replied" && !current.planned) current.error = undefined;
-      continue;
-    }
-    const event = journal.body<"workflow.planned" | "workflow.rejected" | "step.finished">(seq);
+  for (const mark of marks) {
+    // A repaired review that accepts the answer leaves no event but the reply.
+    if (mark.type === "model.replied" && !current.planned) current.error = undefined;
+    if (!isOfRound(mark)) continue;
+    const { event } = mark;
     current = rounds.get(event.round) ?? { planned: false };
     rounds.set(event.round, current);
     if (event.type === "workflow.rejected") current.error = event.error;

@@ -1,8 +1,9 @@
 import type { Json } from "../api/json.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
-import { type Activity, ends, type Line, LONGEST_TEXT, MAX_LINES } from "../runs/activity.ts";
-import type { Exchange } from "../runs/history.ts";
-import type { RunRecord } from "../runs/run-record.ts";
+import { ends, LONGEST_TEXT, MAX_LINES } from "../runs/activity.ts";
+import type { RunView } from "../runs/run-record.ts";
+import type { Exchange } from "../runs/session-store.ts";
+import type { Activity, Line } from "../runs/world.ts";
 import { fitting } from "./window.ts";
 
 const SHORTEST_TEXT = 120;
@@ -11,7 +12,7 @@ const MAIN_SHARE = 8;
 
 /** One answer of a run, with what led to it. */
 export interface Episode {
-  record: RunRecord;
+  record: RunView;
   earlier: Exchange[];
   output: Json;
   /** Of a conductor: later rounds are left out. */

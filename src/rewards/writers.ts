@@ -93,7 +93,7 @@ function withLoader(
   servers: string[] | undefined,
   choose: (loader: Loader) => Promise<[server: string, tools: string[]][]>,
 ): Promise<string[]> {
-  return effects.attempt.work(async () => {
+  return effects.work(async () => {
     const loader = await effects.loader(servers ?? null, "code");
     const sections = (await choose(loader)).map(async ([server, tools]) => {
       const loaded = await loader.loadTools(server, tools);

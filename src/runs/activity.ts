@@ -1,19 +1,10 @@
 import type { EventType } from "../api/events.ts";
 import type { Json } from "../api/json.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
-import { childSession } from "./delegate.ts";
 import type { Mark } from "./journal.ts";
-import type { RunRecord } from "./run-record.ts";
-import type { World } from "./world.ts";
-
-export type Line = Record<string, string>;
-
-/** What a run and its workers did, for a judge: cells, calls, results, plans and replies. */
-export interface Activity {
-  lines: Line[];
-  /** How many there would be, had none been left out of the middle. */
-  total: number;
-}
+import { callBegunBy, intentOf, valueIn } from "./keys.ts";
+import type { RunView } from "./run-record.ts";
+import { type Activity, childOf, type Line, type World } from "./world.ts";
 
 export const LONGEST_TEXT = 4_000;
 export const MAX_LINES = 400;
@@ -30,11 +21,13 @@ const SHOWN = new Set<EventType>([
 
 /** Up to the end of a conductor's `round`. The run gets `most` lines, and its workers share as many. */
 export async function activityOf(
-  record: RunRecord,
+  record: RunView,
   world: World,
   { round, most = MAX_LINES }: { round?: number; most?: number },
 ): Promise<Activity> {
-  const next = round && record.find(`round ${round + 1}`)?.seq;
+  const next =
+    round &&
+    record.marks.find((mark) => mark.type === "round.started" && mark.event.round > round)?.seq;
   const marks = record.marks.filter((mark) => isShown(record, mark) && !(next && mark.seq > next));
   const kept = ends(marks, most);
   const workers = kept.filter(({ type }) => type === "child.started").length;
@@ -44,8 +37,8 @@ export async function activityOf(
       lines.push(lineOf(record, mark));
       continue;
     }
-    const { child, step } = record.journal.body<"child.started">(mark.seq);
-    const worker = world.relative(childSession(world.session, record.id, child));
+    const { child, step } = mark.event;
+    const worker = childOf(world, record.id, child);
     const { lines: own, total } = await worker.childActivity(Math.floor(most / workers));
     const gap = total > own.length ? [{ lines_left_out: String(total - own.length) }] : [];
     const shown = own.toSpliced(Math.ceil(own.length / 2), 0, ...gap);
@@ -55,9 +48,9 @@ export async function activityOf(
 }
 
 /** A call stands beside its result, or alone if none came: it may still have taken effect. */
-function isShown(record: RunRecord, { type, key }: Mark): boolean {
-  if (type !== "tool.called") return SHOWN.has(type);
-  return !record.find(String(key).replace(/ sent 0$/, ""));
+function isShown(record: RunView, mark: Mark): boolean {
+  const call = mark.type === "tool.called" && callBegunBy(mark);
+  return call ? !record.find(call) : SHOWN.has(mark.type);
 }
 
 /** The first and the last, `count` in all. */
@@ -69,36 +62,37 @@ export function ends<Item>(items: Item[], count: number): Item[] {
   ];
 }
 
-function lineOf(record: RunRecord, { seq, key }: Mark): Line {
-  const { journal } = record;
-  const event = journal.body(seq);
-  switch (event.type) {
+function lineOf(record: RunView, mark: Mark): Line {
+  switch (mark.type) {
     case "cell.started":
-      return { code: event.code };
+      return { code: mark.event.code };
     case "cell.finished":
-      return { printed: event.output };
+      return { printed: mark.event.output };
     case "tool.called": {
-      const { arguments: values } = journal.detail<{ arguments: Json }>(seq);
-      const call = `${event.server}/${event.tool}`;
-      return { call, arguments: read(values), error: "No result came." };
+      const { server, tool } = mark.event;
+      return {
+        call: `${server}/${tool}`,
+        arguments: read(mark.detail.arguments),
+        error: "No result came.",
+      };
     }
     case "tool.returned": {
       // One line for a call and its result, so that a small judge has no ids to match.
-      const sent = record.find(`${key} sent 0`);
-      const values = sent ? journal.detail<{ arguments: Json }>(sent.seq).arguments : null;
-      const call = { call: `${event.server}/${event.tool}`, arguments: read(values) };
-      if (event.error) return { ...call, error: event.error.message };
-      return { ...call, result: read(journal.detail<{ value: Json }>(seq).value) };
+      const { server, tool, error } = mark.event;
+      const values = record.find(intentOf(mark))?.detail.arguments ?? null;
+      const call = { call: `${server}/${tool}`, arguments: read(values) };
+      return error
+        ? { ...call, error: error.message }
+        : { ...call, result: read(valueIn(mark.detail)) };
     }
     case "tool.rejected":
-      return { refused: event.error.message };
+      return { refused: mark.event.error.message };
     case "workflow.planned":
-      return { plan: JSON.stringify(event.steps) };
-    case "step.finished":
-      return {
-        step: String(event.step),
-        reply: event.error?.message ?? read(event.output ?? null),
-      };
+      return { plan: JSON.stringify(mark.event.steps) };
+    case "step.finished": {
+      const { step, error, output = null } = mark.event;
+      return { step: String(step), reply: error?.message ?? read(output) };
+    }
     default:
       return {};
   }

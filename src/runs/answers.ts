@@ -4,8 +4,8 @@ import { BatonError } from "../api/errors.ts";
 import { rounded } from "../api/exact-json.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { Answer, AnsweredBy, Wait } from "../api/waits.ts";
+import { answerKey } from "./keys.ts";
 import type { RunRecord } from "./run-record.ts";
-import { answerKey } from "./wait.ts";
 
 /** Who gives an answer, and the limits on what they may answer. */
 export interface Answerer {
@@ -33,7 +33,7 @@ export function isNewAnswer(
 ): boolean {
   const given = record.find(answerKey(id));
   if (given) {
-    const earlier = record.journal.body<"wait.ended">(given.seq).answer;
+    const earlier = given.event.answer;
     if (isDeepStrictEqual(earlier, answer)) return false;
     throw new BatonError("conflict", `The wait "${id}" is over: it was ${earlier.outcome}.`);
   }

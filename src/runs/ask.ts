@@ -9,6 +9,8 @@ import { replyCap } from "../models/request.ts";
 import { costOf, estimatePrompt } from "../models/tokens.ts";
 import type { Conversation } from "./conversation.ts";
 import type { EffectScope } from "./effect-scope.ts";
+import type { Recorded } from "./journal.ts";
+import { callerReplyKey, type Key } from "./keys.ts";
 import { endpointOf } from "./run-store.ts";
 import { wait } from "./wait.ts";
 
@@ -32,16 +34,27 @@ export interface Meaning<Decision> {
 }
 
 /** Asks a model. A failure throws and leaves `key` free, so the same key may be asked again. */
-export async function ask<Decision>(
+export function ask<Decision>(
   scope: EffectScope,
   conversation: Conversation,
-  key: string,
+  key: Key<Decision>,
   asking: Asking<Decision>,
-): Promise<Decision> {
+): Promise<Recorded<Decision>> {
+  return scope.attempt.compositeStep(key, async () => {
+    await askAndStore(scope, conversation, key, asking);
+    return scope.attempt.record.get(key);
+  });
+}
+
+/** A reply is stored before its call ends, so that the meter finds it paid for. */
+async function askAndStore<Decision>(
+  scope: EffectScope,
+  conversation: Conversation,
+  key: Key<Decision>,
+  asking: Asking<Decision>,
+): Promise<void> {
   const { attempt } = scope;
   const { record } = attempt;
-  const recorded = record.find(key);
-  if (recorded) return record.journal.detail(recorded.seq);
 
   const keep = async (
     reply: Reply,
@@ -63,7 +76,6 @@ export async function ask<Decision>(
       detail: decision,
       conversation: add && { add, functions },
     });
-    return decision;
   };
 
   if (asking.model === "policy" && record.settings.policy === "external") {
@@ -72,17 +84,15 @@ export async function ask<Decision>(
   }
   const name =
     asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
-  let decision!: Decision;
   await attempt.work(() =>
     askEndpoint(scope, key, name, asking, async (reply, usage, { functions }) => {
       const spent = { usage, endpoint: name };
       if (asking.judging) {
-        ({ decision } = await asking.interpret(reply));
+        const { decision } = await asking.interpret(reply);
         attempt.append(key, { event: { type: "judge.replied", ...spent }, detail: decision });
-      } else decision = await keep(reply, spent, functions);
+      } else await keep(reply, spent, functions);
     }),
   );
-  return decision;
 }
 
 /** Text that streamed before a crash is replaced too, so the count goes on across crashes. */
@@ -93,7 +103,7 @@ function attemptNumber(scope: EffectScope, asking: Asking<unknown>, attempt: num
 /** Each request is metered by itself. `keep` records the reply under `key`, with its usage. */
 async function askEndpoint(
   scope: EffectScope,
-  key: string,
+  key: Key,
   name: string,
   asking: Asking<unknown>,
   keep: (reply: Reply, usage: Usage, request: ChatRequest) => Promise<void>,
@@ -146,12 +156,8 @@ async function askEndpoint(
   });
 }
 
-async function askCaller(
-  scope: EffectScope,
-  key: string,
-  request: () => ChatRequest,
-): Promise<Reply> {
-  const answer = await wait(scope.attempt, `${key} wait`, () => ({
+async function askCaller(scope: EffectScope, key: Key, request: () => ChatRequest): Promise<Reply> {
+  const answer = await wait(scope.attempt, callerReplyKey(key), () => ({
     kind: "reply",
     messages: request().messages.map(({ role, content }) => ({ role, content })),
   }));

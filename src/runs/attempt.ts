@@ -1,10 +1,23 @@
-import type { Entry, Mark } from "./journal.ts";
+import type { EventType } from "../api/events.ts";
+import type { Entry, Recorded } from "./journal.ts";
+import type { Key } from "./keys.ts";
 import type { RunRecord } from "./run-record.ts";
 
 /** What an attempt's effects reject with once it is over. A policy must let it pass. */
 export class AttemptOver extends Error {
   override readonly name = "AttemptOver";
 }
+
+/** An entry that is named after its own `seq` is given as a function of that. */
+type NewEntry<Detail = unknown, Type extends EventType = EventType> =
+  Entry<Detail, Type> | ((seq: number) => Entry<Detail, Type>);
+
+type StepResult<Detail, Type extends EventType> = NewEntry<Detail, Type> | Recorded<Detail, Type>;
+
+/** Gives the entry to store, or what an effect that it called has stored under the same key. */
+type StepWork<Detail, Type extends EventType> = () =>
+  | StepResult<Detail, Type>
+  | Promise<StepResult<Detail, Type>>;
 
 export interface AttemptObserver {
   /** The run has open waits and nothing else can go on. `holding`: a call is being held open. */
@@ -47,30 +60,53 @@ export class Attempt {
     for (const awaited of this.#awaited.values()) awaited.resolve();
   }
 
-  /** An entry that is named after its own `seq` is given as a function of that. */
-  append(key: string | null, entry: Entry | ((seq: number) => Entry)): Mark {
+  /** Returns what is stored under `key`, first doing `work` and storing its entry if nothing is. */
+  step<Detail, Type extends EventType>(
+    key: Key<Detail, Type>,
+    work: NoInfer<StepWork<Detail, Type>>,
+  ) {
+    return this.compositeStep(key, () => this.work(async () => work()));
+  }
+
+  /**
+   * A step that is made of other steps, and so may wait for the caller. What it does between them
+   * is done again on a replay, and must go through `work` if it takes time.
+   */
+  async compositeStep<Detail, Type extends EventType>(
+    key: Key<Detail, Type>,
+    work: NoInfer<StepWork<Detail, Type>>,
+  ): Promise<Recorded<Detail, Type>> {
+    const result = this.record.find(key) ?? (await work());
+    return "seq" in result ? result : this.append(key, result);
+  }
+
+  /** Stores a step's entry at once. */
+  append<Detail, Type extends EventType>(
+    key: Key<Detail, Type>,
+    entry: NoInfer<NewEntry<Detail, Type>>,
+  ) {
+    this.#write(key, entry);
+    this.#awaited.get(key)?.resolve();
+    return this.record.get(key);
+  }
+
+  /** Stores an entry that is no step, and that a replay does not look for. */
+  emit(entry: Entry): void {
+    this.#write(null, entry);
+  }
+
+  #write(key: Key | null, given: NewEntry): void {
     this.signal.throwIfAborted();
     this.#observer.active();
-    const seq = this.record.journal.lastSeq + 1;
-    const mark = this.record.append(key, typeof entry === "function" ? entry(seq) : entry);
-    if (key !== null) this.#awaited.get(key)?.resolve();
+    const { record } = this;
+    const entry = typeof given === "function" ? given(record.journal.lastSeq + 1) : given;
+    if (entry.alongside) {
+      record.journal.atomically(() => {
+        entry.alongside?.();
+        record.append(key, entry);
+      });
+    } else record.append(key, entry);
     this.notify();
-    return mark;
-  }
-
-  /** The detail of the entry under `key`, if there is one. */
-  recorded<Detail>(key: string): Detail | undefined {
-    const mark = this.record.find(key);
-    return mark && this.record.journal.detail(mark.seq);
-  }
-
-  /** Returns the detail that `key` recorded, first deciding and recording it if need be. */
-  async once<Detail>(key: string, decide: () => Promise<Entry<Detail>>): Promise<Detail> {
-    const mark = this.record.find(key);
-    if (mark) return this.record.journal.detail(mark.seq);
-    const entry = await this.work(decide);
-    this.append(key, entry);
-    return entry.detail as Detail;
   }
 
   /** All that takes time goes through here: while any is under way, the run is not waiting. */
@@ -107,7 +143,7 @@ export class Attempt {
   }
 
   /** The mark under `key`, once there is one. */
-  async until(key: string): Promise<Mark> {
+  async until<Detail, Type extends EventType>(key: Key<Detail, Type>) {
     for (;;) {
       const mark = this.record.find(key);
       if (mark) return mark;

@@ -1,6 +1,5 @@
 import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Json, JsonObject } from "../api/json.ts";
-import type { Returned } from "../api/results.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { CallOptions, CallOutcome } from "../api/tool-source.ts";
@@ -10,17 +9,19 @@ import type { EffectScope } from "./effect-scope.ts";
 import { answerAll, holdingElicit } from "./elicit.ts";
 import { metaOf } from "./episode.ts";
 import type { Entry } from "./journal.ts";
+import {
+  type ActionKey,
+  approvalKey,
+  type Call,
+  type CallResult,
+  intentKey,
+  type Key,
+  pausedKey,
+  resumedKey,
+  sendingName,
+} from "./keys.ts";
 import { knownReadOnly } from "./servers.ts";
 import { wait, withdrawWaits } from "./wait.ts";
-
-export interface Call {
-  tool: CatalogTool;
-  arguments: JsonObject;
-  needsApproval: boolean;
-}
-
-/** The detail of the entry that ends a call. */
-export type CallResult = Returned | { error: string };
 
 type Names = { server: string; tool: string };
 type FinalOutcome = Exclude<CallOutcome, { kind: "input_required" }>;
@@ -51,30 +52,37 @@ export function rejection(
  * Calls a tool and records the result under `key`. `decide` says what to call, or refuses; once
  * anything of the call is recorded, it is not asked again.
  */
-export async function call(
+export function call(
   scope: EffectScope,
-  key: string,
+  key: ActionKey,
   decide: () => Promise<Call | Entry<CallResult>>,
-): Promise<void> {
+) {
+  return scope.attempt.compositeStep(key, () => makeCall(scope, key, decide));
+}
+
+async function makeCall(
+  scope: EffectScope,
+  key: ActionKey,
+  decide: () => Promise<Call | Entry<CallResult>>,
+): Promise<Entry<CallResult>> {
   const { attempt } = scope;
-  if (attempt.record.find(key)) return;
-  const begun =
-    attempt.recorded<Call>(`${key} approval`) ?? attempt.recorded<Call>(`${key} sent 0`);
-  const request = begun ?? (await attempt.work(decide));
-  if ("event" in request) return void attempt.append(key, request);
+  const { record } = attempt;
+  const begun = record.find(approvalKey(key)) ?? record.find(intentKey(key));
+  const request = begun?.detail ?? (await attempt.work(decide));
+  if ("event" in request) return request;
 
   const names = { server: request.tool.server, tool: request.tool.name };
-  const { readOnly } = attempt.record.settings;
+  const { readOnly } = record.settings;
   if (readOnly === true && !begun) await requireReadOnly(scope, request.tool);
   if (request.needsApproval) {
     const asked = { ...names, arguments: request.arguments };
     const question = (seq: number) => ({ kind: "approval" as const, call_id: idAt(seq), ...asked });
-    const answer = await wait(attempt, `${key} approval`, question, { detail: request });
+    const answer = await wait(attempt, approvalKey(key), question, { detail: request });
     if (answer.outcome !== "approved") {
-      return void attempt.append(key, refusal(answer, { call_id: callId(scope, key), ...asked }));
+      return refusal(answer, { call_id: callId(scope, key), ...asked });
     }
   }
-  if (readOnly === "unless_denied" && !attempt.record.find(`${key} sent 0`)) {
+  if (readOnly === "unless_denied" && !record.find(intentKey(key))) {
     await requireReadOnly(scope, request.tool);
   }
 
@@ -83,14 +91,10 @@ export async function call(
   const event = { type: "tool.returned" as const, call_id: callId(scope, key), ...names };
   if (outcome.kind === "value") {
     const { value, content } = outcome;
-    attempt.append(key, {
-      event: { ...event, preview: preview(value) },
-      detail: { value, content },
-    });
-  } else {
-    const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
-    attempt.append(key, { event: { ...event, error }, detail: { error: outcome.message } });
+    return { event: { ...event, preview: preview(value) }, detail: { value, content } };
   }
+  const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
+  return { event: { ...event, error }, detail: { error: outcome.message } };
 }
 
 /** It records nothing, so that a replay stops here too and Python never gets an error to catch. */
@@ -104,19 +108,19 @@ async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogT
 }
 
 /** Sends the call, and again with the answers for as long as the server has questions. */
-async function converse(scope: EffectScope, key: string, request: Call, names: Names) {
+async function converse(scope: EffectScope, key: ActionKey, request: Call, names: Names) {
   const { attempt } = scope;
   let resume: CallOptions["resume"];
   for (let round = 0; round <= MAX_QUESTION_ROUNDS; round++) {
-    const pausedKey = `${key} paused ${round}`;
-    const paused = attempt.recorded<CallOutcome>(pausedKey);
+    const pause = pausedKey(key, round);
+    const paused = attempt.record.find(pause)?.detail;
     const outcome = paused ?? (await scope.limit(() => send(scope, key, round, request, resume)));
     if (outcome.kind !== "input_required") return outcome;
     if (!paused) {
       const event = { type: "tool.paused" as const, call_id: callId(scope, key), ...names };
-      attempt.append(pausedKey, { event, detail: outcome });
+      attempt.append(pause, { event, detail: outcome });
     }
-    const answers = await answerAll(attempt, pausedKey, names, outcome.questions);
+    const answers = await answerAll(attempt, pause, names, outcome.questions);
     resume = { state: outcome.state, answers };
   }
   const message = `The server asked more than ${MAX_QUESTION_ROUNDS} rounds of questions.`;
@@ -126,7 +130,7 @@ async function converse(scope: EffectScope, key: string, request: Call, names: N
 /** Stores the intent, then sends. An intent found without its result is what a crash leaves. */
 async function send(
   scope: EffectScope,
-  key: string,
+  key: ActionKey,
   round: number,
   request: Call,
   resume: CallOptions["resume"],
@@ -134,13 +138,13 @@ async function send(
   const { attempt } = scope;
   const { tool } = request;
   const names = { server: tool.server, tool: tool.name };
-  const intentKey = `${key} sent ${round}`;
-  const interrupted = attempt.record.find(intentKey) !== undefined;
+  const intent: Key = round === 0 ? intentKey(key) : resumedKey(key, round);
+  const interrupted = attempt.record.find(intent) !== undefined;
   if (interrupted && !tool.repeatable) return lostInRestart(names);
   // Questions from an interrupted sending have nobody left to take their answers.
-  if (interrupted) withdrawWaits(attempt, intentKey);
+  if (interrupted) withdrawWaits(attempt, intent);
   else {
-    attempt.append(intentKey, (seq) => ({
+    attempt.append(intent, (seq) => ({
       event:
         round === 0
           ? {
@@ -153,11 +157,7 @@ async function send(
       detail: round === 0 ? request : undefined,
     }));
   }
-  const elicit = holdingElicit(
-    attempt,
-    `${intentKey} try ${attempt.record.journal.lastSeq}`,
-    names,
-  );
+  const elicit = holdingElicit(attempt, sendingName(intent, attempt.record.journal.lastSeq), names);
   const outcome = await attempt.work(() =>
     deliver(scope, key, tool, request.arguments, { elicit, resume }),
   );
@@ -169,7 +169,7 @@ async function send(
 /** Puts the call under `key` on the wire. */
 export async function deliver(
   { attempt, servers, world }: EffectScope,
-  key: string,
+  key: Key,
   tool: ToolDefinition & { server: string },
   values: JsonObject,
   options: Pick<CallOptions, "elicit" | "resume">,
@@ -192,10 +192,10 @@ export function lostInRestart({ server, tool }: Names): FinalOutcome {
 const idAt = (seq: number | undefined) => `call_${seq}`;
 
 /** A call is named after its first entry: its approval, or else its intent at `seq`. */
-function callId({ attempt: { record } }: EffectScope, key: string, seq?: number): string {
-  const sent = record.find(`${key} sent 0`);
-  if (sent) return record.journal.body<"tool.called">(sent.seq).call_id;
-  return idAt(record.find(`${key} approval`)?.seq ?? seq);
+function callId({ attempt: { record } }: EffectScope, key: ActionKey, seq?: number): string {
+  return (
+    record.find(intentKey(key))?.event.call_id ?? idAt(record.find(approvalKey(key))?.seq ?? seq)
+  );
 }
 
 function refusal(answer: Answer, call: Names & { call_id: string }): Entry<CallResult> {

@@ -1,4 +1,4 @@
-import type { Change } from "./changes.ts";
+import type { Change } from "./keys.ts";
 
 // How every policy, at every prompt version, tells a model what has been done already.
 

@@ -1,38 +1,24 @@
 import { GRADE_LIMITS } from "../api/grades.ts";
 import type { JsonObject } from "../api/json.ts";
 import { clipEnd } from "../api/text.ts";
-import { type Call, ERROR_CODES } from "./call.ts";
+import { ERROR_CODES } from "./call.ts";
 import { abridged } from "./change-text.ts";
-import { childSession, type FinishedChild } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import type { Mark } from "./journal.ts";
-import type { RunRecord } from "./run-record.ts";
+import {
+  type ActionKey,
+  answerKey,
+  approvalKey,
+  type Change,
+  callBegunBy,
+  childStartedBy,
+} from "./keys.ts";
+import type { RunView } from "./run-record.ts";
 import { knownReadOnly } from "./servers.ts";
-import { answerKey } from "./wait.ts";
-import type { World } from "./world.ts";
+import { childOf, type World } from "./world.ts";
 
 // The one record of what a run has done to the world. It is a view of the journal, so nothing can
 // be sent and be missing from it. Models are told of it, and graders compare it.
-
-/** A call that changed something, may have, or was not allowed to. */
-export interface Change {
-  server: string;
-  tool: string;
-  /** `unknown`: no result came. `unapproved`: nobody answered its approval. */
-  outcome: "made" | "unknown" | "denied" | "unapproved";
-  /** Absent once the record has been abridged. */
-  arguments?: JsonObject;
-  /** The arguments in short. */
-  preview: string;
-  /** Why the user denied it. */
-  reason?: string;
-  /** Its tool was stored without saying whether it is read-only. */
-  unclassified: boolean;
-  /** The conductor's round in which a worker made it. */
-  round?: number;
-  /** How many calls before it, of its tool and with its outcome, were left out for room. */
-  skipped?: number;
-}
 
 const PREVIEW_CHARACTERS = 240;
 const VALUE_CHARACTERS = 60;
@@ -45,7 +31,7 @@ const ABRIDGED_CHARACTERS = 20_000;
  * that has finished is not asked again, since its record was kept in short.
  */
 export async function changesOf(
-  record: RunRecord,
+  record: RunView,
   world: World,
   { marks = record.marks, brief = false } = {},
 ): Promise<Change[]> {
@@ -62,10 +48,10 @@ export async function changesOf(
     const change = changeAt(record, mark);
     if (change) add(change);
     if (mark.type !== "child.started") continue;
-    const { child, round } = record.journal.body<"child.started">(mark.seq);
-    const end = record.find(String(mark.key).replace(/ started$/, ""));
-    const kept = brief && end ? record.journal.detail<FinishedChild>(end.seq).changes : undefined;
-    const worker = world.relative(childSession(world.session, record.id, child));
+    const { child, round } = mark.event;
+    const end = record.find(childStartedBy(mark));
+    const kept = brief ? end?.detail.changes : undefined;
+    const worker = childOf(world, record.id, child);
     // Its cancel may still be in the outbox, and until that arrives it can make more calls.
     if (record.ended && !end) await worker.cancelChild();
     for (const change of kept ?? (await worker.childChanges())) add({ ...change, round });
@@ -74,10 +60,13 @@ export async function changesOf(
 }
 
 /** The change that begins at a mark, if any does. Calls that failed or only read are none. */
-export function changeAt(record: RunRecord, mark: Mark): Change | undefined {
-  const fate = fateOf(record, mark);
+export function changeAt(record: RunView, mark: Mark): Change | undefined {
+  // A worker's approval is relayed under another key, and is in that worker's own record.
+  const key = callBegunBy(mark);
+  const fate = key && fateOf(record, key, mark);
   if (!fate) return undefined;
-  const { tool, arguments: values } = record.journal.detail<Call>(mark.seq);
+  const { tool, arguments: values } =
+    mark.type === "tool.called" ? mark.detail : record.get(approvalKey(key)).detail;
   const readOnly = knownReadOnly(tool);
   if (readOnly && mark.type === "tool.called") return undefined;
   return {
@@ -86,18 +75,15 @@ export function changeAt(record: RunRecord, mark: Mark): Change | undefined {
   };
 }
 
-function fateOf(record: RunRecord, { seq, type, key }: Mark) {
-  const { journal } = record;
-  if (type === "tool.called") {
-    const end = record.find(String(key).replace(/ sent 0$/, ""));
-    const code = end ? journal.body<"tool.returned">(end.seq).error?.code : ERROR_CODES.unknown;
+function fateOf(record: RunView, key: ActionKey, mark: Mark) {
+  if (mark.type === "tool.called") {
+    const end = record.find(key)?.event;
+    const code = end ? "error" in end && end.error?.code : ERROR_CODES.unknown;
     if (code === ERROR_CODES.unknown) return { outcome: "unknown" as const };
     return !code || code === ERROR_CODES.too_large ? { outcome: "made" as const } : undefined;
   }
-  // A worker's approval is relayed under another key, and is in that worker's own record.
-  if (type !== "wait.started" || !key?.endsWith(" approval")) return undefined;
-  const ended = record.find(answerKey(journal.body<typeof type>(seq).wait.id));
-  const answer = ended && journal.body<"wait.ended">(ended.seq).answer;
+  if (mark.type !== "wait.started") return undefined;
+  const answer = record.find(answerKey(mark.event.wait.id))?.event.answer;
   if (answer?.outcome === "approved") return undefined;
   if (answer?.outcome !== "denied") return { outcome: "unapproved" as const };
   const reason = answer.reason ? clipEnd(answer.reason, REASON_CHARACTERS) : undefined;
@@ -117,7 +103,7 @@ function previewOf(values: JsonObject): string {
 /** The calls that were sent, once the servers have been asked about any that are unclassified. */
 export async function classifiedChanges(
   { attempt, world, servers }: EffectScope,
-  record: RunRecord,
+  record: RunView,
 ): Promise<Change[]> {
   return attempt.work(async () => {
     const asked = new Map<string, boolean | undefined>();

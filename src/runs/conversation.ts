@@ -2,38 +2,7 @@ import type { EventBody } from "../api/events.ts";
 import type { OfferedTool } from "../loader/offer.ts";
 import type { FunctionDefinition, Message } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
-import type { Journal } from "./journal.ts";
-
-/** What an event does to the conversation. */
-export interface ConversationChange {
-  system?: SystemPrompt;
-  /** Servers whose index entry the added messages show. */
-  shown?: string[];
-  /** What the added messages tell of tools and of the date. */
-  told?: Told;
-  add?: Message[];
-  /** The last of `add` is a run's task. */
-  opensTask?: true;
-  /** What native calls could name, kept for transcripts each time that it changes. */
-  functions?: FunctionDefinition[];
-}
-
-export interface Told {
-  tools: OfferedTool[];
-  today: string;
-}
-
-export interface SystemPrompt {
-  /** The system message, and any worked examples after it. */
-  messages: Message[];
-  /** Of what it was rendered from. While that is the same, the text stays. */
-  fingerprint: string;
-  /** The servers in its index. */
-  shown: string[];
-  /** Whether its index lists every server. */
-  complete: boolean;
-  told?: Told;
-}
+import type { ConversationChange, Journal, SystemPrompt } from "./journal.ts";
 
 /**
  * What the policy has seen: a view of the journal since the last compaction, which starts it

@@ -1,18 +1,17 @@
-import { BatonError, type ErrorBody, isBatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Place } from "../api/event-type.ts";
-import type { Json } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Run } from "../api/runs.ts";
 import { NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
 import type { Wait } from "../api/waits.ts";
 import type { Attempt } from "./attempt.ts";
 import { abridged, RECORD_CHARACTERS } from "./change-text.ts";
-import type { Change } from "./changes.ts";
 import type { EffectScope } from "./effect-scope.ts";
+import { type ChildKey, type ChildOutcome, childStartedKey, relayedKey } from "./keys.ts";
 import type { Meter } from "./meter.ts";
 import type { ParentReply } from "./parent-link.ts";
 import { wait, withdrawWaits } from "./wait.ts";
-import type { ChildTask, Relative } from "./world.ts";
+import { type ChildTask, childOf, type Relative } from "./world.ts";
 
 export interface Delegation {
   agent: string;
@@ -21,47 +20,34 @@ export interface Delegation {
   input(): string;
 }
 
-/** `acted`: whether it had called tools by the time it failed. */
-export type ChildOutcome = { output: Json } | { error: ErrorBody; acted: boolean };
-
-/** The detail of `child.finished`. Format 1 has no `changes`. */
-export type FinishedChild = ChildOutcome & { changes?: Change[] };
-
-/** No session that a caller names has a slash in its name. */
-export function childSession(parent: string, run: string, child: string): string {
-  return `${parent}/${run}/${child}`;
-}
-
 /**
  * Has another agent do a task, in a child session. The parent asks for the child's outcome until
  * it has it, so the parent's own recovery covers a crash of either.
  */
 export async function delegate(
   scope: EffectScope,
-  key: string,
+  key: ChildKey,
   delegation: Delegation,
 ): Promise<ChildOutcome> {
+  const finished = await scope.attempt.compositeStep(key, () => runChild(scope, key, delegation));
+  const { changes: _, ...outcome } = finished.detail;
+  return outcome;
+}
+
+async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegation) {
   const { attempt } = scope;
   const { record } = attempt;
-  const finished = attempt.recorded<FinishedChild>(key);
-  if (finished) {
-    const { changes: _, ...outcome } = finished;
-    return outcome;
-  }
-
-  const started =
-    record.find(`${key} started`) ??
-    attempt.append(`${key} started`, (seq) => ({
-      event: {
-        type: "child.started",
-        ...delegation.place,
-        child: `child_${seq}`,
-        agent: delegation.agent,
-      },
-      detail: delegation.input(),
-    }));
-  const { child, agent } = record.journal.body<"child.started">(started.seq);
-  const input = record.journal.detail<string>(started.seq);
+  const started = await attempt.step(childStartedKey(key), () => (seq) => ({
+    event: {
+      type: "child.started",
+      ...delegation.place,
+      child: `child_${seq}`,
+      agent: delegation.agent,
+    },
+    detail: delegation.input(),
+  }));
+  const { child, agent } = started.event;
+  const input = started.detail;
 
   const { output, error, usage } = await follow(scope, key, child, agent, input).catch((error) => {
     if (!isBatonError(error)) throw error;
@@ -69,21 +55,21 @@ export async function delegate(
     return { output: null, error: { code: error.code, message: error.message }, usage };
   });
   withdrawWaits(attempt, key);
-  const session = scope.world.relative(childSession(scope.world.session, record.id, child));
+  const session = childOf(scope.world, record.id, child);
   const changes = abridged(await attempt.work(() => session.childChanges()), RECORD_CHARACTERS);
   const outcome = error ? { error, acted: usage.tool_calls > 0 } : { output };
-  attempt.append(key, {
+  const finished = attempt.append(key, {
     event: { type: "child.finished", child, usage, error: error ?? undefined },
     detail: { ...outcome, changes },
   });
   scope.meter.childRests(child);
-  return outcome;
+  return finished;
 }
 
 /** Follows the child's run to its end, and meanwhile puts its questions to this run's caller. */
 async function follow(
   scope: EffectScope,
-  key: string,
+  key: ChildKey,
   child: string,
   agent: string,
   input: string,
@@ -96,13 +82,16 @@ async function follow(
   }
   const parent = { session: world.session, run: id, child, depth };
   const task = { agent, input, parent, now: settings.now, read_only: settings.readOnly };
-  const session = world.relative(childSession(world.session, id, child));
+  const session = childOf(world, id, child);
 
   scope.meter.purse.release();
 
   const relay = async (run: Run, question: Wait) => {
     const worker = question.worker ?? agent;
-    const answer = await wait(attempt, `${key} ${question.id}`, () => ({ ...question, worker }));
+    const answer = await wait(attempt, relayedKey(key, question.id), () => ({
+      ...question,
+      worker,
+    }));
     await attempt.work(() => session.answerChild(run.id, question.id, answer));
   };
   const relays = new Map<string, Promise<void>>();
@@ -140,5 +129,5 @@ async function untilAtRest(meter: Meter, child: string, session: Relative, task:
 function noteUsage(attempt: Attempt, child: string, usage: Usage): void {
   const known = attempt.record.children.get(child)?.usage ?? NO_USAGE;
   const grown = totalTokens(usage) > totalTokens(known) || usage.tool_calls > known.tool_calls;
-  if (grown) attempt.append(null, { event: { type: "child.progressed", child, usage } });
+  if (grown) attempt.emit({ event: { type: "child.progressed", child, usage } });
 }

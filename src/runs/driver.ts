@@ -8,9 +8,9 @@ import type { Shelf } from "../interpreter/cell.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { logFault } from "../tenants/log.ts";
 import { Attempt } from "./attempt.ts";
-import { childSession } from "./delegate.ts";
 import { effectsOf, type Policy } from "./effects.ts";
-import { isStopping, type Lifecycle, type Outcome } from "./lifecycle.ts";
+import { answerKey, type Outcome } from "./keys.ts";
+import { isStopping, type Lifecycle } from "./lifecycle.ts";
 import { countLostAgain, Meter } from "./meter.ts";
 import type { ParentLink } from "./parent-link.ts";
 import { Purse } from "./purse.ts";
@@ -18,8 +18,8 @@ import type { RunRecord } from "./run-record.ts";
 import type { RunRow } from "./run-store.ts";
 import { Servers } from "./servers.ts";
 import type { SessionStore } from "./session-store.ts";
-import { answerEntry, answerKey } from "./wait.ts";
-import { Unreachable, type World } from "./world.ts";
+import { answerEntry } from "./wait.ts";
+import { childOf, Unreachable, type World } from "./world.ts";
 
 /** How often in a row a run may be picked up after a crash without getting any further. */
 const MAX_STALLS = 4;
@@ -114,8 +114,7 @@ export class Driver {
     const { world, lifecycle } = this.#parts;
     const ended = new Map<string, Run | null>();
     const cancel = async (child: string) => {
-      const session = world.relative(childSession(world.session, record.id, child));
-      ended.set(child, await session.cancelChild());
+      ended.set(child, await childOf(world, record.id, child).cancelChild());
     };
     const { promise: late, resolve } = Promise.withResolvers<void>();
     const timer = setTimeout(resolve, STOPPING_MS);
@@ -164,11 +163,10 @@ export class Driver {
       if (attempt.recoveries > 0) await attempt.work(world.stored);
       const limit = pLimit(LIMITS.callsAtOnce);
       const effects = effectsOf(
-        { attempt, meter, world, publish, limit, servers: this.#servers },
+        { attempt, meter, world, publish, limit, shelf, servers: this.#servers },
         {
           conversation: store.conversation,
           variables: store.variables,
-          shelf,
           history: (count, before = record.firstSeq) => store.history(before, count),
           endedRun: (id) => store.ended(id),
         },

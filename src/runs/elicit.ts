@@ -1,6 +1,7 @@
 import type { CallOptions, Elicitation, ElicitationAnswer } from "../api/tool-source.ts";
 import type { Answer } from "../api/waits.ts";
 import type { Attempt } from "./attempt.ts";
+import { questionKey } from "./keys.ts";
 import { wait } from "./wait.ts";
 
 type Names = { server: string; tool: string };
@@ -16,7 +17,7 @@ export async function answerAll(
   questions: Record<string, Elicitation>,
 ): Promise<Record<string, ElicitationAnswer>> {
   const answers = Object.entries(questions).map(async ([name, question], index) => {
-    const answer = await wait(attempt, `${key} question ${index}`, () => describe(names, question));
+    const answer = await wait(attempt, questionKey(key, index), () => describe(names, question));
     return [name, translate(answer)] as const;
   });
   return Object.fromEntries(await Promise.all(answers));
@@ -26,9 +27,9 @@ export async function answerAll(
 export function holdingElicit(attempt: Attempt, key: string, names: Names): CallOptions["elicit"] {
   let count = 0;
   return async (question) => {
-    const questionKey = `${key} question ${count++}`;
+    const waitKey = questionKey(key, count++);
     const options = { atMostSeconds: HELD_SECONDS };
-    const asked = () => wait(attempt, questionKey, () => describe(names, question), options);
+    const asked = () => wait(attempt, waitKey, () => describe(names, question), options);
     return translate(await attempt.hold(asked));
   };
 }

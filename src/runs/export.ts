@@ -1,7 +1,6 @@
 import { Buffer } from "node:buffer";
 import { BatonError } from "../api/errors.ts";
 import type { Event } from "../api/events.ts";
-import type { Call, CallResult } from "./call.ts";
 import type { Journal } from "./journal.ts";
 import type { SessionStore } from "./session-store.ts";
 
@@ -31,8 +30,7 @@ export function exportSession(store: SessionStore, address?: ChildAddress): Expo
       controller.enqueue(new TextEncoder().encode(`${JSON.stringify(line)}\n`));
     },
   });
-  const children = store.journal.seqsOf(["child.started"]).map((seq) => {
-    const { run, child } = eventAt(store, seq) as Extract<Event, { type: "child.started" }>;
+  const children = store.journal.marksOf(["child.started"]).map(({ run, event: { child } }) => {
     return address ? { run: address.run, child: `${address.child}.${child}` } : { run, child };
   });
   return { lines, children };
@@ -67,9 +65,10 @@ function* records(store: SessionStore): Generator<object> {
 }
 
 /** What a tool's events show only as a preview. */
-function wholeValues({ journal }: SessionStore, event: Event): object {
-  if (event.type === "tool.called") return { arguments: journal.detail<Call>(event.seq).arguments };
-  if (event.type !== "tool.returned") return {};
-  const result = journal.detail<CallResult>(event.seq);
-  return "value" in result ? { value: result.value, content: result.content } : {};
+function wholeValues({ journal }: SessionStore, { seq, type }: Event): object {
+  if (type !== "tool.called" && type !== "tool.returned") return {};
+  const [mark] = journal.marksOf([type], seq, seq);
+  if (mark?.type === "tool.called") return { arguments: mark.detail.arguments };
+  const result = mark?.detail;
+  return result && "value" in result ? { value: result.value, content: result.content } : {};
 }

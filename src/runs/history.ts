@@ -1,22 +1,12 @@
-import type { Json } from "../api/json.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
 import { clipToTokens, FEWEST_TOKENS, levelOf } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import { abridged } from "./change-text.ts";
-import type { Change } from "./changes.ts";
 import type { Effects } from "./effects.ts";
+import type { Change } from "./keys.ts";
+import type { Exchange } from "./session-store.ts";
 
 // What a model is told of a session's earlier runs, when their own messages are not in its prompt.
-
-/** An earlier run of the session that started. The texts and `inConversation` are read on demand. */
-export interface Exchange {
-  id: string;
-  completed: boolean;
-  input: string;
-  output: Json;
-  /** Whether a tool agent put it among the conversation's messages. A conductor does not. */
-  inConversation: boolean;
-}
 
 /** A task with its reply, as a model reads them. */
 export interface Done {

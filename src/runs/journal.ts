@@ -1,26 +1,108 @@
 import type { BodyOf, Event, EventBody, EventType } from "../api/events.ts";
 import type { Page } from "../api/json.ts";
+import type { OfferedTool } from "../loader/offer.ts";
+import type { FunctionDefinition, Message } from "../models/chat.ts";
 import { packJson, unpackJson } from "../storage/blobs.ts";
 import type { Database } from "../storage/database.ts";
-import type { ConversationChange } from "./conversation.ts";
+import type { Call, CallResult } from "./keys.ts";
 
 const PAGE_BYTES = 2 ** 20;
 
 /** One event, with what only Baton reads beside it. */
-export interface Entry<Detail = unknown> {
-  event: EventBody;
-  /** What the effect returns, now and on every replay. */
+export interface Entry<Detail = unknown, Type extends EventType = EventType> {
+  event: EventBody & { type: Type };
+  /** What the step returns, now and on every replay. */
   detail?: Detail;
   conversation?: ConversationChange;
+  /** Other writes, to be made in the entry's transaction. */
+  alongside?(): void;
 }
 
-/** An entry's place in the journal, without its contents. */
-export interface Mark {
+/** What an event does to the conversation. */
+export interface ConversationChange {
+  system?: SystemPrompt;
+  /** Servers whose index entry the added messages show. */
+  shown?: string[];
+  /** What the added messages tell of tools and of the date. */
+  told?: Told;
+  add?: Message[];
+  /** The last of `add` is a run's task. */
+  opensTask?: true;
+  /** What native calls could name, kept for transcripts each time that it changes. */
+  functions?: FunctionDefinition[];
+}
+
+export interface Told {
+  tools: OfferedTool[];
+  today: string;
+}
+
+export interface SystemPrompt {
+  /** The system message, and any worked examples after it. */
+  messages: Message[];
+  /** Of what it was rendered from. While that is the same, the text stays. */
+  fingerprint: string;
+  /** The servers in its index. */
+  shown: string[];
+  /** Whether its index lists every server. */
+  complete: boolean;
+  told?: Told;
+}
+
+/** An entry that is stored. Its contents may be large, so each use reads them from storage. */
+export interface Recorded<Detail = unknown, Type extends EventType = EventType> {
   seq: number;
+  run: string;
   at: number;
-  type: EventType;
-  /** Names the effect by its place in the run. */
+  type: Type;
   key: string | null;
+  readonly event: EventBody & { type: Type };
+  readonly detail: Detail;
+  readonly conversation: ConversationChange | undefined;
+}
+
+/** The events whose details are read without their keys. */
+interface Details {
+  "tool.called": Call;
+  "tool.returned": CallResult;
+  /** `repeats` is the `seq` of an earlier result that was given in place of sending the call. */
+  "tool.rejected": CallResult & { repeats?: number };
+  /** Only a conductor's policy keeps its message here. */
+  "model.replied": { message?: Message };
+}
+
+/** A stored entry of any type. Checking `type` gives its event and detail their types. */
+export type Mark<Type extends EventType = EventType> = {
+  [Each in Type]: Recorded<Each extends keyof Details ? Details[Each] : unknown, Each>;
+}[Type];
+
+type MarkRow = Pick<Recorded, "seq" | "run" | "at" | "type" | "key">;
+type Column = "body" | "detail" | "conversation";
+
+class StoredEntry {
+  readonly #read: (seq: number, column: Column) => unknown;
+  readonly seq: number;
+  readonly run: string;
+  readonly at: number;
+  readonly type: EventType;
+  readonly key: string | null;
+
+  constructor(row: MarkRow, read: (seq: number, column: Column) => unknown) {
+    this.#read = read;
+    ({ seq: this.seq, run: this.run, at: this.at, type: this.type, key: this.key } = row);
+  }
+
+  get event() {
+    return this.#read(this.seq, "body");
+  }
+
+  get detail() {
+    return this.#read(this.seq, "detail");
+  }
+
+  get conversation() {
+    return this.#read(this.seq, "conversation");
+  }
 }
 
 interface EventRow {
@@ -43,7 +125,7 @@ export class Journal {
 
   constructor(database: Database) {
     this.#database = database;
-    const [last] = database.query<Mark>("SELECT seq, at FROM events ORDER BY seq DESC LIMIT 1");
+    const [last] = database.query<MarkRow>("SELECT seq, at FROM events ORDER BY seq DESC LIMIT 1");
     this.#last = last ?? { seq: 0, at: 0 };
   }
 
@@ -101,7 +183,7 @@ export class Journal {
     };
     if (this.#uncommitted) this.#uncommitted.push(announce);
     else announce();
-    return { seq, at, type, key };
+    return this.#mark({ seq, run, at, type, key });
   }
 
   /** The events after `after`, of one run or of all. A page ends early if it grows large. */
@@ -125,19 +207,13 @@ export class Journal {
 
   /** The marks of one run, whose first event is `firstSeq`. */
   marks(run: string, firstSeq: number, lastSeq = this.lastSeq): Mark[] {
-    return this.#database.query(
-      "SELECT seq, at, type, key FROM events WHERE seq BETWEEN ? AND ? AND run = ? ORDER BY seq",
-      ...[firstSeq, lastSeq, run],
-    );
+    return this.#marks("seq BETWEEN ? AND ? AND run = ?", firstSeq, lastSeq, run);
   }
 
-  /** The places of all events of some types, from `firstSeq` on. */
-  seqsOf(types: EventType[], firstSeq = 1): number[] {
-    const rows = this.#database.query<{ seq: number }>(
-      "SELECT seq FROM events WHERE seq >= ? AND type IN (SELECT value FROM json_each(?)) ORDER BY seq",
-      ...[firstSeq, JSON.stringify(types)],
-    );
-    return rows.map((row) => row.seq);
+  /** The marks of some types, of every run, from `firstSeq` to `lastSeq`. */
+  marksOf<Type extends EventType>(types: Type[], firstSeq = 1, lastSeq = this.lastSeq) {
+    const clause = "seq BETWEEN ? AND ? AND type IN (SELECT value FROM json_each(?))";
+    return this.#marks<Type>(clause, firstSeq, lastSeq, JSON.stringify(types));
   }
 
   /** From `firstSeq` on, in one read: what changed the conversation, and the bodies of some types. */
@@ -161,23 +237,28 @@ export class Journal {
     return this.#database.query<{ seq: number }>(sql, type)[0]?.seq;
   }
 
-  body<Type extends EventType = EventType>(seq: number): BodyOf<Type> {
-    return this.#column(seq, "body") as BodyOf<Type>;
+  /** The event at `seq`, which must be of one of `types`. */
+  body<Type extends EventType>(seq: number, ...types: Type[]): BodyOf<Type> {
+    const event = this.#read(seq, "body") as BodyOf<Type>;
+    if (types.some((type) => type === event.type)) return event;
+    throw new Error(`The event ${seq} is a ${event.type}, not a ${types.join(" or ")}.`);
   }
 
-  detail<Detail>(seq: number): Detail {
-    const column = seq === this.#last.seq && this.#last.detail;
-    return column ? unpackJson(this.#database, column) : (this.#column(seq, "detail") as Detail);
+  #marks<Type extends EventType>(clause: string, ...parameters: (string | number)[]) {
+    const sql = `SELECT seq, run, at, type, key FROM events WHERE ${clause} ORDER BY seq`;
+    return this.#database.query<MarkRow>(sql, ...parameters).map((row) => this.#mark<Type>(row));
   }
 
-  conversationChange(seq: number): ConversationChange | undefined {
-    return this.#column(seq, "conversation") as ConversationChange | undefined;
+  #mark<Type extends EventType = EventType>(row: MarkRow) {
+    return new StoredEntry(row, this.#read) as unknown as Mark<Type>;
   }
 
-  #column(seq: number, column: "body" | "detail" | "conversation"): unknown {
-    const { value } = this.#row<{ value: string | null }>(seq, `${column} AS value`);
-    return this.#unpack(value);
-  }
+  readonly #read = (seq: number, column: Column): unknown => {
+    const justWritten = column === "detail" && seq === this.#last.seq && this.#last.detail;
+    return this.#unpack(
+      justWritten || this.#row<{ value: string | null }>(seq, `${column} AS value`).value,
+    );
+  };
 
   #unpack<Value>(column: string | null): Value | undefined {
     return column === null ? undefined : unpackJson(this.#database, column);

@@ -1,26 +1,19 @@
-import type { ErrorBody } from "../api/errors.ts";
 import type { EventBody } from "../api/events.ts";
 import type { Reward } from "../api/grades.ts";
-import type { Json } from "../api/json.ts";
 import type { Run } from "../api/runs.ts";
 import type { Wait } from "../api/waits.ts";
-import { childSession } from "./delegate.ts";
+import { type Outcome, STOPPING_KEY } from "./keys.ts";
 import type { Outbox } from "./outbox.ts";
 import { usageReport } from "./purse.ts";
 import type { RunRecord } from "./run-record.ts";
 import type { NewRun } from "./run-store.ts";
 import type { SessionStore } from "./session-store.ts";
+import { childSession } from "./world.ts";
 
-export type Outcome = { reward?: Reward } & (
-  | { status: "completed"; output: Json }
-  | { status: "failed" | "cancelled"; error: ErrorBody }
-);
-
-const STOPPING = "stopping";
 /** Listing them all after each answer would make a run's events grow with the square of its waits. */
 const OLDER_WAITS_LISTED = 5;
 
-export const isStopping = (record: RunRecord): boolean => record.find(STOPPING) !== undefined;
+export const isStopping = (record: RunRecord): boolean => record.find(STOPPING_KEY) !== undefined;
 
 /** A run's changes of status. Each is one transaction, with its event and all that it owes. */
 export class Lifecycle {
@@ -65,7 +58,7 @@ export class Lifecycle {
   /** Stores the outcome of a run that must first stop its workers, and hear what they spent. */
   stop(record: RunRecord, outcome: Outcome): void {
     this.#store.journal.atomically(() => {
-      record.append(STOPPING, { event: { type: "run.stopping" }, detail: outcome });
+      record.append(STOPPING_KEY, { event: { type: "run.stopping" }, detail: outcome });
       this.#store.runs.setStatus(record.id, "running");
     });
   }
@@ -73,7 +66,7 @@ export class Lifecycle {
   /** Ends a stopping run. `children` are the runs of the workers that have said that they ended. */
   stopped(record: RunRecord, children: Map<string, Run | null>): void {
     const { journal } = this.#store;
-    const outcome = journal.detail<Outcome>(record.find(STOPPING)?.seq ?? 0);
+    const outcome = record.get(STOPPING_KEY).detail;
     journal.atomically(() => {
       for (const [child, run] of children) {
         if (!run) continue;
@@ -131,6 +124,6 @@ export class Lifecycle {
 function waitsToList(record: RunRecord): Wait[] {
   const since = record.marks.findLast(({ type }) => type === "run.waiting")?.seq ?? 0;
   return [...record.openWaits.values()]
-    .filter(({ key }, at) => at < OLDER_WAITS_LISTED || (record.find(key)?.seq ?? 0) > since)
+    .filter(({ mark }, at) => at < OLDER_WAITS_LISTED || mark.seq > since)
     .map(({ wait }) => wait);
 }

@@ -5,6 +5,7 @@ import type { Place } from "../api/event-type.ts";
 import type { BodyOf } from "../api/events.ts";
 import { addUsage, NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
 import type { Attempt } from "./attempt.ts";
+import { isLostIn, type Key, lostKey } from "./keys.ts";
 import type { ParentLink, Standing } from "./parent-link.ts";
 import type { Purse } from "./purse.ts";
 import type { RunRecord } from "./run-record.ts";
@@ -21,7 +22,7 @@ const CAPS: [keyof RunLimits, (usage: Usage) => number][] = [
 /** One request to a model. */
 export interface ModelCall {
   /** Where its reply will be recorded, with its usage. */
-  key: string;
+  key: Key;
   /** The run's caps do not bind a judge. */
   about: Place & { endpoint: string; judge?: true };
   /** The estimate for its prompt alone. */
@@ -32,12 +33,10 @@ export interface ModelCall {
   spent(): Usage | null;
 }
 
-const lostSuffix = (recoveries: number) => ` lost ${recoveries}`;
-
 /** For a run that is given up: its last attempt made the same calls as the one before. */
 export function countLostAgain(record: RunRecord, recoveries: number): void {
-  for (const { seq } of record.marks.filter(({ key }) => key?.endsWith(lostSuffix(recoveries)))) {
-    record.append(null, { event: record.journal.body<"model.abandoned">(seq) });
+  for (const { event } of record.marks.filter((mark) => isLostIn(mark, recoveries))) {
+    record.append(null, { event });
   }
 }
 
@@ -70,14 +69,14 @@ export class Meter {
 
   /** Sends a call once there is room for it. If it succeeds, `send` records it under its key. */
   async spend<Result>(planned: ModelCall, send: () => Promise<Result>): Promise<Result> {
-    const lostKey = planned.key + lostSuffix(this.#attempt.recoveries);
-    const repeats = this.#isReplaying && !this.#attempt.record.find(lostKey);
+    const lost = lostKey(planned.key, this.#attempt.recoveries);
+    const repeats = this.#isReplaying && !this.#attempt.record.find(lost);
     const call = { ...planned, most: addUsage(planned.most, repeats ? planned.prompt : {}) };
     try {
       await this.#queue(() => this.#reserve(call));
       this.#attempt.signal.throwIfAborted();
       // A call that has to wait for room now was not in flight before the crash either.
-      if (repeats && this.#crashedAt !== null) this.#abandon(call, "crash", call.prompt, lostKey);
+      if (repeats && this.#crashedAt !== null) this.#abandon(call, "crash", call.prompt, lost);
       call.most = planned.most;
       return await send();
     } finally {
@@ -98,7 +97,7 @@ export class Meter {
     this.#attempt.signal.throwIfAborted();
     const known = this.#attempt.record.children.get(child)?.usage ?? NO_USAGE;
     if (totalTokens(usage) > totalTokens(known)) {
-      this.#attempt.append(null, { event: { type: "child.progressed", child, usage } });
+      this.#attempt.emit({ event: { type: "child.progressed", child, usage } });
     }
     this.#noteReserved(child, reserved);
     if (!wanted) return false;
@@ -211,8 +210,10 @@ export class Meter {
     { about }: ModelCall,
     cause: BodyOf<"model.abandoned">["cause"],
     usage: Usage,
-    key: string | null,
+    key: Key | null,
   ): void {
-    this.#attempt.append(key, { event: { type: "model.abandoned", ...about, cause, usage } });
+    const event = { type: "model.abandoned" as const, ...about, cause, usage };
+    if (key) this.#attempt.append(key, { event });
+    else this.#attempt.emit({ event });
   }
 }

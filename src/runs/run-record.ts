@@ -1,7 +1,8 @@
 import type { EventBody, EventType } from "../api/events.ts";
 import { addUsage, NO_USAGE, type Usage } from "../api/usage.ts";
 import type { Wait } from "../api/waits.ts";
-import type { Entry, Journal, Mark } from "./journal.ts";
+import type { Entry, Journal, Mark, Recorded } from "./journal.ts";
+import type { Key } from "./keys.ts";
 import type { RunRow, RunSettings } from "./run-store.ts";
 
 /** The events whose bodies `#apply` reads. */
@@ -18,6 +19,9 @@ const TALLIED = new Set<EventType>([
 
 const ENDINGS = new Set<EventType>(["run.completed", "run.failed", "run.cancelled"]);
 
+/** What a policy or a grader may read of a run. */
+export type RunView = Omit<RunRecord, "append" | "journal">;
+
 /** One run's part of the journal, and the tallies that follow from it. */
 export class RunRecord {
   readonly id: string;
@@ -26,8 +30,8 @@ export class RunRecord {
   readonly journal: Journal;
   /** In the journal's order. */
   readonly marks: Mark[] = [];
-  /** By id, with the key of the effect that asked. */
-  readonly openWaits = new Map<string, { wait: Wait; key: string }>();
+  /** By id, with the entry that began it. */
+  readonly openWaits = new Map<string, { wait: Wait; mark: Mark }>();
   readonly children = new Map<string, { usage: Usage; finished: boolean }>();
   readonly usageByEndpoint = new Map<string, Usage>();
   toolCalls = 0;
@@ -41,12 +45,16 @@ export class RunRecord {
     this.settings = settings;
     this.journal = journal;
     for (const mark of journal.marks(row.id, row.firstSeq, row.lastSeq ?? undefined)) {
-      this.#apply(mark, TALLIED.has(mark.type) ? journal.body(mark.seq) : null);
+      this.#apply(mark, TALLIED.has(mark.type) ? mark.event : null);
     }
   }
 
   get input(): string {
-    return this.journal.body<"run.queued">(this.firstSeq).input;
+    return this.journal.body(this.firstSeq, "run.queued").input;
+  }
+
+  get queuedAt(): number {
+    return this.marks[0]?.at ?? 0;
   }
 
   get ended(): boolean {
@@ -71,11 +79,19 @@ export class RunRecord {
     return [...this.children.values()].map((child) => child.usage).reduce(addUsage, this.ownUsage);
   }
 
-  find(key: string): Mark | undefined {
-    return this.#byKey.get(key);
+  find<Detail, Type extends EventType>(key: Key<Detail, Type>): Recorded<Detail, Type> | undefined {
+    return this.#byKey.has(key) ? this.get(key) : undefined;
   }
 
-  append(key: string | null, entry: Entry): Mark {
+  /** For a step that is known to have been stored. */
+  get<Detail, Type extends EventType>(key: Key<Detail, Type>): Recorded<Detail, Type> {
+    const recorded = this.#byKey.get(key);
+    if (!recorded) throw new Error(`"${key}" is not recorded.`);
+    // Only an entry of the key's type can have been stored under it: see `Attempt.append`.
+    return recorded as Recorded<Detail, Type>;
+  }
+
+  append(key: Key | null, entry: Entry): Mark {
     if (key !== null && this.#byKey.has(key)) throw new Error(`"${key}" is already recorded.`);
     const mark = this.journal.append(this.id, key, entry);
     this.#apply(mark, entry.event);
@@ -99,7 +115,7 @@ export class RunRecord {
         }
         break;
       case "wait.started":
-        this.openWaits.set(event.wait.id, { wait: event.wait, key: mark.key ?? "" });
+        this.openWaits.set(event.wait.id, { wait: event.wait, mark });
         break;
       case "wait.ended":
         this.openWaits.delete(event.id);

@@ -1,19 +1,28 @@
 import { GATEWAY_AGENT } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Reward } from "../api/grades.ts";
-import type { Page } from "../api/json.ts";
+import type { Json, Page } from "../api/json.ts";
 import { hasEnded, type Run, type SessionState } from "../api/runs.ts";
 import { NO_USAGE } from "../api/usage.ts";
 import type { Database } from "../storage/database.ts";
 import { Conversation } from "./conversation.ts";
-import type { Exchange } from "./history.ts";
 import { Journal } from "./journal.ts";
-import type { Outcome } from "./lifecycle.ts";
+import type { Outcome } from "./keys.ts";
 import { RunRecord } from "./run-record.ts";
 import { type RunRow, RunStore } from "./run-store.ts";
 import { Variables } from "./variables.ts";
 
 const PAGE_CHARACTERS = 2 ** 20;
+
+/** An earlier run of the session that started. The texts and `inConversation` are read on demand. */
+export interface Exchange {
+  id: string;
+  completed: boolean;
+  input: string;
+  output: Json;
+  /** Whether a tool agent put it among the conversation's messages. A conductor does not. */
+  inConversation: boolean;
+}
 
 /** All that a session has stored, and the views of it. */
 export class SessionStore {
@@ -74,10 +83,10 @@ export class SessionStore {
       const { waits, usage } = this.record(row);
       return { ...run, waiting_for: waits, usage };
     }
-    const last = this.journal.body<"run.completed" | "run.failed" | "run.cancelled">(row.lastSeq);
+    const last = this.journal.body(row.lastSeq, "run.completed", "run.failed", "run.cancelled");
     const outcome = last.type === "run.completed" ? { output: last.output } : { error: last.error };
     const later =
-      row.rewardSeq && (this.journal.body<"run.completed">(row.rewardSeq).output as Reward);
+      row.rewardSeq && (this.journal.body(row.rewardSeq, "run.completed").output as Reward);
     return { ...run, ...outcome, usage: last.usage, reward: later || last.reward || null };
   }
 
@@ -143,7 +152,7 @@ export class SessionStore {
       id,
       completed,
       get input() {
-        return journal.body<"run.queued">(firstSeq).input;
+        return journal.body(firstSeq, "run.queued").input;
       },
       get output() {
         return view().output;

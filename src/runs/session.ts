@@ -5,20 +5,20 @@ import type { Database } from "../storage/database.ts";
 import { BlobShelf } from "../storage/shelf.ts";
 import type { Lease } from "../tenants/admission.ts";
 import { sendCallback } from "../webhooks/callback.ts";
-import { type Activity, activityOf } from "./activity.ts";
+import { activityOf } from "./activity.ts";
 import { type Answerer, checkMayAnswer, isNewAnswer } from "./answers.ts";
-import { type Change, changesOf } from "./changes.ts";
-import { childSession } from "./delegate.ts";
+import { changesOf } from "./changes.ts";
 import { Driver } from "./driver.ts";
 import type { Policy } from "./effects.ts";
 import { Feed } from "./feed.ts";
-import { isStopping, Lifecycle, type Outcome } from "./lifecycle.ts";
+import type { Change, Outcome } from "./keys.ts";
+import { isStopping, Lifecycle } from "./lifecycle.ts";
 import { Outbox, type OutboxMessage } from "./outbox.ts";
 import { ParentLink, type ParentReply } from "./parent-link.ts";
 import type { NewRun } from "./run-store.ts";
 import { SessionStore } from "./session-store.ts";
 import { Watchdog } from "./watchdog.ts";
-import type { ChildNews, World } from "./world.ts";
+import { type Activity, type ChildNews, childOf, type World } from "./world.ts";
 
 const cancelled = (message: string): Outcome => ({
   status: "cancelled",
@@ -181,11 +181,9 @@ export class OpenSession {
     }
     this.#announce();
     await this.#outbox.close();
-    const { journal, name } = this.store;
-    for (const seq of journal.seqsOf(["child.started"])) {
-      const [event] = journal.page(seq - 1, 1).data;
-      if (event?.type !== "child.started") continue;
-      await this.#world.relative(childSession(name, event.run, event.child)).erase();
+
+    for (const { run, event } of this.store.journal.marksOf(["child.started"])) {
+      await childOf(this.#world, run, event.child).erase();
     }
     this.#feed.close();
   }

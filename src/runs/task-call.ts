@@ -1,9 +1,8 @@
 import type { ToolCall } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
-import { type CallResult, deliver, ERROR_CODES, lostInRestart } from "./call.ts";
+import { deliver, ERROR_CODES, lostInRestart } from "./call.ts";
 import type { EffectScope } from "./effect-scope.ts";
-
-export type Purpose = "setup" | "verify";
+import { type CallResult, type TaskCallPurpose, taskCallKey, taskIntentKey } from "./keys.ts";
 
 /**
  * Makes a call that the task names and the agent has no part in. It needs no approval, and has
@@ -11,10 +10,11 @@ export type Purpose = "setup" | "verify";
  */
 export async function taskCall(
   scope: EffectScope,
-  purpose: Purpose,
+  purpose: TaskCallPurpose,
   { server, tool: name, arguments: values = {} }: ToolCall,
 ): Promise<CallResult> {
   const { attempt, servers, world } = scope;
+  const key = taskCallKey(purpose);
   const names = { server, tool: name };
   const send = async () => {
     // A server may leave these tools out of its list, to keep them from the agent.
@@ -22,13 +22,13 @@ export async function taskCall(
     // The operator lends its credentials for the tools that a tenant can see, and no others.
     if (!listed && (await world.tenant.serverAccess(server))?.shared) return UNLISTED;
     const tool = listed ?? { server, name, description: "", inputSchema: {}, repeatable: false };
-    const intentKey = `${purpose} sent`;
-    if (!attempt.record.find(intentKey)) {
-      attempt.append(intentKey, { event: { type: `${purpose}.called`, ...names } });
+    const intent = taskIntentKey(purpose);
+    if (!attempt.record.find(intent)) {
+      attempt.append(intent, { event: { type: `${purpose}.called`, ...names } });
     } else if (!tool.repeatable) return lostInRestart(names);
-    return deliver(scope, purpose, tool, values, { elicit: async () => ({ action: "cancel" }) });
+    return deliver(scope, key, tool, values, { elicit: async () => ({ action: "cancel" }) });
   };
-  return attempt.once<CallResult>(purpose, async () => {
+  const { detail } = await attempt.step(key, async () => {
     const outcome = await send();
     const event = { type: `${purpose}.returned` as const, ...names };
     if (outcome.kind === "value") return { event, detail: { value: outcome.value } };
@@ -36,6 +36,7 @@ export async function taskCall(
     const error = { code: ERROR_CODES[kind], message: clipEnd(message, 2000) };
     return { event: { ...event, error }, detail: { error: error.message } };
   });
+  return detail;
 }
 
 const ASKED = {

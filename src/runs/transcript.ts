@@ -18,7 +18,7 @@ export function transcriptOf(record: RunRecord): Transcript {
   return { data, next: null };
 }
 
-function ofToolAgent({ journal, firstSeq, marks, settings }: RunRecord): Conversations {
+function ofToolAgent({ id, journal, firstSeq, marks, settings }: RunRecord): Conversations {
   const { agent } = settings.config;
   const native = agent.kind === "tools" && agent.calling === "json";
   const all: Conversations = [];
@@ -28,38 +28,33 @@ function ofToolAgent({ journal, firstSeq, marks, settings }: RunRecord): Convers
   let functions: FunctionDefinition[] | undefined;
   const close = () => all.push({ messages: [...system, ...messages], replies, functions });
   // What earlier runs said is part of the prompt, back to the last compaction before this one.
-  const from = journal.seqsOf(["context.compacted"]).findLast((seq) => seq < firstSeq);
-  const lastSeq = marks.at(-1)?.seq ?? 0;
-  const compactions = new Set(journal.seqsOf(["context.compacted"], firstSeq));
-  const replied = new Set(marks.flatMap(({ seq, type }) => (type === "model.replied" ? seq : [])));
-  for (const seq of journal.seqsOf(
-    ["context.compacted", "prompt.extended", "model.replied", "cell.finished"],
-    from,
-  )) {
-    if (seq > lastSeq) break;
-    if (compactions.has(seq)) {
+  const from = journal.marksOf(["context.compacted"], 1, firstSeq).at(-1)?.seq;
+  const types = ["context.compacted", "prompt.extended", "model.replied", "cell.finished"] as const;
+  for (const mark of journal.marksOf([...types], from, marks.at(-1)?.seq ?? 0)) {
+    if (mark.type === "context.compacted" && mark.seq >= firstSeq) {
       close();
       [messages, replies] = [[], []];
     }
-    const change = journal.conversationChange(seq);
+    const change = mark.conversation;
     system = change?.system?.messages ?? system;
     if (native) functions = change?.functions ?? functions;
-    if (replied.has(seq)) replies.push(system.length + messages.length);
+    if (mark.type === "model.replied" && mark.run === id)
+      replies.push(system.length + messages.length);
     for (const message of change?.add ?? []) messages.push(message);
   }
   close();
   return all;
 }
 
-function ofConductor({ journal, marks }: RunRecord): Conversations[number] {
+function ofConductor({ marks }: RunRecord): Conversations[number] {
   const messages: Message[] = [];
   const replies: number[] = [];
-  for (const { seq, type } of marks) {
-    if (type === "round.started" || type === "workflow.rejected") {
-      messages.push(...journal.body<typeof type>(seq).messages);
+  for (const mark of marks) {
+    if (mark.type === "round.started" || mark.type === "workflow.rejected") {
+      messages.push(...mark.event.messages);
     }
     // A worker's reply is recorded as its output, and only the policy's as a message.
-    const reply = type === "model.replied" && journal.detail<{ message?: Message }>(seq).message;
+    const reply = mark.type === "model.replied" && mark.detail.message;
     if (reply) replies.push(messages.push(reply) - 1);
   }
   return { messages, replies };

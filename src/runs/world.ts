@@ -4,8 +4,8 @@ import type { Answer } from "../api/waits.ts";
 import type { Catalog } from "../loader/catalog.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
 import type { Vault } from "../tenants/vault.ts";
-import type { Activity } from "./activity.ts";
-import type { Change } from "./changes.ts";
+import type { Change } from "./keys.ts";
+
 import type { ChildReport, ParentReply } from "./parent-link.ts";
 import type { Parent } from "./run-store.ts";
 
@@ -15,6 +15,15 @@ export type ChildTask = Pick<RunRequest, "agent" | "input" | "now" | "read_only"
 };
 
 export type ChildNews = { run: Run } | { report: ChildReport };
+
+export type Line = Record<string, string>;
+
+/** What a run and its workers did, for a judge: cells, calls, results, plans and replies. */
+export interface Activity {
+  lines: Line[];
+  /** How many there would be, had none been left out of the middle. */
+  total: number;
+}
 
 /** A call to another object failed for a reason that may pass, such as its reset in a deploy. */
 export class Unreachable extends Error {
@@ -53,4 +62,13 @@ export interface World {
   stored(): Promise<void>;
   /** Replaces the session's one alarm. */
   setAlarm(time: number | null): void;
+}
+
+/** No session that a caller names has a slash in its name. */
+export function childSession(parent: string, run: string, child: string): string {
+  return `${parent}/${run}/${child}`;
+}
+
+export function childOf(world: World, run: string, child: string): Relative {
+  return world.relative(childSession(world.session, run, child));
 }

@@ -10,15 +10,16 @@ test("a call that was sent and never returned is shown, and one that returned is
     ["b sent 0", "tool.called", { arguments: { to: "Bo" } }],
     ["a", "tool.returned", { value: "Paid" }],
   ];
-  const marks = entries.map(([key, type], seq) => ({ key, type, seq }));
+  const marks = entries.map(([key, type, detail]) => ({
+    key,
+    type,
+    detail,
+    event: { type, ...names },
+  }));
   const record = {
     input: "Pay.",
     marks,
     find: (key) => marks.find((mark) => mark.key === key),
-    journal: {
-      body: (seq) => ({ type: entries[seq][1], ...names }),
-      detail: (seq) => entries[seq][2],
-    },
   };
   const activity = await activityOf(record, {}, {});
   const lines = renderTrajectory({ record, earlier: [], output: "Done." }, activity, 4000).split(

@@ -2,8 +2,9 @@ import { setImmediate as settled } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { Attempt, AttemptOver } from "../../src/runs/attempt.ts";
 import { SESSION_FORMAT } from "../../src/runs/format.ts";
+import { answerKey } from "../../src/runs/keys.ts";
 import { SessionStore } from "../../src/runs/session-store.ts";
-import { answerEntry, answerKey, wait } from "../../src/runs/wait.ts";
+import { answerEntry, wait } from "../../src/runs/wait.ts";
 import { migrate } from "../../src/storage/formats.ts";
 import { memoryDatabase } from "../support/database.ts";
 

@@ -4,27 +4,27 @@ import { tellsOfCalls } from "../../runs/change-text.ts";
 import { changeAt } from "../../runs/changes.ts";
 import type { Mark } from "../../runs/journal.ts";
 import { type AgentContext, withTurnsLeft } from "../context.ts";
+import { OBJECTION_KEY } from "../keys.ts";
 import { isIntention, unfoundedClaim } from "./claims.ts";
 import { warningsOn } from "./results.ts";
 
-const KEY = "objection";
 const CLAIM_CHARACTERS = 200;
 
 /**
  * Whether the answer ends the run. If not, the model is told why. These checks go by the look of
  * a text and can be wrong, so only one answer in a run is ever sent back.
  */
-export function accept(context: AgentContext, turn: number, answer: Json): boolean {
-  const { attempt } = context.effects;
-  const before = attempt.recorded<{ turn: number }>(KEY);
-  if (before) return before.turn !== turn;
+export async function accept(context: AgentContext, turn: number, answer: Json): Promise<boolean> {
+  const { effects } = context;
+  const objected = effects.record.find(OBJECTION_KEY);
+  if (objected) return objected.detail.turn !== turn;
   const objection = turn < context.agent.max_turns && objectionTo(context, turn, answer);
   if (!objection) return true;
-  attempt.append(KEY, {
+  await effects.step(OBJECTION_KEY, () => ({
     event: { type: "prompt.extended", turn: turn + 1, objection },
     detail: { turn },
     conversation: { add: [{ role: "user", content: withTurnsLeft(context, turn, objection) }] },
-  });
+  }));
   return false;
 }
 
@@ -45,7 +45,7 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const { messages, taskAt } = effects.conversation;
   const opening = messages.slice(Math.max(0, taskAt - 1), taskAt + 1);
   if (opening.some(({ content }) => tellsOfCalls(content))) return undefined;
-  const { record } = effects.attempt;
+  const { record } = effects;
   const isInDoubt = (mark: Mark) => changeAt(record, mark)?.outcome === "unknown";
   const isFollowUp = taskAt > 0;
   const claim = unfoundedClaim({ task: effects.input, isFollowUp }, answer, () => calls.all());

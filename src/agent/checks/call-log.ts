@@ -1,9 +1,11 @@
 import { createHash } from "node:crypto";
 import { canonical } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
-import { type Call, type CallResult, ERROR_CODES } from "../../runs/call.ts";
+import { ERROR_CODES } from "../../runs/call.ts";
 import type { Mark } from "../../runs/journal.ts";
-import type { RunRecord } from "../../runs/run-record.ts";
+import { type Call, type CallResult, intentOf, valueIn } from "../../runs/keys.ts";
+import type { RunView } from "../../runs/run-record.ts";
+import { turnOf } from "../keys.ts";
 import { looksLikeError } from "./error-text.ts";
 
 /** The code of the `tool.rejected` event for a call that got an earlier call's result. */
@@ -29,16 +31,16 @@ export interface Result {
 
 /** What a run's calls have returned, reads included, turn by turn. It is a view of the journal. */
 export class CallLog {
-  readonly #record: RunRecord;
+  readonly #record: RunView;
   readonly #turns = new Map<number, Result[]>();
   readonly #bySeq = new Map<number, Result>();
   readonly #wentWrong = new Set<number>();
   /** The calls sent since `#lastWrite` was brought up to date. */
-  readonly #sent: number[] = [];
+  readonly #sent: Mark<"tool.called">[] = [];
   #lastWrite = 0;
   #read = 0;
 
-  constructor(record: RunRecord) {
+  constructor(record: RunView) {
     this.#record = record;
   }
 
@@ -61,17 +63,16 @@ export class CallLog {
   /** Whether a call that may change something was sent after the event `seq`. */
   wroteAfter(seq: number): boolean {
     this.#catchUp();
-    const { journal } = this.#record;
-    const isWrite = (sent: number) => mayWrite(journal.detail<Call>(sent).tool);
-    this.#lastWrite = this.#sent.splice(0).findLast(isWrite) ?? this.#lastWrite;
+    this.#lastWrite =
+      this.#sent.splice(0).findLast(({ detail }) => mayWrite(detail.tool))?.seq ?? this.#lastWrite;
     return this.#lastWrite > seq;
   }
 
   #catchUp(): void {
     for (const mark of this.#record.marks.slice(this.#read)) {
-      const turn = turnOf(mark.key ?? "");
+      const turn = turnOf(mark.key);
       if (!turn) continue;
-      if (mark.type === "tool.called") this.#sent.push(mark.seq);
+      if (mark.type === "tool.called") this.#sent.push(mark);
       const result = this.#resultAt(mark);
       if (result ? result.suspect || !result.preview : this.#isFailure(mark))
         this.#wentWrong.add(turn);
@@ -85,27 +86,26 @@ export class CallLog {
   }
 
   /** Asked of a mark that holds no result. */
-  #isFailure({ type, seq }: Mark): boolean {
-    if (type === "cell.finished") return this.#record.journal.body<typeof type>(seq).failed;
-    return type === "tool.returned" || type === "tool.rejected";
+  #isFailure(mark: Mark): boolean {
+    if (mark.type === "cell.finished") return mark.event.failed;
+    return mark.type === "tool.returned" || mark.type === "tool.rejected";
   }
 
-  #resultAt({ type, seq, key }: Mark): Result | undefined {
-    const { journal } = this.#record;
-    if (type === "tool.rejected" && journal.body<typeof type>(seq).error.code === REPEATED_CALL) {
-      const first = this.#bySeq.get(journal.detail<{ repeats: number }>(seq).repeats);
+  #resultAt(mark: Mark): Result | undefined {
+    if (mark.type === "tool.rejected" && mark.event.error.code === REPEATED_CALL) {
+      const first = this.#bySeq.get(mark.detail.repeats ?? 0);
       return first && { ...first, reused: true };
     }
-    if (type !== "tool.returned") return undefined;
-    const { server, tool, preview = "", error } = journal.body<typeof type>(seq);
+    if (mark.type !== "tool.returned") return undefined;
+    const { server, tool, preview = "", error } = mark.event;
     if (error && error.code !== ERROR_CODES.too_large) return undefined;
-    const call = () => journal.detail<Call>((this.#record.find(`${key} sent 0`) as Mark).seq);
+    const call = () => this.#record.get(intentOf(mark)).detail;
     return {
-      ...{ seq, server, tool, preview, call },
+      ...{ seq: mark.seq, server, tool, preview, call },
       suspect: looksLikeError(preview) && looksLikeError(without(preview, call().arguments)),
       reused: false,
-      value: () => journal.detail<{ value?: Json }>(seq).value ?? null,
-      reply: () => journal.detail<CallResult>(seq),
+      value: () => valueIn(mark.detail),
+      reply: () => mark.detail,
     };
   }
 }
@@ -138,11 +138,6 @@ export function mayWrite({ readOnly, name }: Call["tool"]): boolean {
   // `find_and_replace` begins like a read.
   if (words.includes(" and ")) return true;
   return !READING_VERB.test(words) && (!READING_WORD.test(words) || WRITING_VERB.test(words));
-}
-
-/** The turn that a key in the journal belongs to, or 0. */
-export function turnOf(key: string): number {
-  return Number(/^turn (\d+) /.exec(key)?.[1] ?? 0);
 }
 
 /** The same for two calls of one tool with the same arguments, in whatever order. */

@@ -1,9 +1,11 @@
-import { type Call, type CallResult, rejection } from "../../runs/call.ts";
+import { rejection } from "../../runs/call.ts";
 import type { Entry } from "../../runs/journal.ts";
+import type { ActionKey, Call, CallResult } from "../../runs/keys.ts";
 import { todayOf } from "../clock.ts";
 import type { AgentContext } from "../context.ts";
+import { turnOf } from "../keys.ts";
 import type { Invention } from "../prompts.ts";
-import { REPEATED_CALL, turnOf } from "./call-log.ts";
+import { REPEATED_CALL } from "./call-log.ts";
 import { dateInWords } from "./dates.ts";
 import { inventionIn } from "./invented.ts";
 import { Repeats } from "./repeats.ts";
@@ -16,7 +18,7 @@ const latest = new WeakMap<AgentContext, { turn: number; repeats: Repeats }>();
 /** What to record in place of sending a valid call, if it is a repeat or has a value that cannot be meant. */
 export async function checkCall(
   context: AgentContext,
-  key: string,
+  key: ActionKey,
   call: Omit<Call, "needsApproval">,
 ): Promise<Entry<CallResult> | undefined> {
   const { checks } = context.prompts;
@@ -61,7 +63,7 @@ export async function noteOnEmptyResults(
     const call = result.call();
     const invention = onlyReads(call) ? inventionIn(context, call) : undefined;
     if (invention?.kind !== "address") continue;
-    const finders = await context.effects.attempt.work(() => findersOf(context, "address"));
+    const finders = await context.effects.work(() => findersOf(context, "address"));
     if (finders) return checks.foundNothing(invention, finders);
   }
   return undefined;
@@ -82,7 +84,7 @@ export async function findersOf(
 function repeatsIn(context: AgentContext, turn: number): Repeats {
   const known = latest.get(context);
   if (known?.turn === turn) return known.repeats;
-  const repeats = new Repeats(context.effects.attempt, context.calls, turn);
+  const repeats = new Repeats(context.effects.record, context.calls, turn);
   latest.set(context, { turn, repeats });
   return repeats;
 }

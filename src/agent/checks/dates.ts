@@ -1,5 +1,5 @@
 import { isObject } from "../../loader/schema.ts";
-import type { Call } from "../../runs/call.ts";
+import type { Call } from "../../runs/keys.ts";
 
 const DAY_IN_WORDS =
   /^(?:today|tomorrow|yesterday|(?:(?:next|last|this) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:next|last|this) (?:week|month|year))\b/i;

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { BatonError } from "../../api/errors.ts";
 import { clipMiddle } from "../../api/text.ts";
+import type { Key } from "../../runs/keys.ts";
 import type { AgentContext } from "../context.ts";
-import type { Decision, Unusable } from "../decide.ts";
-import { actionOf, sleeps } from "./repeats.ts";
+import { type Decision, turnKey, type Unusable } from "../keys.ts";
+import { actionIn, actionOf, sleeps } from "./repeats.ts";
 
 /** How often a step may be taken again with the same outcome. The model is warned each time. */
 const REPEATS = 2;
@@ -34,9 +35,9 @@ export class Progress {
   /** Throws `stuck` in place of a step that has changed the same things twice already. */
   permit(turn: number, decision: Decision): void {
     const { effects, reruns } = this.#context;
-    const { attempt } = effects;
-    if (reruns.of(turn - 1) === 0 || !this.#isLatest(`turn ${turn}`)) return;
-    if (actionOf(decision) !== actionOf(attempt.recorded<Decision>(`turn ${turn - 1}`))) return;
+
+    if (reruns.of(turn - 1) === 0 || !this.#isLatest(turnKey(turn))) return;
+    if (actionOf(decision) !== actionIn(effects.record, turn - 1)) return;
     throw this.#rerun("made the same changes twice, and was about to make them again");
   }
 
@@ -44,7 +45,7 @@ export class Progress {
   note(turn: number, decision: Decision, outcome: { output: string; failed: boolean }): void {
     const { prompts, calls, reruns, effects } = this.#context;
     this.#noteReply(turn, decision);
-    if (reruns.of(turn) > 1 && !effects.attempt.record.find(`turn ${turn + 1}`)) {
+    if (reruns.of(turn) > 1 && !effects.record.find(turnKey(turn + 1))) {
       throw this.#rerun("made the same changes three times");
     }
     if (!prompts.checks) return;
@@ -78,8 +79,8 @@ export class Progress {
   }
 
   /** A replay must not stop at a point that its run got past, under an older Baton. */
-  #isLatest(key: string): boolean {
-    return this.#context.effects.attempt.record.marks.findLast((mark) => mark.key)?.key === key;
+  #isLatest(key: Key): boolean {
+    return this.#context.effects.record.marks.findLast((mark) => mark.key)?.key === key;
   }
 
   #rerun(cause: string): BatonError {

@@ -1,6 +1,6 @@
-import type { Attempt } from "../../runs/attempt.ts";
-import type { Call } from "../../runs/call.ts";
-import type { Decision } from "../decide.ts";
+import type { Call } from "../../runs/keys.ts";
+import type { RunView } from "../../runs/run-record.ts";
+import { type Decision, turnKey } from "../keys.ts";
 import { type CallLog, identityOf, mayWrite, type Result } from "./call-log.ts";
 
 interface Earlier {
@@ -18,8 +18,8 @@ export class Repeats {
   readonly #log: CallLog;
   readonly #earlier: Map<string, Earlier[]>;
 
-  constructor(attempt: Attempt, log: CallLog, turn: number) {
-    const action = (at: number) => actionOf(attempt.recorded<Decision>(`turn ${at}`));
+  constructor(record: RunView, log: CallLog, turn: number) {
+    const action = (at: number) => actionIn(record, at);
     const own = action(turn);
     const polls = !!own && sleeps(own);
     // After a crash or a wait, this turn has had some of its results already.
@@ -60,6 +60,9 @@ function isCopied(action: string | undefined, earlier: string | undefined): bool
 
 /** A cell that sleeps is waiting for something to change. */
 export const sleeps = (action: string): boolean => action.includes("sleep(");
+
+export const actionIn = (record: RunView, turn: number) =>
+  actionOf(record.find(turnKey(turn))?.detail);
 
 /** What a turn does, without its comments, blank lines and call ids. */
 export function actionOf(decision: Decision | undefined): string | undefined {

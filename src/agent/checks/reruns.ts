@@ -1,24 +1,24 @@
-import type { Attempt } from "../../runs/attempt.ts";
-import type { Call } from "../../runs/call.ts";
 import { changeAt } from "../../runs/changes.ts";
 import type { Mark } from "../../runs/journal.ts";
-import type { Decision } from "../decide.ts";
-import { identityOf, mayWrite, turnOf } from "./call-log.ts";
-import { actionOf } from "./repeats.ts";
+import { callBegunBy } from "../../runs/keys.ts";
+import type { RunView } from "../../runs/run-record.ts";
+import { turnOf } from "../keys.ts";
+import { identityOf, mayWrite } from "./call-log.ts";
+import { actionIn } from "./repeats.ts";
 
 /** Code with these can give the same charge a new key or time whenever it runs. */
 const FRESH_VALUES = /uuid\d\(|\b(?:random|secrets)\.|\b(?:now|utcnow|time|time_ns)\(\)/;
 
 /** Notices, at every prompt version, a turn whose changes are all that an earlier turn changed. */
 export class Reruns {
-  readonly #attempt: Attempt;
+  readonly #record: RunView;
   readonly #turns = [0];
   /** How often each set of changes has been made, since the last set that was new. */
   readonly #times = new Map<string, number>();
   #read = 0;
 
-  constructor(attempt: Attempt) {
-    this.#attempt = attempt;
+  constructor(record: RunView) {
+    this.#record = record;
   }
 
   /** How often the changes of a turn whose calls have ended were made before, with nothing new between. */
@@ -39,13 +39,13 @@ export class Reruns {
 
   /** The same text for two turns that did the same. Undefined if a turn is safe to repeat. */
   #changesOf(turn: number): string | undefined {
-    const { record } = this.#attempt;
-    const action = actionOf(this.#attempt.recorded<Decision>(`turn ${turn}`)) ?? "";
+    const record = this.#record;
+    const action = actionIn(record, turn) ?? "";
     const isFresh = FRESH_VALUES.test(action);
     const changes: string[] = [];
     const reads: string[] = [];
     for (const mark of this.#sentIn(turn)) {
-      const { tool, arguments: values } = record.journal.detail<Call>(mark.seq);
+      const { tool, arguments: values } = mark.detail;
       if (!mayWrite(tool)) reads.push(isFresh ? this.#resultOf(mark) : "");
       else if (!tool.repeatable && changeAt(record, mark)) {
         changes.push(identityOf(tool.server, tool.name, isFresh ? {} : values));
@@ -57,17 +57,17 @@ export class Reruns {
     return identityOf("", "", { changes: changes.sort(), basis });
   }
 
-  #resultOf({ key }: Mark): string {
-    const { record } = this.#attempt;
-    const end = record.find(String(key).replace(/ sent 0$/, ""));
-    return (end && record.journal.body<"tool.returned">(end.seq).preview) ?? "";
+  #resultOf(sent: Mark): string {
+    const key = callBegunBy(sent);
+    const end = key && this.#record.find(key)?.event;
+    return (end?.type === "tool.returned" && end.preview) || "";
   }
 
   /** Turns are asked for in order. */
-  *#sentIn(turn: number): Generator<Mark> {
-    const { marks } = this.#attempt.record;
+  *#sentIn(turn: number): Generator<Mark<"tool.called">> {
+    const { marks } = this.#record;
     for (let mark = marks[this.#read]; mark; mark = marks[++this.#read]) {
-      if (turnOf(`${mark.key} `) > turn) return;
+      if (turnOf(mark.key) > turn) return;
       if (mark.type === "tool.called") yield mark;
     }
   }

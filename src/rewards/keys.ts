@@ -1,0 +1,14 @@
+import { keyOf } from "../runs/keys.ts";
+// The keys of the model calls that grade and draft. They are a stored format.
+
+/** What was read in a reply that should be JSON, or what is wrong with it. */
+export type JsonReading<Value> = { value: Value } | { fault: string; text: string };
+
+/** `part` is the position of a batch's first criterion, or "overall" without a rubric. */
+export const judging = (round: number, part: number | "overall") =>
+  `judge ${round}, ${part === "overall" ? part : `from ${part}`}` as const;
+
+export type JsonPurpose = ReturnType<typeof judging> | "rubric" | "tasks";
+
+export const jsonKey = <Value>(purpose: JsonPurpose, repairs: number) =>
+  keyOf<JsonReading<Value>>(`${purpose}, try ${repairs}`);
