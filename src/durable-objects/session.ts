@@ -182,7 +182,7 @@ export class Session extends DurableObject<Env> {
     if (repeat) return repeat.id;
     if (submission.job?.kind === "grader") this.#existing.store.ended(submission.job.run);
     const open = store?.runs.open() ?? [];
-    checkRoom(open, request);
+    checkRoom(open, submission);
     const world = worldOf(address, this.env, this.ctx.storage);
     const admission = await admit(world, submission, open.length === 0);
     if (!store) this.#create(address, world);

@@ -1,8 +1,10 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import { isBuiltIn } from "../api/agents.ts";
+import { BatonError } from "../api/errors.ts";
 import type { Event, ModelDelta } from "../api/events.ts";
 import { parseExact } from "../api/exact-json.ts";
-import type { Reward } from "../api/grades.ts";
-import type { Run } from "../api/runs.ts";
+import { Reward } from "../api/grades.ts";
+import type { Run, RunRequest } from "../api/runs.ts";
 import type { Wait } from "../api/waits.ts";
 import type { Answerer } from "../runs/answers.ts";
 import { frame } from "../runs/feed.ts";
@@ -56,7 +58,7 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
   "setup.called": whole,
   "setup.returned": whole,
   "verify.called": whole,
-  "verify.returned": whole,
+  "verify.returned": ({ error: _, ...event }) => event,
   "wait.started": (event) => ({ ...event, wait: waitView(event.wait) }),
   "wait.ended": ({ by: _, ...event }) => event,
   "child.started": whole,
@@ -76,24 +78,65 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
 
 const isToken = ({ role }: Caller) => role === "session";
 
-export function eventFor(caller: Caller, event: Live): Live {
-  return isToken(caller) ? (EVENT_VIEWS[event.type] as typeof whole)(event) : event;
+/** Any other field is for keys. A setup or a grade can call any tool unasked, and `now` sets clocks. */
+const TOKEN_FIELDS: string[] = [
+  "agent",
+  "input",
+  "background",
+  "if_busy",
+  "workers",
+  "limits",
+  "read_only",
+] satisfies (keyof RunRequest)[];
+
+export function checkMayStart(caller: Caller, request: RunRequest): void {
+  checkAgent(caller, request.agent);
+  const closed = Object.keys(request).filter((field) => !TOKEN_FIELDS.includes(field));
+  if (isToken(caller) && closed.length > 0) {
+    throw new BatonError(
+      "forbidden",
+      `A session token may not set ${closed.join(", ")}. Use a key.`,
+    );
+  }
 }
 
+/** A token that is held to an agent starts and ends no other's runs. */
+export function checkAgent({ agent }: Caller, other: string): void {
+  if (agent === undefined || agent === other) return;
+  throw new BatonError("forbidden", `This token may run only the agent "${agent}".`);
+}
+
+/** Finds a run of the session that the events are from. */
+type RunLookup = (id: string) => Promise<Run>;
+
+export async function eventFor(caller: Caller, event: Live, runOf: RunLookup): Promise<Live> {
+  if (!isToken(caller)) return event;
+  const view = (EVENT_VIEWS[event.type] as typeof whole)(event);
+  // Only an output that looks like a reward can be a grading's, so others cost no lookup.
+  if (view.type !== "run.completed" || !Reward.safeParse(view.output).success) return view;
+  return { ...view, output: runFor(caller, await runOf(view.run)).output };
+}
+
+/** The output of a later grading is a whole reward. */
 export function runFor(caller: Caller, run: Run): Run {
   if (!isToken(caller)) return run;
   const reward = run.reward && rewardView(run.reward);
-  return { ...run, waiting_for: run.waiting_for.map(waitView), reward };
+  const output = isBuiltIn(run.agent) ? null : run.output;
+  return { ...run, output, waiting_for: run.waiting_for.map(waitView), reward };
 }
 
-export function streamFor(caller: Caller, events: ReadableStream<Uint8Array>): ReadableStream {
+export function streamFor(
+  caller: Caller,
+  events: ReadableStream<Uint8Array>,
+  runOf: RunLookup,
+): ReadableStream {
   if (!isToken(caller)) return events;
   let send: (text: string) => void;
   const views = new TransformStream<{ data: string }, string>({
     start(controller) {
       send = (text) => controller.enqueue(text);
     },
-    transform: ({ data }) => send(frame(eventFor(caller, parseExact(data)))),
+    transform: async ({ data }) => send(frame(await eventFor(caller, parseExact(data), runOf))),
   });
   return events
     .pipeThrough(new TextDecoderStream())

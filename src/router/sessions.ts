@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import { UndeliveredCallback } from "../api/callbacks.ts";
-import { BatonError } from "../api/errors.ts";
 import { ModelDelta } from "../api/events.ts";
 import { Event, pageOf } from "../api/replies.ts";
 import { Run, RunRequest, SessionState, Variable } from "../api/runs.ts";
@@ -11,7 +10,7 @@ import { withRetries } from "../durable-objects/retries.ts";
 import type { Delivery, RunReply, Session } from "../durable-objects/session.ts";
 import { newRunId } from "../runs/admit.ts";
 import { checkUrl } from "../tenants/outbound.ts";
-import { answererOf, eventFor, runFor, streamFor } from "./audience.ts";
+import { answererOf, checkAgent, checkMayStart, eventFor, runFor, streamFor } from "./audience.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
 import { readParam, validate } from "./validation.ts";
@@ -22,9 +21,6 @@ export const SeqPage = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(1000),
 });
 export const IdempotencyKey = z.string().min(1).max(255).optional();
-
-/** A setup or a grade can call any of the tenant's tools with no approval, and `now` sets clocks. */
-const KEY_ONLY_FIELDS = ["policy", "callback", "grade", "setup", "now"] as const;
 
 export const IDEMPOTENT = { "Idempotency-Key": IdempotencyKey };
 const RESUMABLE = { "Last-Event-ID": Seq.optional() };
@@ -50,9 +46,15 @@ export const sessionRoutes = [
       replies: RUN_REPLIES,
     },
     async (context, { session, body: request }) => {
-      checkCallerMay(context, request);
+      checkMayStart(context.var.caller, request);
+      if (request.callback) checkUrl(request.callback.url, { local: isLocal(context.env) });
       const address = { tenant: context.var.caller.tenant, session };
-      const submission = { id: newRunId(), request, idempotency: idempotencyOf(context, request) };
+      const submission = {
+        id: newRunId(),
+        request,
+        idempotency: idempotencyOf(context, request),
+        heldToAgent: context.var.caller.agent !== undefined,
+      };
       const delivery = deliveryOf(context, request.background);
       const reply = await ask(context, (object) => object.startRun(address, submission, delivery));
       return runReply(context, reply);
@@ -96,8 +98,11 @@ export const sessionRoutes = [
   route(
     "POST /sessions/{session}/runs/{run}/cancel",
     { id: "cancelRun", summary: "Cancel a run", replies: { 200: Run } },
-    async (context, { run }) =>
-      runFor(context.var.caller, await ask(context, (session) => session.cancelRun(run))),
+    async (context, { run }) => {
+      const { caller } = context.var;
+      if (caller.agent !== undefined) checkAgent(caller, (await runsOf(context)(run)).agent);
+      return runFor(caller, await ask(context, (session) => session.cancelRun(run)));
+    },
   ),
   route(
     "GET /sessions/{session}/runs/{run}/callbacks",
@@ -123,7 +128,8 @@ export const sessionRoutes = [
     async (context, { query: { after, limit } }) => {
       if (!wantsEvents(context)) {
         const { data, next } = await ask(context, (session) => session.listEvents(after, limit));
-        return { data: data.map((event) => eventFor(context.var.caller, event)), next };
+        const views = data.map((event) => eventFor(context.var.caller, event, runsOf(context)));
+        return { data: await Promise.all(views), next };
       }
       const from = lastEventId(context) ?? after;
       return eventStream(context, await ask(context, (session) => session.followEvents(from)));
@@ -147,25 +153,17 @@ export const sessionRoutes = [
 export function ask<Result>(
   context: AppContext,
   call: (session: Session) => Result,
+  name = readParam(context, "session"),
 ): Promise<Awaited<Result>> {
-  const name = readParam(context, "session");
   return withRetries(() =>
     call(sessionObject(context.env, context.var.caller.tenant, name) as unknown as Session),
   );
 }
 
-function checkCallerMay(context: AppContext, request: RunRequest): void {
-  const { role, agent } = context.var.caller;
-  if (agent !== undefined && request.agent !== agent) {
-    throw new BatonError("forbidden", `This token may run only the agent "${agent}".`);
-  }
-  if (role === "session" && KEY_ONLY_FIELDS.some((field) => request[field] !== undefined)) {
-    throw new BatonError(
-      "forbidden",
-      `A session token may set none of ${KEY_ONLY_FIELDS.join(", ")}. Use a key.`,
-    );
-  }
-  if (request.callback) checkUrl(request.callback.url, { local: isLocal(context.env) });
+/** A stream outlives its route, and with it the parameters of the path. */
+function runsOf(context: AppContext) {
+  const name = readParam(context, "session");
+  return (run: string) => ask(context, (session) => session.getRun(run), name);
 }
 
 export function idempotencyOf(context: AppContext, request: object) {
@@ -204,5 +202,5 @@ function eventStream(context: AppContext, stream: ReadableStream<Uint8Array>): R
     // Compression would hold events back until it had a block's worth.
     "content-encoding": "identity",
   };
-  return new Response(streamFor(context.var.caller, stream), { headers });
+  return new Response(streamFor(context.var.caller, stream, runsOf(context)), { headers });
 }

@@ -14,6 +14,8 @@ export interface Submission {
   request: RunRequest;
   idempotency?: NewRun["idempotency"];
   parent?: Parent;
+  /** Its sender may end no run of another agent. */
+  heldToAgent?: boolean;
   job?: Job;
 }
 
@@ -34,7 +36,12 @@ export function repeatOf(store: SessionStore, { id, idempotency }: Submission): 
 }
 
 /** Refuses a run that the session has no room for, before its tenant counts it. */
-export function checkRoom(open: RunRow[], { if_busy }: RunRequest): void {
+export function checkRoom(open: RunRow[], { request, heldToAgent }: Submission): void {
+  const { if_busy, agent } = request;
+  if (heldToAgent && if_busy === "interrupt" && open.some((run) => run.agent !== agent)) {
+    const fix = 'Set if_busy to "queue"';
+    throw new BatonError("forbidden", `This token may not interrupt another agent's run. ${fix}.`);
+  }
   if (open[0] && if_busy === "reject") {
     const fix = 'Wait for it, cancel it, or set if_busy to "queue"';
     throw new BatonError("conflict", `The session is busy with ${open[0].id}. ${fix}.`);

@@ -130,3 +130,36 @@ test("a token's stream gets nothing once the token has expired", async () => {
   }
   expect(inputs).toEqual(["Do the task."]);
 });
+
+test("a token does not read a later grading's reasons", async () => {
+  const { tenant, session, holderOf } = await setUp({ script: ["It is 41."] });
+  const run = await session.run();
+  const grade = { score: 0, reason: SECRET };
+  await ok(tenant.post(`${session.path}/runs/${run.id}/grade`, { grade }));
+  const all = await session.events();
+  expect(JSON.stringify(all.at(-1).output)).toContain(SECRET);
+  const holder = await holderOf();
+  const seen = [
+    await holder.events(),
+    await holder.get(run),
+    await holder.get({ id: all.at(-1).run }),
+  ];
+  for await (const event of eventsOf(await holder.stream("/events"))) {
+    seen.push(event);
+    if (event.seq === all.at(-1).seq) break;
+  }
+  expect(JSON.stringify(seen)).not.toContain(SECRET);
+});
+
+test("a token for one agent neither cancels nor interrupts another's run", async () => {
+  const { tenant, session, holderOf } = await setUp({ script: [] });
+  await ok(tenant.put("/v1/agents/other", { kind: "tools", model: "model" }));
+  const run = await session.run("Go.", { policy: "external" });
+  const { token } = await ok(tenant.post(`${session.path}/tokens`, { agent: "other" }));
+  const stranger = baton.client(token);
+  expect((await stranger.post(`${session.path}/runs/${run.id}/cancel`)).status).toBe(403);
+  const interruption = { agent: "other", input: "Stop.", if_busy: "interrupt" };
+  expect((await stranger.post(`${session.path}/runs`, interruption)).status).toBe(403);
+  expect((await session.get(run)).status).toBe("waiting");
+  expect((await (await holderOf({ agent: "agent" })).cancel(run)).status).toBe("cancelled");
+});
