@@ -27,7 +27,7 @@ export async function fitRequest(
 ): Promise<{ request: ChatRequest; tokens: number }> {
   const { effects, agent, provenWindow } = context;
   const endpoint = policyEndpoint(context);
-  const maxTokens = Math.min(outputCap(endpoint), Math.ceil(provenWindow / 4));
+  const maxTokens = Math.min(outputCap(endpoint), Math.ceil(provenWindow.tokens / 4));
   const build = async () => {
     const functions = await offeredFunctions(context);
     const functionTokens = functions ? estimateTokens(JSON.stringify(functions)) : 0;
@@ -39,7 +39,7 @@ export async function fitRequest(
     };
   };
   const whole = await build();
-  const window = Math.min(endpoint.context_tokens, provenWindow);
+  const window = Math.min(endpoint.context_tokens, provenWindow.tokens);
   if (whole.tokens <= window || effects.settings.policy === "external") return whole;
   const lasting = agent.loading === "eager" ? whole.functionTokens : 0;
   const cannotFit = ({ request }: typeof whole) =>

@@ -22,7 +22,7 @@ export interface AgentContext {
   calls: CallLog;
   reruns: Reruns;
   /** Infinite until the endpoint refuses a request that `context_tokens` says should fit. */
-  provenWindow: number;
+  provenWindow: { tokens: number };
 }
 
 export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
@@ -34,7 +34,7 @@ export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
       (await effects.loader(agent.servers ?? null, agent.calling)).forTask(effects.input),
     calls: new CallLog(effects.record),
     reruns: new Reruns(effects.record),
-    provenWindow: Infinity,
+    provenWindow: { tokens: Infinity },
   };
 }
 

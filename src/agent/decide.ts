@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { BatonError, isBatonError } from "../api/errors.ts";
 import { fold } from "../loader/directory.ts";
 import type { ToolName } from "../loader/loader.ts";
 import type { AssistantMessage, Reply } from "../models/chat.ts";
+import { COMPACTING, untilItFits } from "../models/overflow.ts";
 import type { Meaning } from "../runs/ask.ts";
 import type { Recorded } from "../runs/journal.ts";
 import { fitRequest } from "./compaction.ts";
@@ -13,45 +13,26 @@ import { hasRunOn, type Reading, read } from "./reading/read.ts";
 import type { Listener } from "./reading/steps.ts";
 import { WORDING } from "./reading/wording.ts";
 
-const MAX_OVERFLOWS = 5;
-/** How much smaller the next try is, after an endpoint has said that a request did not fit. */
-const SHRINK = 0.7;
-
 /** Asks the policy for its next move. */
 export async function decide(context: AgentContext, turn: number): Promise<Decision> {
   const key = turnKey(turn);
   return (await context.effects.compositeStep(key, () => askPolicy(context, turn))).detail;
 }
 
-async function askPolicy(context: AgentContext, turn: number): Promise<Recorded<Decision>> {
-  const { effects } = context;
-
-  for (let overflows = 0; ; overflows++) {
-    const lastTry = overflows === MAX_OVERFLOWS;
+function askPolicy(context: AgentContext, turn: number): Promise<Recorded<Decision>> {
+  const { effects, provenWindow } = context;
+  return untilItFits(COMPACTING, provenWindow, async (lastTry) => {
     const { request, tokens } = await effects.work(() => fitRequest(context, turn, lastTry));
     const listener = listenerOf(context, turn);
-    try {
-      return await effects.ask(turnKey(turn), {
+    const send = () =>
+      effects.ask(turnKey(turn), {
         model: "policy",
         place: { turn },
         request: () => ({ ...request, endsEarly: (reply) => hasRunOn(reply, listener) }),
         interpret: async (reply) => meaningOf(context, turn, reply, await read(reply, listener)),
       });
-    } catch (error) {
-      if (!isBatonError(error, "context_overflow")) throw error;
-      if (lastTry) throw stillTooLong(error);
-      context.provenWindow = Math.floor(SHRINK * Math.min(tokens, context.provenWindow));
-    }
-  }
-}
-
-function stillTooLong(cause: BatonError): BatonError {
-  const fix =
-    "Shorten the input or the instructions, load tools on demand, or use a larger context";
-  return new BatonError(
-    "context_overflow",
-    `Even compacted, the prompt does not fit. ${fix}. ${cause.message}`,
-  );
+    return { tokens, send };
+  });
 }
 
 function listenerOf(context: AgentContext, turn: number): Listener {

@@ -1,10 +1,10 @@
 import { type BatonError, isBatonError } from "../api/errors.ts";
+import { CLIPPING, roomAfterOverflow } from "../models/overflow.ts";
 import type { ConductorContext } from "./context.ts";
 import type { Assignment, FailedTry } from "./keys.ts";
 import { type Worker, workerIn } from "./pool.ts";
 
 const MAX_WORKERS_TRIED = 3;
-const MAX_SHRINKS = 3;
 /** With less than this left to clip, a prompt's length is not what is wrong. */
 const SMALLEST_ROOM = 128;
 
@@ -20,9 +20,9 @@ export function nextAssignment(
   latest: FailedTry,
 ): Assignment | null {
   const { worker, error, tokens } = latest;
-  const room = Math.floor(tokens / 2);
   const shrinks = before.filter((failed) => failed.worker === worker).length;
-  const mayShrink = !latest.acted && shrinks < MAX_SHRINKS && room >= SMALLEST_ROOM;
+  const room = roomAfterOverflow(CLIPPING, tokens, shrinks) ?? 0;
+  const mayShrink = !latest.acted && room >= SMALLEST_ROOM;
   if (error.code === "context_overflow" && mayShrink) return { worker, room };
 
   const tries = [...before, latest];

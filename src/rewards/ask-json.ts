@@ -1,8 +1,9 @@
 import * as z from "zod";
-import { BatonError, isBatonError } from "../api/errors.ts";
+import { BatonError } from "../api/errors.ts";
 import { nestsDeeperThan } from "../api/json.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { Message, Reply } from "../models/chat.ts";
+import { CLIPPING, untilItFits } from "../models/overflow.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
 import type { Effects } from "../runs/effects.ts";
 import { endpointOf } from "../runs/run-store.ts";
@@ -10,7 +11,6 @@ import { type JsonPurpose, type JsonReading, jsonKey } from "./keys.ts";
 import { repairPrompt } from "./prompts.ts";
 
 const MAX_REPAIRS = 2;
-const MAX_OVERFLOWS = 3;
 /** Where the JSON of a reply may begin, after words that hold a brace. */
 const MAX_STARTS = 8;
 
@@ -30,34 +30,34 @@ export async function askJson<Value>(
   { endpoint, judging, messages, grammar, schema }: JsonRequest<Value>,
 ): Promise<Value> {
   const config = endpointOf(effects.settings, endpoint);
-  let room = Math.max(config.context_tokens - outputCap(config), config.context_tokens / 4);
+  const room = {
+    tokens: Math.max(config.context_tokens - outputCap(config), config.context_tokens / 4),
+  };
   let repair: Message[] = [];
-  for (let repairs = 0, overflows = 0; ; ) {
-    const reading = await effects
-      .ask(jsonKey<Value>(purpose, repairs), {
+  for (let repairs = 0; ; ) {
+    const send = () =>
+      effects.ask(jsonKey<Value>(purpose, repairs), {
         model: { endpoint },
         place: {},
         judging,
         earlier: repairs,
         request: () => ({
-          messages: [...messages(room - estimateTokens(repair)), ...repair],
+          messages: [...messages(room.tokens - estimateTokens(repair)), ...repair],
           grammar,
         }),
         interpret: (reply) => ({ decision: read(reply, schema) }),
-      })
-      .then(({ detail }) => detail)
-      .catch((error) => {
-        if (!isBatonError(error, "context_overflow") || overflows++ === MAX_OVERFLOWS) throw error;
-        room /= 2;
       });
-    if (!reading) continue;
+    const { detail: reading } = await untilItFits(CLIPPING, room, async () => ({ ...room, send }));
     if ("value" in reading) return reading.value;
     if (repairs++ === MAX_REPAIRS) {
       const message = `The endpoint "${endpoint}" gave no usable reply in ${repairs} tries. Use a stronger model, or set its constrained_decoding. The last fault: ${reading.fault}`;
       throw new BatonError("endpoint_rejected", message);
     }
     repair = [
-      { role: "assistant", content: clipMiddle(reading.text, Math.floor(room / 4)) || "(nothing)" },
+      {
+        role: "assistant",
+        content: clipMiddle(reading.text, Math.floor(room.tokens / 4)) || "(nothing)",
+      },
       { role: "user", content: repairPrompt(reading.fault) },
     ];
   }
