@@ -39,7 +39,11 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
   });
   switch (section) {
     case "endpoints":
-      return { ...current, api_key: current.has_api_key || undefined };
+      return {
+        ...current,
+        api_key: current.has_api_key || undefined,
+        headers: current.header_names,
+      };
     case "servers":
       return {
         ...current,

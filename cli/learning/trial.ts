@@ -88,5 +88,7 @@ async function measure(
 
 function without(usage: Usage, part: Usage): Usage {
   const names = Object.keys(usage) as (keyof Usage)[];
-  return Object.fromEntries(names.map((name) => [name, usage[name] - part[name]])) as Usage;
+  return Object.fromEntries(
+    names.map((name) => [name, (usage[name] ?? 0) - (part[name] ?? 0)]),
+  ) as Usage;
 }

@@ -50,7 +50,13 @@ async function ownEndpoint(baton: Baton, name: string): Promise<Endpoint | undef
   return found && !found.shared ? found : undefined;
 }
 
-function settingsOf({ name: _name, shared: _shared, has_api_key: _key, ...settings }: Endpoint) {
+function settingsOf({
+  name: _name,
+  shared: _shared,
+  has_api_key: _key,
+  header_names: _headers,
+  ...settings
+}: Endpoint) {
   return settings;
 }
 

@@ -5,6 +5,7 @@ import { program } from "../../cli/program.ts";
 import { agentFields } from "../../src/api/agent-fields.ts";
 import { ToolAgentConfig } from "../../src/api/agents.ts";
 import { ConductorConfig } from "../../src/api/conductors.ts";
+import { EndpointConfig } from "../../src/api/endpoints.ts";
 import { ERRORS } from "../../src/api/errors.ts";
 import { EventBody, ModelDelta } from "../../src/api/events.ts";
 import { HookConfig } from "../../src/api/hooks.ts";
@@ -20,6 +21,9 @@ const BOUNDS = "`≤` gives the most characters, items or value that Baton accep
 const settings = () => [
   "# Settings",
   `The fields of each entry in [\`baton.jsonc\`](../configuration.md), which are also the body of its \`PUT\`. ${BOUNDS}`,
+  "## Endpoints",
+  "See [Use your own model](../models.md).",
+  fieldTable(EndpointConfig),
   "## Search",
   "See [Tool search](../search.md).",
   fieldTable(SearchConfig),

@@ -1,7 +1,8 @@
 import type { EndpointConfig } from "./endpoints.ts";
 
-type Address = Pick<EndpointConfig, "base_url" | "api_key">;
+type Address = Pick<EndpointConfig, "base_url" | "api_key" | "headers">;
 
+/** Where to post to a Chat Completions endpoint. */
 export function addressOf(endpoint: Address): { url: string; headers: Record<string, string> } {
   const url = new URL(endpoint.base_url);
   const headers: Record<string, string> = {
@@ -10,13 +11,15 @@ export function addressOf(endpoint: Address): { url: string; headers: Record<str
   };
   const key = endpoint.api_key?.trim();
   if (key) headers.authorization = `Bearer ${key}`;
+  for (const [name, value] of Object.entries(endpoint.headers ?? {}))
+    headers[name.toLowerCase()] = value;
   const base = url.pathname.replace(/(\/chat\/completions)?\/?$/, "");
   return { url: `${url.origin}${base}/chat/completions${url.search}`, headers };
 }
 
 /** What an error from the endpoint must not repeat. */
-export function secretsOf(endpoint: Address): string[] {
-  const { searchParams } = new URL(endpoint.base_url);
-  const credential = addressOf(endpoint).headers.authorization?.replace(/^\w+ /, "") ?? "";
-  return [credential, ...searchParams.values()];
+export function secretsOf({ base_url, api_key = "", headers = {} }: Address): string[] {
+  const values = [api_key.trim(), ...Object.values(headers)];
+  const withoutScheme = values.map((value) => value.replace(/^\w+ /, ""));
+  return [...withoutScheme, ...new URL(base_url).searchParams.values()];
 }

@@ -9,7 +9,7 @@ import { Json, JsonObject, type Page } from "./json.ts";
 import { SkippedTool } from "./servers.ts";
 import type * as tenants from "./tenants.ts";
 import { NewKey, UsageRow } from "./tenants.ts";
-import { Usage } from "./usage.ts";
+import { Totals } from "./usage.ts";
 
 // The shapes of replies, which nothing parses and the reference shows.
 
@@ -54,7 +54,7 @@ export const IssuedKey = KeySummary.extend({ key });
 export const CreatedTenant = Tenant.extend({ key });
 
 export const UsagePage = pageOf(UsageRow).extend({
-  total: Usage,
+  total: Totals,
   limits: TenantSettings.shape.limits,
 });
 
@@ -87,12 +87,13 @@ export const Agent = tiedTo<StoredAgent & { shared: boolean }>()(
   ]),
 );
 
-const { api_key: _key, base_url, ...endpoint } = EndpointConfig.shape;
+const { api_key: _key, headers: _headers, base_url, ...endpoint } = EndpointConfig.shape;
 export const Endpoint = z.object({
   ...saved,
   ...endpoint,
   base_url: base_url.optional(),
   has_api_key: z.boolean().optional(),
+  header_names: z.array(z.string()).optional(),
 });
 
 export const Authorization = z.object({

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Name } from "./names.ts";
-import { Usage } from "./usage.ts";
+import { Totals } from "./usage.ts";
 
 export const TenantLimits = z.strictObject({
   tokens_per_month: z
@@ -101,7 +101,7 @@ export const UsageQuery = z.object({
 });
 export type UsageQuery = z.infer<typeof UsageQuery>;
 
-export const UsageRow = Usage.extend({
+export const UsageRow = Totals.extend({
   day: Day,
   agent: z.string(),
   /** Null in the row that counts an agent's tool calls. */

@@ -8,6 +8,7 @@ import type { Budget } from "../tenants/budget.ts";
 import { type Entry, SEARCH } from "../tenants/config-entries.ts";
 import { type ConfigStore, unknownName } from "../tenants/config-store.ts";
 import { digest } from "../tenants/credentials.ts";
+import { openEndpoint } from "../tenants/endpoints.ts";
 import type { Ledger } from "../tenants/ledger.ts";
 import { logFault } from "../tenants/log.ts";
 import { readState, writeState } from "../tenants/state.ts";
@@ -185,7 +186,7 @@ export class Embeddings {
     const reserved = priced(estimateEmbedding(texts));
     this.#inFlight.add(reserved);
     try {
-      const endpoint = { ...value, api_key: value.api_key && (await vault.open(value.api_key)) };
+      const endpoint = await openEndpoint(vault, value);
       const timeoutMs = Math.min(waitMs, value.timeout_seconds * 1000);
       return (await embed(endpoint, texts, { fetch, timeoutMs, count })).map(quantize);
     } finally {

@@ -1,14 +1,12 @@
-import { createParser } from "eventsource-parser";
-import { readPieces, readStart } from "../api/bodies.ts";
-import { addressOf } from "../api/endpoint-address.ts";
-import { isBatonError } from "../api/errors.ts";
-import type { ChatOptions, Endpoint } from "./chat.ts";
-import { type Draft, REPLY_CHARACTERS, tooLarge } from "./draft.ts";
-import { Failure, httpFailure, streamFailure } from "./failures.ts";
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { readStart } from "../api/bodies.ts";
+import type { ChatRequest, Endpoint, Model } from "./chat.ts";
+import { Draft, REPLY_CHARACTERS, tooLarge } from "./draft.ts";
+import { Failure, failureOf, httpFailure } from "./failures.ts";
 
 const ERROR_BYTES = 64_000;
 /** Room for a reply at its limit, escaped as JSON. */
-const EVENT_CHARACTERS = 4 * REPLY_CHARACTERS;
+export const EVENT_CHARACTERS = 4 * REPLY_CHARACTERS;
 /** An endpoint that sends keep-alives for ever is given up after this long. */
 const ATTEMPT_MS = 60 * 60_000;
 /** Once a reply has finished, how long its usage may take to follow. */
@@ -16,134 +14,130 @@ const USAGE_MS = 5000;
 /** A stream read to its end leaves its connection open for the next request. */
 const END_MS = 50;
 
-/** `taken`: the endpoint has the request and has not refused it, so it may be working on it. */
-export interface Wire {
-  taken: boolean;
+/** How to talk to one kind of endpoint. It is made anew for each reply. */
+export interface Protocol extends Pick<Model, "adapt"> {
+  /** Posts the request on the connection, and writes the reply into the draft as it arrives. */
+  exchange(request: ChatRequest, connection: Connection, draft: Draft): Promise<void>;
 }
 
-/** Sends one request and reads its reply into the draft. Throws a Failure, unless aborted. */
-export async function attempt(
-  endpoint: Endpoint,
-  body: string,
-  draft: Draft,
-  { fetch, signal }: ChatOptions,
-  wire: Wire,
-): Promise<void> {
-  const { url, headers } = addressOf(endpoint);
-  const watch = new SilenceWatch(endpoint.timeout_seconds * 1000);
-  try {
-    const either = AbortSignal.any([signal, watch.signal]);
-    const clock = {
-      pause() {
-        wire.taken = false;
-        watch.pause();
-      },
-      resume() {
-        wire.taken = true;
-        watch.resume();
-      },
-    };
-    const request = { method: "POST", headers, body, signal: either, clock };
-    wire.taken = true;
-    const response = await fetch(url, request);
-    wire.taken = response.ok;
-    if (!response.ok) throw httpFailure(response, (await readStart(response, ERROR_BYTES)).text);
-    await readReply(response, draft, watch);
-  } catch (error) {
-    signal.throwIfAborted();
-    wire.taken &&= watch.signal.aborted;
-    if (error instanceof Failure) throw error;
-    if (isBatonError(error)) throw new Failure("endpoint_rejected", error.message);
-    if (draft.finished || watch.done) return;
-    const silence = `it was silent for ${endpoint.timeout_seconds} s (its timeout_seconds)`;
-    throw new Failure("endpoint_unavailable", watch.signal.aborted ? silence : causeOf(error));
-  } finally {
-    watch.pause();
-  }
+/** Gives every protocol the same timeouts, limits and failures. */
+export function httpModel(endpoint: Endpoint, protocol: Protocol, send: typeof fetch): Model {
+  return {
+    endpoint,
+    adapt: protocol.adapt,
+    prepare(request, signal, show) {
+      const draft = new Draft(endpoint, request, show);
+      const connection = new Connection(endpoint, send, signal, draft);
+      return {
+        async send() {
+          await connection.run(() => protocol.exchange(request, connection, draft));
+          return draft.finish();
+        },
+        used: () => (connection.taken || draft.begun ? draft.usage : null),
+      };
+    },
+  };
 }
 
-async function readReply(response: Response, draft: Draft, watch: SilenceWatch): Promise<void> {
-  const parser = createParser({
+/** Parses server-sent events, each of a limited size. */
+export function eventParser(onEvent: (event: EventSourceMessage) => void) {
+  return createParser({
     maxBufferSize: EVENT_CHARACTERS,
     onError(error) {
       if (error.type === "max-buffer-size-exceeded") throw tooLarge();
     },
-    onEvent({ event, data }) {
-      if (event === "error") throw streamFailure(data);
-      if (data.trim() === "[DONE]") watch.done = true;
-      else if (data && event !== "ping") draft.add(data);
-    },
+    onEvent,
   });
-  // The content type is often wrong, so the first character tells a stream from a plain reply.
-  let plain: boolean | undefined;
-  let whole = "";
-  await readPieces(response, (text, stop) => {
-    if (plain === undefined && text.trim()) plain = /^\s*[{[<]/.test(text);
-    if (plain) whole += text;
-    else parser.feed(text);
-    if (whole.length > EVENT_CHARACTERS) throw tooLarge();
-    watch.heard(draft.finished);
-    if (watch.done) return;
-    draft.check(() => {
-      stop();
-      watch.abort();
-    });
-  });
-  if (plain) return draft.add(whole);
-  if (!draft.finished && !watch.done) {
-    throw new Failure("endpoint_unavailable", "its stream ended before the reply did");
-  }
 }
 
-function causeOf(error: unknown): string {
-  const { message, cause } = error as Error & { cause?: Error };
-  return `the connection failed (${cause?.message || message}); check that it runs at its base_url`;
-}
-
-/** Aborts when nothing has been heard for too long. */
-class SilenceWatch {
-  readonly #controller = new AbortController();
-  readonly #giveUpAt = Date.now() + ATTEMPT_MS;
-  readonly #limitMs: number;
+/** One HTTP request to an endpoint. It is closed when the endpoint has been silent for too long. */
+export class Connection {
+  readonly #endpoint: Endpoint;
+  readonly #send: typeof fetch;
+  readonly #signal: AbortSignal;
+  readonly #draft: Draft;
+  readonly #closer = new AbortController();
+  #giveUpAt = Number.POSITIVE_INFINITY;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #ringsAt = Number.POSITIVE_INFINITY;
-  #abortAt = 0;
-  readonly signal = this.#controller.signal;
+  #closeAt = 0;
+  /** The endpoint has the request and has not refused it, so it may be working on it. */
+  taken = false;
   /** The stream has said that nothing more will come. */
   done = false;
 
-  constructor(limitMs: number) {
-    this.#limitMs = limitMs;
-    this.resume();
+  constructor(endpoint: Endpoint, send: typeof fetch, signal: AbortSignal, draft: Draft) {
+    this.#endpoint = endpoint;
+    this.#send = send;
+    this.#signal = signal;
+    this.#draft = draft;
   }
 
-  heard(finished: boolean): void {
+  /** Turns whatever goes wrong into a `Failure`. A reply that had finished by then stands. */
+  async run(exchange: () => Promise<void>): Promise<void> {
+    try {
+      await exchange();
+    } catch (error) {
+      this.#signal.throwIfAborted();
+      const silent = this.#closer.signal.aborted;
+      this.taken &&= silent;
+      this.close();
+      if (!(error instanceof Failure) && (this.#draft.finished || this.done)) return;
+      const seconds = this.#endpoint.timeout_seconds;
+      throw failureOf(error, silent && `it was silent for ${seconds} s (its timeout_seconds)`);
+    } finally {
+      this.#stopTimer();
+    }
+  }
+
+  /** Gives a response only if its status is a success. */
+  async post(url: string, headers: HeadersInit, body: string): Promise<Response> {
+    const clock = {
+      pause: () => {
+        this.taken = false;
+        this.#stopTimer();
+      },
+      resume: () => {
+        this.taken = true;
+        this.heard();
+      },
+    };
+    this.#giveUpAt = Date.now() + ATTEMPT_MS;
+    clock.resume();
+    const signal = AbortSignal.any([this.#signal, this.#closer.signal]);
+    const request = { method: "POST", headers, body, signal, clock };
+    const send = this.#send;
+    const response = await send(url, request);
+    this.taken = response.ok;
+    if (!response.ok) throw httpFailure(response, (await readStart(response, ERROR_BYTES)).text);
+    return response;
+  }
+
+  /** To be called when bytes have arrived. The allowed silence starts again. */
+  heard(): void {
     if (Date.now() > this.#giveUpAt) throw new Failure("endpoint_rejected", "its reply never ends");
-    const wait = this.done ? END_MS : Math.min(this.#limitMs, finished ? USAGE_MS : Infinity);
-    this.#abortAt = Date.now() + wait;
+    const limitMs = this.#endpoint.timeout_seconds * 1000;
+    const wait = this.done ? END_MS : Math.min(limitMs, this.#draft.finished ? USAGE_MS : Infinity);
+    this.#closeAt = Date.now() + wait;
     // A timer for each token would cost more than reading it, so an early one just sets another.
-    if (this.#abortAt < this.#ringsAt) this.#setTimer();
+    if (this.#closeAt < this.#ringsAt) this.#setTimer();
+  }
+
+  /** Closing the connection is what makes an endpoint stop writing. */
+  close(): void {
+    this.#closer.abort();
   }
 
   #setTimer(): void {
-    this.pause();
-    const time = this.#abortAt;
-    const ring = () => (this.#abortAt > time ? this.#setTimer() : this.#controller.abort());
+    this.#stopTimer();
+    const time = this.#closeAt;
+    const ring = () => (this.#closeAt > time ? this.#setTimer() : this.close());
     this.#ringsAt = time;
     this.#timer = setTimeout(ring, time - Date.now());
   }
 
-  /** Closes the connection, which is what makes an endpoint stop writing. */
-  abort(): void {
-    this.#controller.abort();
-  }
-
-  pause(): void {
+  #stopTimer(): void {
     clearTimeout(this.#timer);
     this.#ringsAt = Number.POSITIVE_INFINITY;
-  }
-
-  resume(): void {
-    this.heard(false);
   }
 }

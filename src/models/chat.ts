@@ -1,5 +1,6 @@
 import type { EndpointConfig } from "../api/endpoints.ts";
 import type { JsonObject } from "../api/json.ts";
+import type { Usage } from "../api/usage.ts";
 
 export type Endpoint = EndpointConfig & { name: string };
 
@@ -10,7 +11,10 @@ export interface ToolCall {
   arguments: string;
 }
 
-/** Messages are stored in the journal, so their shape is a stored format. */
+/**
+ * Text, calls and their results, for every protocol. Messages are stored in the journal, so their
+ * shape is a stored format. Only `request.ts` and `ai-sdk/prompt.ts` translate them for a model.
+ */
 export type Message =
   | { role: "system" | "user"; content: string }
   | AssistantMessage
@@ -25,17 +29,27 @@ export interface AssistantMessage {
   echo?: { provider: string; fields: JsonObject };
 }
 
+/**
+ * A message's text as any endpoint takes it. Some refuse half a surrogate pair, which cutting text
+ * leaves. Mistral, Kimi and Anthropic refuse a blank message, and it cannot be left out, since many
+ * chat templates insist that the roles alternate: `filled` is never blank.
+ */
+export function sendableText({ content }: Message) {
+  const text = content.toWellFormed();
+  const blank = !/\S/.test(text);
+  return { text, blank, filled: blank ? "(empty)" : text };
+}
+
 export interface FunctionDefinition {
   name: string;
   description: string;
   parameters: JsonObject;
 }
 
-export interface Delta {
+/** A piece of a reply, as it streams. */
+export interface Piece {
   kind: "text" | "reasoning";
   text: string;
-  /** From 1. A higher attempt replaces what came before. */
-  attempt: number;
 }
 
 export interface ChatRequest {
@@ -61,11 +75,8 @@ export interface ReplySoFar {
   textIs: "text" | "reasoning" | "unknown";
 }
 
-export interface ChatOptions {
-  fetch: typeof fetch;
-  signal: AbortSignal;
-  onDelta?: (delta: Delta) => void;
-}
+/** What a request used. The cached and the written tokens are among the input tokens. */
+export type Tokens = Omit<Usage, "model_calls" | "tool_calls" | "cost">;
 
 export interface Reply {
   /** What joins the conversation. It holds no tool call that was cut or is not JSON. */
@@ -78,6 +89,23 @@ export interface Reply {
   /** What is wrong with a native call that is whole but cannot be read. No call is then kept. */
   unreadableCall?: string;
   /** Estimated where the endpoint reports none. */
-  usage: { input_tokens: number; output_tokens: number };
-  attempt: number;
+  usage: Tokens;
+}
+
+/** Whatever gives replies: an endpoint in any protocol, or a run's caller. `complete` retries it. */
+export interface Model {
+  /** Absent if the model is no endpoint. It is then neither metered nor retried. */
+  endpoint?: Endpoint;
+  /** Makes one request ready, and sends nothing yet. */
+  prepare(request: ChatRequest, signal: AbortSignal, show: (piece: Piece) => void): Sending;
+  /** Changes how later requests are written, if a refusal asks for that. True if it has. */
+  adapt?(refusal: string): boolean;
+}
+
+/** One request to a model. */
+export interface Sending {
+  /** Throws a `Failure`, unless it is aborted. */
+  send(): Promise<Reply>;
+  /** The tokens that it has used so far, by estimate. Null if the model did no work for it. */
+  used(): Tokens | null;
 }

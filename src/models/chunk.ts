@@ -2,6 +2,7 @@ import * as z from "zod";
 import { parseExact } from "../api/exact-json.ts";
 import { Json, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
+import { Failure } from "./failures.ts";
 
 /** Endpoints put null, or worse, where they have nothing to say. */
 const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.nullish().catch(undefined);
@@ -42,48 +43,27 @@ const Choice = z.object({
   error: Json.optional(),
 });
 
-/** One event of a streamed reply, or the whole of a plain one. */
-export const Chunk = z.object({
+const Usage = z.object({
+  prompt_tokens: Count,
+  completion_tokens: Count,
+  total_tokens: Count,
+  prompt_tokens_details: lenient(z.object({ cached_tokens: Count, cache_write_tokens: Count })),
+});
+
+const Chunk = z.object({
   choices: lenient(z.array(Choice)),
-  usage: lenient(z.object({ prompt_tokens: Count, completion_tokens: Count, total_tokens: Count })),
+  usage: lenient(Usage),
   error: Json.optional(),
 });
-export type Chunk = z.infer<typeof Chunk>;
 
-/** The fields that can make a chunk more than a piece of text, or the reason that the text ends. */
-const BESIDES_TEXT = {
-  chunk: ["usage", "error"],
-  choice: ["index", "message", "error"],
-  delta: Object.keys(MessageDelta.shape).filter((field) => field !== "content"),
-};
-
-/** Nearly every chunk is a piece of text alone, and the schema costs more than all else does for one. */
-export function chunkOf(data: string): Chunk {
-  const chunk = JSON.parse(data);
-  const [choice, ...others] = Array.isArray(chunk?.choices) ? chunk.choices : [];
-  const content = choice?.delta?.content ?? undefined;
-  const finish_reason = choice?.finish_reason ?? undefined;
-  const textAlone =
-    choice?.delta?.constructor === Object &&
-    [content, finish_reason].every((text) => text === undefined || typeof text === "string") &&
-    others.length === 0 &&
-    BESIDES_TEXT.chunk.every((field) => !chunk[field]) &&
-    BESIDES_TEXT.choice.every((field) => !choice[field]) &&
-    BESIDES_TEXT.delta.every((field) => (choice.delta[field] ?? null) === null);
-  if (textAlone) return { choices: [{ delta: { content }, finish_reason }] };
-  const read = Chunk.parse(chunk);
-  return /"arguments"\s*:\s*\{/.test(data) ? withExactArguments(read, data) : read;
-}
-
-/** Some endpoints send a call's arguments as an object, whose numbers `JSON.parse` has rounded. */
-function withExactArguments(chunk: Chunk, data: string): Chunk {
-  if (nestsDeeperThan(data, 2 * LIMITS.jsonDepth)) return chunk;
-  const callsIn = ({ choices }: Chunk) =>
-    (choices ?? [])
-      .flatMap(({ delta, message }) => [delta, message])
-      .flatMap((part) => part?.tool_calls ?? []);
-  const exact = callsIn(Chunk.parse(parseExact(data)));
-  for (const [at, call] of callsIn(chunk).entries())
-    call.function = exact[at]?.function ?? call.function;
-  return chunk;
+/** Reads one event of a streamed reply, or the whole of a plain one. */
+export function chunkOf(data: string): z.infer<typeof Chunk> {
+  try {
+    // Some endpoints send a call's arguments as an object, whose numbers must keep their digits.
+    const exact = /"arguments"\s*:\s*\{/.test(data) && !nestsDeeperThan(data, 2 * LIMITS.jsonDepth);
+    return Chunk.parse(exact ? parseExact(data) : JSON.parse(data));
+  } catch {
+    const cause = `it sent something other than Chat Completions (check its base_url and protocol): ${data}`;
+    throw new Failure("endpoint_unavailable", cause);
+  }
 }

@@ -1,9 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { attempt as send } from "./attempt.ts";
-import type { ChatOptions, ChatRequest, Endpoint, Reply } from "./chat.ts";
-import { Draft } from "./draft.ts";
+import type { ChatRequest, Model, Piece, Reply, Sending } from "./chat.ts";
 import { Failure, finalError } from "./failures.ts";
-import { correctDialect, guessDialect, requestBody } from "./request.ts";
 
 /** The most requests that one completion makes. */
 export const MAX_ATTEMPTS = 4;
@@ -12,47 +9,33 @@ const FIRST_BACKOFF_MS = 400;
 const RATE_LIMIT = { pausesMs: [2000, 15_000], windowMs: 61_000, spreadMs: 5000 };
 const LONGEST_RETRY_AFTER_MS = 60_000;
 
-/** One of a completion's requests, before it is sent. */
-export interface Sending {
-  send(): Promise<Reply>;
-  /** The tokens that it has used so far, by estimate. Null if the endpoint did no work for it. */
-  used(): Reply["usage"] | null;
-}
-
-export interface CompleteOptions extends ChatOptions {
+export interface CompleteOptions {
+  signal: AbortSignal;
+  /** `attempt` counts from 1. A higher one replaces what came before. */
+  onDelta?: (delta: Piece & { attempt: number }) => void;
   /** Goes around each request, to meter it. */
-  through?: (sending: Sending) => Promise<Reply>;
+  through?: (sending: Sending, attempt: number) => Promise<Reply>;
 }
 
-/** Asks a Chat Completions endpoint for one reply. */
+/** Asks a model for one reply, and asks again after a failure that may pass. */
 export async function complete(
-  endpoint: Endpoint,
+  model: Model,
   request: ChatRequest,
-  options: CompleteOptions,
-): Promise<Reply> {
-  const { signal, onDelta, through = (sending) => sending.send() } = options;
-  let dialect = guessDialect(endpoint);
+  { signal, onDelta, through = (sending) => sending.send() }: CompleteOptions,
+): Promise<Reply & { attempt: number }> {
   let limitedAt: number | undefined;
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
     try {
-      const draft = new Draft(request, (piece) => onDelta?.({ ...piece, attempt }));
-      const wire = { taken: false };
-      return await through({
-        async send() {
-          await send(endpoint, requestBody(endpoint, request, dialect), draft, options, wire);
-          return { ...draft.finish(endpoint), attempt };
-        },
-        used: () => (wire.taken || draft.begun ? draft.usage : null),
-      });
+      const sending = model.prepare(request, signal, (piece) => onDelta?.({ ...piece, attempt }));
+      return { ...(await through(sending, attempt)), attempt };
     } catch (failure) {
-      if (!(failure instanceof Failure)) throw failure;
-      const corrected =
-        failure.code === "endpoint_rejected" && correctDialect(dialect, failure.message);
+      const { endpoint } = model;
+      if (!(failure instanceof Failure && endpoint)) throw failure;
+      const adapted = failure.code === "endpoint_rejected" && model.adapt?.(failure.message);
       if (failure.status === 429) limitedAt ??= Date.now();
-      const wait = corrected ? 0 : waitAfter(failure, attempt, limitedAt);
+      const wait = adapted ? 0 : waitAfter(failure, attempt, limitedAt);
       if (attempt === MAX_ATTEMPTS || wait === null) throw finalError(endpoint, failure, attempt);
-      dialect = corrected || dialect;
       await sleep(wait, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
   }

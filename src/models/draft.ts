@@ -1,18 +1,14 @@
-import type { ChatRequest, Endpoint, Reply, ReplySoFar } from "./chat.ts";
-import { type Chunk, chunkOf, type MessageDelta } from "./chunk.ts";
-import { EchoCollector } from "./echo.ts";
-import { Failure, streamFailure } from "./failures.ts";
+import type { JsonObject } from "../api/json.ts";
+import type { ChatRequest, Endpoint, Piece, Reply, ReplySoFar, Tokens } from "./chat.ts";
+import { providerOf } from "./echo.ts";
+import { Failure } from "./failures.ts";
 import { Unreadable } from "./literals.ts";
-import { beginsInReasoning, type Piece, ReasoningSplitter, splitReasoning } from "./reasoning.ts";
-import { replyCap } from "./request.ts";
-import { estimatePrompt, estimateTokens } from "./tokens.ts";
-import { ToolCallJoiner } from "./tool-calls.ts";
+import { beginsInReasoning, ReasoningSplitter, splitReasoning } from "./reasoning.ts";
+import { estimatePrompt, estimateTokens, replyCap } from "./tokens.ts";
+import { checkedCalls, type SignedCall } from "./tool-calls.ts";
 
 /** Text, reasoning, tool calls and opaque fields together. */
 export const REPLY_CHARACTERS = 2_000_000;
-
-const CUT = new Set(["length", "max_tokens", "model_length", "MAX_TOKENS"]);
-const BROKEN = new Set(["error", "abort", "insufficient_system_resource"]);
 
 /** `endsEarly` is asked when the reply has grown by this share, and by a few tokens at least. */
 const CHECK_GROWTH = { share: 1 / 48, characters: 8 };
@@ -22,39 +18,58 @@ export function tooLarge(): Failure {
   return new Failure("endpoint_rejected", cause);
 }
 
-/** A reply as far as it has arrived. */
+/** A reply as far as it has arrived, in any protocol. The protocol fills in the public fields. */
 export class Draft {
+  /** Whether the model has begun to reply. */
+  begun = false;
+  readonly calls: SignedCall[] = [];
+  /** Why the endpoint says that the reply ends. */
+  ending: "stop" | "length" | "filtered" | undefined;
+  /** What the endpoint says that the request used. `hidden_tokens` are output that its count omits. */
+  reported: Partial<Tokens> & { hidden_tokens?: number } = {};
+  /** The opaque fields that the provider wants back, given the calls that are kept. */
+  echo: (calls: SignedCall[]) => JsonObject = () => ({});
+
+  readonly #endpoint: Endpoint;
   readonly #request: ChatRequest;
   readonly #show: (piece: Piece) => void;
   readonly #splitter = new ReasoningSplitter();
-  readonly #calls = new ToolCallJoiner();
-  readonly #echo = new EchoCollector();
   #content = "";
   #reasoning = "";
-  #otherCharacters = 0;
-  #usage: Chunk["usage"];
-  #finishReason: string | undefined;
-  #begun = false;
+  #size = 0;
   #checkAt = 0;
   #opensInReasoning: boolean | undefined;
   #endedEarly = false;
 
-  constructor(request: ChatRequest, show: (piece: Piece) => void) {
+  constructor(endpoint: Endpoint, request: ChatRequest, show: (piece: Piece) => void) {
+    this.#endpoint = endpoint;
     this.#request = request;
     this.#show = show;
   }
 
   /** Whether the endpoint has said why the reply ends, or Baton has ended it. */
   get finished(): boolean {
-    return this.#finishReason !== undefined || this.#endedEarly;
+    return this.ending !== undefined || this.#endedEarly;
   }
 
-  get begun(): boolean {
-    return this.#begun;
+  addText(text: string | null | undefined): void {
+    if (!text) return;
+    this.#content += text;
+    this.grow(text.length);
+    for (const piece of this.#splitter.push(text)) this.#show(piece);
   }
 
-  get #size(): number {
-    return this.#content.length + this.#reasoning.length + this.#otherCharacters;
+  addReasoning(text: string | null | undefined): void {
+    if (!text) return;
+    this.#reasoning += text;
+    this.grow(text.length);
+    this.#show({ kind: "reasoning", text });
+  }
+
+  /** Counts characters toward the reply's limit. A protocol does so for calls and opaque fields. */
+  grow(characters: number): void {
+    this.#size += characters;
+    if (this.#size > REPLY_CHARACTERS) throw tooLarge();
   }
 
   /** Calls `hangUp` if the request wants no more of the reply than has arrived. */
@@ -79,84 +94,33 @@ export class Draft {
     );
     const untagged = this.#opensInReasoning ? "reasoning" : "unknown";
     const textIs = reasoning || inline.text !== this.#content ? "text" : untagged;
-    return { text: inline.text, reasoning, callArguments: this.#calls.arguments, textIs };
+    const callArguments = this.calls.map((call) => call.name + call.arguments).join("\n");
+    return { text: inline.text, reasoning, callArguments, textIs };
   }
 
-  /** Takes the JSON of one event, or of a whole reply. */
-  add(data: string): void {
-    const chunk = parseChunk(data);
-    const choice = chunk.choices?.find(({ index }) => !index);
-    const broken = BROKEN.has(choice?.finish_reason ?? "");
-    if (chunk.error || choice?.error || broken) throw streamFailure(data);
-    this.#usage = chunk.usage ?? this.#usage;
-    if (!choice) return;
-    this.#begun = true;
-    this.#finishReason = choice.finish_reason || this.#finishReason;
-    const delta = choice.delta ?? choice.message;
-    if (delta) this.#addDelta(delta);
-    if (this.#size > REPLY_CHARACTERS) throw tooLarge();
-  }
-
-  #addDelta(delta: MessageDelta): void {
-    const details = delta.reasoning_details?.map((one) => one.text ?? one.summary ?? "").join("");
-    // Endpoints that use several spellings say the same thing in each.
-    this.#addReasoning(
-      delta.reasoning || delta.reasoning_content || delta.reasoning_text || details,
-    );
-    for (const { text, thinking } of Array.isArray(delta.content) ? delta.content : []) {
-      this.#addReasoning(
-        Array.isArray(thinking) ? thinking.map((one) => one.text).join("") : thinking,
-      );
-      this.#addContent(text);
-    }
-    this.#addContent((typeof delta.content === "string" && delta.content) || delta.refusal);
-    for (const call of delta.tool_calls ?? []) {
-      const { arguments: piece } = call.function ?? {};
-      const continues = typeof piece === "string" && !call.id && !call.function?.name;
-      this.#otherCharacters += (continues ? piece : JSON.stringify(call)).length;
-      this.#calls.add(call);
-    }
-    for (const { data, signature } of delta.reasoning_details ?? []) {
-      this.#otherCharacters += `${data ?? signature ?? " "}`.length;
-    }
-    this.#echo.add(delta);
-  }
-
-  #addReasoning(text: string | null | undefined): void {
-    if (!text) return;
-    this.#reasoning += text;
-    this.#show({ kind: "reasoning", text });
-  }
-
-  #addContent(text: string | null | undefined): void {
-    if (!text) return;
-    this.#content += text;
-    for (const piece of this.#splitter.push(text)) this.#show(piece);
-  }
-
-  finish(endpoint: Endpoint): Omit<Reply, "attempt"> {
-    const request = this.#request;
-    if (!this.#begun) throw new Failure("endpoint_unavailable", "its reply had no choices");
-    if (this.#finishReason === "content_filter") {
+  finish(): Reply {
+    if (!this.begun) throw new Failure("endpoint_unavailable", "its reply had no choices");
+    if (this.ending === "filtered") {
       throw new Failure("endpoint_rejected", "its content filter stopped the reply");
     }
     for (const piece of this.#splitter.end()) this.#show(piece);
-    const whole = this.#calls.finish();
-    const atCap = this.#usage?.completion_tokens === replyCap(endpoint, request);
+    const whole = checkedCalls(this.calls);
+    const atCap = this.reported.output_tokens === replyCap(this.#endpoint, this.#request);
     const fault = whole instanceof Unreadable ? whole : undefined;
-    const cut = fault?.cut || atCap || CUT.has(this.#finishReason ?? "");
+    const cut = fault?.cut || atCap || this.ending === "length";
     const unfinished = this.#endedEarly ? "ended_early" : cut ? "length" : undefined;
     // A cut reply runs none of its calls: the rest of what the model meant to do is missing.
     const signed = unfinished || whole instanceof Unreadable ? [] : whole;
-    const calls = signed.map(({ extra_content: _, ...call }) => call);
-    const echo = this.#echo.finish(endpoint, signed, Boolean(request.functions?.length));
+    const calls = signed.map(({ signature: _, ...call }) => call);
+    const fields = this.echo(signed);
+    const echoes = Object.keys(fields).length > 0;
     const { text, reasoning } = splitReasoning(this.#content);
     return {
       message: {
         role: "assistant",
         content: this.#content,
         ...(calls.length > 0 && { tool_calls: calls }),
-        ...(echo && { echo }),
+        ...(echoes && { echo: { provider: providerOf(this.#endpoint), fields } }),
       },
       text,
       reasoning: this.#reasoning + reasoning,
@@ -166,25 +130,20 @@ export class Draft {
     };
   }
 
-  /** As reported so far, or else by estimate. */
-  get usage(): Reply["usage"] {
-    const { prompt_tokens, completion_tokens, total_tokens } = this.#usage ?? {};
-    // Gemini counts its reasoning in the total alone, and charges for it as output.
-    const rest = prompt_tokens && total_tokens ? total_tokens - prompt_tokens : 0;
+  /** As reported so far, or else by estimate. No report can make the cost negative. */
+  get usage(): Tokens {
+    const count = (field: keyof Tokens) => Math.max(0, Math.round(this.reported[field] ?? 0));
+    const input_tokens = count("input_tokens") || estimatePrompt(this.#request);
+    const read = Math.min(count("cached_input_tokens"), input_tokens);
+    const written = Math.min(count("cache_write_tokens"), input_tokens - read);
+    const said = this.#reasoning + this.#content;
     return {
-      input_tokens: prompt_tokens || estimatePrompt(this.#request),
+      input_tokens,
       output_tokens:
-        Math.max(completion_tokens ?? 0, rest) ||
-        estimateTokens(this.#reasoning + this.#content) + Math.ceil(this.#otherCharacters / 3),
+        count("output_tokens") + (this.reported.hidden_tokens ?? 0) ||
+        estimateTokens(said) + Math.ceil((this.#size - said.length) / 3),
+      ...(read > 0 && { cached_input_tokens: read }),
+      ...(written > 0 && { cache_write_tokens: written }),
     };
-  }
-}
-
-function parseChunk(data: string): Chunk {
-  try {
-    return chunkOf(data);
-  } catch {
-    const cause = `it sent something other than Chat Completions (check its base_url): ${data}`;
-    throw new Failure("endpoint_unavailable", cause);
   }
 }

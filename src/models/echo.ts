@@ -3,12 +3,17 @@ import type { AssistantMessage, Endpoint } from "./chat.ts";
 import type { MessageDelta } from "./chunk.ts";
 import type { SignedCall } from "./tool-calls.ts";
 
-/** A signature holds for the model that made it, so the model is part of the provider's name. */
-export function providerOf(endpoint: Endpoint): string {
-  return `${new URL(endpoint.base_url).host}/${endpoint.model}`;
+/** A signature holds for the model and the protocol that made it, so both are in the name. */
+export function providerOf({ base_url, model, protocol = "openai" }: Endpoint): string {
+  return `${protocol === "openai" ? "" : `${protocol} `}${new URL(base_url).host}/${model}`;
 }
 
-/** Gathers the opaque fields of a reply that its provider wants back in later requests. */
+/** The opaque fields of an earlier reply, if this provider made it. */
+export function echoFor(provider: string, { echo }: AssistantMessage): JsonObject {
+  return echo?.provider === provider ? echo.fields : {};
+}
+
+/** Gathers the opaque fields of a Chat Completions reply that its provider wants back in later requests. */
 export class EchoCollector {
   readonly #details: JsonObject[] = [];
   #extra: Json | undefined;
@@ -33,18 +38,18 @@ export class EchoCollector {
     Object.assign(last, detail, { [field]: joined });
   }
 
-  finish(endpoint: Endpoint, calls: SignedCall[], offeredTools: boolean): AssistantMessage["echo"] {
+  finish(calls: SignedCall[], offeredTools: boolean): JsonObject {
     const fields: JsonObject = {};
     if (this.#details.length > 0) fields.reasoning_details = this.#details;
     if (this.#extra) fields.extra_content = this.#extra;
     // Reasoning is long, and only a conversation with tools ever has to send it back.
     const wanted = offeredTools || calls.length > 0;
     if (this.#reasoning && wanted) fields.reasoning_content = this.#reasoning;
-    if (calls.some((call) => call.extra_content)) {
-      fields.tool_calls = calls.map(({ extra_content }) =>
-        extra_content ? { extra_content } : null,
+    if (calls.some((call) => call.signature)) {
+      fields.tool_calls = calls.map(({ signature }) =>
+        signature ? { extra_content: signature } : null,
       );
     }
-    return Object.keys(fields).length > 0 ? { provider: providerOf(endpoint), fields } : undefined;
+    return fields;
   }
 }

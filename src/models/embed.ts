@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { readStart } from "../api/bodies.ts";
 import { addressOf } from "../api/endpoint-address.ts";
-import { isBatonError } from "../api/errors.ts";
 import type { Endpoint } from "./chat.ts";
-import { Failure, finalError, httpFailure } from "./failures.ts";
+import { Failure, failureOf, finalError, httpFailure } from "./failures.ts";
 
 export const MAX_DIMENSIONS = 4096;
 /** Room for a batch of the longest vectors, printed one number to a line. */
@@ -45,6 +44,10 @@ export async function embed(
   let accepted: boolean | undefined;
   let reported: number | undefined;
   try {
+    if (endpoint.protocol && !endpoint.protocol.startsWith("openai")) {
+      const cause = "embeddings need OpenAI's protocol; name an endpoint that speaks it";
+      throw new Failure("endpoint_rejected", cause);
+    }
     const response = await fetch(url.replace(/\/chat\/completions(?=\?|$)/, "/embeddings"), {
       method: "POST",
       headers: { ...headers, accept: "application/json" },
@@ -58,20 +61,12 @@ export async function embed(
     reported = usage?.prompt_tokens;
     return vectorsOf(data, input);
   } catch (error) {
-    throw finalError(endpoint, failureOf(error, deadline.signal.aborted && timeoutMs), 1);
+    const timeout = deadline.signal.aborted && `it gave no vectors in ${timeoutMs / 1000} s`;
+    throw finalError(endpoint, failureOf(error, timeout), 1);
   } finally {
     clearTimeout(timer);
     if (accepted ?? deadline.signal.aborted) count(reported || estimateEmbedding(input));
   }
-}
-
-function failureOf(error: unknown, timedOutMs: number | false): Failure {
-  if (error instanceof Failure) return error;
-  if (isBatonError(error)) return new Failure("endpoint_rejected", error.message);
-  const cause = timedOutMs
-    ? `it gave no vectors in ${timedOutMs / 1000} s`
-    : `the connection failed (${(error as Error).message}); check that it runs at its base_url`;
-  return new Failure("endpoint_unavailable", cause);
 }
 
 function vectorsOf(data: z.infer<typeof Reply>["data"], input: string[]): number[][] {

@@ -1,5 +1,5 @@
 import { secretsOf } from "../api/endpoint-address.ts";
-import { BatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import { redact } from "../api/redaction.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Endpoint } from "./chat.ts";
@@ -27,13 +27,28 @@ export class Failure extends Error {
 
 export function httpFailure({ status, headers }: Response, body: string): Failure {
   const cause = `HTTP ${status}: ${messageIn(body) || "no reason given"}${hintFor(status)}`;
-  return new Failure(classify(status, body), cause, status, retryAfterMs(headers));
+  return new Failure(classify(status, body), cause, status, retryAfterMs(headers, body));
 }
 
-/** An error that came after a status of 200. */
-export function streamFailure(data: string): Failure {
-  const status = Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(data)?.[1] ?? 500);
+/** An error that came after a status of 200. It may name a status of its own. */
+export function streamFailure(
+  data: string,
+  status = Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(data)?.[1] ?? 500),
+): Failure {
   return new Failure(classify(status, data), `an error in its reply: ${messageIn(data)}`, status);
+}
+
+export function brokeOff(): Failure {
+  return new Failure("endpoint_unavailable", "its stream ended before the reply did");
+}
+
+/** For whatever a request threw. `timeout` is the cause if Baton had given up waiting. */
+export function failureOf(error: unknown, timeout: string | false): Failure {
+  if (error instanceof Failure) return error;
+  if (isBatonError(error)) return new Failure("endpoint_rejected", error.message);
+  const { message, cause } = error as Error & { cause?: Error };
+  const failed = `the connection failed (${cause?.message || message}); check that it runs at its base_url`;
+  return new Failure("endpoint_unavailable", timeout || failed);
 }
 
 function classify(status: number, body: string): FailureCode {
@@ -49,7 +64,7 @@ function hintFor(status: number): string {
   if (status === 401 || status === 403) return " (check its api_key)";
   if (status === 410) return " (its model may be retired: name a current one)";
   return status === 404 || status === 405
-    ? " (check its model, and base_url, which often ends in /v1)"
+    ? " (check its model, protocol, and base_url, which often ends in /v1)"
     : "";
 }
 
@@ -64,12 +79,14 @@ function messageIn(body: string): string {
   }
 }
 
-function retryAfterMs(headers: Headers): number | undefined {
+function retryAfterMs(headers: Headers, body: string): number | undefined {
   const after = headers.get("retry-after") ?? "";
   const waits = [
     Number.parseFloat(headers.get("retry-after-ms") ?? ""),
     after ? Number(after) * 1000 : Number.NaN,
     Date.parse(after) - Date.now(),
+    // Google says it in the error's details, rounded down to a second.
+    (Number(/"retryDelay": ?"([\d.]+)s"/.exec(body)?.[1]) + 1) * 1000,
   ];
   return waits.find(Number.isFinite);
 }

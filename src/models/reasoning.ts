@@ -1,6 +1,4 @@
-import type { Delta } from "./chat.ts";
-
-export type Piece = Pick<Delta, "kind" | "text">;
+import type { Piece } from "./chat.ts";
 
 /** The marks that open reasoning, each with the one that closes it. */
 const REASONING = new Map([

@@ -1,66 +1,66 @@
 import type { JsonObject } from "../api/json.ts";
-import type { ChatRequest, Endpoint, Message } from "./chat.ts";
-import { providerOf } from "./echo.ts";
-import { outputCap } from "./tokens.ts";
+import { type ChatRequest, type Endpoint, type Message, sendableText } from "./chat.ts";
+import { echoFor, providerOf } from "./echo.ts";
+import { replyCap } from "./tokens.ts";
 
-/** The points on which endpoints that speak Chat Completions disagree. */
-export interface Dialect {
-  capField: "max_tokens" | "max_completion_tokens";
-  asksForUsage: boolean;
-  /** gpt-5.6 reasons by default, and takes no tools on this protocol while it does. */
-  toolsWithoutReasoning: boolean;
-  /** With tools, DeepSeek and Kimi want `reasoning_content` on every earlier reply. */
-  wantsReasoningBack: boolean;
-  /** Kimi refuses `content: ""` beside tool calls, where many chat templates need it. */
-  omitsEmptyText: boolean;
-}
-
-/** Sent for a blank message, which Mistral, Kimi and Anthropic refuse. */
-const BLANK = "(empty)";
 /** Sent for a reply that has no reasoning of this provider's. Kimi takes "" for none. */
 const NO_REASONING = " ";
+/** By host, since other hosts of the same open models may refuse a field that they do not know. */
+const KIMI = /^api\.(moonshot\.(ai|cn)|kimi\.com)$/;
 
-/** Each switch of a dialect, its other setting, and the words of the refusal that asks for that. */
-const CORRECTIONS = [
-  ["asksForUsage", false, /stream_options/],
-  ["toolsWithoutReasoning", true, /tools with reasoning_effort/i],
-  [
-    "wantsReasoningBack",
-    true,
-    /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i,
-  ],
-  ["omitsEmptyText", true, /text content is empty/i],
-] as const;
-
-/** OpenAI's reasoning models refuse `max_tokens`, and Ollama reads nothing else. */
-export function guessDialect({ base_url, model, parameters = {} }: Endpoint): Dialect {
-  const { host } = new URL(base_url);
-  const openAi = host === "api.openai.com" || /^(o\d|gpt-[5-9])/.test(model);
-  const newer = "max_completion_tokens" in parameters || (openAi && !("max_tokens" in parameters));
-  // Other hosts of the same open models may refuse a field that they do not know.
-  const kimi = /^api\.(moonshot\.(ai|cn)|kimi\.com)$/.test(host);
-  return {
-    capField: newer ? "max_completion_tokens" : "max_tokens",
-    asksForUsage: true,
-    toolsWithoutReasoning: /^gpt-5\.6/.test(model),
-    wantsReasoningBack: kimi || host === "api.deepseek.com",
-    omitsEmptyText: kimi,
-  };
+interface Quirk {
+  /** Whether an endpoint is known to have it. */
+  known?(endpoint: Endpoint & { host: string }): boolean;
+  /** The words in which any other endpoint asks for it. */
+  refusal: RegExp;
+  /** The same words may also ask for the usual way. */
+  eitherWay?: true;
 }
 
-/** The dialect that a refusal asks for, if it asks for another. */
-export function correctDialect(dialect: Dialect, refusal: string): Dialect | undefined {
-  for (const [point, setting, words] of CORRECTIONS) {
-    if (dialect[point] !== setting && words.test(refusal)) return { ...dialect, [point]: setting };
-  }
-  if (!refusal.includes("max_completion_tokens")) return undefined;
-  if (!/support|unknown|unrecognized|permitted/i.test(refusal)) return undefined;
-  const capField = dialect.capField === "max_tokens" ? "max_completion_tokens" : "max_tokens";
-  return { ...dialect, capField };
+/** Each way in which an endpoint departs from the usual Chat Completions. */
+const QUIRKS = {
+  noStreamOptions: { refusal: /stream_options/ },
+  /** gpt-5.6 reasons by default, and takes no tools on this protocol while it does. */
+  toolsWithoutReasoning: {
+    known: ({ model }) => model.startsWith("gpt-5.6"),
+    refusal: /tools with reasoning_effort/i,
+  },
+  /** With tools, DeepSeek and Kimi want `reasoning_content` on every earlier reply. */
+  wantsReasoningBack: {
+    known: ({ host }) => KIMI.test(host) || host === "api.deepseek.com",
+    refusal: /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i,
+  },
+  /** Kimi refuses `content: ""` beside tool calls, where many chat templates need it. */
+  omitsEmptyText: { known: ({ host }) => KIMI.test(host), refusal: /text content is empty/i },
+  /** OpenAI's reasoning models refuse `max_tokens`, and Ollama reads nothing else. */
+  maxCompletionTokens: {
+    known: ({ host, model, parameters = {} }) =>
+      "max_completion_tokens" in parameters ||
+      (!("max_tokens" in parameters) &&
+        (host === "api.openai.com" || /^(o\d|gpt-[5-9])/.test(model))),
+    refusal: /^(?=.*max_completion_tokens).*(support|unknown|unrecognized|permitted)/is,
+    eitherWay: true,
+  },
+} satisfies Record<string, Quirk>;
+
+/** The quirks that one endpoint has. */
+export type Dialect = Set<keyof typeof QUIRKS>;
+
+const ALL_QUIRKS = Object.entries(QUIRKS) as [keyof typeof QUIRKS, Quirk][];
+
+export function knownDialect(endpoint: Endpoint): Dialect {
+  const hosted = { ...endpoint, host: new URL(endpoint.base_url).host };
+  return new Set(ALL_QUIRKS.filter(([, { known }]) => known?.(hosted)).map(([name]) => name));
 }
 
-export function replyCap(endpoint: Endpoint, request: ChatRequest): number {
-  return Math.min(outputCap(endpoint), request.maxTokens ?? Number.POSITIVE_INFINITY);
+/** Changes the dialect as a refusal asks, and says whether it did ask. */
+export function correctDialect(dialect: Dialect, said: string): boolean {
+  const [name] =
+    ALL_QUIRKS.find(
+      ([name, { refusal, eitherWay }]) => (eitherWay || !dialect.has(name)) && refusal.test(said),
+    ) ?? [];
+  if (name && !dialect.delete(name)) dialect.add(name);
+  return name !== undefined;
 }
 
 export function requestBody(endpoint: Endpoint, request: ChatRequest, dialect: Dialect): string {
@@ -70,10 +70,14 @@ export function requestBody(endpoint: Endpoint, request: ChatRequest, dialect: D
     function: definition,
   }));
   const withTools = Boolean(tools?.length);
-  const style = { ...dialect, wantsReasoningBack: dialect.wantsReasoningBack && withTools };
+  const style = {
+    wantsReasoningBack: dialect.has("wantsReasoningBack") && withTools,
+    omitsEmptyText: dialect.has("omitsEmptyText"),
+  };
+  const capField = dialect.has("maxCompletionTokens") ? "max_completion_tokens" : "max_tokens";
   return JSON.stringify({
-    stream_options: dialect.asksForUsage ? { include_usage: true } : undefined,
-    reasoning_effort: dialect.toolsWithoutReasoning && withTools ? "none" : undefined,
+    stream_options: dialect.has("noStreamOptions") ? undefined : { include_usage: true },
+    reasoning_effort: dialect.has("toolsWithoutReasoning") && withTools ? "none" : undefined,
     ...endpoint.parameters,
     model: endpoint.model,
     messages: request.messages.map((message) => wireMessage(message, provider, style)),
@@ -83,7 +87,7 @@ export function requestBody(endpoint: Endpoint, request: ChatRequest, dialect: D
     stream: true,
     max_tokens: undefined,
     max_completion_tokens: undefined,
-    [dialect.capField]: replyCap(endpoint, request),
+    [capField]: replyCap(endpoint, request),
     ...grammarFields(endpoint, request),
   });
 }
@@ -93,15 +97,15 @@ function grammarFields({ constrained_decoding }: Endpoint, { grammar }: ChatRequ
   return constrained_decoding === "vllm" ? { structured_outputs: { grammar } } : { grammar };
 }
 
-function wireMessage(message: Message, provider: string, dialect: Dialect): object {
-  // Half a surrogate pair, as cutting text leaves, makes some endpoints refuse the request.
-  const text = message.content.toWellFormed();
-  const blank = !/\S/.test(text);
-  // A blank message is not left out: many chat templates insist that the roles alternate.
-  const content = blank ? BLANK : text;
+function wireMessage(
+  message: Message,
+  provider: string,
+  style: { wantsReasoningBack: boolean; omitsEmptyText: boolean },
+): object {
+  const { text, blank, filled: content } = sendableText(message);
   if (message.role !== "assistant") return { ...message, content };
-  const echoed = message.echo?.provider === provider ? message.echo.fields : {};
-  const reasoning = dialect.wantsReasoningBack
+  const echoed = echoFor(provider, message);
+  const reasoning = style.wantsReasoningBack
     ? (echoed.reasoning_content ?? NO_REASONING)
     : undefined;
   if (!message.tool_calls?.length) {
@@ -112,7 +116,7 @@ function wireMessage(message: Message, provider: string, dialect: Dialect): obje
     reasoning_content: reasoning,
     ...echoed,
     role: "assistant",
-    content: blank && dialect.omitsEmptyText ? undefined : text,
+    content: blank && style.omitsEmptyText ? undefined : text,
     tool_calls: message.tool_calls.map(({ id, ...called }, at) => ({
       id,
       type: "function",

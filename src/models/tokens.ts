@@ -1,7 +1,9 @@
 import type { EndpointConfig } from "../api/endpoints.ts";
-import type { ChatRequest, Message, Reply } from "./chat.ts";
+import type { ChatRequest, Message, Tokens } from "./chat.ts";
 
 const DEFAULT_OUTPUT_CAP = 4096;
+/** What Anthropic charges to cache a token for five minutes, against the price of input. */
+const CACHE_WRITE_MARKUP = 1.25;
 /** What a chat template puts around each message. */
 const TOKENS_PER_MESSAGE = 5;
 
@@ -32,16 +34,26 @@ function messageTokens(message: Message): number {
   );
 }
 
+type Caps = Pick<EndpointConfig, "max_output_tokens" | "parameters" | "context_tokens">;
+
 /** The most tokens that one reply may have. */
-export function outputCap(endpoint: EndpointConfig): number {
+export function outputCap(endpoint: Caps): number {
   const { max_output_tokens, parameters, context_tokens } = endpoint;
   const set = max_output_tokens ?? parameters?.max_completion_tokens ?? parameters?.max_tokens;
   if (typeof set === "number" && set > 0) return set;
   return Math.min(DEFAULT_OUTPUT_CAP, Math.floor(context_tokens / 4));
 }
 
+export function replyCap(endpoint: Caps, request: ChatRequest): number {
+  return Math.min(outputCap(endpoint), request.maxTokens ?? Number.POSITIVE_INFINITY);
+}
+
 /** In dollars. */
-export function costOf({ price }: Pick<EndpointConfig, "price">, usage: Reply["usage"]): number {
+export function costOf({ price }: Pick<EndpointConfig, "price">, tokens: Tokens): number {
   if (!price) return 0;
-  return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1_000_000;
+  const { input, output, cached_input = input, cache_write = input * CACHE_WRITE_MARKUP } = price;
+  const { cached_input_tokens: read = 0, cache_write_tokens: written = 0 } = tokens;
+  const fresh = tokens.input_tokens - read - written;
+  const prompt = fresh * input + read * cached_input + written * cache_write;
+  return (prompt + tokens.output_tokens * output) / 1_000_000;
 }

@@ -4,13 +4,18 @@ import type { ToolCall } from "./chat.ts";
 import type { CallDelta } from "./chunk.ts";
 import { literalOf, Unreadable, written } from "./literals.ts";
 
-export type SignedCall = ToolCall & { extra_content?: Json };
+/** With whatever opaque value its provider wants back beside it. */
+export type SignedCall = ToolCall & { signature?: Json };
 
-/** Joins the pieces of native tool calls, whose `index` may be absent or always 0. */
+/** Joins the pieces of Chat Completions' tool calls, whose `index` may be absent or always 0. */
 export class ToolCallJoiner {
-  readonly #calls: SignedCall[] = [];
+  readonly #calls: SignedCall[];
   /** By index, the latest call there; by index and id, that very call. */
   readonly #known = new Map<string, SignedCall>();
+
+  constructor(calls: SignedCall[]) {
+    this.#calls = calls;
+  }
 
   add(delta: CallDelta): void {
     const given = delta.function?.arguments ?? "";
@@ -19,7 +24,7 @@ export class ToolCallJoiner {
     call.id ||= delta.id ?? "";
     call.name ||= delta.function?.name ?? "";
     call.arguments += piece;
-    if (delta.extra_content) call.extra_content = delta.extra_content;
+    if (delta.extra_content) call.signature = delta.extra_content;
     this.#known.set(`${delta.index}`, call).set(`${delta.index} ${call.id}`, call);
   }
 
@@ -32,27 +37,23 @@ export class ToolCallJoiner {
     this.#calls.push(call);
     return call;
   }
+}
 
-  get arguments(): string {
-    return this.#calls.map((call) => call.name + call.arguments).join("\n");
-  }
-
-  /** The calls, each with an id of its own and strict JSON, or what is wrong with one of them. */
-  finish(): SignedCall[] | Unreadable {
-    const ids = new Set([""]);
-    for (const call of this.#calls) {
-      if (!call.arguments.trim()) call.arguments = "{}";
-      if (!call.name) return new Unreadable("it has no name");
-      if (!isJson(call.arguments)) {
-        const value = literalOf(call.arguments);
-        if (value instanceof Unreadable) return value;
-        call.arguments = written(value);
-      }
-      if (ids.has(call.id)) call.id = `call_${crypto.randomUUID().slice(0, 8)}`;
-      ids.add(call.id);
+/** The calls, each with an id of its own and strict JSON, or what is wrong with one of them. */
+export function checkedCalls(calls: SignedCall[]): SignedCall[] | Unreadable {
+  const ids = new Set([""]);
+  for (const call of calls) {
+    if (!call.arguments.trim()) call.arguments = "{}";
+    if (!call.name) return new Unreadable("it has no name");
+    if (!isJson(call.arguments)) {
+      const value = literalOf(call.arguments);
+      if (value instanceof Unreadable) return value;
+      call.arguments = written(value);
     }
-    return this.#calls;
+    if (ids.has(call.id)) call.id = `call_${crypto.randomUUID().slice(0, 8)}`;
+    ids.add(call.id);
   }
+  return calls;
 }
 
 function beginsAnother(current: ToolCall, delta: CallDelta, piece: string): boolean {

@@ -2,15 +2,26 @@ import { isDeepStrictEqual } from "node:util";
 import { BatonError } from "../api/errors.ts";
 import type { Place } from "../api/event-type.ts";
 import { NO_USAGE, type Usage } from "../api/usage.ts";
-import type { ChatRequest, Delta, Message, Reply } from "../models/chat.ts";
-import { complete, MAX_ATTEMPTS, type Sending } from "../models/complete.ts";
+import type {
+  ChatRequest,
+  Endpoint,
+  Message,
+  Model,
+  Reply,
+  Sending,
+  Tokens,
+} from "../models/chat.ts";
+import { type CompleteOptions, complete, MAX_ATTEMPTS } from "../models/complete.ts";
+import { endpointModel } from "../models/protocols.ts";
 import { splitReasoning } from "../models/reasoning.ts";
-import { replyCap } from "../models/request.ts";
-import { costOf, estimatePrompt } from "../models/tokens.ts";
+import { costOf, estimatePrompt, replyCap } from "../models/tokens.ts";
+import { openEndpoint } from "../tenants/endpoints.ts";
+import type { Attempt } from "./attempt.ts";
 import type { Conversation } from "./conversation.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import type { Recorded } from "./journal.ts";
 import { callerReplyKey, type Key } from "./keys.ts";
+import type { ModelCall } from "./meter.ts";
 import { endpointOf } from "./run-store.ts";
 import { wait } from "./wait.ts";
 
@@ -40,135 +51,127 @@ export function ask<Decision>(
   key: Key<Decision>,
   asking: Asking<Decision>,
 ): Promise<Recorded<Decision>> {
-  return scope.attempt.compositeStep(key, async () => {
-    await askAndStore(scope, conversation, key, asking);
-    return scope.attempt.record.get(key);
+  const { attempt, world } = scope;
+  const { settings } = attempt.record;
+  const askModel = (model: Model) => askAndStore(scope, conversation, key, asking, model);
+  return attempt.compositeStep(key, async () => {
+    // Waiting for the caller is not work, so the attempt may end meanwhile.
+    if (asking.model === "policy" && settings.policy === "external") {
+      await askModel(callerModel(attempt, key));
+    } else {
+      const name = asking.model === "policy" ? settings.config.agent.model : asking.model.endpoint;
+      await attempt.work(async () => {
+        const endpoint = await openEndpoint(world.vault, endpointOf(settings, name));
+        await askModel(await endpointModel(endpoint, world.fetch));
+      });
+    }
+    return attempt.record.get(key);
   });
 }
 
-/** A reply is stored before its call ends, so that the meter finds it paid for. */
+/** Each request is metered by itself. A reply is stored before its call ends, as the meter expects. */
 async function askAndStore<Decision>(
-  scope: EffectScope,
+  { attempt, meter, publish }: EffectScope,
   conversation: Conversation,
   key: Key<Decision>,
   asking: Asking<Decision>,
+  model: Model,
 ): Promise<void> {
-  const { attempt } = scope;
-  const { record } = attempt;
+  const { endpoint } = model;
+  const { place, judging } = asking;
+  const request = asking.request();
+  // Text that streamed before a crash is replaced too, so the count goes on across crashes.
+  const earlierAttempts = (attempt.recoveries + (asking.earlier ?? 0)) * MAX_ATTEMPTS;
 
-  const keep = async (
-    reply: Reply,
-    spent: { usage: Usage; endpoint?: string },
-    offered?: ChatRequest["functions"],
-  ) => {
-    const { decision, add } = await asking.interpret(reply);
+  const store = async (reply: Reply, count: number) => {
+    const { decision: detail, add } = await asking.interpret(reply);
+    const usage = endpoint ? priced(endpoint, reply.usage) : NO_USAGE;
+    if (judging && endpoint) {
+      const event = { type: "judge.replied", usage, endpoint: endpoint.name } as const;
+      return attempt.append(key, { event, detail });
+    }
+    const offered = endpoint && request.functions;
     const functions = isDeepStrictEqual(offered, conversation.functions) ? undefined : offered;
-    attempt.append(key, {
+    return attempt.append(key, {
       event: {
         type: "model.replied",
-        ...asking.place,
+        ...place,
         text: reply.text,
         reasoning: reply.reasoning || undefined,
         finish_reason: reply.finish,
-        attempt: attemptNumber(scope, asking, reply.attempt),
-        ...spent,
+        attempt: earlierAttempts + count,
+        usage,
+        endpoint: endpoint?.name,
       },
-      detail: decision,
+      detail,
       conversation: add && { add, functions },
     });
   };
-
-  if (asking.model === "policy" && record.settings.policy === "external") {
-    const reply = await askCaller(scope, key, asking.request);
-    return attempt.work(() => keep(reply, { usage: NO_USAGE }));
-  }
-  const name =
-    asking.model === "policy" ? record.settings.config.agent.model : asking.model.endpoint;
-  await attempt.work(() =>
-    askEndpoint(scope, key, name, asking, async (reply, usage, { functions }) => {
-      const spent = { usage, endpoint: name };
-      if (asking.judging) {
-        const { decision } = await asking.interpret(reply);
-        attempt.append(key, { event: { type: "judge.replied", ...spent }, detail: decision });
-      } else await keep(reply, spent, functions);
-    }),
-  );
-}
-
-/** Text that streamed before a crash is replaced too, so the count goes on across crashes. */
-function attemptNumber(scope: EffectScope, asking: Asking<unknown>, attempt: number): number {
-  return (scope.attempt.recoveries + (asking.earlier ?? 0)) * MAX_ATTEMPTS + attempt;
-}
-
-/** Each request is metered by itself. `keep` records the reply under `key`, with its usage. */
-async function askEndpoint(
-  scope: EffectScope,
-  key: Key,
-  name: string,
-  asking: Asking<unknown>,
-  keep: (reply: Reply, usage: Usage, request: ChatRequest) => Promise<void>,
-): Promise<void> {
-  const { attempt, meter, world } = scope;
-  const request = asking.request();
-  const sealed = endpointOf(attempt.record.settings, name);
-  const endpoint = {
-    ...sealed,
-    api_key: sealed.api_key && (await world.vault.open(sealed.api_key)),
+  const through = (sending: Sending, count: number) => {
+    const sendAndStore = async () => {
+      const reply = await sending.send();
+      await attempt.work(() => store(reply, count));
+      return reply;
+    };
+    if (!endpoint) return sendAndStore();
+    const about = { ...place, endpoint: endpoint.name, judge: judging };
+    return meter.spend({ key, about, ...estimates(endpoint, request, sending) }, sendAndStore);
   };
-  const onDelta = (delta: Delta) =>
-    scope.publish({
+  const onDelta: CompleteOptions["onDelta"] = ({ kind, text, attempt: count }) =>
+    publish({
       type: "model.delta",
       run: attempt.record.id,
       at: new Date().toISOString(),
-      ...asking.place,
-      ...(delta.kind === "text" ? { text: delta.text } : { text: "", reasoning: delta.text }),
-      attempt: attemptNumber(scope, asking, delta.attempt),
+      ...place,
+      ...(kind === "text" ? { text } : { text: "", reasoning: text }),
+      attempt: earlierAttempts + count,
     });
-  const priced = (tokens: Reply["usage"], model_calls = 1): Usage => ({
-    ...NO_USAGE,
-    ...tokens,
-    model_calls,
-    cost: costOf(endpoint, tokens),
-  });
-  const input_tokens = estimatePrompt(request);
-  const call = {
-    key,
-    about: { ...asking.place, endpoint: name, judge: asking.judging },
-    prompt: priced({ input_tokens, output_tokens: 0 }, 0),
-    most: priced({ input_tokens, output_tokens: replyCap(endpoint, request) }),
-  };
-  const through = ({ send, used }: Sending) => {
-    const spent = () => {
-      const tokens = used();
-      return tokens && priced(tokens);
-    };
-    return meter.spend({ ...call, spent }, async () => {
-      const reply = await send();
-      await keep(reply, priced(reply.usage), request);
-      return reply;
-    });
-  };
-  await complete(endpoint, request, {
-    fetch: world.fetch,
+  await complete(model, request, {
     signal: attempt.signal,
-    onDelta: asking.judging ? undefined : onDelta,
+    onDelta: judging ? undefined : onDelta,
     through,
   });
 }
 
-async function askCaller(scope: EffectScope, key: Key, request: () => ChatRequest): Promise<Reply> {
-  const answer = await wait(scope.attempt, callerReplyKey(key), () => ({
-    kind: "reply",
-    messages: request().messages.map(({ role, content }) => ({ role, content })),
-  }));
-  if (answer.outcome !== "replied") {
-    throw new BatonError("wait_expired", "No reply came in time. Raise wait_seconds on the agent.");
-  }
+function priced(endpoint: Endpoint, tokens: Tokens, model_calls = 1): Usage {
+  return { ...NO_USAGE, ...tokens, model_calls, cost: costOf(endpoint, tokens) };
+}
+
+function estimates(
+  endpoint: Endpoint,
+  request: ChatRequest,
+  sending: Sending,
+): Pick<ModelCall, "prompt" | "most" | "spent"> {
+  const input_tokens = estimatePrompt(request);
   return {
-    message: { role: "assistant", content: answer.reply },
-    ...splitReasoning(answer.reply),
-    finish: answer.finish_reason === "length" ? "length" : "stop",
-    usage: { input_tokens: 0, output_tokens: 0 },
-    attempt: 1,
+    prompt: priced(endpoint, { input_tokens, output_tokens: 0 }, 0),
+    most: priced(endpoint, { input_tokens, output_tokens: replyCap(endpoint, request) }),
+    spent() {
+      const tokens = sending.used();
+      return tokens && priced(endpoint, tokens);
+    },
   };
+}
+
+/** The run's caller as its model, for `policy: "external"`. A request is a wait for the reply. */
+function callerModel(attempt: Attempt, key: Key): Model {
+  const send = async ({ messages }: ChatRequest): Promise<Reply> => {
+    const answer = await wait(attempt, callerReplyKey(key), () => ({
+      kind: "reply",
+      messages: messages.map(({ role, content }) => ({ role, content })),
+    }));
+    if (answer.outcome !== "replied") {
+      throw new BatonError(
+        "wait_expired",
+        "No reply came in time. Raise wait_seconds on the agent.",
+      );
+    }
+    return {
+      message: { role: "assistant", content: answer.reply },
+      ...splitReasoning(answer.reply),
+      finish: answer.finish_reason === "length" ? "length" : "stop",
+      usage: { input_tokens: 0, output_tokens: 0 },
+    };
+  };
+  return { prepare: (request) => ({ send: () => send(request), used: () => null }) };
 }

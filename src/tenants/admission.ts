@@ -7,7 +7,13 @@ import type { Usage } from "../api/usage.ts";
 /** Text encrypted by the vault. */
 export type Sealed = string & { readonly sealed: unique symbol };
 
-export type SealedEndpoint = Omit<EndpointConfig, "api_key"> & { name: string; api_key?: Sealed };
+export interface SealedEndpoint extends Omit<EndpointConfig, "api_key" | "headers"> {
+  name: string;
+  api_key?: Sealed;
+  /** JSON of its headers. */
+  sealed_headers?: Sealed;
+  header_names?: string[];
+}
 
 export interface SealedServer {
   name: string;

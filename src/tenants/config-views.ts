@@ -26,9 +26,12 @@ const VIEWS: { [K in Kind]: (entry: Entry<K>, patterns?: Patterns) => { name: st
 
   hook: ({ value: { secrets: _, ...rest } }) => rest,
 
-  endpoint: ({ value: { api_key, base_url, parameters, ...rest }, shared }) => ({
+  endpoint: ({
+    value: { api_key, sealed_headers: _, header_names, base_url, parameters, ...rest },
+    shared,
+  }) => ({
     ...rest,
-    ...(!shared && { base_url, parameters, has_api_key: api_key !== undefined }),
+    ...(!shared && { base_url, parameters, has_api_key: api_key !== undefined, header_names }),
   }),
 
   server: ({ value, shared }) => ({

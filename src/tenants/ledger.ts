@@ -1,7 +1,7 @@
 import { BatonError } from "../api/errors.ts";
 import type { Page } from "../api/json.ts";
 import type { UsageQuery, UsageRow } from "../api/tenants.ts";
-import { addUsage, NO_USAGE, type Usage } from "../api/usage.ts";
+import { addUsage, NO_USAGE, type Totals, type Usage } from "../api/usage.ts";
 import type { Database } from "../storage/database.ts";
 import type { UsageReport } from "./admission.ts";
 import { digest } from "./credentials.ts";
@@ -13,7 +13,7 @@ const DAY = 86_400_000;
 const REMEMBER_DAYS = { ended: 30, open: 400 };
 /** Tool calls belong to no endpoint, and no endpoint has this name. */
 const TOOLS = "";
-const FIELDS = Object.keys(NO_USAGE) as (keyof Usage)[];
+const FIELDS = Object.keys(NO_USAGE) as (keyof Totals)[];
 const SUMS = FIELDS.map((field) => `total(${field}) AS ${field}`).join(", ");
 
 /** What was counted of one run: a stored format. */

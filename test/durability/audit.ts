@@ -96,7 +96,7 @@ function repeats({ job, runs, run, events, announced }: Facts) {
 export async function settledUsage(stage: Stage, audits: Facts[]) {
   const rounded = (usage: Usage) => ({ ...usage, cost: Number(usage.cost.toFixed(6)) });
   const sum = (field: keyof Usage) =>
-    audits.reduce((total, { run }) => total + run.usage[field], 0);
+    audits.reduce((total, { run }) => total + (run.usage[field] ?? 0), 0);
   const fields = Object.keys(audits[0]?.run.usage ?? {}) as (keyof Usage)[];
   const own = rounded(Object.fromEntries(fields.map((field) => [field, sum(field)])) as Usage);
   for (let tries = 1; ; tries++) {

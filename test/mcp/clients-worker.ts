@@ -1,6 +1,7 @@
 import { McpConnection } from "../../src/mcp/connection.ts";
 import { listTools } from "../../src/mcp/listing.ts";
 import { complete } from "../../src/models/complete.ts";
+import { endpointModel } from "../../src/models/protocols.ts";
 
 /** Runs both clients in a Durable Object, which keeps its connections from request to request. */
 export class Session {
@@ -14,8 +15,12 @@ export class Session {
       const elicit = async () => ({ action: "decline" });
       return connection.call(tool, args, { signal, elicit }).finally(() => connection.release());
     },
-    complete: ({ endpoint }, signal) =>
-      complete(endpoint, { messages: [{ role: "user", content: "Go." }] }, { fetch, signal }),
+    complete: async ({ endpoint }, signal) =>
+      complete(
+        await endpointModel(endpoint, fetch),
+        { messages: [{ role: "user", content: "Go." }] },
+        { signal },
+      ),
     generateCode: async () => new Function("return 1")(),
   };
 

@@ -123,6 +123,11 @@ test("Retry-After is read as milliseconds, seconds or a date", () => {
   expect(wait({ "retry-after": "soon" })).toBeUndefined();
 });
 
+test("Google's retryDelay stands for a Retry-After", () => {
+  const body = JSON.stringify({ error: { details: [{ retryDelay: "12s" }] } }, null, 2);
+  expect(httpFailure(new Response(null, { status: 429 }), body).retryAfterMs).toBe(13_000);
+});
+
 test("a dead endpoint gives a named error", async () => {
   const model = await scriptedEndpoint([]);
   await model.close();

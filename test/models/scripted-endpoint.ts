@@ -1,7 +1,8 @@
 import { onTestFinished } from "vitest";
 import { EndpointConfig } from "../../src/api/endpoints.ts";
-import type { ChatOptions, ChatRequest, Delta } from "../../src/models/chat.ts";
+import type { ChatRequest, Piece } from "../../src/models/chat.ts";
 import { complete } from "../../src/models/complete.ts";
+import { endpointModel } from "../../src/models/protocols.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
 
 /** A scripted model for the length of one test, and a way to ask it. */
@@ -13,19 +14,17 @@ export async function scriptedEndpoint(
   onTestFinished(model.close);
   const config = EndpointConfig.parse({ base_url: model.url, model: "small", ...fields });
   const endpoint = { name: "policy", ...config };
-  const deltas: Delta[] = [];
-  const ask = (request: Partial<ChatRequest> = {}, options: Partial<ChatOptions> = {}) =>
+  const deltas: Piece[] = [];
+  const ask = async (
+    request: Partial<ChatRequest> = {},
+    { fetch: send = fetch, signal = new AbortController().signal } = {},
+  ) =>
     complete(
-      endpoint,
+      await endpointModel(endpoint, send),
       { messages: [{ role: "user", content: "Go." }], ...request },
-      {
-        fetch,
-        signal: new AbortController().signal,
-        onDelta: (one) => deltas.push(one),
-        ...options,
-      },
+      { signal, onDelta: (one) => deltas.push(one) },
     );
-  const shown = (kind: Delta["kind"]) =>
+  const shown = (kind: Piece["kind"]) =>
     deltas.flatMap((delta) => (delta.kind === kind ? delta.text : [])).join("");
   return { ...model, endpoint, ask, deltas, shown };
 }

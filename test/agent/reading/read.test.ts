@@ -23,17 +23,17 @@ const listenerOf = (calling) => ({
 
 /** Streams the text in chunks of the given sizes, and stops where `endsEarly` says to. */
 async function streamed(text: string, sizes: number[], endsEarly?) {
-  const draft = new Draft({ messages: [], endsEarly }, () => {});
-  const add = (choice) => draft.add(JSON.stringify({ choices: [choice] }));
+  const draft = new Draft(endpoint, { messages: [], endsEarly }, () => {});
+  draft.begun = true;
   for (let at = 0, count = 0; at < text.length && !draft.finished; count++) {
     const size = sizes[count % sizes.length];
-    add({ delta: { content: text.slice(at, at + size) } });
+    draft.addText(text.slice(at, at + size));
     at += size;
     draft.check(() => {});
     if (endsEarly) await new Promise(setImmediate);
   }
-  if (!draft.finished) add({ delta: {}, finish_reason: "stop" });
-  return draft.finish(endpoint);
+  if (!draft.finished) draft.ending = "stop";
+  return draft.finish();
 }
 
 const sizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
