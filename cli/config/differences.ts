@@ -7,15 +7,20 @@ type Fields = Record<string, unknown>;
 
 const VALUE_CHARACTERS = 60;
 /** Baton never gives these back whole, and they are never printed. */
-const SECRET = ["api_key", "headers", "oauth", "secret", "url", "callback"];
+const SECRET = ["api_key", "headers", "oauth", "secret", "url", "callback", "openapi"];
+const MASKED = ["url", "callback", "base_url"];
 
 /** How saving `wanted` would change what Baton shows as `current`, a line for each field. */
-export function differences(section: Section, wanted: Fields, current: Fields): string[] {
+export function differences(section: Section, config: Fields, current: Fields): string[] {
+  const { openapi, ...wanted } = config;
+  // Baton shows an OpenAPI document's address as `url`, and keeps no other document to compare.
+  if (typeof openapi === "string" && /^https?:/i.test(openapi)) wanted.url = openapi;
   const before = comparable(section, current, wanted);
   const fields = new Set([...Object.keys(wanted), ...settable(section, current)]);
   return [...fields].flatMap((field) => {
     const [from, to] = [before[field], wanted[field]];
-    if (SECRET.includes(field)) return secretChange(field, from, to) ?? [];
+    const isSecret = SECRET.includes(field) || (section === "servers" && field === "base_url");
+    if (isSecret) return secretChange(field, from, to) ?? [];
     return isDeepStrictEqual(from, to) ? [] : `${field}: ${shown(from)} → ${shown(to)}`;
   });
 }
@@ -48,6 +53,7 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
       return {
         ...current,
         ...unlessLeftOut("description"),
+        ...unlessLeftOut("base_url"),
         headers: current.header_names,
         oauth: wanted.oauth && current.authorization,
       };
@@ -73,7 +79,7 @@ function secretChange(field: string, from: unknown, to: unknown): string | undef
   if (from === undefined || to === undefined) {
     return from === to ? undefined : `${field}: ${to === undefined ? "removed" : "added"}`;
   }
-  if (field !== "url" && field !== "callback") return undefined;
+  if (!MASKED.includes(field)) return undefined;
   const [masked, url] = [from, to].map((value) => String(Object(value).url ?? value));
   return fitsMask(url as string, masked as string) ? undefined : `${field}: changed`;
 }

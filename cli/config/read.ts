@@ -1,8 +1,10 @@
 import path from "node:path";
 import { z } from "zod";
+import { LIMITS } from "../../src/api/limits.ts";
 import { CliError, reasonOf } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
-import { expand, type Scope } from "../mcp/variables.ts";
+import { expand, expandPath, type Scope } from "../mcp/variables.ts";
+import { readText } from "../text-file.ts";
 import { ConfigFile } from "./schema.ts";
 
 const FAULTS_NAMED = 10;
@@ -12,8 +14,12 @@ export function readConfig(file: string, env: Scope["env"] = process.env): Confi
   const scope = { workspace: path.dirname(path.resolve(file)), env };
   const faults: string[] = [];
   const fill = (value: unknown, place: string[]): unknown => {
+    const isDocument = place.length === 3 && place[0] === "servers" && place[2] === "openapi";
+    // A model reads a document's descriptions, so only its URL or path takes variables.
+    if (isDocument && (typeof value !== "string" || /\n|^\s*\{/.test(value))) return value;
     if (typeof value !== "object" || value === null) {
       try {
+        if (isDocument) return urlOrContent(String(value), scope);
         return typeof value === "string" && takesVariables(place) ? expand(value, scope) : value;
       } catch (error) {
         return void faults.push(`${z.core.toDotPath(place)}: ${reasonOf(error)}`);
@@ -31,6 +37,17 @@ export function readConfig(file: string, env: Scope["env"] = process.env): Confi
       .slice(0, FAULTS_NAMED)
       .map((fault) => `${file}: ${fault}`)
       .join("\n"),
+  );
+}
+
+/** An OpenAPI document's URL, or the text of the file that a path names. */
+function urlOrContent(given: string, scope: Scope): string {
+  const expanded = expand(given, scope);
+  if (/^https?:\/\//i.test(expanded)) return expanded;
+  const text = readText(expandPath(given, scope));
+  if (Buffer.byteLength(JSON.stringify(text)) < LIMITS.requestBytes) return text;
+  throw new CliError(
+    `${given} does not fit in a request of ${LIMITS.requestBytes / 2 ** 20} MB; give a URL that serves it, and Baton will fetch it`,
   );
 }
 

@@ -17,38 +17,66 @@ export function AddServer({ known, added }: { known: Server[]; added(): void }) 
   const { baton } = useAccess();
   const { busy, error, run } = useAction();
   const [url, setUrl] = useState("");
+  const [isApi, setIsApi] = useState(false);
+  const [baseUrl, setBaseUrl] = useState("");
+  const suggested = nameFrom((isApi && baseUrl) || url);
   const [saved, setSaved] = useState<Server | null>(null);
   const now = known.find(({ name }) => name === saved?.name) ?? saved;
 
   const add = (fields: FormData, form: HTMLFormElement) =>
     run(async () => {
       setSaved(null);
-      const name = String(fields.get("server")).trim() || nameFrom(url);
+      const name = String(fields.get("server")).trim() || suggested;
       const token = String(fields.get("token")).trim();
       const Authorization = token.includes(" ") ? token : `Bearer ${token}`;
       const headers = token ? { Authorization } : undefined;
-      setSaved(await baton.servers.create(name, { url: url.trim(), headers }));
+      const address = isApi
+        ? { openapi: url.trim(), base_url: baseUrl.trim() || undefined }
+        : { url: url.trim() };
+      setSaved(await baton.servers.create(name, { ...address, headers }));
       form.reset();
       setUrl("");
+      setBaseUrl("");
+      setIsApi(false);
       added();
     });
 
   return (
     <form class="card form" aria-label="Add a server" onSubmit={submitted(add)}>
       <div class="fields">
+        <label class="field">
+          <span>Kind</span>
+          <select onChange={(event) => setIsApi(event.currentTarget.value === "openapi")}>
+            <option value="mcp">MCP server</option>
+            <option value="openapi">OpenAPI document</option>
+          </select>
+        </label>
         <label class="field wide">
           <span>URL</span>
           <input
             type="url"
-            placeholder="https://mcp.example.com/mcp"
+            placeholder={
+              isApi ? "https://api.example.com/openapi.json" : "https://mcp.example.com/mcp"
+            }
             required
             value={url}
             onInput={(event) => setUrl(event.currentTarget.value)}
           />
         </label>
+        {isApi && (
+          <label class="field">
+            <span>Base URL</span>
+            <input
+              type="url"
+              placeholder="From the document"
+              value={baseUrl}
+              onInput={(event) => setBaseUrl(event.currentTarget.value)}
+            />
+          </label>
+        )}
         <label class="field">
           <span>Name</span>
-          <input name="server" placeholder={url ? nameFrom(url) : "From the URL"} />
+          <input name="server" placeholder={url ? suggested : "From the URL"} />
         </label>
         <label class="field">
           <span>Bearer token</span>

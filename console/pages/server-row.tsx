@@ -36,7 +36,7 @@ export function ServerRow({ server, changed }: { server: Server; changed(): void
         <span class={locked ? "tag warn" : "tag"}>
           {locked ? "Not authorized" : count(tool_count, "tool")}
         </span>
-        <code class="note">{shared ? "shared by the operator" : url}</code>
+        <code class="note">{shared ? "shared by the operator" : (server.base_url ?? url)}</code>
         {!shared && (
           <button type="button" class="quiet" aria-disabled={busy} onClick={act}>
             {locked ? "Authorize" : "Refresh"}

@@ -106,6 +106,7 @@ export const Server = z.object({
   tool_count: z.int(),
   timeout_seconds: z.number(),
   url: z.string().optional().describe("With anything that may be a secret masked."),
+  base_url: z.string().optional().describe("Where an OpenAPI server's calls go, masked likewise."),
   header_names: z.array(z.string()).optional(),
   skipped: z.array(SkippedTool).optional(),
   warnings: z.array(z.string()).optional(),

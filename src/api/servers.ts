@@ -95,6 +95,8 @@ export interface Listing {
   description: string;
   /** What its source found out that `connect` needs. Callers never see this. It is not encrypted. */
   protocol: JsonObject;
+  /** Where calls go, if that is not the server's `url`. Callers are shown it masked. */
+  baseUrl?: string;
   /** How long the server says that the list holds. */
   ttlMs?: number;
 }

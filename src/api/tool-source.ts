@@ -66,6 +66,8 @@ export interface ConnectionOptions {
 export interface ListOptions<Config = Record<string, unknown>> extends ConnectionOptions {
   /** The whole body, only while the server is being saved. */
   config?: Config;
+  /** The `protocol` of the listing that is being refreshed. */
+  previous?: JsonObject;
   /** Throws, with the reason, for an address that `fetch` would refuse. */
   checkUrl(url: string): void;
 }

@@ -16,10 +16,11 @@ const NOT_UNDERSTOOD = new Set([400, 404, 405, 406, 415]);
 const ORIGIN_UNREACHED = new Set([521, 523, 525, 526, 530]);
 
 export interface HttpRequest {
-  method: "GET" | "POST" | "DELETE";
+  method: string;
   url?: string;
   headers: Record<string, string>;
-  body?: string;
+  body?: string | Uint8Array<ArrayBuffer> | FormData;
+  redirect?: "follow" | "manual";
   signal: AbortSignal;
   /** For a `fetch` that queues requests: it stops this while the request waits for its turn. */
   clock?: Deadline;

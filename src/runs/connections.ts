@@ -15,7 +15,9 @@ export function withinConnectionLimit(send: typeof fetch): typeof fetch {
   const all = pLimit(LIMITS.callsAtOnce);
   const streams = pLimit(STREAMS_OPENING);
   return (input, { clock, ...init }: TimedInit = {}) => {
-    const opensStream = (init.method ?? "GET") === "GET";
+    const opensStream =
+      (init.method ?? "GET") === "GET" &&
+      new Headers(init.headers).get("accept") === "text/event-stream";
     // Stopping a clock costs a timer, so that of a request which goes at once is left alone.
     const stopped = opensStream || all.activeCount >= all.concurrency ? clock : undefined;
     stopped?.pause();

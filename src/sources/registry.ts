@@ -2,9 +2,10 @@ import * as z from "zod";
 import { BatonError } from "../api/errors.ts";
 import type { ToolSources } from "../api/tool-source.ts";
 import { mcp } from "./mcp.ts";
+import { openapi } from "./openapi/source.ts";
 
 /** Every kind of server that a tenant can add. */
-const SOURCES = [mcp];
+const SOURCES = [mcp, openapi];
 
 /** A body that has no source's first field is taken for an MCP server that lacks its URL. */
 function forConfig(config: unknown) {

@@ -15,6 +15,8 @@ export interface StoredServer extends SealedServer {
   listing: {
     description: string;
     /** Tells whether a new listing differs. */
+    /** Masked, as `shown_url` is. */
+    base_url?: string;
     digest: string;
     tool_count: number;
     skipped: SkippedTool[];

@@ -42,6 +42,7 @@ const VIEWS: { [K in Kind]: (entry: Entry<K>, patterns?: Patterns) => { name: st
     ...(value.oauth && { authorization: value.authorized ? "granted" : "required" }),
     ...(!shared && {
       url: value.shown_url,
+      base_url: value.listing.base_url,
       header_names: value.header_names,
       skipped: value.listing.skipped,
       warnings: value.listing.warnings,

@@ -160,7 +160,9 @@ export class Servers {
     const { store, sources, lister } = this.#options;
     const server = store.getOwn("server", name).value;
     const source = sources.ofKind(server.source);
-    const listing = await lister.list(source, await this.#open(server), server.oauth);
+    const listing = await lister.list(source, await this.#open(server), server.oauth, {
+      previous: server.protocol,
+    });
     // It was replaced or deleted meanwhile.
     if (store.own("server", name)?.value.secrets !== server.secrets) return;
     if (!listing) store.setStaleAt(name, Date.now() + LISTING_MS.most);
@@ -205,6 +207,7 @@ export class Servers {
         protocol: listing.protocol,
         listing: {
           description,
+          base_url: listing.baseUrl && maskUrl(listing.baseUrl),
           digest: digestOf(listing),
           tool_count: indexed.toolCount,
           skipped: skipped.map(({ tool, reason }) => ({

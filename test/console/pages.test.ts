@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { consent, startProtectedServer } from "../mcp/oauth-servers.ts";
+import { documentOf, json, startApi } from "../sources/openapi/api.ts";
 import { batonForFile, ok, sessionOf, setUpAgent } from "../support/agents.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
 import { consoleOf, inBrowser, overflowOf, PHONE, shows } from "./browser.ts";
@@ -30,6 +31,17 @@ inBrowser("the console's pages", () => {
     await shows(page.getByLabel("Matching tools"), "weather/get_forecast");
     await page.getByLabel("Search tools").fill("zebra");
     await shows(page.getByRole("main"), "No tool matches");
+  });
+
+  test("an API is added by its OpenAPI document", async () => {
+    const api = await startApi((_, response) => json(response, documentOf({ "/a": { get: {} } })));
+    const page = await open({ key: (await baton.createTenant()).key });
+    await page.visit("Catalog");
+    await page.getByLabel("URL").fill(`${api.origin}/openapi.json`);
+    await page.getByLabel("Kind").selectOption("openapi");
+    await page.getByLabel("Base URL").fill(`${api.origin}/v2`);
+    await page.button("Add").click();
+    await shows(page.getByRole("list", { name: "Servers" }), /1 tool\s*http:.*\/v2/);
   });
 
   test("adding replaces no server that was made meanwhile, and hides no shared one", async () => {

@@ -25,6 +25,19 @@ test("a model's time to answer does not run while its request is queued", async 
   expect(await model.ask({}, { fetch })).toMatchObject({ text: "7", attempt: 1 });
 });
 
+test("plain GETs get every place, and only streams are held to fewer", async () => {
+  for (const [accept, places] of [
+    ["application/json", LIMITS.callsAtOnce],
+    ["text/event-stream", 3],
+  ] as const) {
+    let sent = 0;
+    const limited = withinConnectionLimit(() => new Promise(() => sent++));
+    for (let count = 0; count < 9; count++) limited("about:blank", { headers: { accept } });
+    await sleep(0);
+    expect(sent).toBe(places);
+  }
+});
+
 test("a call's time does not run while it is queued, and does once it is sent", async () => {
   const { fetch, fill } = crowded();
   const tools = [{ name: "echo" }, { name: "hang", handler: () => new Promise(() => {}) }];
