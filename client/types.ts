@@ -68,7 +68,7 @@ export type LiveEvent = Event | ModelDelta;
 export type WholeEvent = Event & { arguments?: JsonObject; value?: Json; content?: Json[] };
 
 export type Identity = z.output<typeof replies.Identity>;
-export type Agent = agents.Agent & { shared: boolean };
+export type Agent = agents.Agent & { shared: boolean; warnings?: string[] };
 export type Endpoint = z.output<typeof replies.Endpoint>;
 export type Server = z.output<typeof replies.Server>;
 export type Hook = z.output<typeof replies.Hook>;

@@ -29,7 +29,8 @@ export function Inspector({ timeline, session }: { timeline: Timeline; session: 
   const conducted = runs.findLast(({ items }) =>
     items.some((item) => item.type === "round" && item.steps.some(({ started }) => started)),
   );
-  const sum = (figure: keyof Usage) => runs.reduce((total, run) => total + run.usage[figure], 0);
+  const sum = (figure: keyof Usage) =>
+    runs.reduce((total, run) => total + (run.usage[figure] ?? 0), 0);
   return (
     <aside class="inspector" aria-label="Details">
       {agent && (
