@@ -1,22 +1,29 @@
 import { runLoneCell, runToolAgent } from "../agent/loop.ts";
-import { GATEWAY_AGENT } from "../api/agents.ts";
 import type { Json } from "../api/json.ts";
 import { runConductor } from "../conductor/loop.ts";
-import { playAndGrade } from "../rewards/grade.ts";
-import { runJob } from "../rewards/jobs.ts";
+import { playAndGrade, rewardOf } from "../rewards/grade.ts";
+import { draftTasks, writeRubric } from "../rewards/writers.ts";
 import type { Effects, Policy } from "../runs/effects.ts";
 
 export const runPolicy: Policy = (effects) => playAndGrade(effects, () => play(effects));
 
-/** The one place that knows both kinds of agent. */
+/** The one place that knows every kind of run. All are journalled, recovered and metered alike. */
 async function play(effects: Effects): Promise<Json> {
   const { job } = effects.settings;
-  if (job) return runJob(effects, job);
-  const { agent } = effects.settings.config;
-  switch (agent.kind) {
-    case "tools":
-      return (agent.name === GATEWAY_AGENT ? runLoneCell : runToolAgent)(effects, agent);
-    case "conductor":
-      return runConductor(effects, agent);
+  switch (job.kind) {
+    case "agent":
+      return job.agent.kind === "tools"
+        ? runToolAgent(effects, job.agent)
+        : runConductor(effects, job.agent);
+    case "cell":
+      return runLoneCell(effects, job.agent);
+    case "grader": {
+      const { record, outcome } = effects.endedRun(job.run);
+      return (await rewardOf(effects, record, outcome, job.grade)) as Json;
+    }
+    case "rubrics":
+      return writeRubric(effects, job.request);
+    case "tasks":
+      return draftTasks(effects, job.request);
   }
 }

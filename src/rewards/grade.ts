@@ -5,6 +5,7 @@ import type { Effects } from "../runs/effects.ts";
 import { RUNS_RECALLED } from "../runs/history.ts";
 import type { Outcome } from "../runs/keys.ts";
 import type { RunView } from "../runs/run-record.ts";
+import { agentOf } from "../runs/run-store.ts";
 import { checkAnswer } from "./checks.ts";
 import { judge } from "./judge.ts";
 import { inspectionOf } from "./outcome.ts";
@@ -46,7 +47,7 @@ export async function rewardOf(
   outcome: Outcome,
   grade: Grade,
 ): Promise<Reward> {
-  const conducted = record.settings.config.agent.kind === "conductor";
+  const conducted = agentOf(record.settings)?.kind === "conductor";
   if (grade.score !== undefined) {
     const verdict = { score: grade.score, reason: grade.reason };
     return conducted ? rewardWhole(record, verdict) : { value: verdict.score, ...verdict };

@@ -3,6 +3,7 @@ import type { Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { Mark } from "../runs/journal.ts";
 import type { RunView } from "../runs/run-record.ts";
+import { agentOf } from "../runs/run-store.ts";
 import { isOwnFault, type Verdict, verdictOnFailure } from "./verdict.ts";
 
 /** The paper scales the first round's reward by this when it trains for recursion. */
@@ -23,8 +24,8 @@ export async function rewardRounds(
   failure: ErrorBody | null,
   assess: (output: Json, round: number) => Promise<Verdict>,
 ): Promise<Reward> {
-  const { agent } = record.settings.config;
-  const recursive = agent.kind === "conductor" && agent.max_rounds > 1;
+  const agent = agentOf(record.settings);
+  const recursive = agent?.kind === "conductor" && agent.max_rounds > 1;
   const rounds: NonNullable<Reward["rounds"]> = [];
   let standing: Reward = { value: null, score: null, error: failure ?? undefined };
   for (const [round, { planned, error, answer }] of roundsOf(record, failure)) {

@@ -4,7 +4,7 @@ import { LIMITS } from "../api/limits.ts";
 import type { RunRequest } from "../api/runs.ts";
 import type { Admission, Lease } from "../tenants/admission.ts";
 import { checkNamedCalls } from "./named-calls.ts";
-import type { NewRun, Parent, RunRow } from "./run-store.ts";
+import { agentJob, type NewRun, type Parent, type RunRow } from "./run-store.ts";
 import type { SessionStore } from "./session-store.ts";
 import type { World } from "./world.ts";
 
@@ -16,6 +16,7 @@ export interface Submission {
   parent?: Parent;
   /** Its sender may end no run of another agent. */
   heldToAgent?: boolean;
+  /** Absent if the run is `request.agent`'s. */
   job?: Job;
 }
 
@@ -67,6 +68,7 @@ export async function admit(
     session: world.session,
     run: id,
     agent: request.agent,
+    job: job?.kind,
     judge: job && job.kind !== "grader" ? job.request.model : grade?.judge,
     policy: request.policy,
     workers: request.workers,
@@ -79,7 +81,7 @@ export async function admit(
 export async function prepare(
   world: World,
   { id, request, idempotency, parent, job }: Submission,
-  { config, catalogVersion, lease }: Admission,
+  { config: { agent, ...config }, catalogVersion, lease }: Admission,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
   const { policy, workers, limits, grade, setup, now, read_only: readOnly } = request;
   const callback = request.callback && (await world.vault.seal(JSON.stringify(request.callback)));
@@ -93,7 +95,7 @@ export async function prepare(
     setup,
     now,
     readOnly,
-    job,
+    job: job ?? agentJob(agent),
     callback,
     parent,
   };

@@ -22,7 +22,7 @@ import type { EffectScope } from "./effect-scope.ts";
 import type { Recorded } from "./journal.ts";
 import { callerReplyKey, type Key } from "./keys.ts";
 import type { ModelCall } from "./meter.ts";
-import { endpointOf } from "./run-store.ts";
+import { endpointOf, policyModelOf } from "./run-store.ts";
 import { wait } from "./wait.ts";
 
 export interface Asking<Decision> {
@@ -59,7 +59,7 @@ export function ask<Decision>(
     if (asking.model === "policy" && settings.policy === "external") {
       await askModel(callerModel(attempt, key));
     } else {
-      const name = asking.model === "policy" ? settings.config.agent.model : asking.model.endpoint;
+      const name = asking.model === "policy" ? policyModelOf(settings) : asking.model.endpoint;
       await attempt.work(async () => {
         const endpoint = await openEndpoint(world.vault, endpointOf(settings, name));
         await askModel(await endpointModel(endpoint, world.fetch));

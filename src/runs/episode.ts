@@ -14,7 +14,7 @@ export function metaOf(
 ): JsonObject {
   // A worker's session and run are named after its parent's.
   const [rootSession] = session.split("/", 1);
-  const [rootRun] = (job?.kind === "grader" ? job.run : id).split(".", 1);
+  const [rootRun] = (job.kind === "grader" ? job.run : id).split(".", 1);
   // A run's id may come from a caller's Idempotency-Key, so it is unique only within its session.
   return {
     "baton/episode": opaque("episode", tenantId, rootSession, rootRun),

@@ -6,7 +6,7 @@ import { type Outcome, STOPPING_KEY } from "./keys.ts";
 import type { Outbox } from "./outbox.ts";
 import { usageReport } from "./purse.ts";
 import type { RunRecord } from "./run-record.ts";
-import type { NewRun } from "./run-store.ts";
+import { agentNameOf, type NewRun } from "./run-store.ts";
 import type { SessionStore } from "./session-store.ts";
 import { childSession } from "./world.ts";
 
@@ -27,7 +27,7 @@ export class Lifecycle {
 
   queue(run: NewRun, input: string): void {
     const { journal, runs } = this.#store;
-    const agent = run.settings.config.agent.name;
+    const agent = agentNameOf(run.settings);
     journal.atomically(() => {
       const { seq } = journal.append(run.id, null, { event: { type: "run.queued", agent, input } });
       runs.insert(run, seq);
@@ -93,7 +93,7 @@ export class Lifecycle {
     journal.atomically(() => {
       const mark = record.append(null, { event });
       runs.end(record.id, outcome.status, mark.seq);
-      if (settings.job?.kind === "grader" && outcome.status === "completed") {
+      if (settings.job.kind === "grader" && outcome.status === "completed") {
         this.#regrade(settings.job.run, outcome.output as Reward, mark.seq);
       }
       this.#outbox.add(record.id, { kind: "settle", report: usageReport(record, name, true) });

@@ -9,6 +9,7 @@ import { isLostIn, type Key, lostKey } from "./keys.ts";
 import type { ParentLink, Standing } from "./parent-link.ts";
 import type { Purse } from "./purse.ts";
 import type { RunRecord } from "./run-record.ts";
+import { agentOf } from "./run-store.ts";
 
 /** Between the tries of a call that waits for room. Each pause is twice the last. */
 const PAUSE_MS = { first: 25, longest: 1000 };
@@ -185,7 +186,7 @@ export class Meter {
     const committed = addUsage(usage, this.#reserved);
     let room = true;
     for (const [name, measure] of CAPS) {
-      const ofAgent = settings.config.agent.limits?.[name] ?? Infinity;
+      const ofAgent = agentOf(settings)?.limits?.[name] ?? Infinity;
       const cap = Math.min(settings.limits?.[name] ?? Infinity, ofAgent);
       if (measure(usage) >= cap) {
         throw new BatonError(

@@ -3,13 +3,14 @@ import { addUsage, NO_USAGE, totalTokens, type Usage } from "../api/usage.ts";
 import type { Lease, UsageReport } from "../tenants/admission.ts";
 import type { Attempt } from "./attempt.ts";
 import type { RunRecord } from "./run-record.ts";
+import { agentNameOf } from "./run-store.ts";
 import type { World } from "./world.ts";
 
 export function usageReport(record: RunRecord, session: string, ended: boolean): UsageReport {
   return {
     session,
     run: record.id,
-    agent: record.settings.config.agent.name,
+    agent: agentNameOf(record.settings),
     endpoints: Object.fromEntries(record.usageByEndpoint),
     toolCalls: record.toolCalls,
     ended,

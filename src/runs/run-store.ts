@@ -1,4 +1,5 @@
 import type { RunLimits } from "../api/agent-fields.ts";
+import { type Agent, GATEWAY_AGENT, type ToolAgent } from "../api/agents.ts";
 import type { Grade, Job } from "../api/grades.ts";
 import type { RunStatus } from "../api/runs.ts";
 import type { ToolCall } from "../api/servers.ts";
@@ -15,9 +16,13 @@ export interface Parent {
   depth: number;
 }
 
+/** What a run does: an agent's task, one cell for the MCP gateway, a grading, or a draft. */
+export type RunJob = { kind: "agent"; agent: Agent } | { kind: "cell"; agent: ToolAgent } | Job;
+
 /** All that is settled when a run is accepted, but for its input, which is in its first event. */
 export interface RunSettings {
-  config: RunConfig;
+  job: RunJob;
+  config: Omit<RunConfig, "agent">;
   catalogVersion: number;
   policy?: "external";
   workers?: number[];
@@ -29,16 +34,35 @@ export interface RunSettings {
   now?: string;
   /** Workers inherit it. */
   readOnly?: boolean | "unless_denied";
-  job?: Job;
+
   /** JSON of `{url, secret}`. */
   callback?: Sealed;
   parent?: Parent;
+}
+
+/** Undefined for a grading or a draft, which Baton does itself. */
+export const agentOf = ({ job }: RunSettings): Agent | undefined =>
+  "agent" in job ? job.agent : undefined;
+
+/** The API's `agent`. Baton's own jobs have their names in brackets. */
+export const agentNameOf = (settings: RunSettings): string =>
+  agentOf(settings)?.name ?? `(${settings.job.kind})`;
+
+export function policyModelOf({ job }: RunSettings): string {
+  if (job.kind === "agent") return job.agent.model;
+  throw new Error(`A run of the kind "${job.kind}" has no policy to ask.`);
 }
 
 export function endpointOf({ config }: RunSettings, name: string): SealedEndpoint {
   const endpoint = config.endpoints[name];
   if (!endpoint) throw new Error(`The run was admitted without the endpoint "${name}".`);
   return endpoint;
+}
+
+export function agentJob(agent: Agent | undefined): RunJob {
+  if (!agent) throw new Error("The run was admitted without its agent.");
+  const isCell = agent.kind === "tools" && agent.name === GATEWAY_AGENT;
+  return isCell ? { kind: "cell", agent } : { kind: "agent", agent };
 }
 
 export interface RunRow {
@@ -80,7 +104,7 @@ export class RunStore {
     this.#database.query(
       `INSERT INTO runs (first_seq, id, agent, status, settings, idempotency_key, fingerprint)
        VALUES (?, ?, ?, 'queued', ?, ?, ?)`,
-      ...[firstSeq, id, settings.config.agent.name],
+      ...[firstSeq, id, agentNameOf(settings)],
       packJson(this.#database, `settings ${id}`, settings),
       ...[idempotency?.key ?? null, idempotency?.fingerprint ?? null],
     );
@@ -117,7 +141,9 @@ export class RunStore {
     const sql = "SELECT settings FROM runs WHERE id = ?";
     const [row] = this.#database.query<{ settings: string }>(sql, id);
     if (!row) throw new Error(`There is no run ${id}.`);
-    return unpackJson(this.#database, row.settings);
+    const stored = unpackJson<RunSettings & { config: RunConfig }>(this.#database, row.settings);
+    // 0.1.0 kept an agent in every run's `config`, and a `job` only for a grading or a draft.
+    return { ...stored, job: stored.job ?? agentJob(stored.config.agent) };
   }
 
   setStatus(id: string, status: "running" | "waiting"): void {

@@ -1,4 +1,3 @@
-import { GATEWAY_AGENT } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Reward } from "../api/grades.ts";
 import type { Json, Page } from "../api/json.ts";
@@ -142,7 +141,7 @@ export class SessionStore {
   /** A run that was cancelled in the queue is none: no model has heard of it. */
   #exchange(row: RunRow): Exchange | undefined {
     const { journal, runs } = this;
-    const { id, agent, firstSeq, lastSeq } = row;
+    const { id, firstSeq, lastSeq } = row;
     const completed = row.status === "completed";
     const marks = completed ? [] : journal.marks(id, firstSeq, lastSeq ?? undefined);
     if (!completed && !marks.some(({ type }) => type === "run.started")) return undefined;
@@ -159,7 +158,8 @@ export class SessionStore {
       },
       get inConversation() {
         if (!completed) return opened;
-        return agent !== GATEWAY_AGENT && runs.settings(id).config.agent.kind === "tools";
+        const { job } = runs.settings(id);
+        return job.kind === "agent" && job.agent.kind === "tools";
       },
     };
   }

@@ -1,13 +1,14 @@
 import type { Transcript } from "../api/grades.ts";
 import type { FunctionDefinition, Message } from "../models/chat.ts";
 import type { RunRecord } from "./run-record.ts";
+import { agentOf } from "./run-store.ts";
 
 type Conversations = { messages: Message[]; replies: number[]; functions?: FunctionDefinition[] }[];
 
 /** All that a run's policy was sent and wrote. A compaction ends one conversation and begins another. */
 export function transcriptOf(record: RunRecord): Transcript {
   const all =
-    record.settings.config.agent.kind === "tools" ? ofToolAgent(record) : [ofConductor(record)];
+    agentOf(record.settings)?.kind === "conductor" ? [ofConductor(record)] : ofToolAgent(record);
   const data = all
     .filter(({ replies }) => replies.length > 0)
     .map(({ messages, replies, functions }) => ({
@@ -19,8 +20,8 @@ export function transcriptOf(record: RunRecord): Transcript {
 }
 
 function ofToolAgent({ id, journal, firstSeq, marks, settings }: RunRecord): Conversations {
-  const { agent } = settings.config;
-  const native = agent.kind === "tools" && agent.calling === "json";
+  const agent = agentOf(settings);
+  const native = agent?.kind === "tools" && agent.calling === "json";
   const all: Conversations = [];
   let system: Message[] = [];
   let messages: Message[] = [];

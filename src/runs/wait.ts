@@ -2,6 +2,7 @@ import type { Answer, AnsweredBy, Wait } from "../api/waits.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Entry } from "./journal.ts";
 import { answerKey, isInside, type Key, type WaitKey } from "./keys.ts";
+import { agentOf } from "./run-store.ts";
 
 type WithoutId<Each> = Each extends unknown ? Omit<Each, "id"> : never;
 export type Question = WithoutId<Wait>;
@@ -52,7 +53,7 @@ function idAt(seq: number): string {
 
 function withExpiry(attempt: Attempt, question: Question, atMostSeconds: number): Question {
   const byDefault = question.kind === "reply" ? DEFAULT_REPLY_SECONDS : Infinity;
-  const allowed = attempt.record.settings.config.agent.wait_seconds ?? byDefault;
+  const allowed = agentOf(attempt.record.settings)?.wait_seconds ?? byDefault;
   const deadline = Math.min(
     Date.now() + 1000 * Math.min(allowed, atMostSeconds),
     question.expires_at ? Date.parse(question.expires_at) : Infinity,

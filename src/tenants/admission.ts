@@ -1,5 +1,6 @@
 import type { Agent } from "../api/agents.ts";
 import type { EndpointConfig } from "../api/endpoints.ts";
+import type { Job } from "../api/grades.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { Refusal } from "../api/tool-source.ts";
 import type { Usage } from "../api/usage.ts";
@@ -38,6 +39,8 @@ export interface AdmissionRequest {
   session: string;
   run: string;
   agent: string;
+  /** Set for a grading or a draft, whose `agent` is only a name to list it under. */
+  job?: Job["kind"];
   /** The endpoint that will grade the run. */
   judge?: string;
   /** Checked against the agent. */
@@ -51,7 +54,8 @@ export interface AdmissionRequest {
 
 /** The configuration that a run keeps to its end. Sessions store it: it is a stored format. */
 export interface RunConfig {
-  agent: Agent;
+  /** Absent for a grading or a draft. */
+  agent?: Agent;
   /** Every endpoint that the agent names. */
   endpoints: Record<string, SealedEndpoint>;
   /** What each agent among its workers says of itself. */

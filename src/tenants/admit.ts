@@ -1,10 +1,15 @@
-import { type Agent, isBuiltIn } from "../api/agents.ts";
+import {
+  type Agent,
+  GATEWAY_AGENT,
+  NEWEST_PROMPT_VERSION,
+  ToolAgentConfig,
+} from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Database } from "../storage/database.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
-import { resolveAgent } from "./agents.ts";
+import { type ResolvedAgent, resolveAgent } from "./agents.ts";
 import type { Budget } from "./budget.ts";
-import { builtInAgent } from "./built-in-agent.ts";
+
 import type { ConfigStore } from "./config-store.ts";
 import { type Ledger, runKey } from "./ledger.ts";
 import { countRun } from "./rate.ts";
@@ -21,15 +26,13 @@ export interface Account {
 /** A run that is refused leaves nothing stored, and does not count toward the rate. */
 export function admitRun(account: Account, request: AdmissionRequest, now: number): Admission {
   const { database, store, ledger, budget, sessions } = account;
-  const { config, sharedEndpoints } = isBuiltIn(request.agent)
-    ? builtInAgent(store, request.agent)
-    : resolveAgent(store, request.agent);
+  const { config, sharedEndpoints } = resolve(store, request);
   if (request.judge !== undefined && !Object.hasOwn(config.endpoints, request.judge)) {
     const { value, shared } = store.get("endpoint", request.judge);
     config.endpoints = { ...config.endpoints, [value.name]: value };
     if (shared) sharedEndpoints.push(value.name);
   }
-  const fault = mismatch(request, config.agent);
+  const fault = config.agent && mismatch(request, config.agent);
   if (fault) throw new BatonError("invalid_request", fault);
   budget.remaining(now);
   return database.transaction(() => {
@@ -42,6 +45,30 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
     const lease = request.startsNow ? budget.lease(run, now) : null;
     return { config, lease, catalogVersion: store.catalogVersion() };
   });
+}
+
+function resolve(store: ConfigStore, { agent: name, job }: AdmissionRequest): ResolvedAgent {
+  if (!job && name !== GATEWAY_AGENT) return resolveAgent(store, name);
+  const agent = job ? undefined : gatewayAgent(store);
+  return { config: { agent, endpoints: {}, agentDescriptions: {} }, sharedEndpoints: [] };
+}
+
+/**
+ * The rules for the MCP gateway's Python. It has every server and no model, and a call needs
+ * approval if any of the tenant's agents would ask for that.
+ */
+function gatewayAgent(store: ConfigStore): Agent {
+  const patterns = store.names("agent").flatMap((other) => {
+    const agent = store.get("agent", other).value;
+    return agent.kind === "tools" ? agent.approve : [];
+  });
+  return {
+    ...ToolAgentConfig.parse({ kind: "tools", model: "none" }),
+    name: GATEWAY_AGENT,
+    loading: "tools",
+    approve: [...new Set(patterns)],
+    prompt_version: NEWEST_PROMPT_VERSION.tools,
+  };
 }
 
 /** An option of the run that its agent does not have. */

@@ -52,12 +52,13 @@ export class SessionList {
     return this.#database.query(sql, session, run).length > 0;
   }
 
-  noteRun({ session, agent, run }: AdmissionRequest, now: number): void {
+  /** A later grading counts as a run, but the session stays that of the agent that it graded. */
+  noteRun({ session, agent, run, job }: AdmissionRequest, now: number): void {
     this.#database.query(
       `INSERT INTO sessions VALUES (NULL, ?, ?, 1, ?, ?, ?) ON CONFLICT (name)
-       DO UPDATE SET agent = excluded.agent, runs = runs + 1, last_run_at = excluded.last_run_at,
+       DO UPDATE SET agent = coalesce(?, agent), runs = runs + 1, last_run_at = excluded.last_run_at,
          last_run = excluded.last_run`,
-      ...[session, agent, now, now, run],
+      ...[session, agent, now, now, run, job ? null : agent],
     );
   }
 

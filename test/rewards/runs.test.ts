@@ -112,7 +112,7 @@ describe("a conductor", () => {
     ]);
   });
 
-  test("gets the same reward when it is graded afterwards", async () => {
+  test("gets the same reward when it is graded afterwards, and stays its session's agent", async () => {
     const { session, tenant } = await setUp({
       policy: [WRONG, RIGHT],
       models,
@@ -121,6 +121,8 @@ describe("a conductor", () => {
     const run = await session.run("Count.", { grade });
     expect(run.reward.rounds.map((round) => round.value)).toEqual([0.5, 1]);
     expect(await ok(tenant.post(`${session.path}/runs/${run.id}/grade`, { grade }))).toEqual(run);
+    const { data } = await ok(tenant.get("/v1/sessions"));
+    expect(data).toMatchObject([{ agent: run.agent, runs: 2 }]);
   });
 
   test("whose worker is an agent that runs out of turns has a wrong answer", async () => {

@@ -12,7 +12,10 @@ test("an answer wakes its own wait and no other, and the attempt's end wakes the
   const database = memoryDatabase();
   migrate(database, SESSION_FORMAT);
   const store = new SessionStore(database, "main");
-  store.runs.insert({ id: "run", settings: { config: { agent: { name: "agent" } } } }, 1);
+  store.runs.insert(
+    { id: "run", settings: { job: { kind: "agent", agent: { name: "agent" } } } },
+    1,
+  );
   const record = store.record(store.row("run"));
   const attempt = new Attempt(record, 0, { idle() {}, active() {} });
   const question = () => ({ kind: "approval", server: "bank", tool: "pay", arguments: {} });
