@@ -22,8 +22,6 @@ export interface CellOutcome {
   failed: boolean;
 }
 
-const OVER_LIMIT = `One block may make ${LIMITS.callsPerCell} tool calls. Go on in the next block.`;
-
 /** Searches and loads have room of their own, so that they push out nothing that was printed. */
 const SHOWN_CHARACTERS = 12_000;
 const ANSWER_CHARACTERS = 600;
@@ -59,15 +57,24 @@ async function runAndObserve(
     words: prompts,
     act: (key, request, callNumber) =>
       callNumber > LIMITS.callsPerCell
-        ? effects.call(key, async () => rejection("too_many_calls", OVER_LIMIT))
+        ? effects.call(key, async () => rejection("too_many_calls", prompts.tooManyCalls))
         : act(context, key, request),
   });
 
   const failed = result.status === "stopped" || result.failed;
   const loads = clipMiddle(unrepeated(context, shown).join("\n\n"), SHOWN_CHARACTERS);
   const changes = await effects.changes(effects.record, marks);
-  const own = [result.output, await hintFor(context, result, code), failed && changeText(changes)];
-  const hidden = !failed && changeText(changes.filter((change) => isHidden(change, result.output)));
+  const own = [
+    result.output,
+    await hintFor(context, result, code),
+    failed && changeText(prompts.past, changes),
+  ];
+  const hidden =
+    !failed &&
+    changeText(
+      prompts.past,
+      changes.filter((change) => isHidden(change, result.output)),
+    );
   // A small model attends to the start of a message, so that is where an error goes.
   const ordered = failed && prompts.checks ? [...own, loads] : [loads, ...own];
   // A caller that is its own model reads nothing but the output.

@@ -3,7 +3,7 @@ import { clipMiddle } from "../api/text.ts";
 import type { ChatRequest, Message } from "../models/chat.ts";
 import { clipToTokens, FEWEST_TOKENS, leastTokens } from "../models/clipping.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
-import { changeText, RECORD_CHARACTERS, RECORD_OF } from "../runs/change-text.ts";
+import { changeText, RECORD_CHARACTERS } from "../runs/change-text.ts";
 import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { offeredFunctions } from "./functions.ts";
@@ -91,18 +91,22 @@ async function compact(
 /** Earlier tasks and answers, the calls that must not be made again, and the variables. */
 async function noteOf({ effects, prompts }: AgentContext, room: number): Promise<string> {
   const exchanges = effects.history(RUNS_RECALLED).toArray();
-  const past = textsOf(exchanges).map(({ task, reply }) => ({
+  const past = textsOf(prompts.past, exchanges).map(({ task, reply }) => ({
     task: clipToTokens(task, Math.max(FEWEST_TOKENS, room * SHARE.oneTask)),
     reply: clipToTokens(reply, ANSWER_TOKENS),
   }));
-  const earlier = digest(past, room * SHARE.digest, room * SHARE.answers);
+  const earlier = digest(prompts.past, past, room * SHARE.digest, room * SHARE.answers);
   const characters = Math.min(
     2 * RECORD_CHARACTERS,
     room * SHARE.record * RECORD_CHARACTERS_PER_TOKEN,
   );
   const calls = [
-    RECORD_OF.earlierTasks(changeText(await changesIn(effects, exchanges), characters)),
-    RECORD_OF.thisTask(changeText(await effects.changes(effects.record), characters)),
+    prompts.past.earlierTasks(
+      changeText(prompts.past, await changesIn(effects, exchanges), characters),
+    ),
+    prompts.past.thisTask(
+      changeText(prompts.past, await effects.changes(effects.record), characters),
+    ),
   ];
   return prompts.compacted(
     earlier.map(({ task, reply }) => ({ input: task, output: reply })),

@@ -26,10 +26,11 @@ export interface AgentContext {
 }
 
 export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
+  const prompts = promptsOf(agent);
   return {
     effects,
     agent,
-    prompts: promptsOf(agent),
+    prompts,
     loader: async () =>
       (await effects.loader(agent.servers ?? null, agent.calling)).forTask(effects.input),
     calls: new CallLog(effects.record),

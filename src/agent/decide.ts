@@ -11,7 +11,7 @@ import { loadedTools } from "./functions.ts";
 import { type Decision, turnKey, type Unusable } from "./keys.ts";
 import { hasRunOn, type Reading, read } from "./reading/read.ts";
 import type { Listener } from "./reading/steps.ts";
-import { WORDING } from "./reading/wording.ts";
+import type { ReplyWords } from "./reading/wording.ts";
 
 /** Asks the policy for its next move. */
 export async function decide(context: AgentContext, turn: number): Promise<Decision> {
@@ -41,6 +41,7 @@ function listenerOf(context: AgentContext, turn: number): Listener {
   return {
     calling: context.agent.calling,
     firstTurn: turn === 1,
+    words: context.prompts.replies,
     tools: {
       identify: async (name) => (await context.loader()).identify(name, loadedOnce),
       async inCatalog(name) {
@@ -64,7 +65,7 @@ function meaningOf(
   const { effects, prompts } = context;
   // A trainer holds the tokens that it sampled, so its reply must come back as it was sent.
   const external = effects.settings.policy === "external";
-  const message = external ? reply.message : keptMessage(reply, reading);
+  const message = external ? reply.message : keptMessage(reply, reading, prompts.replies);
   const again = (why: string, unusable?: Unusable): Meaning<Decision> => ({
     decision: { kind: "again", unusable },
     add: [message, { role: "user", content: withTurnsLeft(context, turn, why) }],
@@ -82,7 +83,7 @@ function meaningOf(
     case "mistake":
       return again(reading.why);
     case "looped":
-      return again(WORDING.looped, "looped");
+      return again(prompts.replies.looped, "looped");
     case "cut":
       return again(prompts.cutReply, "cut");
     case "empty":
@@ -91,13 +92,17 @@ function meaningOf(
 }
 
 /** The reply as far as it was used. It has no calls, since those that get no result must stay out. */
-function keptMessage({ message, text }: Reply, { kind, kept }: Reading): AssistantMessage {
-  if (kind === "looped") return { role: "assistant", content: kept || WORDING.nothing };
+function keptMessage(
+  { message, text }: Reply,
+  { kind, kept }: Reading,
+  words: ReplyWords,
+): AssistantMessage {
+  if (kind === "looped") return { role: "assistant", content: kept || words.nothing };
   const { tool_calls: _, ...rest } = message;
   const before = message.content.slice(0, message.content.length - text.length);
   const reasoning = message.content.endsWith(text) ? before : "";
   const content = kept === text ? message.content : reasoning + kept;
-  return { ...rest, content: content.trim() || kind === "calls" ? content : WORDING.nothing };
+  return { ...rest, content: content.trim() || kind === "calls" ? content : words.nothing };
 }
 
 /** Mistral takes only nine letters and digits. A hash keeps the same run's prompts the same. */

@@ -2,14 +2,13 @@ import { LIMITS } from "../api/limits.ts";
 import { clipMiddle } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { changeText } from "../runs/change-text.ts";
-import { changesIn, digest, RUNS_RECALLED, textsOf, UNFINISHED } from "../runs/history.ts";
+import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
 import { intentKey } from "../runs/keys.ts";
 import type { RunView } from "../runs/run-record.ts";
 import type { Exchange } from "../runs/session-store.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { textOfResult } from "./functions.ts";
 import { cellFinishedKey, cellKey, nativeCallKey, turnOf } from "./keys.ts";
-import { WORDING } from "./reading/wording.ts";
 
 /** Of the context, what the runs of conductors may take. */
 const UNSEEN_SHARE = 0.3;
@@ -33,8 +32,8 @@ export async function catchUp(context: AgentContext): Promise<Message[]> {
 
 async function closeUnfinished(context: AgentContext, { id }: Exchange): Promise<Message[]> {
   const { record } = context.effects.endedRun(id);
-  const done = changeText(await context.effects.changes(record));
-  const content = [UNFINISHED, done].filter(Boolean).join("\n");
+  const done = changeText(context.prompts.past, await context.effects.changes(record));
+  const content = [context.prompts.past.unfinished, done].filter(Boolean).join("\n");
   return [...missingResults(context, record), { role: "assistant", content }];
 }
 
@@ -45,13 +44,13 @@ function missingResults({ effects, prompts }: AgentContext, record: RunView): Me
   const turn = turnOf(record.marks.findLast(({ type }) => type === "model.replied")?.key ?? null);
   if (!last.tool_calls?.length) {
     const inCell = record.find(cellKey(turn)) && !record.find(cellFinishedKey(turn));
-    return [{ role: "user", content: inCell ? WORDING.stoppedCell : WORDING.stopped }];
+    return [{ role: "user", content: inCell ? prompts.stoppedCell : prompts.stopped }];
   }
   return last.tool_calls.map(({ id }, index) => {
     const key = nativeCallKey(turn, index);
     const end = record.find(key);
     const result = end && textOfResult(end.detail);
-    const lack = record.find(intentKey(key)) ? prompts.interruptedCall : WORDING.unsentCall;
+    const lack = record.find(intentKey(key)) ? prompts.interruptedCall : prompts.unsentCall;
     const content = clipMiddle(result ?? lack, LIMITS.cellOutputCharacters);
     return { role: "tool", tool_call_id: id, content };
   });
@@ -59,9 +58,11 @@ function missingResults({ effects, prompts }: AgentContext, record: RunView): Me
 
 async function asMessages(context: AgentContext, exchanges: Exchange[]): Promise<Message[]> {
   const tokens = policyEndpoint(context).context_tokens * UNSEEN_SHARE;
-  const done = changeText(await changesIn(context.effects, exchanges));
-  return digest(textsOf(exchanges), tokens).flatMap(({ task, reply }, at, all): Message[] => [
-    { role: "user", content: task },
-    { role: "assistant", content: done && at === all.length - 1 ? `${reply}\n\n${done}` : reply },
-  ]);
+  const done = changeText(context.prompts.past, await changesIn(context.effects, exchanges));
+  return digest(context.prompts.past, textsOf(context.prompts.past, exchanges), tokens).flatMap(
+    ({ task, reply }, at, all): Message[] => [
+      { role: "user", content: task },
+      { role: "assistant", content: done && at === all.length - 1 ? `${reply}\n\n${done}` : reply },
+    ],
+  );
 }

@@ -2,7 +2,9 @@ import type { ToolAgent } from "../api/agents.ts";
 import type { JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
+import { LOADER_WORDS } from "../loader/wording.ts";
 import type { Message } from "../models/chat.ts";
+import { PAST_WORDS } from "../runs/change-text.ts";
 import {
   block,
   FENCE,
@@ -11,6 +13,7 @@ import {
   withMatch,
   withTask,
 } from "./examples-1.ts";
+import { REPLY_WORDS } from "./reading/wording.ts";
 
 const CODE_LOADING = {
   tools: `1. Open a server from the list below, to see its tool names:
@@ -83,6 +86,9 @@ const functions = {
 };
 
 export const PROMPTS_1 = {
+  loader: LOADER_WORDS,
+  replies: REPLY_WORDS,
+  past: PAST_WORDS,
   system,
   laterTask: (task: string) => task,
   taskWithMatch: withMatch,
@@ -101,6 +107,12 @@ export const PROMPTS_1 = {
       : "The same code ran twice. If the answer is in its output, say it in plain words.",
   lastTurn: "You have one reply left. Give your final answer now.",
   interruptedCall: "The run was stopped. This call may or may not have taken effect.",
+  stopped: "The run was stopped.",
+  stoppedCell: "The run was stopped in the middle of this code. Its variables were not kept.",
+  unsentCall: "The run was stopped before this call was made.",
+  changedAgain:
+    "Warning: you had made the same calls before, and they have now been sent twice. Do not make them again. Take a different step, or give the answer.",
+  tooManyCalls: `One block may make ${LIMITS.callsPerCell} tool calls. Go on in the next block.`,
   diverged:
     "This code was interrupted and could not be resumed, since it did something else the second time. Its variables were not kept.",
   tooManyActions: `This code was stopped: one block may make ${LIMITS.callsPerCell} tool calls. Its variables were not kept.`,

@@ -1,12 +1,18 @@
 import type { ToolAgent } from "../api/agents.ts";
 import type { Variable } from "../api/runs.ts";
 import type { Offer } from "../loader/offer.ts";
+import type { LoaderWords } from "../loader/wording.ts";
 import type { FunctionDefinition, Message } from "../models/chat.ts";
+import type { PastWords } from "../runs/change-text.ts";
+import type { ReplyWords } from "./reading/wording.ts";
 
 export type LoadingFunction = "search_tools" | "load_server" | "load_tools";
 
-/** Every word that the loop itself says to a model. A trained policy depends on them. */
+/** The words that a tool agent's model sees at one prompt version. A trained policy depends on them. */
 export interface Prompts {
+  loader: LoaderWords;
+  replies: ReplyWords;
+  past: PastWords;
   system(agent: ToolAgent, opening: Opening): Message[];
   /** A task after the first, with what the model has not been told yet. */
   laterTask(task: string, news: { today?: string; signatures?: string }): string;
@@ -22,6 +28,11 @@ export interface Prompts {
   repeated(failed: boolean): string;
   lastTurn: string;
   interruptedCall: string;
+  stopped: string;
+  stoppedCell: string;
+  unsentCall: string;
+  changedAgain: string;
+  tooManyCalls: string;
   diverged: string;
   tooManyActions: string;
   compacted(

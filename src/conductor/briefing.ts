@@ -1,19 +1,15 @@
 import type { TextMessage } from "../api/workflow-events.ts";
 import { estimateTokens } from "../models/tokens.ts";
+import type { Done } from "../runs/history.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import type { ConductorContext } from "./context.ts";
 import { fitted, roomOf } from "./fit.ts";
 import type { Assignment } from "./keys.ts";
 import { workerIn } from "./pool.ts";
-import type { Done } from "./prompts.ts";
 import { paragraphs } from "./recollection.ts";
 
 /** A run does not know another agent's endpoint. If this is too much, the agent says so. */
 const AGENT_ROOM = 16_000;
-
-/** For a model that stands in for an agent, and would otherwise report the agent's work as done. */
-const NO_TOOLS =
-  "The worker with the tools failed before it finished. You cannot call tools, so claim no action that is not shown here, and say what is left undone.";
 
 /**
  * All that a worker sees of a step, within its window. An agent gets it as one message. The
@@ -35,7 +31,7 @@ export async function brief(
     effects.input,
     await recollection.callsOfEarlierRuns(room),
     await recollection.callsBefore(task.place.round, room),
-    lacksTools ? NO_TOOLS : "",
+    lacksTools ? prompts.noTools : "",
   );
   // The estimate is high, so a long question may fit after all, and must not crowd out the rest.
   const tokens = Math.max(room, estimateTokens(text) + room / 4);

@@ -3,6 +3,7 @@ import { clipEnd } from "../api/text.ts";
 import type { Step } from "../api/workflow-events.ts";
 import { type Assigned, readAssignments } from "./assignments.ts";
 import type { Literal } from "./literals.ts";
+import type { PlanErrors } from "./prompts.ts";
 
 const LISTS = ["model_id", "subtasks", "access_list"] as const;
 export const MAX_REPLY_CHARACTERS = 1_000_000;
@@ -16,31 +17,30 @@ export interface PlanRules {
 }
 
 /** The steps in a policy's reply. Throws `invalid_plan`, in words that the policy can act on. */
-export function readPlan(reply: string, rules: PlanRules): Step[] {
-  const assigned = listsIn(reply);
-  const workers = listOf(assigned, "model_id");
-  const subtasks = listOf(assigned, "subtasks");
-  const access = listOf(assigned, "access_list");
+export function readPlan(reply: string, rules: PlanRules, errors: PlanErrors): Step[] {
+  const assigned = listsIn(errors, reply);
+  const workers = listOf(errors, assigned, "model_id");
+  const subtasks = listOf(errors, assigned, "subtasks");
+  const access = listOf(errors, assigned, "access_list");
   if (subtasks.length !== workers.length || access.length !== workers.length) {
-    const lengths = `model_id has ${workers.length}, subtasks ${subtasks.length} and access_list ${access.length}`;
-    refuse(`The lists must have the same length, one entry for each step, but ${lengths}.`);
+    refuse(errors.unequal(workers.length, subtasks.length, access.length));
   }
   if (workers.length > rules.maxSteps) {
-    refuse(`The plan has too many steps: ${workers.length}. Use at most ${rules.maxSteps}.`);
+    refuse(errors.tooManySteps(workers.length, rules.maxSteps));
   }
-  if (workers.length === 0 && !rules.review) refuse("The lists are empty. Plan at least one step.");
+  if (workers.length === 0 && !rules.review) refuse(errors.empty);
   return workers.map((worker, at) => ({
-    worker: workerOf(worker, rules.workers),
-    subtask: subtaskOf(subtasks[at], at),
-    ...accessOf(access[at], at, rules.review),
+    worker: workerOf(errors, worker, rules.workers),
+    subtask: subtaskOf(errors, subtasks[at], at),
+    ...accessOf(errors, access[at], at, rules.review),
   }));
 }
 
 /** A router's reply names one worker, who gets the question as it is. */
-export function readChoice(reply: string, workers: number): Step[] {
-  const chosen = listOf(listsIn(reply), "model_id");
-  if (chosen.length !== 1) refuse(`model_id must hold one worker, but it has ${chosen.length}.`);
-  return [{ worker: workerOf(chosen[0], workers), subtask: "", access: [] }];
+export function readChoice(reply: string, workers: number, errors: PlanErrors): Step[] {
+  const chosen = listOf(errors, listsIn(errors, reply), "model_id");
+  if (chosen.length !== 1) refuse(errors.notOneWorker(chosen.length));
+  return [{ worker: workerOf(errors, chosen[0], workers), subtask: "", access: [] }];
 }
 
 export function stepsBefore(step: number): number[] {
@@ -51,46 +51,42 @@ export function inOrder(steps: number[]): number[] {
   return [...new Set(steps)].sort((a, b) => a - b);
 }
 
-function listsIn(reply: string): Map<string, Assigned> {
+function listsIn(errors: PlanErrors, reply: string): Map<string, Assigned> {
   if (reply.length <= MAX_REPLY_CHARACTERS) return readAssignments(reply, LISTS);
-  refuse(`The reply is longer than ${MAX_REPLY_CHARACTERS} characters. Reason more briefly.`);
+  refuse(errors.tooLong(MAX_REPLY_CHARACTERS));
 }
 
-function listOf(assigned: Map<string, Assigned>, name: string): Literal[] {
+function listOf(errors: PlanErrors, assigned: Map<string, Assigned>, name: string): Literal[] {
   const found = assigned.get(name);
-  if (!found) refuse(`${name} is missing. Write it as ${name} = [...].`);
-  if ("fault" in found) refuse(`${name} cannot be read: ${found.fault}.`);
-  if (!Array.isArray(found.value)) refuse(`${name} must be a list, not ${shown(found.value)}.`);
+  if (!found) refuse(errors.missing(name));
+  if ("fault" in found) refuse(errors.unreadable(name, found.fault));
+  if (!Array.isArray(found.value)) refuse(errors.notList(name, shown(found.value)));
   return found.value;
 }
 
-function workerOf(entry: Literal | undefined, workers: number): number {
+function workerOf(errors: PlanErrors, entry: Literal | undefined, workers: number): number {
   if (typeof entry === "number" && entry >= 0 && entry < workers) return entry;
-  const known = workers === 1 ? "the number 0" : `numbers from 0 to ${workers - 1}`;
-  refuse(`model_id names the unknown worker ${shown(entry)}. Use ${known}.`);
+  refuse(errors.unknownWorker(shown(entry), workers));
 }
 
-function subtaskOf(entry: Literal | undefined, step: number): string {
+function subtaskOf(errors: PlanErrors, entry: Literal | undefined, step: number): string {
   if (typeof entry === "string") return entry;
-  refuse(`subtasks[${step}] must be a string, not ${shown(entry)}.`);
+  refuse(errors.badSubtask(step, shown(entry)));
 }
 
 function accessOf(
+  errors: PlanErrors,
   entry: Literal | undefined,
   step: number,
   review: boolean,
 ): Pick<Step, "access" | "previous_answer"> {
   const items = entry === "all" ? [entry] : entry;
   if (!Array.isArray(items) || items.some((item) => item !== "all" && typeof item !== "number")) {
-    const forms = '[], ["all"] or a list of earlier steps';
-    refuse(`access_list[${step}] must be ${forms}, not ${shown(entry)}.`);
+    refuse(errors.badAccess(step, shown(entry)));
   }
   const steps = items.filter((item) => typeof item === "number");
   const unseen = steps.find((seen) => seen < 0 || seen >= step);
-  if (unseen !== undefined) {
-    const fix = step === 0 ? "The first step's entry is []" : "Steps count from 0";
-    refuse(`access_list[${step}] names step ${unseen}, which is not an earlier step. ${fix}.`);
-  }
+  if (unseen !== undefined) refuse(errors.notEarlier(step, unseen));
   if (!items.includes("all")) return { access: inOrder(steps) };
   return { access: stepsBefore(step), ...(review && { previous_answer: true }) };
 }

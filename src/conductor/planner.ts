@@ -15,7 +15,6 @@ import { type PlanRules, readChoice, readPlan } from "./plan.ts";
 import { paragraphs } from "./recollection.ts";
 
 const MAX_REPAIRS = 2;
-const CUT = "The reply was cut off at the length limit. Reason more briefly.";
 
 /** One run's conversation with its policy, which only ever grows. */
 export class Planner {
@@ -95,7 +94,7 @@ export class Planner {
   }
 
   async #propose(round: number, repairs: number): Promise<Proposal> {
-    const { agent, effects, pool } = this.#context;
+    const { agent, effects, pool, prompts } = this.#context;
     const keys = roundKeys(round);
     const key = keys.proposal(repairs);
     // A request that failed has only its rejection to show for it, and is not sent again.
@@ -103,8 +102,10 @@ export class Planner {
     if (failed) return { error: failed.event.error };
 
     const rules: PlanRules = { workers: pool.length, maxSteps: agent.max_steps, review: round > 1 };
+    const errors = prompts.planErrors;
     const routes = agent.workflow === "router";
-    const read = (text: string) => (routes ? readChoice(text, pool.length) : readPlan(text, rules));
+    const read = (text: string) =>
+      routes ? readChoice(text, pool.length, errors) : readPlan(text, rules, errors);
     const asking: Asking<Proposal> = {
       model: "policy",
       place: { round },
@@ -113,7 +114,7 @@ export class Planner {
         messages: [...this.#messages],
         grammar: routes ? choiceGrammar(pool.length) : planGrammar(rules),
       }),
-      interpret: (reply) => ({ decision: proposalOf(reply, read) }),
+      interpret: (reply) => ({ decision: proposalOf(reply, read, errors.cut) }),
     };
     try {
       return (await effects.ask(key, asking)).detail;
@@ -124,10 +125,10 @@ export class Planner {
   }
 }
 
-function proposalOf(reply: Reply, read: (text: string) => Step[]): Proposal {
+function proposalOf(reply: Reply, read: (text: string) => Step[], cut: string): Proposal {
   const { tool_calls: _, ...message } = reply.message;
   // Whatever lists a cut reply holds may be a draft.
-  if (reply.finish === "length") return { message, error: { code: "invalid_plan", message: CUT } };
+  if (reply.finish === "length") return { message, error: { code: "invalid_plan", message: cut } };
   try {
     return { message, steps: read(reply.text) };
   } catch (error) {

@@ -1,7 +1,9 @@
 import type { Conductor } from "../api/agents.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
+import { PAST_WORDS } from "../runs/change-text.ts";
+import type { Done } from "../runs/history.ts";
 import type { Worker } from "./pool.ts";
-import type { Briefing, Done, Prompts, Question } from "./prompts.ts";
+import type { Briefing, PlanErrors, Prompts, Question } from "./prompts.ts";
 
 const PLANNER = `You plan how workers will answer a question. Never answer it yourself. Write one line of reasoning, then three Python lists with one entry for each step:
 - model_id: the number of the step's worker.
@@ -84,7 +86,30 @@ const forAgent = ({ question, seen, subtask }: Briefing) =>
     subtask && subtaskLine(subtask),
   );
 
+const planErrors: PlanErrors = {
+  cut: "The reply was cut off at the length limit. Reason more briefly.",
+  tooLong: (characters) =>
+    `The reply is longer than ${characters} characters. Reason more briefly.`,
+  missing: (list) => `${list} is missing. Write it as ${list} = [...].`,
+  unreadable: (list, fault) => `${list} cannot be read: ${fault}.`,
+  notList: (list, shown) => `${list} must be a list, not ${shown}.`,
+  unequal: (workers, subtasks, access) =>
+    `The lists must have the same length, one entry for each step, but model_id has ${workers}, subtasks ${subtasks} and access_list ${access}.`,
+  tooManySteps: (steps, most) => `The plan has too many steps: ${steps}. Use at most ${most}.`,
+  empty: "The lists are empty. Plan at least one step.",
+  notOneWorker: (chosen) => `model_id must hold one worker, but it has ${chosen}.`,
+  unknownWorker: (shown, workers) =>
+    `model_id names the unknown worker ${shown}. Use ${workers === 1 ? "the number 0" : `numbers from 0 to ${workers - 1}`}.`,
+  badSubtask: (step, shown) => `subtasks[${step}] must be a string, not ${shown}.`,
+  badAccess: (step, shown) =>
+    `access_list[${step}] must be [], ["all"] or a list of earlier steps, not ${shown}.`,
+  notEarlier: (step, named) =>
+    `access_list[${step}] names step ${named}, which is not an earlier step. ${step === 0 ? "The first step's entry is []" : "Steps count from 0"}.`,
+};
+
 export const PROMPTS_1: Prompts = {
+  past: PAST_WORDS,
+  planErrors,
   // The pool can differ with every run, so it comes last, and a prefix cache holds the rest.
   planner: (agent: Conductor, pool) =>
     paragraphs(
@@ -108,6 +133,9 @@ If not, write a new plan. In it, ["all"] also shows this answer.`,
   forModel,
   forAgent,
   noReply: "(This step failed, so it has no reply.)",
+  noTools:
+    "The worker with the tools failed before it finished. You cannot call tools, so claim no action that is not shown here, and say what is left undone.",
+  cutNote: "(This reply was cut off at the length limit.)",
   previousAnswer: "Give a first answer to the question.",
   critique: "Check that answer step by step, and name any mistake in it.",
   revise: "Give the final answer to the question, with any mistake put right.",

@@ -1,12 +1,8 @@
 import type { Conductor } from "../api/agents.ts";
-import { BatonError } from "../api/errors.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
+import type { PastWords } from "../runs/change-text.ts";
 import type { Done } from "../runs/history.ts";
 import type { Worker } from "./pool.ts";
-import { PROMPTS_1 } from "./prompts-1.ts";
-
-/** An earlier question with its answer, or a subtask with its worker's reply. */
-export type { Done };
 
 export interface Question {
   text: string;
@@ -20,8 +16,27 @@ export interface Briefing {
   subtask: string;
 }
 
-/** Every word that a conductor says to a model. A trained policy depends on them. */
+/** What is wrong with a plan, in words that the policy can act on. `shown` is a value as written. */
+export interface PlanErrors {
+  cut: string;
+  tooLong(characters: number): string;
+  missing(list: string): string;
+  unreadable(list: string, fault: string): string;
+  notList(list: string, shown: string): string;
+  unequal(workers: number, subtasks: number, access: number): string;
+  tooManySteps(steps: number, most: number): string;
+  empty: string;
+  notOneWorker(chosen: number): string;
+  unknownWorker(shown: string, workers: number): string;
+  badSubtask(step: number, shown: string): string;
+  badAccess(step: number, shown: string): string;
+  notEarlier(step: number, named: number): string;
+}
+
+/** The words that a conductor's models see at one prompt version. A trained policy depends on them. */
 export interface Prompts {
+  past: PastWords;
+  planErrors: PlanErrors;
   planner(agent: Conductor, pool: Worker[]): string;
   router(agent: Conductor, pool: Worker[]): string;
   question(question: Question): string;
@@ -31,19 +46,14 @@ export interface Prompts {
   forAgent(briefing: Briefing): string;
   /** Stands in for the reply of a step that no worker could do. */
   noReply: string;
+  /** For a model that stands in for an agent, and would otherwise report the agent's work as done. */
+  noTools: string;
+  /** Follows a reply of which a later step sees only the start. */
+  cutNote: string;
   /** The subtask under which the answer of the round before is shown. */
   previousAnswer: string;
   /** The subtasks of the baselines. */
   critique: string;
   revise: string;
   aggregate: string;
-}
-
-const VERSIONS: Prompts[] = [PROMPTS_1];
-
-export function promptsOf(agent: Conductor): Prompts {
-  const prompts = VERSIONS[agent.prompt_version - 1];
-  if (prompts) return prompts;
-  const message = `This Baton has no prompt_version ${agent.prompt_version}. Save the agent with ${VERSIONS.length}.`;
-  throw new BatonError("not_configured", message);
 }

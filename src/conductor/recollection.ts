@@ -1,4 +1,4 @@
-import { changeText, RECORD_CHARACTERS, RECORD_OF } from "../runs/change-text.ts";
+import { changeText, type PastWords, RECORD_CHARACTERS } from "../runs/change-text.ts";
 import type { Effects } from "../runs/effects.ts";
 import { changesIn, type Done, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
 import type { Change } from "../runs/keys.ts";
@@ -7,22 +7,24 @@ import type { Clip } from "./fit.ts";
 /** What a conductor's prompts tell of the past. Earlier runs are read once in an attempt. */
 export class Recollection {
   readonly #effects: Effects;
+  readonly #words: PastWords;
   #session: Promise<{ texts: Done[]; changes: Change[] }> | undefined;
 
-  constructor(effects: Effects) {
+  constructor(effects: Effects, words: PastWords) {
+    this.#words = words;
     this.#effects = effects;
   }
 
   /** As much of the conversation as a third of `room` holds, and its latest exchange whole. */
   async earlier(room: number): Promise<(clip: Clip) => Done[]> {
     const { texts } = await this.#earlierRuns();
-    const shown = [...digest(texts, room / 3).slice(0, -1), ...texts.slice(-1)];
+    const shown = [...digest(this.#words, texts, room / 3).slice(0, -1), ...texts.slice(-1)];
     return (clip) => shown.map(({ task, reply }) => ({ task: clip(task), reply: clip(reply) }));
   }
 
   async callsOfEarlierRuns(room: number): Promise<string> {
     const { changes } = await this.#earlierRuns();
-    return RECORD_OF.earlierTasks(changeText(changes, charactersIn(room)));
+    return this.#words.earlierTasks(changeText(this.#words, changes, charactersIn(room)));
   }
 
   /**
@@ -40,13 +42,16 @@ export class Recollection {
       return started && (started.round !== round || failed.has(started.child));
     });
     const changes = await this.#effects.changes(record, told);
-    return RECORD_OF.thisTask(changeText(changes, charactersIn(room)));
+    return this.#words.thisTask(changeText(this.#words, changes, charactersIn(room)));
   }
 
   #earlierRuns() {
     const read = async () => {
       const exchanges = this.#effects.history(RUNS_RECALLED).toArray();
-      return { texts: textsOf(exchanges), changes: await changesIn(this.#effects, exchanges) };
+      return {
+        texts: textsOf(this.#words, exchanges),
+        changes: await changesIn(this.#effects, exchanges),
+      };
     };
     this.#session ??= read();
     return this.#session;

@@ -4,6 +4,7 @@ import type { Json } from "../api/json.ts";
 import { leastTokens } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { Asking } from "../runs/ask.ts";
+import type { Done } from "../runs/history.ts";
 import type { ChildKey, ChildOutcome } from "../runs/keys.ts";
 import { endpointOf } from "../runs/run-store.ts";
 import { brief } from "./briefing.ts";
@@ -11,7 +12,6 @@ import type { ConductorContext } from "./context.ts";
 import { isEndpointFault, nextAssignment } from "./faults.ts";
 import { type Assignment, type FailedTry, type Failure, stepKey, tryKeys } from "./keys.ts";
 import { workerIn } from "./pool.ts";
-import type { Done } from "./prompts.ts";
 
 /** A step whose turn has come. */
 export interface ReadyStep {
@@ -44,7 +44,6 @@ const cutReply = (endpoint: string) => ({
   },
   acted: false,
 });
-const CUT_NOTE = "(This reply was cut off at the length limit.)";
 
 /** Has a step done by its worker or, failing that, by another. */
 export async function runStep(context: ConductorContext, step: ReadyStep): Promise<FinishedStep> {
@@ -125,7 +124,7 @@ async function tryStep(
 }
 
 async function work(
-  { effects }: ConductorContext,
+  { effects, prompts }: ConductorContext,
   key: ChildKey,
   { round, step, model = "", agent, final, messages }: BodyOf<"step.started">,
   { earlier, hasStandIn }: { earlier: number; hasStandIn: boolean },
@@ -150,7 +149,7 @@ async function work(
       if (text === "" && hasStandIn) return { decision: EMPTY_REPLY };
       // A part of a reply can be of use to a later step, but must never pass for the answer.
       if (final && (cut || text === "")) return { decision: cut ? cutReply(model) : EMPTY_REPLY };
-      return { decision: { output: cut && text ? `${text}\n\n${CUT_NOTE}` : text } };
+      return { decision: { output: cut && text ? `${text}\n\n${prompts.cutNote}` : text } };
     },
   };
   try {

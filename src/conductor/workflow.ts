@@ -2,10 +2,10 @@ import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
 import type { Step } from "../api/workflow-events.ts";
+import type { Done } from "../runs/history.ts";
 import type { ConductorContext } from "./context.ts";
 import { roundKeys } from "./keys.ts";
 import { workerIn } from "./pool.ts";
-import type { Done } from "./prompts.ts";
 import { runStep } from "./step.ts";
 
 /** Starts each step as soon as those that it sees are done, and gives the last one's output. */

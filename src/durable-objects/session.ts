@@ -10,7 +10,7 @@ import { type Run, RunRequest, type SessionState, type Variable } from "../api/r
 import type { Answer } from "../api/waits.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
 import type { Answerer } from "../runs/answers.ts";
-import { changeText } from "../runs/change-text.ts";
+import { changeText, PAST_WORDS } from "../runs/change-text.ts";
 import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/export.ts";
 import { SESSION_FORMAT } from "../runs/format.ts";
 import type { Change } from "../runs/keys.ts";
@@ -73,7 +73,7 @@ export class Session extends DurableObject<Env> {
 
   /** What a run that has ended changed, as a model is told of it. */
   async describeChanges(run: string): Promise<string> {
-    return changeText(await this.#existing.changes(run));
+    return changeText(PAST_WORDS, await this.#existing.changes(run));
   }
 
   transcript(run: string): Transcript {

@@ -3,9 +3,9 @@ import type { Json, JsonObject } from "../api/json.ts";
 import { coerce, idIn, isOmitted, withIntegers } from "./coercion.ts";
 import { explainFaults } from "./faults.ts";
 import type { Parameter, Parameters } from "./parameters.ts";
-import { count, echo, joinWithin, oneLine } from "./quoting.ts";
+import { joinWithin, oneLine } from "./quoting.ts";
 import { fieldsOf, isObject, typesOf } from "./schema.ts";
-import type { Mistake, Spelling } from "./wording.ts";
+import type { Mistake, Voice } from "./wording.ts";
 
 export interface WrittenArguments {
   positional: Json[];
@@ -16,18 +16,16 @@ export interface WrittenArguments {
 export function bindArguments(
   parameters: Parameters,
   written: WrittenArguments,
-  spelling: Spelling,
+  voice: Voice,
 ): { arguments: JsonObject } | Mistake {
   const { validator } = parameters;
   validator.restart([written.positional, written.keywords]);
-  const given = nameArguments(parameters, unwrapDict(parameters, written), spelling);
+  const given = nameArguments(parameters, unwrapDict(parameters, written), voice);
   if (typeof given === "string") return { error: given };
   const missing = parameters.entries.filter(({ name, required }) => required && !given.has(name));
   if (missing.length > 0) {
-    const names = missing.map((parameter) => oneLine(parameter[spelling], 80));
-    return {
-      error: `Missing ${count(names.length, "required argument")}: ${joinWithin(names, ", ", 300)}.`,
-    };
+    const names = missing.map((parameter) => oneLine(parameter[voice.spelling], 80));
+    return { error: voice.words.missingArguments(names.length, joinWithin(names, ", ", 300)) };
   }
   const values = objectFrom(
     [...given].flatMap(([name, value]) => {
@@ -40,7 +38,7 @@ export function bindArguments(
   );
   validator.restart(values);
   const faults = validator.faults(values);
-  if (faults.length > 0) return { error: explainFaults(parameters, values, faults, spelling) };
+  if (faults.length > 0) return { error: explainFaults(parameters, values, faults, voice) };
   return { arguments: values };
 }
 
@@ -76,25 +74,22 @@ function fitsAsFirst(parameters: Parameters, first: Parameter, dict: JsonObject)
 function nameArguments(
   parameters: Parameters,
   { positional, keywords }: WrittenArguments,
-  spelling: Spelling,
+  { words, spelling }: Voice,
 ): Map<string, Json> | string {
   const given = new Map<string, Json>();
   for (const [at, value] of positional.entries()) {
     const parameter = parameters.entries[at];
-    if (!parameter) return `Too many arguments: it takes ${at} and was given ${positional.length}.`;
+    if (!parameter) return words.tooManyArguments(at, positional.length);
     given.set(parameter.name, value);
   }
   for (const [key, value] of Object.entries(keywords)) {
     const parameter = parameters.open ? parameters.exact(key) : parameters.find(key);
-    if (!parameter && !parameters.open) return unknownArgument(parameters, key, spelling);
+    if (!parameter && !parameters.open) {
+      return words.noArgument(key) + words.didYouMean(parameters.nearest(key)?.[spelling]);
+    }
     const name = parameter?.name ?? key;
-    if (given.has(name)) return `The argument ${echo(key)} was given twice.`;
+    if (given.has(name)) return words.givenTwice(key);
     given.set(name, value);
   }
   return given;
-}
-
-function unknownArgument(parameters: Parameters, key: string, spelling: Spelling): string {
-  const nearest = parameters.nearest(key);
-  return `There is no argument ${echo(key)}.${nearest ? ` Did you mean ${echo(nearest[spelling])}?` : ""}`;
 }

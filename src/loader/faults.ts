@@ -4,9 +4,9 @@ import { clipEnd } from "../api/text.ts";
 import { Directory } from "./directory.ts";
 import type { Parameters } from "./parameters.ts";
 import { pythonType } from "./python-types.ts";
-import { echo, oneLine, pythonLiteral, quote } from "./quoting.ts";
+import { oneLine, pythonLiteral, quote } from "./quoting.ts";
 import { listOf, pointerKey } from "./schema.ts";
-import type { Spelling } from "./wording.ts";
+import type { Spelling, Voice } from "./wording.ts";
 
 /** These only say that something inside them failed. */
 const WRAPPERS = new Set(
@@ -24,7 +24,7 @@ export function explainFaults(
   parameters: Parameters,
   values: JsonObject,
   faults: OutputUnit[],
-  spelling: Spelling,
+  { words, spelling }: Voice,
 ): string {
   const depth = (fault: OutputUnit) => fault.instanceLocation.split("/").length;
   const [fault] = faults
@@ -32,29 +32,28 @@ export function explainFaults(
     .sort(
       (a, b) => depth(b) - depth(a) || Number(a.keyword === "type") - Number(b.keyword === "type"),
     );
-  if (!fault) return "The arguments do not fit the signature.";
+  if (!fault) return words.misfit;
   const { path, value, schema } = locate(parameters, values, fault.instanceLocation, spelling);
   const detail = oneLine(fault.error.replace(/^Instance /, "It "), 200);
-  if (path === "") return `The arguments do not fit together. ${detail}`;
-  if (fault.keyword === "false") return `${path} is not allowed.`;
+  if (path === "") return words.misfitTogether(detail);
+  if (fault.keyword === "false") return words.notAllowed(path);
   const got = clipEnd(pythonLiteral(value), 80);
   const views = parameters.document.alternatives(schema);
   if (["type", "enum", "const"].includes(fault.keyword)) {
     const type = pythonType(parameters.document, schema);
-    return `${path} must be ${type}, not ${got}.${nearestChoice(views, value)}`;
+    return words.wrongType(path, type, got) + words.didYouMean(nearestChoice(views, value));
   }
   const pattern = views.find((view) => view.pattern)?.pattern;
   if (fault.keyword === "pattern" && typeof pattern === "string") {
-    return `${path} must match the pattern ${oneLine(pattern, 200)}, and ${got} does not.`;
+    return words.wrongPattern(path, oneLine(pattern, 200), got);
   }
-  return `${path} cannot be ${got}. ${detail}`;
+  return words.wrongValue(path, got, detail);
 }
 
-function nearestChoice(views: JsonObject[], value: Json): string {
-  if (typeof value !== "string") return "";
+function nearestChoice(views: JsonObject[], value: Json): string | undefined {
+  if (typeof value !== "string") return undefined;
   const choices = views.flatMap((view) => listOf(view.enum)).filter((c) => typeof c === "string");
-  const nearest = new Directory(choices.map((name) => ({ name, alias: name }))).nearest(value);
-  return nearest ? ` Did you mean ${echo(nearest.name)}?` : "";
+  return new Directory(choices.map((name) => ({ name, alias: name }))).nearest(value)?.name;
 }
 
 function locate(

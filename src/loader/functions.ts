@@ -3,7 +3,7 @@ import type { FunctionDefinition } from "../models/chat.ts";
 import type { ReadTool } from "./catalog-cache.ts";
 import { splitFunctionName } from "./function-names.ts";
 import { meantByName, unknownTool } from "./hints.ts";
-import { echo, oneLine } from "./quoting.ts";
+import { oneLine } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
 import { isObject, typesOf } from "./schema.ts";
 import { ANY_QUERY, type Mistake } from "./wording.ts";
@@ -42,8 +42,9 @@ export async function resolveFunction(reader: Reader, name: string): Promise<Too
   const toolName = splitFunctionName(name)?.[1] ?? name;
   if (whole) return { error: await unknownTool(reader, whole.server, toolName) };
   const hint = await meantByName(reader, toolName, []);
-  const search = `To find one, call ${reader.wording.search(ANY_QUERY)}`;
-  return { error: `There is no function ${echo(name)}. ${hint ?? search}` };
+  const { words, wording } = reader;
+  const search = words.findFunction(wording.search(ANY_QUERY));
+  return { error: `${words.noFunction(name)} ${hint ?? search}` };
 }
 
 /** A function that a model has named, and how each way of calling spells it. */

@@ -1,7 +1,7 @@
 import type { ServerSummary } from "./catalog.ts";
 import { fold, type Named } from "./directory.ts";
 import { bestTools, signaturesOf } from "./offer.ts";
-import { echo, joinWithin, quote } from "./quoting.ts";
+import { joinWithin } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
 import { ANY_QUERY } from "./wording.ts";
 
@@ -11,21 +11,21 @@ const LISTED_SERVERS = 5;
 const SUGGESTED_TOOLS = 3;
 
 export async function unknownServer(reader: Reader, name: string, task = ""): Promise<string> {
-  const { wording } = reader;
-  const cause = `There is no server ${echo(name)}.`;
+  const { wording, words } = reader;
+  const cause = words.noServer(name);
   const elsewhere = await toolNamed(reader, name);
   if (elsewhere) return `${cause} ${elsewhere}`;
   const servers = await reader.cache.servers();
   const nearest = servers.nearest(name, CLOSE_LIKENESS);
   if (nearest)
-    return `${cause} Did you mean ${quote(nearest.name)}? Call ${wording.loadServer(nearest.name)}`;
+    return `${cause} ${words.nearestServer(nearest.name, wording.loadServer(nearest.name))}`;
   const suggested = await suggestions(reader, name, task);
   if (suggested) return `${cause} ${suggested}`;
   if (servers.entries.length > 0 && servers.entries.length <= LISTED_SERVERS) {
     const calls = servers.entries.map((server) => wording.loadServer(server.name));
-    return `${cause} Call ${calls.join(" or ")}`;
+    return `${cause} ${words.callOneOf(calls)}`;
   }
-  return `${cause} To find a tool, call ${wording.search(ANY_QUERY)}`;
+  return `${cause} ${words.findTool(wording.search(ANY_QUERY))}`;
 }
 
 export async function unknownTool(
@@ -35,18 +35,19 @@ export async function unknownTool(
   task = "",
 ): Promise<string> {
   const names = await reader.cache.toolNames(server);
-  const lines = [`The server ${quote(server.name)} has no tool ${echo(name)}.`];
+  const { words } = reader;
+  const lines = [words.noTool(server.name, name)];
   const close = names.nearest(name, CLOSE_LIKENESS);
   const elsewhere = await toolNamed(reader, name, server.name);
   const suggested = !close && !elsewhere && (await suggestions(reader, name, task));
   const nearest = close ?? (suggested ? undefined : names.nearest(name));
-  if (nearest) lines.push(`Did you mean this one?\n${await reader.signatureLine(server, nearest)}`);
+  if (nearest) lines.push(words.nearestTool(await reader.signatureLine(server, nearest)));
   if (elsewhere) lines.push(elsewhere);
   if (suggested) lines.push(suggested);
   if (lines.length === 1) {
     const aliases = names.entries.map(({ alias }) => alias);
-    lines.push(`Its tools: ${joinWithin(aliases, ", ", 400) || "none"}`);
-    lines.push(`To look on every server, call ${reader.wording.search(ANY_QUERY)}`);
+    lines.push(words.itsTools(joinWithin(aliases, ", ", 400)));
+    lines.push(words.lookEverywhere(reader.wording.search(ANY_QUERY)));
   }
   return lines.join("\n");
 }
@@ -59,7 +60,7 @@ export async function suggestions(reader: Reader, name: string, task: string): P
   if (!best) return "";
   const lines = others.map(({ server, read }) => reader.signatureLine(server, read.tool));
   return [
-    "These tools may fit:",
+    reader.words.mayFit,
     await signaturesOf(reader, [best]),
     ...(await Promise.all(lines)),
   ].join("\n");
@@ -106,12 +107,12 @@ function withoutPrefix(name: string, alias: string): string {
 }
 
 async function callInstead(reader: Reader, server: ServerSummary, tool: Named): Promise<string> {
-  return `${tool.alias} is a tool of the server ${quote(server.name)}. Call it like this:\n${await reader.usage(server, tool)}`;
+  const { words } = reader;
+  return words.withUsage(words.isToolOf(tool.alias, server.name), await reader.usage(server, tool));
 }
 
-function useServer({ style, wording }: Reader, { name, alias }: ServerSummary): string {
-  const inPython = style === "code" ? `, called ${alias} in Python` : "";
-  return `There is a server ${quote(name)}${inPython}. To see its tools, call ${wording.loadServer(name)}`;
+function useServer({ style, wording, words }: Reader, { name, alias }: ServerSummary): string {
+  return words.isServer(name, style === "code" && alias, wording.loadServer(name));
 }
 
 /** Says where a tool of just this name is, if there is one in scope. */
@@ -124,8 +125,7 @@ async function toolNamed(reader: Reader, name: string, notOn?: string): Promise<
   const [match, ...others] = matches;
   const server = match && servers.exact(match.server);
   if (!match || !server) return null;
-  const also =
-    others.length > 0 ? ` (also on ${others.map((other) => quote(other.server)).join(", ")})` : "";
+  const also = others.map((other) => other.server);
   const usage = await reader.usage(server, { name: match.tool, alias: match.alias });
-  return `The tool ${match.alias} is on the server ${quote(server.name)}${also}. Call it like this:\n${usage}`;
+  return reader.words.withUsage(reader.words.isOnServer(match.alias, server.name, also), usage);
 }

@@ -31,10 +31,10 @@ import {
   type Shown,
   signaturesPage,
 } from "./pages.ts";
-import { echo, oneLine, quote } from "./quoting.ts";
+import { oneLine } from "./quoting.ts";
 import { Reader } from "./reader.ts";
 import { type ServerIndex, serverIndex } from "./server-index.ts";
-import type { Mistake, Style } from "./wording.ts";
+import { LOADER_WORDS, type Mistake, type Style } from "./wording.ts";
 
 export type { Mistake, NativeFunction, Style, ToolName };
 export type Loaded = Shown & { server: string; alias: string };
@@ -55,8 +55,13 @@ export class Loader {
   readonly #reader: Reader;
   #task = "";
 
-  constructor(catalog: Catalog | Reader, scope: Scope, style: Style = "code") {
-    this.#reader = catalog instanceof Reader ? catalog : new Reader(catalog, scope, style);
+  constructor(
+    catalog: Catalog | Reader,
+    scope: Scope,
+    style: Style = "code",
+    words = LOADER_WORDS,
+  ) {
+    this.#reader = catalog instanceof Reader ? catalog : new Reader(catalog, scope, style, words);
   }
 
   /** With the same cache, a loader whose offers and hints lead toward the tools for this task. */
@@ -74,7 +79,12 @@ export class Loader {
   /** Every server, or nothing if they do not all fit. */
   async shortIndex(bytes: number): Promise<string> {
     const { entries } = await this.#reader.cache.servers();
-    const { text, complete } = await serverIndex(entries, { bytes }, async () => []);
+    const { text, complete } = await serverIndex(
+      this.#reader.words,
+      entries,
+      { bytes },
+      async () => [],
+    );
     return complete && entries.length > 1 ? text : "";
   }
 
@@ -89,7 +99,7 @@ export class Loader {
   async index(task: string, options: { bytes: number; except?: string[] }): Promise<ServerIndex> {
     const { entries } = await this.#reader.cache.servers();
     const rank = () => this.#reader.rankServers(task, RANKED_SERVERS);
-    return serverIndex(entries, options, rank);
+    return serverIndex(this.#reader.words, entries, options, rank);
   }
 
   /** The server that best matches a task, if any does. */
@@ -113,13 +123,12 @@ export class Loader {
     const [best] = found;
     if (!best)
       return {
-        text: `No tool matches ${echo(query)}. Search again with other words.`,
+        text: this.#reader.words.noMatch(query),
         matches: [],
       };
-    const lines = found.map(({ server, alias, description }) => {
-      const summary = oneLine(description, 140);
-      return `- ${alias} (server ${quote(server)})${summary && `: ${summary}`}`;
-    });
+    const lines = found.map(({ server, alias, description }) =>
+      this.#reader.words.matchLine(alias, server, oneLine(description, 140)),
+    );
     return {
       text: [...lines, loadNext(this.#reader, best.server, best.alias)].join("\n"),
       matches: found.map(({ server, tool, description }) => ({ server, tool, description })),
@@ -147,7 +156,7 @@ export class Loader {
     if (signatures || "error" in opened) return opened;
     const best = page > 1 ? [] : await bestTools(this.#reader, this.#task, { within: server });
     const likeliest =
-      best.length > 0 && `Likeliest for the task:\n${await signaturesOf(this.#reader, best)}`;
+      best.length > 0 && this.#reader.words.likeliest(await signaturesOf(this.#reader, best));
     const text = [opened.text, likeliest].filter(Boolean).join("\n\n");
     return { ...opened, text, tools: best.map(({ read }) => read.tool.name) };
   }
@@ -167,7 +176,7 @@ export class Loader {
         .map((name) => unknownTool(this.#reader, server, name, this.#task)),
     );
     if (wrong.length > EXPLAINED_NAMES)
-      notes.push(`${wrong.length - EXPLAINED_NAMES} more of the names are wrong too.`);
+      notes.push(this.#reader.words.moreWrongNames(wrong.length - EXPLAINED_NAMES));
     if (chosen.length === 0 && wrong.length > 0) return { error: notes.join("\n\n") };
     const { text, tools } = await chosenSignatures(this.#reader, server, chosen);
     return { server: server.name, alias: server.alias, text: [text, ...notes].join("\n\n"), tools };
@@ -181,7 +190,7 @@ export class Loader {
     );
     const texts = sections.map(
       ({ server, text }) =>
-        `# Server ${quote(server.name)}. ${oneLine(server.description, 240)}`.trim() +
+        this.#reader.words.serverSection(server.name, oneLine(server.description, 240)) +
         (this.#reader.style === "code" ? `\n${text}` : ""),
     );
     return {
@@ -199,13 +208,11 @@ export class Loader {
     const named = (await this.#reader.cache.toolNames(server)).find(call.tool);
     if (!named) return { error: await unknownTool(this.#reader, server, call.tool, this.#task) };
     const [read] = await this.#reader.cache.tools(server, [named.name]);
-    if (!read)
-      return { error: `The server ${quote(server.name)} no longer has the tool ${named.alias}.` };
-    const bound = bindArguments(read.parameters, call, this.#reader.wording.spelling);
+    const { words, wording } = this.#reader;
+    if (!read) return { error: words.toolGone(server.name, named.alias) };
+    const bound = bindArguments(read.parameters, call, { words, spelling: wording.spelling });
     if ("arguments" in bound) return { tool: read.tool, arguments: bound.arguments };
-    return {
-      error: `${bound.error} Call it like this:\n${await this.#reader.usage(server, named)}`,
-    };
+    return { error: words.withUsage(bound.error, await this.#reader.usage(server, named)) };
   }
 
   /** A server's names, its tools' and those of all servers in scope. */

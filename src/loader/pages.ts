@@ -1,6 +1,6 @@
 import type { ServerSummary } from "./catalog.ts";
 import type { Named } from "./directory.ts";
-import { count, joinWithin, leading, quote } from "./quoting.ts";
+import { joinWithin, leading } from "./quoting.ts";
 import type { Reader } from "./reader.ts";
 import { ANY_QUERY, type Mistake } from "./wording.ts";
 
@@ -74,8 +74,8 @@ export async function chosenSignatures(
   const rest = chosen.slice(shown.tools.length).map(({ alias }) => alias);
   if (rest.length === 0) return shown;
   const call = reader.wording.loadTools(server.name, rest.slice(0, 1));
-  const more = `${count(rest.length, "more tool")} did not fit: ${joinWithin(rest, ", ", 600)}`;
-  return { ...shown, text: `${shown.text}\n\n${more}\nLoad those you need by name, as in ${call}` };
+  const more = reader.words.didNotFit(rest.length, joinWithin(rest, ", ", 600), call);
+  return { ...shown, text: `${shown.text}\n\n${more}` };
 }
 
 async function leadingSignatures(
@@ -103,35 +103,36 @@ async function describeTools(reader: Reader, server: ServerSummary, names: strin
   );
 }
 
-function joinDescribed({ style }: Reader, described: { name: string; text: string }[]): Shown {
+function joinDescribed(
+  { style, words }: Reader,
+  described: { name: string; text: string }[],
+): Shown {
   const texts = described.map(({ text }) => text);
   const native = style === "json" && texts.length > 0;
   return {
-    text: native ? `You can now call: ${texts.join(", ")}` : texts.join("\n\n"),
+    text: native ? words.nowCallable(texts) : texts.join("\n\n"),
     tools: described.map(({ name }) => name),
   };
 }
 
-export function loadNext({ wording }: Reader, server: string, tool: string): string {
-  return `Next, load the tools you need, as in ${wording.loadTools(server, [tool])}`;
+export function loadNext({ wording, words }: Reader, server: string, tool: string): string {
+  return words.loadNext(wording.loadTools(server, [tool]));
 }
 
-function heading({ style }: Reader, server: ServerSummary, start: number, length: number): string {
+function heading(
+  { style, words }: Reader,
+  server: ServerSummary,
+  start: number,
+  length: number,
+): string {
   const { name, alias, toolCount } = server;
-  const inPython = style === "code" && alias !== name ? ` (${alias} in Python)` : "";
-  const total = `The server ${quote(name)}${inPython} has ${count(toolCount, "tool")}`;
-  if (toolCount === 0) return `${total}.`;
-  return length === toolCount
-    ? `${total}:`
-    : `${total}. These are ${start + 1} to ${start + length}:`;
+  return words.heading(name, style === "code" && alias !== name && alias, toolCount, start, length);
 }
 
-function nextPage({ wording }: Reader, { name }: ServerSummary, page: number): string {
-  return `For more, call ${wording.loadServer(name, page + 1)} or ${wording.search(ANY_QUERY)}`;
+function nextPage({ wording, words }: Reader, { name }: ServerSummary, page: number): string {
+  return words.nextPage(wording.loadServer(name, page + 1), wording.search(ANY_QUERY));
 }
 
-function pastEnd({ wording }: Reader, { name }: ServerSummary, pages: number): Mistake {
-  return {
-    error: `The server ${quote(name)} has only ${count(pages, "page")}. Call ${wording.loadServer(name, pages)}`,
-  };
+function pastEnd({ wording, words }: Reader, { name }: ServerSummary, pages: number): Mistake {
+  return { error: words.pastEnd(name, pages, wording.loadServer(name, pages)) };
 }

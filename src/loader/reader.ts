@@ -16,12 +16,13 @@ import {
   signature,
   signatureLine,
 } from "./signatures.ts";
-import { type Style, WORDING, type Wording } from "./wording.ts";
+import type { LoaderWords, Style, Wording } from "./wording.ts";
 
 /** A catalog as one agent sees it: within its scope, and in its way of calling. */
 export class Reader {
   readonly cache: CatalogCache;
   readonly style: Style;
+  readonly words: LoaderWords;
   readonly wording: Wording;
   readonly #catalog: Catalog;
   readonly #scope: Scope;
@@ -29,10 +30,11 @@ export class Reader {
   #serverParts: FunctionParts<ServerSummary> | undefined;
   readonly #toolParts = new Map<string, FunctionParts<Named>>();
 
-  constructor(catalog: Catalog, scope: Scope, style: Style) {
+  constructor(catalog: Catalog, scope: Scope, style: Style, words: LoaderWords) {
     this.cache = new CatalogCache(catalog, scope);
     this.style = style;
-    this.wording = WORDING[style];
+    this.words = words;
+    this.wording = words.calls[style];
     this.#catalog = catalog;
     this.#scope = scope;
   }

@@ -1,20 +1,34 @@
 import type { Change } from "./keys.ts";
 
-// How every policy, at every prompt version, tells a model what has been done already.
-
 export const RECORD_CHARACTERS = 2_000;
 /** Room for a few calls, however small the context is. */
 const FEWEST_CHARACTERS = 500;
 
-const HEADINGS: Record<Change["outcome"], string> = {
-  made: "These calls had already taken effect",
-  unknown: "These calls may have taken effect",
-  denied: "The user denied these calls, so they were not made",
-  unapproved: "These calls got no approval, so they were not made",
+/** How a model is told of the past. A prompt version names its set, so these are never edited. */
+export const PAST_WORDS = {
+  outcomes: {
+    made: "These calls had already taken effect",
+    unknown: "These calls may have taken effect",
+    denied: "The user denied these calls, so they were not made",
+    unapproved: "These calls got no approval, so they were not made",
+  } satisfies Record<Change["outcome"], string>,
+  earlierCalls: (count: number) => `${count} earlier calls`,
+  mention,
+  earlierTasks: (calls: string) => calls && `During earlier tasks:\n${calls}`,
+  thisTask: (calls: string) => calls && `So far during this task (do not repeat these):\n${calls}`,
+  /** Stands in for the reply of a run that was cancelled or failed. */
+  unfinished: "(I was stopped before I finished that task.)",
+  leftOut: "(left out)",
 };
 
+export type PastWords = typeof PAST_WORDS;
+
 /** A line for each outcome, in about `characters`. Empty if there is nothing to tell. */
-export function changeText(changes: Change[], characters = RECORD_CHARACTERS): string {
+export function changeText(
+  words: PastWords,
+  changes: Change[],
+  characters = RECORD_CHARACTERS,
+): string {
   const room = Math.max(FEWEST_CHARACTERS, characters);
   const short = abridged(changes, room);
   // Only calls to very many different tools can still be too long. The latest then stay.
@@ -25,11 +39,11 @@ export function changeText(changes: Change[], characters = RECORD_CHARACTERS): s
   });
   const earlier = short.slice(0, Math.min(over + 1, short.length - 1));
   const listed = short.slice(earlier.length);
-  const lines = Object.entries(HEADINGS).flatMap(([outcome, heading]) => {
+  const lines = Object.entries(words.outcomes).flatMap(([outcome, heading]) => {
     const has = (change: Change) => change.outcome === outcome;
     const unlisted = earlier.filter(has).reduce((sum, { skipped = 0 }) => sum + skipped + 1, 0);
-    const calls = listed.filter(has).map(mention);
-    if (unlisted > 0) calls.unshift(`${unlisted} earlier calls`);
+    const calls = listed.filter(has).map(words.mention);
+    if (unlisted > 0) calls.unshift(words.earlierCalls(unlisted));
     return calls.length > 0 ? `${heading}: ${calls.join(", ")}.` : [];
   });
   return lines.join("\n");
@@ -71,11 +85,6 @@ function mention({ server, tool, preview, reason, skipped }: Change): string {
 }
 
 /** Whether a message tells of calls that were sent. A worker gets its record as part of its task. */
-export function tellsOfCalls(text: string): boolean {
-  return text.includes(HEADINGS.made) || text.includes(HEADINGS.unknown);
+export function tellsOfCalls({ outcomes }: PastWords, text: string): boolean {
+  return text.includes(outcomes.made) || text.includes(outcomes.unknown);
 }
-
-export const RECORD_OF = {
-  earlierTasks: (text: string) => text && `During earlier tasks:\n${text}`,
-  thisTask: (text: string) => text && `So far during this task (do not repeat these):\n${text}`,
-};

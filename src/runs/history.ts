@@ -1,7 +1,7 @@
 import { clipMiddle, textOf } from "../api/text.ts";
 import { clipToTokens, FEWEST_TOKENS, levelOf } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
-import { abridged } from "./change-text.ts";
+import { abridged, type PastWords } from "./change-text.ts";
 import type { Effects } from "./effects.ts";
 import type { Change } from "./keys.ts";
 import type { Exchange } from "./session-store.ts";
@@ -24,12 +24,8 @@ const CHANGE_CHARACTERS = 8_000;
 /** The labels around a task, and the words that stand for its answer. */
 const TOKENS_PER_EXCHANGE = 16;
 
-/** Stands in for the reply of a run that was cancelled or failed. */
-export const UNFINISHED = "(I was stopped before I finished that task.)";
-const LEFT_OUT = "(left out)";
-
 /** The texts of runs that are given latest first, in the order in which they happened. */
-export function textsOf(exchanges: Exchange[]): Done[] {
+export function textsOf(words: PastWords, exchanges: Exchange[]): Done[] {
   let characters = 0;
   const read = (text: string, at: number) => {
     characters += text.length;
@@ -37,8 +33,11 @@ export function textsOf(exchanges: Exchange[]): Done[] {
   };
   const texts = exchanges.map((exchange, at) => {
     const task = read(exchange.input, at);
-    if (!exchange.completed) return { task, reply: UNFINISHED };
-    return { task, reply: at < RUNS_WITH_ANSWERS ? read(textOf(exchange.output), at) : LEFT_OUT };
+    if (!exchange.completed) return { task, reply: words.unfinished };
+    return {
+      task,
+      reply: at < RUNS_WITH_ANSWERS ? read(textOf(exchange.output), at) : words.leftOut,
+    };
   });
   return texts.reverse();
 }
@@ -58,7 +57,12 @@ export async function changesIn(effects: Effects, exchanges: Exchange[]): Promis
  * goes last, since any of it may be an instruction that still holds: first go the answers but for
  * the latest, then the middles of the longest tasks, and only then whole tasks.
  */
-export function digest(past: Done[], tokens: number, answerTokens = tokens): Done[] {
+export function digest(
+  words: PastWords,
+  past: Done[],
+  tokens: number,
+  answerTokens = tokens,
+): Done[] {
   const latest = estimateTokens(past.at(-1)?.reply ?? "");
   const taskTokens = tokens - Math.min(latest, answerTokens, tokens / 4);
   const kept = bothEnds(past, taskTokens);
@@ -71,12 +75,12 @@ export function digest(past: Done[], tokens: number, answerTokens = tokens): Don
 
   let left = Math.min(answerTokens, tokens - spent);
   const fitted = kept.toReversed().map(({ reply }) => {
-    const fits = reply === UNFINISHED || estimateTokens(reply) <= left;
-    const shown = fits ? reply : left < FEWEST_TOKENS ? LEFT_OUT : clipToTokens(reply, left);
+    const fits = reply === words.unfinished || estimateTokens(reply) <= left;
+    const shown = fits ? reply : left < FEWEST_TOKENS ? words.leftOut : clipToTokens(reply, left);
     left -= estimateTokens(shown);
     return shown;
   });
-  return tasks.map((task, at) => ({ task, reply: fitted.at(-1 - at) ?? LEFT_OUT }));
+  return tasks.map((task, at) => ({ task, reply: fitted.at(-1 - at) ?? words.leftOut }));
 }
 
 /** As many as fit when clipped. Rules tend to be set at the start, so the middle goes first. */

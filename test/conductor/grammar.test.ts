@@ -24,7 +24,7 @@ const lists = (workers, subtasks, access) =>
 
 function isValid(reply, rules) {
   try {
-    return Array.isArray(readPlan(reply, rules));
+    return Array.isArray(readPlan(reply, rules, PROMPTS_1.planErrors));
   } catch {
     return false;
   }

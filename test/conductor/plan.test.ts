@@ -3,7 +3,10 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { readAssignments } from "../../src/conductor/assignments.ts";
 import { MAX_NESTING, readLiteral } from "../../src/conductor/literals.ts";
-import { MAX_REPLY_CHARACTERS, readPlan } from "../../src/conductor/plan.ts";
+import { MAX_REPLY_CHARACTERS, readPlan as readPlanWith } from "../../src/conductor/plan.ts";
+import { PROMPTS_1 } from "../../src/conductor/prompts-1.ts";
+
+const readPlan = (reply, rules) => readPlanWith(reply, rules, PROMPTS_1.planErrors);
 
 const NAMES = ["model_id", "subtasks", "access_list"];
 const RULES = { workers: 3, maxSteps: 5, review: false };

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { estimateTokens } from "../../src/models/tokens.ts";
-import { abridged, changeText } from "../../src/runs/change-text.ts";
+import { abridged, changeText, PAST_WORDS } from "../../src/runs/change-text.ts";
 import { digest } from "../../src/runs/history.ts";
 
 test("a record of any size is told in a bounded text that counts every call and has the last", async () => {
@@ -16,7 +16,7 @@ test("a record of any size is told in a bounded text that counts every call and 
       ...{ server: "s", tool: `t${tool % tools}`, outcome, preview: `{"n":${n}}` },
     }));
     // As when a worker's record is shortened, and then its conductor's.
-    const text = changeText(abridged(changes, 3000));
+    const text = changeText(PAST_WORDS, abridged(changes, 3000));
     const counts = [...text.matchAll(/(\d+) (?:more|earlier)/g)].map(([, count]) => Number(count));
     const told = counts.reduce((sum, count) => sum + count, text.match(/\{"n"/g).length);
     expect(told).toBe(calls.length);
@@ -35,7 +35,7 @@ test("a digest fits its room, and keeps the first and the latest task", async ()
   });
   const property = fc.property(past, fc.integer({ min: 300, max: 20_000 }), (past, room) => {
     const numbered = past.map(({ task, reply }, n) => ({ task: `${n}. ${task}`, reply }));
-    const kept = digest(numbered, room);
+    const kept = digest(PAST_WORDS, numbered, room);
     const texts = kept.map(({ task, reply }) => task + reply);
     expect(estimateTokens(texts.join(""))).toBeLessThanOrEqual(room);
     expect([texts[0], texts.at(-1)].map(Number.parseFloat)).toEqual([0, past.length - 1]);

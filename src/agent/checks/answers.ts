@@ -44,7 +44,7 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   // The model may be reporting a call from the record, and must not be urged to make it again.
   const { messages, taskAt } = effects.conversation;
   const opening = messages.slice(Math.max(0, taskAt - 1), taskAt + 1);
-  if (opening.some(({ content }) => tellsOfCalls(content))) return undefined;
+  if (opening.some(({ content }) => tellsOfCalls(prompts.past, content))) return undefined;
   const { record } = effects;
   const isInDoubt = (mark: Mark) => changeAt(record, mark)?.outcome === "unknown";
   const isFollowUp = taskAt > 0;

@@ -4,7 +4,7 @@ import { clipEnd } from "../../api/text.ts";
 import { oneLine, pythonLiteral, quote } from "../../loader/quoting.ts";
 import type { AgentContext } from "../context.ts";
 import type { CheckWords } from "../prompts.ts";
-import { WORDING } from "../reading/wording.ts";
+
 import type { Result } from "./call-log.ts";
 
 const SHOWN_RESULTS = 5;
@@ -16,12 +16,12 @@ const SKETCH_DEPTH = 4;
 
 /** What the model should know of a cell's calls, beyond what the cell printed. */
 export function notesOnResults(
-  { prompts: { checks }, calls, reruns }: AgentContext,
+  { prompts: { checks, changedAgain }, calls, reruns }: AgentContext,
   turn: number,
   /** Whether the output leaves the model to guess what the calls returned. */
   blind: boolean,
 ): string[] {
-  const rerun = reruns.of(turn) > 0 ? [WORDING.changedAgain] : [];
+  const rerun = reruns.of(turn) > 0 ? [changedAgain] : [];
   if (!checks) return rerun;
   const results = calls.of(turn);
   const reused = new Set(results.filter(({ reused }) => reused).map(nameOf));

@@ -3,7 +3,7 @@ import type { Mistake } from "../../loader/loader.ts";
 import { type Literal, literalOf, stringOf, Unreadable, written } from "../../models/literals.ts";
 import type { WrittenCall } from "./markup.ts";
 import { pythonCall } from "./python.ts";
-import { WORDING } from "./wording.ts";
+import type { ReplyWords } from "./wording.ts";
 
 /** What the reader needs to know of an agent's tools. */
 export interface Tools {
@@ -112,13 +112,16 @@ export function cellOf(calls: KnownCall[]): string {
 }
 
 /** The call as a native one, whose arguments all have names. */
-export function nativeOf(call: KnownCall): { name: string; arguments: string } | Mistake {
+export function nativeOf(
+  call: KnownCall,
+  words: ReplyWords,
+): { name: string; arguments: string } | Mistake {
   const { callee, positional } = call;
   const keywords = new Map(call.keywords);
   for (const [at, value] of positional.entries()) {
     const key = callee.parameters[at];
     if (key === undefined || keywords.has(key)) {
-      return { error: WORDING.tooManyValues(callee.native) };
+      return { error: words.tooManyValues(callee.native) };
     }
     keywords.set(key, value);
   }

@@ -6,7 +6,6 @@ import { loopIn } from "./loops.ts";
 import { callOf, type WrittenCall } from "./markup.ts";
 import { partsOf } from "./parts.ts";
 import { type Listener, markedSteps, type Step, unmarkedStep } from "./steps.ts";
-import { WORDING } from "./wording.ts";
 
 /** What a reply means. `kept` is its text as the model is to see it from now on. */
 export type Reading = { kept: string } & (
@@ -70,13 +69,13 @@ export async function read(reply: Reply, listener: Listener): Promise<Reading> {
   const answers = steps.some((step) => step.kind === "code" && /\bfinal_answer\(/.test(step.code));
   const calls = reply.message.tool_calls?.length || steps.some(({ kind }) => kind === "calls");
   if (answers && calls && steps[0]?.kind === "code") {
-    return { kind: "mistake", why: WORDING.unclear(listener.calling), kept: text };
+    return { kind: "mistake", why: listener.words.unclear(listener.calling), kept: text };
   }
   if (steps.length > 0) return readSteps(text, steps, listener);
 
   const trimmed = text.trim();
   // A small model may copy the words that stood for an earlier empty reply.
-  if (!trimmed || trimmed === WORDING.nothing) return { kind: "empty", kept: text };
+  if (!trimmed || trimmed === listener.words.nothing) return { kind: "empty", kept: text };
   const step = await unmarkedStep(trimmed, listener);
   if (step) return readSteps(trimmed, [step], listener);
   return { kind: "answer", text: withExamplesShown(trimmed), kept: text };
@@ -121,7 +120,7 @@ async function readSteps(text: string, steps: Step[], listener: Listener): Promi
     else if (code.length > 0 || step.kind === "code") break;
     else if (step.kind === "calls") for (const call of step.calls) calls.push(call);
     else if (step.kind === "unreadable") return unreadable(step.reason, text, listener);
-    else return { kind: "mistake", why: WORDING.unclear(listener.calling), kept: text };
+    else return { kind: "mistake", why: listener.words.unclear(listener.calling), kept: text };
     end = step.end;
   }
   const kept = text.slice(0, end);
@@ -135,7 +134,7 @@ async function readCalls(calls: WrittenCall[], lead: string, listener: Listener)
   const runsPython = listener.calling === "code";
   const refused = (error: string): Reading => ({
     kind: "mistake",
-    why: WORDING.unknown(error),
+    why: listener.words.unknown(error),
     kept: lead,
   });
   const known = await knownCalls(listener.tools, calls, runsPython);
@@ -148,7 +147,7 @@ async function readCalls(calls: WrittenCall[], lead: string, listener: Listener)
   const native = [];
   // An answer that comes with other calls was given before their results.
   for (const call of known.filter((one) => answerOf(one) === undefined)) {
-    const made = nativeOf(call);
+    const made = nativeOf(call, listener.words);
     if ("error" in made) return refused(made.error);
     native.push(made);
   }
@@ -158,8 +157,8 @@ async function readCalls(calls: WrittenCall[], lead: string, listener: Listener)
   return { kind: "answer", text, kept: text };
 }
 
-function unreadable(reason: string, kept: string, { calling }: Listener): Reading {
-  return { kind: "mistake", why: WORDING.unreadable(calling, reason), kept };
+function unreadable(reason: string, kept: string, { calling, words }: Listener): Reading {
+  return { kind: "mistake", why: words.unreadable(calling, reason), kept };
 }
 
 /** The user gets an example as an ordinary block of Python. */

@@ -4,11 +4,13 @@ import { EXAMPLE, PYTHON, TOOL_CODE } from "./fences.ts";
 import { plainCalls, type WrittenCall } from "./markup.ts";
 import { type Part, partsOf } from "./parts.ts";
 import { calledNames, isCode } from "./python.ts";
+import type { ReplyWords } from "./wording.ts";
 
 /** The agent whose reply is read. */
 export interface Listener {
   calling: ToolAgent["calling"];
   tools: Tools;
+  words: ReplyWords;
   /** No earlier reply of this run shows how the model writes its reasoning. */
   firstTurn: boolean;
 }

@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { loopIn } from "../../../src/agent/reading/loops.ts";
 import { hasRunOn, read } from "../../../src/agent/reading/read.ts";
+import { REPLY_WORDS } from "../../../src/agent/reading/wording.ts";
 import { Draft } from "../../../src/models/draft.ts";
 
 const endpoint = { base_url: "http://127.0.0.1/v1", model: "scripted", context_tokens: 32_768 };
@@ -12,6 +13,7 @@ const callee = {
   takesText: () => true,
 };
 const listenerOf = (calling) => ({
+  words: REPLY_WORDS,
   calling,
   firstTurn: false,
   tools: {
