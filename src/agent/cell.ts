@@ -2,17 +2,17 @@ import { randomBytes } from "node:crypto";
 import type { Json } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
+import type { CellResult } from "../interpreter/cell.ts";
 import { mergeBindings } from "../loader/bindings.ts";
 import type { Message } from "../models/chat.ts";
 import { rejection } from "../runs/call.ts";
 import { changeText } from "../runs/change-text.ts";
 import type { Change } from "../runs/keys.ts";
 import { act } from "./actions.ts";
-import { noteOnEmptyResults } from "./checks/calls.ts";
+import { findersOf, noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
 import { loadedTools } from "./functions.ts";
-import { hintFor } from "./hints.ts";
 import { cellFinishedKey, cellKey, turnKey } from "./keys.ts";
 
 /** `answer` is what `final_answer` was given. */
@@ -153,4 +153,36 @@ function afterAnswer(news: string, answer: Json): Message[] {
     { role: "user", content: clipMiddle(news, LIMITS.cellOutputCharacters) },
     { role: "assistant", content: clipMiddle(textOf(answer), ANSWER_CHARACTERS) },
   ];
+}
+
+/** A variable that the model used without setting it, in the hope that somebody had. */
+const UNSET_VALUE = /^(\w+)_(?:id|(email|address))$/;
+
+/** After a cell that failed for want of a tool: the signatures of those that may be meant. */
+async function hintFor(
+  context: AgentContext,
+  result: CellResult,
+  code: string,
+): Promise<string | null> {
+  if (result.status !== "finished") return null;
+  const { unknownName, wanted, output } = result;
+  const { effects } = context;
+  if (wanted) return effects.work(async () => (await context.loader()).suggestions(wanted));
+  return unknownName && effects.work(() => hintForName(context, unknownName, code, output));
+}
+
+async function hintForName(context: AgentContext, name: string, code: string, output: string) {
+  const { loaded, offered } = context.effects.conversation;
+  const servers = new Set([...loaded.keys(), ...offered.values().map(({ server }) => server)]);
+  const loader = await context.loader();
+  const meant = await loader.hintForName(name, [...servers]);
+  if (meant || output.includes("Hint: Add ")) return meant;
+  if ([`${name}(`, `import ${name}`, `from ${name} `].some((use) => code.includes(use))) {
+    return loader.suggestions(name);
+  }
+  const [, thing, address] = UNSET_VALUE.exec(name) ?? [];
+  const { checks } = context.prompts;
+  if (!thing || !checks) return null;
+  const finders = await findersOf(context, address ? "address" : "id", thing);
+  return finders && checks.lookUp(finders);
 }

@@ -58,3 +58,14 @@ export function withTurnsLeft(
 export function policyEndpoint({ effects, agent }: AgentContext): SealedEndpoint {
   return endpointOf(effects.settings, agent.model);
 }
+
+const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+
+/** Such as "Monday, 2026-03-02": the date in the run's `now`, or else in UTC. */
+export function todayOf(effects: Effects): string {
+  const date = (effects.settings.now ?? new Date(effects.record.queuedAt).toISOString()).slice(
+    0,
+    10,
+  );
+  return `${WEEKDAYS[new Date(date).getUTCDay()]}, ${date}`;
+}

@@ -3,8 +3,7 @@ import type { Loader } from "../loader/loader.ts";
 import type { Offer, OfferedTool } from "../loader/offer.ts";
 import type { Message } from "../models/chat.ts";
 import type { ConversationChange } from "../runs/journal.ts";
-import { todayOf } from "./clock.ts";
-import { type AgentContext, policyEndpoint } from "./context.ts";
+import { type AgentContext, policyEndpoint, todayOf } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";
 import { TASK_KEY } from "./keys.ts";
 

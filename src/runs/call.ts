@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Json, JsonObject } from "../api/json.ts";
 import type { ToolDefinition } from "../api/servers.ts";
@@ -7,7 +8,6 @@ import type { Answer } from "../api/waits.ts";
 import type { CatalogTool } from "../loader/catalog.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { answerAll, holdingElicit } from "./elicit.ts";
-import { metaOf } from "./episode.ts";
 import type { Entry } from "./journal.ts";
 import {
   type ActionKey,
@@ -20,8 +20,10 @@ import {
   resumedKey,
   sendingName,
 } from "./keys.ts";
+import type { RunRecord } from "./run-record.ts";
 import { knownReadOnly } from "./servers.ts";
 import { wait, withdrawWaits } from "./wait.ts";
+import type { World } from "./world.ts";
 
 type Names = { server: string; tool: string };
 type FinalOutcome = Exclude<CallOutcome, { kind: "input_required" }>;
@@ -209,4 +211,27 @@ function refusal(answer: Answer, call: Names & { call_id: string }): Entry<CallR
 
 function preview(value: Json): string {
   return clipEnd(JSON.stringify(value), PREVIEW_CHARACTERS);
+}
+
+/**
+ * The `_meta` of the call under `key`. Both ids follow from what is stored, so they outlast a
+ * crash. A grader's calls belong to the episode of the run that it grades.
+ */
+function metaOf(
+  { tenantId, session }: World,
+  { id, settings: { job } }: RunRecord,
+  key: string,
+): JsonObject {
+  // A worker's session and run are named after its parent's.
+  const [rootSession] = session.split("/", 1);
+  const [rootRun] = (job.kind === "grader" ? job.run : id).split(".", 1);
+  // A run's id may come from a caller's Idempotency-Key, so it is unique only within its session.
+  return {
+    "baton/episode": opaque("episode", tenantId, rootSession, rootRun),
+    "baton/call": opaque("call", tenantId, session, id, key),
+  };
+}
+
+function opaque(...names: unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(names)).digest("hex").slice(0, 32);
 }

@@ -48,7 +48,7 @@ export class Driver {
   #lingering: ReturnType<typeof setTimeout> | undefined;
   /** The run whose workers are being stopped. */
   #stopping: string | null = null;
-  /** The run whose attempt was last stopped in good order, with its model calls counted. */
+  /** The run whose attempt was last stopped without a crash, so that no model call of it was lost. */
   #counted: string | null = null;
 
   constructor(parts: DriverParts) {

@@ -154,7 +154,7 @@ export function cellActionOf(cell: CellKey, { key }: Keyed): ActionKey | undefin
 
 // Child runs
 
-/** `acted`: whether it had called tools by the time it failed. */
+/** `acted` is whether it had called tools by the time it failed. */
 export type ChildOutcome = { output: Json } | { error: ErrorBody; acted: boolean };
 
 /** The detail of `child.finished`. Format 1 has no `changes`. */

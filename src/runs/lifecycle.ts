@@ -124,6 +124,6 @@ export class Lifecycle {
 function waitsToList(record: RunRecord): Wait[] {
   const since = record.marks.findLast(({ type }) => type === "run.waiting")?.seq ?? 0;
   return [...record.openWaits.values()]
-    .filter(({ mark }, at) => at < OLDER_WAITS_LISTED || mark.seq > since)
+    .filter(({ started }, at) => at < OLDER_WAITS_LISTED || started.seq > since)
     .map(({ wait }) => wait);
 }

@@ -34,7 +34,10 @@ export interface ModelCall {
   spent(): Usage | null;
 }
 
-/** For a run that is given up: its last attempt made the same calls as the one before. */
+/**
+ * Charges a run that is given up for its last crash. No attempt follows to find the calls that were
+ * in flight, so they are taken to be the same as at the crash before.
+ */
 export function countLostAgain(record: RunRecord, recoveries: number): void {
   for (const { event } of record.marks.filter((mark) => isLostIn(mark, recoveries))) {
     record.append(null, { event });
@@ -110,7 +113,7 @@ export class Meter {
     this.#noteReserved(child, NO_USAGE);
   }
 
-  /** Tells the parent of any calls in flight. */
+  /** Tells the parent again what the calls in flight have reserved. */
   remind(): void {
     if (this.#reserved.model_calls > 0) this.#report();
   }

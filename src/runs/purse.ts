@@ -57,7 +57,7 @@ export class Purse {
     if (due) this.#report();
   }
 
-  /** Goes with every settling, which frees the lease. */
+  /** For when the run reports its usage through the outbox, since the tenant then frees the lease. */
   forget(): void {
     this.#lease = null;
   }

@@ -31,7 +31,7 @@ export class RunRecord {
   /** In the journal's order. */
   readonly marks: Mark[] = [];
   /** By id, with the entry that began it. */
-  readonly openWaits = new Map<string, { wait: Wait; mark: Mark }>();
+  readonly openWaits = new Map<string, { wait: Wait; started: Mark }>();
   readonly children = new Map<string, { usage: Usage; finished: boolean }>();
   readonly usageByEndpoint = new Map<string, Usage>();
   toolCalls = 0;
@@ -115,7 +115,7 @@ export class RunRecord {
         }
         break;
       case "wait.started":
-        this.openWaits.set(event.wait.id, { wait: event.wait, mark });
+        this.openWaits.set(event.wait.id, { wait: event.wait, started: mark });
         break;
       case "wait.ended":
         this.openWaits.delete(event.id);

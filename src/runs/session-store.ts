@@ -138,7 +138,7 @@ export class SessionStore {
     }
   }
 
-  /** A run that was cancelled in the queue is none: no model has heard of it. */
+  /** Undefined for a run that was cancelled in the queue, since no model has heard of it. */
   #exchange(row: RunRow): Exchange | undefined {
     const { journal, runs } = this;
     const { id, firstSeq, lastSeq } = row;

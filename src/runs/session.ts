@@ -15,7 +15,7 @@ import type { Change, Outcome } from "./keys.ts";
 import { isStopping, Lifecycle } from "./lifecycle.ts";
 import { Outbox, type OutboxMessage } from "./outbox.ts";
 import { ParentLink, type ParentReply } from "./parent-link.ts";
-import type { NewRun } from "./run-store.ts";
+import type { NewRun, RunRow } from "./run-store.ts";
 import { SessionStore } from "./session-store.ts";
 import { Watchdog } from "./watchdog.ts";
 import { type Activity, type ChildNews, childOf, type World } from "./world.ts";
@@ -112,7 +112,7 @@ export class OpenSession {
   }
 
   async cancelForParent(): Promise<Run | null> {
-    const [row] = this.store.runs.after(0, 1);
+    const row = this.#childRun;
     return row ? this.cancel(row.id, "The run that it worked for has ended.") : null;
   }
 
@@ -133,14 +133,13 @@ export class OpenSession {
     return changesOf(this.store.ended(id).record, this.#world, { brief: true });
   }
 
-  /** A child session has one run. */
   async changesForParent(): Promise<Change[]> {
-    const [row] = this.store.runs.after(0, 1);
+    const row = this.#childRun;
     return row ? changesOf(this.store.record(row), this.#world) : [];
   }
 
   async activityForParent(most: number): Promise<Activity | undefined> {
-    const [row] = this.store.runs.after(0, 1);
+    const row = this.#childRun;
     return row && activityOf(this.store.record(row), this.#world, { most });
   }
 
@@ -186,6 +185,11 @@ export class OpenSession {
       await childOf(this.#world, run, event.child).erase();
     }
     this.#feed.close();
+  }
+
+  /** A child session has one run, or none until its parent has started it. */
+  get #childRun(): RunRow | undefined {
+    return this.store.runs.after(0, 1)[0];
   }
 
   #expireWaits(): void {

@@ -41,7 +41,7 @@ export async function wait<Detail>(
 /** Ends the open waits of an effect that is over, and of the effects within it. */
 export function withdrawWaits(attempt: Attempt, key: Key): void {
   for (const [id, open] of [...attempt.record.openWaits]) {
-    if (isInside(open.mark.key ?? "", key)) {
+    if (isInside(open.started.key ?? "", key)) {
       attempt.append(answerKey(id), answerEntry(id, { outcome: "withdrawn" }));
     }
   }

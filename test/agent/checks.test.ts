@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { looksLikeError } from "../../src/agent/checks/error-text.ts";
+import { looksLikeError } from "../../src/agent/checks/call-log.ts";
 import { batonForFile, lastMessage, python, setUpAgent, takes } from "../support/agents.ts";
 
 const baton = batonForFile();

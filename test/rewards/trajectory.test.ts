@@ -5,12 +5,12 @@ import { activityOf } from "../../src/runs/activity.ts";
 // A crash and then a replay that goes another way leave such a call behind.
 test("a call that was sent and never returned is shown, and one that returned is shown once", async () => {
   const names = { server: "bank", tool: "pay" };
-  const entries = [
+  const rows = [
     ["a sent 0", "tool.called", { arguments: { to: "Ann" } }],
     ["b sent 0", "tool.called", { arguments: { to: "Bo" } }],
     ["a", "tool.returned", { value: "Paid" }],
   ];
-  const marks = entries.map(([key, type, detail]) => ({
+  const marks = rows.map(([key, type, detail]) => ({
     key,
     type,
     detail,

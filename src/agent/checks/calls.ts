@@ -1,12 +1,11 @@
+import { isObject } from "../../api/exact-json.ts";
 import { rejection } from "../../runs/call.ts";
 import type { Entry } from "../../runs/journal.ts";
 import type { ActionKey, Call, CallResult } from "../../runs/keys.ts";
-import { todayOf } from "../clock.ts";
-import type { AgentContext } from "../context.ts";
+import { type AgentContext, todayOf } from "../context.ts";
 import { turnOf } from "../keys.ts";
 import type { Invention } from "../prompts.ts";
 import { REPEATED_CALL } from "./call-log.ts";
-import { dateInWords } from "./dates.ts";
 import { inventionIn } from "./invented.ts";
 import { Repeats } from "./repeats.ts";
 
@@ -87,4 +86,21 @@ function repeatsIn(context: AgentContext, turn: number): Repeats {
   const repeats = new Repeats(context.effects.record, context.calls, turn);
   latest.set(context, { turn, repeats });
   return repeats;
+}
+
+const DAY_IN_WORDS =
+  /^(?:today|tomorrow|yesterday|(?:(?:next|last|this) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:next|last|this) (?:week|month|year))\b/i;
+const WANTS_DIGITS = /yyyy-mm-dd|"format":"date(?:-time)?"/i;
+
+/** A parameter that asks for a date in digits, and was given one such as "tomorrow". */
+function dateInWords({ tool, arguments: values }: Omit<Call, "needsApproval">): string | undefined {
+  const { properties } = tool.inputSchema;
+  if (!isObject(properties)) return undefined;
+  return Object.keys(values).find((name) => {
+    const value = values[name];
+    const words = typeof value === "string" && DAY_IN_WORDS.exec(value)?.[0];
+    if (!words) return false;
+    const schema = JSON.stringify(properties[name] ?? {});
+    return WANTS_DIGITS.test(schema) && !schema.toLowerCase().includes(words.toLowerCase());
+  });
 }
