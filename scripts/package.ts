@@ -24,10 +24,16 @@ await build({
   platform: "node",
   splitting: true,
 });
-execFileSync(process.execPath, [scriptOf("typescript", "tsc"), "-p", "client"], {
-  cwd: ROOT,
-  stdio: "inherit",
-});
+const tsc = (args: string) =>
+  execFileSync(process.execPath, [scriptOf("typescript", "tsc"), ...args.split(" ")], {
+    cwd: ROOT,
+    stdio: "inherit",
+  });
+tsc("-p client");
+// The types of baton/worker. They name nothing of the Worker's insides, which are left unread.
+tsc(
+  "src/worker.ts src/sources/function-tools.ts --ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir . --outDir dist/types",
+);
 
 writeJson("baton.schema.json", jsonSchema());
 

@@ -1,7 +1,9 @@
-import { app } from "./router/app.ts";
+import { createBaton } from "./worker.ts";
 
-export { Directory } from "./durable-objects/directory.ts";
-export { Session } from "./durable-objects/session.ts";
-export { Tenant } from "./durable-objects/tenant.ts";
+// One bundle is both the stock Worker and the package's `baton/worker`.
+export * from "./worker.ts";
 
-export default app;
+const baton = createBaton();
+
+export const { Session, Tenant, Directory } = baton;
+export default { fetch: baton.fetch };

@@ -10,7 +10,7 @@ const AT_ONCE = 50;
 let noted = [];
 let noting = false;
 
-for (const method of Object.getOwnPropertyNames(Tenant.prototype)) {
+for (const method of Object.getOwnPropertyNames(Object.getPrototypeOf(Tenant.prototype))) {
   if (method === "constructor" || method === "alarm") continue;
   const original = Tenant.prototype[method];
   /** @param {unknown[]} args */

@@ -36,7 +36,7 @@ export async function serveWorker(options: WorkerOptions): Promise<Miniflare> {
       modulesRoot: bundle,
       modules,
       compatibilityDate: "2026-12-01",
-      compatibilityFlags: ["nodejs_compat"],
+      compatibilityFlags: ["nodejs_compat", "global_fetch_strictly_public"],
       bindings: options.bindings,
       durableObjects: {
         SESSION: { className: "Session", useSQLite: true },

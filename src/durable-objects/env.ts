@@ -1,3 +1,4 @@
+import type { DeployedFunctions } from "../sources/functions.ts";
 import { sendingExactJson } from "./crossing.ts";
 import type { Directory } from "./directory.ts";
 import type { Session } from "./session.ts";
@@ -14,6 +15,8 @@ export interface Env {
   BATON_LOCAL?: string;
   /** The origins that browsers may call from, separated by commas, or `*`. */
   BATON_CORS_ORIGINS?: string;
+  /** Not a binding: `createBaton` adds it. */
+  functions?: DeployedFunctions;
 }
 
 /** `tenant` is always a tenant's internal id, so a tenant made again inherits nothing. */

@@ -2,6 +2,7 @@ import type { Catalog } from "../loader/catalog.ts";
 import { CatalogMemory } from "../loader/catalog-memory.ts";
 import { withinConnectionLimit } from "../runs/connections.ts";
 import type { Relative, World } from "../runs/world.ts";
+import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
 import { guardedFetch } from "../tenants/outbound.ts";
@@ -9,6 +10,7 @@ import { vaultOf } from "../tenants/vault.ts";
 import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
 import { reachable } from "./retries.ts";
 import type { Session } from "./session.ts";
+import type { Tenant } from "./tenant.ts";
 
 /** Which session an object is. An alarm comes with no caller to say, so this is stored. */
 export interface SessionAddress {
@@ -20,7 +22,15 @@ export interface SessionAddress {
 const catalogs = new CatalogMemory();
 
 export function worldOf(address: SessionAddress, env: Env, storage: DurableObjectStorage): World {
-  const tenant = reachable<TenantAccount & Catalog>(() => tenantObject(env, address.tenant));
+  const tenant = reachable<TenantAccount & Catalog & Pick<Tenant, "tenantName">>(() =>
+    tenantObject(env, address.tenant),
+  );
+  let name: string | undefined;
+  const caller = async () => {
+    name ??= await tenant.tenantName();
+    // A worker's session is named after its parent's.
+    return { tenant: name, session: address.session.replace(/\/.*/, "") };
+  };
   return {
     session: address.session,
     tenantId: address.tenant,
@@ -37,7 +47,7 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
         erase: object.erase,
       };
     },
-    sources: toolSources,
+    sources: withFunctions(toolSources, env.functions, caller),
     vault: vaultOf(env.BATON_SECRET_KEY),
     fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
     stored: () => storage.sync(),

@@ -42,7 +42,8 @@ export class TenantLife {
 
   /** The parts, with the shared configuration up to date. */
   async current(): Promise<TenantParts> {
-    await this.live.copy?.update();
+    const { copy, functionServer } = this.live;
+    await (copy ?? functionServer)?.update();
     return this.live;
   }
 

@@ -3,7 +3,8 @@ import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog-store.ts";
 import { Embeddings } from "../loader/embeddings.ts";
 import { PatternAudit } from "../loader/pattern-audit.ts";
 import { OAuth } from "../mcp/oauth.ts";
-import { toolSources as sources } from "../sources/registry.ts";
+import { withFunctions } from "../sources/functions.ts";
+import { toolSources } from "../sources/registry.ts";
 import type { Database } from "../storage/database.ts";
 import { migrate } from "../storage/formats.ts";
 import type { Account } from "../tenants/admit.ts";
@@ -12,6 +13,7 @@ import { Budget } from "../tenants/budget.ts";
 import type { Configuration } from "../tenants/changes.ts";
 import { ConfigStore } from "../tenants/config-store.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
+import { FunctionServer } from "../tenants/function-server.ts";
 import { Grants } from "../tenants/grants.ts";
 import { Keys } from "../tenants/keys.ts";
 import { Ledger } from "../tenants/ledger.ts";
@@ -30,6 +32,8 @@ export interface TenantParts extends Account, Configuration {
   catalog: CatalogStore;
   embeddings: Embeddings;
   grants: Grants;
+  /** Only in the object that holds the shared configuration. */
+  functionServer?: FunctionServer;
 }
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
@@ -46,6 +50,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const oauth = new OAuth(fetch);
   const grants = new Grants({ database, store, vault, oauth });
   const authorizations = new Authorizations({ database, vault, grants, oauth });
+  const sources = withFunctions(toolSources, env.functions);
   const lister = new ServerLister({
     grants,
     authorizations,
@@ -78,7 +83,10 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     ),
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
     ...(holdsShared
-      ? { source: new SharedSource(store, (server) => definitions(catalog, server)) }
+      ? {
+          source: new SharedSource(store, (server) => definitions(catalog, server)),
+          functionServer: new FunctionServer({ ...configuration, vault }, env.functions),
+        }
       : { copy: new SharedCopy({ ...configuration, changesAfter }) }),
   };
 }

@@ -165,8 +165,9 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   }
 
   async sharedChanges(revision: number): Promise<SharedChanges> {
+    const { source } = await this.#life.current();
     this.#refreshStaleServers();
-    return this.#life.live.source?.changesAfter(revision) ?? { changes: [], more: false };
+    return source?.changesAfter(revision) ?? { changes: [], more: false };
   }
 
   // Deliveries to hooks

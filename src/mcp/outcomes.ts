@@ -2,7 +2,6 @@ import { LIMITS } from "../api/limits.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { CallOutcome } from "../api/tool-source.ts";
-import type { ServerAccess } from "./call.ts";
 import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
 import { Fault, TooLarge } from "./fault.ts";
 import type { Http } from "./http.ts";
@@ -10,7 +9,7 @@ import { failureIn, resultIn, valueIn } from "./results.ts";
 import { errorText, type Incoming, isTooDeep, objectOf } from "./transport.ts";
 
 export const CAUSE_CHARACTERS = 500;
-const TOOL_ERROR_CHARACTERS = 16_000;
+export const TOOL_ERROR_CHARACTERS = 16_000;
 /** The 2026 error for headers that do not match the tool's schema as it now is. */
 const HEADER_MISMATCH = -32020;
 const UNKNOWN_TOOL =
@@ -44,7 +43,11 @@ export function showsChangedTools(answer: Incoming, outcome: CallOutcome): boole
   return code === HEADER_MISMATCH || UNKNOWN_TOOL.test(outcome.message.slice(0, CAUSE_CHARACTERS));
 }
 
-export function outcomeOfFault(fault: Fault, server: ServerAccess, http: Http): CallOutcome {
+export function outcomeOfFault(
+  fault: Fault,
+  server: { name: string },
+  http: Pick<Http, "redact">,
+): CallOutcome {
   const cause =
     fault instanceof TooLarge
       ? `its result is over the limit of ${LIMITS.toolResultBytes / 1024 / 1024} MB`

@@ -9,6 +9,7 @@ import type { Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 import { type ConfigView, listedView, type Patterns, viewOf } from "./config-views.ts";
 import { sealEndpoint } from "./endpoints.ts";
+import { refuseFunctionServer } from "./function-server.ts";
 import { sealHook } from "./hooks.ts";
 import type { Servers } from "./servers.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
@@ -50,6 +51,7 @@ export class Changes {
     { replace } = { replace: true },
   ): Promise<ConfigView> {
     return this.#make(async ({ store, servers, patterns }) => {
+      refuseFunctionServer(store, name);
       const authorization_url = await servers.put(name, config, way, { replace });
       return { ...listedView(store, name, patterns()), authorization_url };
     });
@@ -95,6 +97,7 @@ export class Changes {
   delete(kind: Kind, name: string): Promise<void> {
     return this.#make(async ({ store, servers, copy }) => {
       if (kind !== "server") return deleteUnused(store, kind, name);
+      refuseFunctionServer(store, name);
       servers.delete(name);
       copy?.uncover(name);
     });

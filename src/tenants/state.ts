@@ -13,6 +13,8 @@ interface State {
   catalogVersion: number;
   /** The last revision of the shared configuration that was copied here. */
   mirrored: number;
+  /** The name of the shared server that holds the Worker's own functions. */
+  functionServer: string | null;
   /** The admissions of the last minute, a second to an entry. */
   admissions: { at: number; count: number }[];
   /** The day on which old reports were last forgotten. */
@@ -33,6 +35,7 @@ const INITIAL: State = {
   deleting: false,
   catalogVersion: 0,
   mirrored: 0,
+  functionServer: null,
   admissions: [],
   pruned: "",
   embeddingModel: "",

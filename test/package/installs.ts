@@ -18,6 +18,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { ROOT } from "../../scripts/children.js";
 import { scriptOf } from "../../scripts/toolchain.js";
+import { ORDERS_SECRETS, useOrders } from "../examples/orders.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
 
 const CELL = 'final_answer(load_server("filesystem").read_text_file(path="shop.json"))';
@@ -31,6 +32,18 @@ const run: Run = await session.run({ agent: "my-agent", input: "Where is the sho
 console.log(run.output);
 `;
 
+const USES_THE_TYPES = `import { tool } from "baton/worker";
+import * as z from "zod";
+const fields = { name: "a", description: "b", input: z.object({ id: z.int().default(1) }) };
+tool({ ...fields, run: ({ id }, { env, session }) => env.DB.prepare(session).bind(id.toFixed()) });
+// @ts-expect-error: an id is a number
+tool({ ...fields, run: ({ id }) => id.trim() });
+// @ts-expect-error: there is no such binding
+tool({ ...fields, run: (_, { env }) => env.KV });
+`;
+
+const TSC = [scriptOf("typescript", "tsc"), "--noEmit", "--strict", "--module", "nodenext"];
+
 const env = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(BATON_|npm_(?!config_))/.test(name)),
@@ -38,6 +51,7 @@ const env = {
   NODE_LLAMA_CPP_SKIP_DOWNLOAD: "true",
   WRANGLER_SEND_METRICS: "false",
   WRANGLER_HIDE_BANNER: "true",
+  CLOUDFLARE_CF_FETCH_ENABLED: "false",
   npm_config_local_prefix: undefined,
 };
 
@@ -97,8 +111,7 @@ async function tryAsUser(cwd, source, model) {
     assert.match(await (await fetch(url)).text(), /<title>/);
 
     writeFileSync(path.join(cwd, "app.ts"), USES_THE_CLIENT);
-    const tsc = [scriptOf("typescript", "tsc"), "--noEmit", "--strict", "--module", "nodenext"];
-    await sh(cwd, process.execPath, ...tsc, "app.ts");
+    await sh(cwd, process.execPath, ...TSC, "app.ts");
     const key = readFileSync(path.join(cwd, ".baton/tenant.key"), "utf8");
     assert.match(await sh(cwd, process.execPath, "app.ts", url, key), /Galway/);
   } finally {
@@ -108,15 +121,51 @@ async function tryAsUser(cwd, source, model) {
   assert.match(await sh(cwd, bin, "deploy", "--dry-run"), /python\.wasm[\s\S]+env\.SESSION/);
 }
 
+/** Copies examples/orders into the project, checks its types, and runs it with `wrangler dev`. */
+async function tryOwnWorker(project) {
+  const cwd = path.join(project, "orders");
+  const [baton, wrangler] = ["baton", "wrangler"].map((name) =>
+    path.join(project, "node_modules/.bin", name),
+  );
+  const filter = (file) => !path.basename(file).startsWith(".");
+  cpSync(path.join(ROOT, "examples/orders"), cwd, { recursive: true, filter });
+  const variables = Object.entries({ ...ORDERS_SECRETS, BATON_LOCAL: "true" });
+  writeFileSync(path.join(cwd, ".dev.vars"), variables.map((pair) => pair.join("=")).join("\n"));
+  writeFileSync(path.join(cwd, "types.ts"), USES_THE_TYPES);
+  const files = ["worker.ts", "types.ts", "worker-configuration.d.ts"];
+  await Promise.all([
+    sh(cwd, wrangler, "d1", "execute", "orders", "--local", "--file", "schema.sql"),
+    sh(cwd, wrangler, "types").then(() =>
+      sh(cwd, process.execPath, ...TSC, "--lib", "esnext", "--skipLibCheck", ...files),
+    ),
+  ]);
+
+  const flags = ["--ip", "127.0.0.1", "--port", "0", "--inspector-port", "0"];
+  const dev = spawn(wrangler, ["dev", ...flags], {
+    cwd,
+    env,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const ended = once(dev, "close");
+  try {
+    await useOrders(await readyAt(dev), (own) =>
+      promisify(execFile)(baton, ["apply"], { cwd, env: { ...env, ...own } }),
+    );
+  } finally {
+    dev.kill();
+    await ended;
+  }
+}
+
 function readyAt(dev) {
   return new Promise((resolve, reject) => {
     let output = "";
     dev.stdout.on("data", (text) => {
       output += text;
-      const [, url] = /ready at (\S+)/.exec(output) ?? [];
+      const [, url] = /ready (?:at|on) (http[\w:/.]+)/i.exec(output) ?? [];
       if (url) resolve(url);
     });
-    dev.on("close", () => reject(new Error(`baton dev ended:\n${output}`)));
+    dev.on("close", () => reject(new Error(`The server ended:\n${output}`)));
   });
 }
 
@@ -127,6 +176,7 @@ try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sources)) {
     const cwd = path.join(folder, name);
     await tryAsUser(cwd, await sources[name](folder), model);
+    await tryOwnWorker(cwd);
     rmSync(cwd, { recursive: true });
     console.log(`The package works when installed from a ${name} source.`);
   }

@@ -1,0 +1,32 @@
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { build } from "esbuild";
+import { wrapBundle } from "../support/bundle.ts";
+
+/** A folder with a user's Worker as its index.js, in which `baton/worker` is the built Worker. */
+export async function bundleWorker(entry: string, define: Record<string, string> = {}) {
+  const own = mkdtempSync(path.join(tmpdir(), "baton-user-"));
+  const product = { path: "./product.js", external: true };
+  await build({
+    entryPoints: [entry],
+    outfile: path.join(own, "index.js"),
+    bundle: true,
+    format: "esm",
+    define,
+    plugins: [
+      { name: "baton", setup: (on) => on.onResolve({ filter: /^baton\/worker$/ }, () => product) },
+    ],
+  });
+  const folder = wrapBundle(own);
+  rmSync(own, { recursive: true });
+  return folder;
+}
+
+const TYPES = { ".js": "ESModule", ".wasm": "CompiledWasm", ".bin": "Data" };
+
+/** As Miniflare takes them, the entry first. */
+export const modulesIn = (folder: string) =>
+  [...new Set(["index.js", ...readdirSync(folder)])]
+    .map((file) => ({ type: TYPES[path.extname(file)], path: path.join(folder, file) }))
+    .filter(({ type }) => type);
