@@ -1,7 +1,13 @@
 import { readdirSync } from "node:fs";
+import { createRequire } from "node:module";
 import path from "node:path";
-import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import type * as miniflare from "miniflare";
 import { ROOT } from "../root.ts";
+
+// `import` would first scan all of this large CommonJS file for its exports, which takes 0.3 s.
+const { convertV4MiniflareOptions, Miniflare }: typeof miniflare = createRequire(import.meta.url)(
+  "miniflare",
+);
 
 const BUNDLE = path.join(ROOT, "dist/worker");
 const MODULE_TYPES = { ".js": "ESModule", ".wasm": "CompiledWasm", ".bin": "Data" } as const;
@@ -19,7 +25,7 @@ export interface WorkerOptions {
 }
 
 /** Serves the bundle that `wrangler deploy` would upload, in workerd on loopback. */
-export async function serveWorker(options: WorkerOptions): Promise<Miniflare> {
+export async function serveWorker(options: WorkerOptions): Promise<miniflare.Miniflare> {
   const bundle = options.bundle ?? BUNDLE;
   // The first module is the entry.
   const modules = [...new Set(["index.js", ...readdirSync(bundle)])].flatMap((file) => {

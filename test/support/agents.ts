@@ -46,7 +46,7 @@ export function gate() {
   return { opened: promise, open: resolve };
 }
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 50 });
 
 export async function ok(reply) {
   const { status, body } = await reply;
