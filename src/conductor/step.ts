@@ -50,13 +50,7 @@ export async function runStep(context: ConductorContext, step: ReadyStep): Promi
   const failures: FailedTry[] = [];
   for (let assignment: Assignment = { worker: step.worker }; ; ) {
     const { worker } = assignment;
-    const outcome = await tryStep(
-      context,
-
-      step,
-      assignment,
-      failures,
-    );
+    const outcome = await tryStep(context, step, assignment, failures);
     if ("failed" in outcome && outcome.next) {
       failures.push(outcome.failed);
       assignment = outcome.next;
@@ -133,16 +127,17 @@ async function work(
   if (agent) {
     return effects.delegate(key, { agent, place, input: () => messages[0]?.content ?? "" });
   }
-  const { context_tokens } = endpointOf(effects.settings, model);
-  if (!effects.record.find(key) && leastTokens(messages) > context_tokens) {
-    const message = `The question does not fit the endpoint "${model}", which has context_tokens ${context_tokens}. Shorten the input, or raise context_tokens if the model has the room.`;
-    return { error: { code: "context_overflow", message }, acted: false };
-  }
+
   const asking: Asking<ChildOutcome> = {
     model: { endpoint: model },
     place,
     earlier,
-    request: () => ({ messages }),
+    request() {
+      const { context_tokens } = endpointOf(effects.settings, model);
+      if (leastTokens(messages) <= context_tokens) return { messages };
+      const message = `The question does not fit the endpoint "${model}", which has context_tokens ${context_tokens}. Shorten the input, or raise context_tokens if the model has the room.`;
+      throw new BatonError("context_overflow", message);
+    },
     interpret(reply) {
       const text = reply.text.trim();
       const cut = reply.finish === "length";
