@@ -12,8 +12,10 @@ import { HookConfig } from "../../src/api/hooks.ts";
 import { LIMITS } from "../../src/api/limits.ts";
 import { RunRequest } from "../../src/api/runs.ts";
 import { SearchConfig } from "../../src/api/search.ts";
+import { ServerFields } from "../../src/api/servers.ts";
 import { NewKey, NewTenant, NewToken } from "../../src/api/tenants.ts";
 import { ResumeRequest } from "../../src/api/waits.ts";
+import { SOURCES } from "../../src/sources/registry.ts";
 import { code, eventTable, fieldTable, optionTable, table } from "./tables.ts";
 
 const BOUNDS = "`≤` gives the most characters, items or value that Baton accepts. More is a 400.";
@@ -24,6 +26,13 @@ const settings = () => [
   "## Endpoints",
   "See [Use your own model](../models.md).",
   fieldTable(EndpointConfig),
+  "## Servers",
+  "See [MCP servers](../mcp.md) and [OpenAPI](../openapi.md). Every kind of server has:",
+  fieldTable(ServerFields),
+  ...SOURCES.flatMap(({ kind, config }) => [
+    `A server of the kind ${code(kind)} also has these. The first field tells Baton the kind.`,
+    fieldTable(config, Object.keys(ServerFields.shape)),
+  ]),
   "## Search",
   "See [Tool search](../search.md).",
   fieldTable(SearchConfig),

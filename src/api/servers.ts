@@ -28,13 +28,30 @@ const OAuthParameters = z
 /** What cannot be discovered about a server's OAuth. Even when empty, it says to use OAuth. */
 export const OAuthConfig = z
   .strictObject({
-    client_id: z.string().trim().min(1).max(2048).optional(),
-    client_secret: z.string().trim().min(1).max(2048).optional(),
-    scope: z.string().trim().max(4000).optional(),
-    /** The only issuer to accept, as its metadata names it. */
-    issuer: HttpUrl.optional(),
-    /** More for the authorization URL, such as `audience`. Null leaves one of Baton's out. */
-    parameters: OAuthParameters.optional(),
+    client_id: z
+      .string()
+      .trim()
+      .min(1)
+      .max(2048)
+      .optional()
+      .describe("For an issuer that wants clients registered by hand."),
+    client_secret: z
+      .string()
+      .trim()
+      .min(1)
+      .max(2048)
+      .optional()
+      .describe("Its secret, if it has one."),
+    scope: z
+      .string()
+      .trim()
+      .max(4000)
+      .optional()
+      .describe("The exact scopes to ask for, separated by spaces."),
+    issuer: HttpUrl.optional().describe("The only issuer to accept, as its metadata names it."),
+    parameters: OAuthParameters.optional().describe(
+      "Up to 20 more for the authorization URL, such as `audience`. Null leaves one of Baton's out.",
+    ),
   })
   .refine((oauth) => oauth.client_id || !oauth.client_secret, "client_secret needs a client_id");
 export type OAuthConfig = z.infer<typeof OAuthConfig>;
@@ -51,9 +68,21 @@ export const ServerHeaders = z.record(HeaderName, HeaderValue);
 
 /** The fields that every kind of server has. */
 export const ServerFields = z.object({
-  description: z.string().max(4000).optional(),
-  /** How long one call may take. */
-  timeout_seconds: z.number().positive().max(900).default(60),
+  description: z
+    .string()
+    .max(4000)
+    .optional()
+    .describe(
+      "What its tools are for. Search and the model both read this. By default, what the server says of itself.",
+    ),
+  timeout_seconds: z
+    .number()
+    .positive()
+    .max(900)
+    .default(60)
+    .describe(
+      "How long one call may take, not counting time spent waiting for the user or for one of the session's six connections.",
+    ),
 });
 export type ServerFields = z.infer<typeof ServerFields>;
 

@@ -8,9 +8,15 @@ import { httpSecrets, toolSource } from "./source.ts";
 export const mcp = toolSource({
   kind: "mcp",
   config: z.strictObject({
-    url: HttpUrl,
-    headers: ServerHeaders.optional(),
-    oauth: OAuthConfig.optional(),
+    url: HttpUrl.describe(
+      "The MCP address, which often ends in `/mcp` or `/sse`. `user:password@` is sent as Basic authentication.",
+    ),
+    headers: ServerHeaders.optional().describe(
+      "Sent with every request. They are encrypted, and only their names are shown.",
+    ),
+    oauth: OAuthConfig.optional().describe(
+      "OAuth settings, which most servers do not need. They are encrypted and never shown.",
+    ),
     ...ServerFields.shape,
   }),
   secrets: ({ url, headers, oauth }) => ({ ...httpSecrets(url, headers), oauth }),

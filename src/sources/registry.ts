@@ -5,7 +5,7 @@ import { mcp } from "./mcp.ts";
 import { openapi } from "./openapi/source.ts";
 
 /** Every kind of server that a tenant can add. */
-const SOURCES = [mcp, openapi];
+export const SOURCES = [mcp, openapi];
 
 /** A body that has no source's first field is taken for an MCP server that lacks its URL. */
 function forConfig(config: unknown) {

@@ -28,17 +28,17 @@ const isDocumentUrl = (given: unknown): given is string =>
   typeof given === "string" && /^https?:\/\/[^\n]*$/i.test(given.trim());
 
 const Config = z.strictObject({
-  /** The document's URL, its JSON or YAML text, or the document itself. */
   openapi: z
     .union([z.string().min(1), JsonObject], "give a URL, or the document as text or an object")
     .refine(
       (given) => !isDocumentUrl(given) || HttpUrl.safeParse(given).success,
       "give a valid URL of at most 2048 characters",
-    ),
-  /** Where calls go, in place of the document's first server. */
-  base_url: HttpUrl.optional(),
-  /** Sent only to the origin that calls go to. */
-  headers: ServerHeaders.optional(),
+    )
+    .describe("The document's URL, its JSON or YAML text, or the document itself."),
+  base_url: HttpUrl.optional().describe("Where calls go. By default the document's first server."),
+  headers: ServerHeaders.optional().describe(
+    "Sent only to the origin that calls go to. They are encrypted, and only their names are shown.",
+  ),
   ...ServerFields.shape,
 });
 type Config = z.output<typeof Config>;
