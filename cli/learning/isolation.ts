@@ -1,6 +1,6 @@
-import type { RunRequest } from "../../src/api/runs.ts";
+import type { Run, RunRequest } from "../../src/api/runs.ts";
 import { CliError } from "../errors.ts";
-import type { Result } from "./results.ts";
+
 import type { Task } from "./tasks.ts";
 
 /** What the user says of the tools, which Baton cannot find out for itself. */
@@ -29,7 +29,10 @@ export function mustRunAlone(task: Task, { independent }: Assurances): boolean {
 }
 
 /** Why the evaluation cannot go on, if this run was stopped before it changed something. */
-export function refusalOf(task: Task, { agent, error }: Result): CliError | undefined {
+export function refusalOf(
+  task: Task,
+  { agent, error }: Pick<Run, "agent" | "error">,
+): CliError | undefined {
   if (error?.code !== "not_read_only") return;
   const cause = isGradedByReply(task)
     ? [

@@ -7,7 +7,8 @@ import { migrate } from "../storage/formats.ts";
 import { DIRECTORY_FORMAT } from "../tenants/format.ts";
 import { pageOf } from "../tenants/pages.ts";
 import { databaseOf } from "./database.ts";
-import { type Env, tenantObject } from "./env.ts";
+import { type Env, tenantStub } from "./env.ts";
+import type { Tenant, TenantNames } from "./tenant.ts";
 
 export interface DirectoryEntry {
   /** The name that the operator gave. */
@@ -16,7 +17,7 @@ export interface DirectoryEntry {
 }
 
 /** Maps tenants' names to their internal ids. The operator's requests come here, and each tenant once. */
-export class Directory extends DurableObject<Env> {
+export class Directory extends DurableObject<Env> implements TenantNames {
   readonly #database: Database;
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -49,7 +50,7 @@ export class Directory extends DurableObject<Env> {
       return {
         id: name,
         created_at,
-        ...(await tenantObject(this.env, tenant).create(tenant, keyHash, change)),
+        ...(await tenantStub<Tenant>(this.env, tenant).create(tenant, keyHash, change)),
       };
     } catch (error) {
       await this.delete(name);
@@ -88,7 +89,7 @@ export class Directory extends DurableObject<Env> {
 
   async delete(name: string): Promise<void> {
     const { tenant } = this.find(name);
-    await tenantObject(this.env, tenant).erase();
+    await tenantStub<Tenant>(this.env, tenant).erase();
     this.#database.query("DELETE FROM tenants WHERE name = ? AND internal_id = ?", name, tenant);
   }
 }

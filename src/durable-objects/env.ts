@@ -1,13 +1,10 @@
 import type { DeployedFunctions } from "../sources/functions.ts";
 import { sendingExactJson } from "./crossing.ts";
-import type { Directory } from "./directory.ts";
-import type { Session } from "./session.ts";
-import type { Tenant } from "./tenant.ts";
 
 export interface Env {
-  SESSION: DurableObjectNamespace<Session>;
-  TENANT: DurableObjectNamespace<Tenant>;
-  DIRECTORY: DurableObjectNamespace<Directory>;
+  SESSION: DurableObjectNamespace;
+  TENANT: DurableObjectNamespace;
+  DIRECTORY: DurableObjectNamespace;
   BATON_ADMIN_KEY: string;
   /** The root of the keys that encrypt secrets and sign API keys. */
   BATON_SECRET_KEY: string;
@@ -19,17 +16,20 @@ export interface Env {
   functions?: DeployedFunctions;
 }
 
+// Each object takes the `Env`, so the `Env` cannot name their classes. An object says which methods
+// it wants of another, and the router has the whole classes from `stubs.ts`.
+
 /** `tenant` is always a tenant's internal id, so a tenant made again inherits nothing. */
-export function tenantObject(env: Env, tenant: string): DurableObjectStub<Tenant> {
-  return env.TENANT.getByName(tenant);
+export function tenantStub<Methods>(env: Env, tenant: string): Methods {
+  return env.TENANT.getByName(tenant) as Methods;
 }
 
-export function sessionObject(env: Env, tenant: string, name: string): DurableObjectStub<Session> {
-  return sendingExactJson(env.SESSION.getByName(`${tenant}/${name}`));
+export function sessionStub<Methods>(env: Env, tenant: string, name: string): Methods {
+  return sendingExactJson(env.SESSION.getByName(`${tenant}/${name}`)) as Methods;
 }
 
-export function directoryObject(env: Env): DurableObjectStub<Directory> {
-  return env.DIRECTORY.getByName("directory");
+export function directoryStub<Methods>(env: Env): Methods {
+  return env.DIRECTORY.getByName("directory") as Methods;
 }
 
 export function isLocal(env: Env): boolean {

@@ -1,15 +1,15 @@
 import type { Catalog } from "../loader/catalog.ts";
 import { CatalogMemory } from "../loader/catalog-memory.ts";
 import { withinConnectionLimit } from "../runs/connections.ts";
-import type { Relative, World } from "../runs/world.ts";
+import type { ChildNews, Relative, World } from "../runs/world.ts";
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
 import type { TenantAccount } from "../tenants/admission.ts";
 import { guardedFetch } from "../tenants/outbound.ts";
 import { vaultOf } from "../tenants/vault.ts";
-import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
+import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 import { reachable } from "./retries.ts";
-import type { Session } from "./session.ts";
+
 import type { Tenant } from "./tenant.ts";
 
 /** Which session an object is. An alarm comes with no caller to say, so this is stored. */
@@ -19,11 +19,19 @@ export interface SessionAddress {
   session: string;
 }
 
+/** A child session's object, which has to be told its address. */
+export interface ChildObject extends Omit<Relative, "followChild"> {
+  followChild(
+    address: SessionAddress,
+    ...rest: Parameters<Relative["followChild"]>
+  ): Promise<ChildNews>;
+}
+
 const catalogs = new CatalogMemory();
 
 export function worldOf(address: SessionAddress, env: Env, storage: DurableObjectStorage): World {
   const tenant = reachable<TenantAccount & Catalog & Pick<Tenant, "tenantName">>(() =>
-    tenantObject(env, address.tenant),
+    tenantStub(env, address.tenant),
   );
   let name: string | undefined;
   const caller = async () => {
@@ -37,7 +45,7 @@ export function worldOf(address: SessionAddress, env: Env, storage: DurableObjec
     tenant,
     catalog: (version) => catalogs.of(address.tenant, version, tenant),
     relative(session): Relative {
-      const object = reachable<Session>(() => sessionObject(env, address.tenant, session));
+      const object = reachable<ChildObject>(() => sessionStub(env, address.tenant, session));
       return {
         followChild: (task, reply) => object.followChild({ ...address, session }, task, reply),
         answerChild: object.answerChild,

@@ -25,14 +25,14 @@ import { receiveExactJson } from "./crossing.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { runPolicy } from "./policy.ts";
-import { type SessionAddress, worldOf } from "./session-world.ts";
+import { type ChildObject, type SessionAddress, worldOf } from "./session-world.ts";
 
 /** How a caller wants to hear of a run: at once, when it ends or waits, or event by event. */
 export type Delivery = { mode: "background" | "wait" } | { mode: "stream"; after?: number };
 export type RunReply = { run: Run; accepted: boolean } | { stream: ReadableStream<Uint8Array> };
 
 /** One conversation. It stores nothing until its tenant admits a first run. */
-export class Session extends DurableObject<Env> {
+export class Session extends DurableObject<Env> implements ChildObject {
   readonly #database = databaseOf(this.ctx.storage);
   /** Admitting and erasing wait on other objects, and must not overlap or change places. */
   readonly #inTurn = pLimit(1);

@@ -20,11 +20,11 @@ import { Ledger } from "../tenants/ledger.ts";
 import { checkUrl, guardedFetch } from "../tenants/outbound.ts";
 import { ServerLister } from "../tenants/server-lister.ts";
 import { Servers } from "../tenants/servers.ts";
-import { SessionList } from "../tenants/session-list.ts";
-import { SHARED, SharedCopy, SharedSource } from "../tenants/sharing.ts";
+import { type Erasable, SessionList } from "../tenants/session-list.ts";
+import { SHARED, type SharedChanges, SharedCopy, SharedSource } from "../tenants/sharing.ts";
 import { readState } from "../tenants/state.ts";
 import { vaultOf } from "../tenants/vault.ts";
-import { type Env, isLocal, sessionObject, tenantObject } from "./env.ts";
+import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 
 /** The plain modules that a Tenant object hands its work to. */
 export interface TenantParts extends Account, Configuration {
@@ -37,6 +37,11 @@ export interface TenantParts extends Account, Configuration {
 }
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
+/** What a tenant asks of the one that holds the shared configuration. */
+export interface SharedTenant {
+  sharedChanges(revision: number): Promise<SharedChanges>;
+}
+
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
   migrate(database, TENANT_FORMAT, CATALOG_FORMAT);
   const vault = vaultOf(env.BATON_SECRET_KEY);
@@ -57,7 +62,8 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     fetch,
     checkUrl: (url) => checkUrl(url, outbound),
   });
-  const changesAfter = (revision: number) => tenantObject(env, SHARED).sharedChanges(revision);
+  const changesAfter = (revision: number) =>
+    tenantStub<SharedTenant>(env, SHARED).sharedChanges(revision);
   return {
     database,
     vault,
@@ -79,7 +85,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
       vectors: catalog.vectors,
     }),
     sessions: new SessionList(database, (name) =>
-      sessionObject(env, readState(database, "id"), name),
+      sessionStub<Erasable>(env, readState(database, "id"), name),
     ),
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
     ...(holdsShared

@@ -36,11 +36,12 @@ import type { UsagePage } from "../tenants/ledger.ts";
 import { SHARED, type SharedChanges } from "../tenants/sharing.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
 import { keepingAlarm } from "./alarms.ts";
-import { directoryObject, type Env, tenantObject } from "./env.ts";
+import { directoryStub, type Env, tenantStub } from "./env.ts";
 import { TenantLife } from "./tenant-life.ts";
+import type { SharedTenant } from "./tenant-parts.ts";
 
 /** One tenant's configuration, catalog, keys and budget. It stores nothing until `create`. */
-export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog {
+export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog, SharedTenant {
   readonly #life = new TenantLife(this.ctx, this.env);
   readonly #changes = new Changes(
     () => this.#life.current(),
@@ -60,7 +61,7 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     const { database } = this.#life.live;
     const known = readState(database, "name");
     if (known) return known;
-    const name = await directoryObject(this.env).nameOf(readState(database, "id"));
+    const name = await directoryStub<TenantNames>(this.env).nameOf(readState(database, "id"));
     writeState(this.#life.live.database, "name", name);
     return name;
   }
@@ -224,14 +225,14 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   async serverToken(name: string, credential: string, refusal?: Refusal): Promise<string> {
     const { store, grants } = await this.#life.current();
     return store.get("server", name).shared
-      ? tenantObject(this.env, SHARED).serverToken(name, credential, refusal)
+      ? tenantStub<Tenant>(this.env, SHARED).serverToken(name, credential, refusal)
       : grants.token(name, credential, refusal);
   }
 
   async refreshServer(name: string): Promise<number> {
     const { store, servers, copy } = await this.#life.current();
     if (store.get("server", name).shared) {
-      await tenantObject(this.env, SHARED).refreshServer(name);
+      await tenantStub<Tenant>(this.env, SHARED).refreshServer(name);
       copy?.distrust();
     } else await servers.refresh(name);
     return this.catalogVersion();
@@ -281,4 +282,9 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   #refreshStaleServers(): void {
     this.ctx.waitUntil(this.#life.live.servers.refreshStale(Date.now()));
   }
+}
+
+/** What a tenant asks of the directory. */
+export interface TenantNames {
+  nameOf(tenant: string): string | Promise<string>;
 }

@@ -1,5 +1,5 @@
 import type { Binding } from "../interpreter/cell.ts";
-import type { ToolName } from "./functions.ts";
+import type { ToolName } from "./catalog.ts";
 import type { OfferedTool } from "./offer.ts";
 import { isStandardModule, RESERVED } from "./python-words.ts";
 import type { Reader } from "./reader.ts";

@@ -35,3 +35,8 @@ export interface Catalog {
   toolNames(server: string): Promise<{ name: string; alias: string }[]>;
   tools(server: string, names: string[]): Promise<CatalogTool[]>;
 }
+
+export interface ToolName {
+  server: string;
+  tool: string;
+}

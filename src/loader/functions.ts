@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../api/json.ts";
 import type { FunctionDefinition } from "../models/chat.ts";
+import type { ToolName } from "./catalog.ts";
 import type { ReadTool } from "./catalog-cache.ts";
 import { splitFunctionName } from "./function-names.ts";
 import { meantByName, unknownTool } from "./hints.ts";
@@ -10,11 +11,6 @@ import { ANY_QUERY, type Mistake } from "./wording.ts";
 
 /** OpenAI's limit on a function's description. */
 const DESCRIPTION_CHARACTERS = 1_024;
-
-export interface ToolName {
-  server: string;
-  tool: string;
-}
 
 export type NativeFunction = ToolName & { definition: FunctionDefinition };
 

@@ -4,7 +4,7 @@ import { clipEnd } from "../api/text.ts";
 import type { Binding } from "../interpreter/cell.ts";
 import { bindArguments, type WrittenArguments } from "./arguments.ts";
 import { bindingsIn, type Seen } from "./bindings.ts";
-import type { Catalog, CatalogTool, Scope, ServerSummary } from "./catalog.ts";
+import type { Catalog, CatalogTool, Scope, ServerSummary, ToolName } from "./catalog.ts";
 import type { Named } from "./directory.ts";
 import {
   type Callee,
@@ -12,7 +12,6 @@ import {
   type NativeFunction,
   nativeFunctions,
   resolveFunction,
-  type ToolName,
 } from "./functions.ts";
 import { meantByName, suggestions, unknownServer, unknownTool } from "./hints.ts";
 import {

@@ -1,7 +1,6 @@
 import { Buffer } from "node:buffer";
-import type { ServerSummary } from "./catalog.ts";
+import type { ServerSummary, ToolName } from "./catalog.ts";
 import type { ReadTool } from "./catalog-cache.ts";
-import type { ToolName } from "./functions.ts";
 import { RESERVED } from "./python-words.ts";
 import { leading, oneLine } from "./quoting.ts";
 import type { Reader } from "./reader.ts";

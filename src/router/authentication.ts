@@ -1,7 +1,8 @@
 import type { MiddlewareHandler } from "hono";
 import { BatonError, isBatonError } from "../api/errors.ts";
-import { type Env, tenantObject } from "../durable-objects/env.ts";
+import type { Env } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
+import { tenantObject } from "../durable-objects/stubs.ts";
 import { Credentials, type KeyClaims, sameSecret } from "../tenants/credentials.ts";
 import { SHARED } from "../tenants/sharing.ts";
 import type { AppContext, AppEnv, Caller } from "./context.ts";

@@ -1,7 +1,8 @@
 import type { Context } from "hono";
 import type { KeyRole } from "../api/tenants.ts";
-import { type Env, tenantObject } from "../durable-objects/env.ts";
+import type { Env } from "../durable-objects/env.ts";
 import { remote } from "../durable-objects/retries.ts";
+import { tenantObject } from "../durable-objects/stubs.ts";
 import type { Tenant } from "../durable-objects/tenant.ts";
 
 export interface Caller {

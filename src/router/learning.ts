@@ -11,9 +11,9 @@ import {
 } from "../api/grades.ts";
 import { TEMPORARY_PREFIX } from "../api/names.ts";
 import { hasEnded, Run, type RunRequest } from "../api/runs.ts";
-import { sessionObject } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import type { Session } from "../durable-objects/session.ts";
+import { sessionObject } from "../durable-objects/stubs.ts";
 import { newRunId } from "../runs/admit.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";

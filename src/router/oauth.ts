@@ -2,7 +2,7 @@ import * as z from "zod";
 import { httpStatus, isBatonError } from "../api/errors.ts";
 import { JsonObject } from "../api/json.ts";
 import { AuthorizationResponse } from "../api/servers.ts";
-import { tenantObject } from "../durable-objects/env.ts";
+import { tenantObject } from "../durable-objects/stubs.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth-client.ts";
 import { unknownAuthorization, type WayBack } from "../tenants/authorizations.ts";
 import { credentialsOf } from "./authentication.ts";

@@ -1,6 +1,6 @@
 import { CreatedTenant, pageOf, Tenant, TenantEntry } from "../api/replies.ts";
 import { NewTenant, PageQuery, TenantChange } from "../api/tenants.ts";
-import { directoryObject, tenantObject } from "../durable-objects/env.ts";
+import { directoryObject, tenantObject } from "../durable-objects/stubs.ts";
 import { digest, newTenantId } from "../tenants/credentials.ts";
 import { accountRoutes } from "./account.ts";
 import { credentialsOf, forgetKeys } from "./authentication.ts";
