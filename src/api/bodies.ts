@@ -1,7 +1,11 @@
 import { Buffer } from "node:buffer";
 
 const DECODER = new TextDecoder();
-const BUFFER_BYTES = 16 * 1024;
+/**
+ * A buffer starts small, and grows whenever a read fills it. No one size serves: in workerd a large
+ * one makes each token's read cost more, and a small one takes many reads for a large result.
+ */
+const BUFFER_BYTES = { first: 2048, most: 128 * 1024 };
 
 /** Ends the reading, even of a body that has gone silent. */
 export type StopReading = () => void;
@@ -44,11 +48,13 @@ async function readChunks(
     reader.cancel().catch(() => {});
   };
   try {
-    for (let buffer = new ArrayBuffer(BUFFER_BYTES); !stopped; ) {
+    for (let buffer = new ArrayBuffer(BUFFER_BYTES.first); !stopped; ) {
       const { done, value } = await reader.read(new Uint8Array(buffer));
       if (done) return;
       take(value, stop);
       buffer = value.buffer;
+      const grows = value.length === buffer.byteLength && value.length < BUFFER_BYTES.most;
+      if (grows) buffer = new ArrayBuffer(4 * value.length);
     }
   } catch (error) {
     stop();
