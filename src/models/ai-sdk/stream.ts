@@ -35,7 +35,9 @@ export class PartReader {
       case "text-delta":
       case "text-end":
         if (part.type === "text-delta") draft.addText(part.delta);
-        if (part.providerMetadata) this.#echo.text = part.providerMetadata;
+        if (!part.providerMetadata) return;
+        draft.grow(sizeOf(part.providerMetadata) - sizeOf(this.#echo.text));
+        this.#echo.text = part.providerMetadata;
         return;
       case "reasoning-start":
       case "reasoning-delta":
@@ -74,6 +76,7 @@ export class PartReader {
 
   /** Only a block that is whole and signed is of use to the provider again. */
   #think(part: Extract<Part, { type: `reasoning-${"start" | "delta" | "end"}` }>): void {
+    if (!this.#thoughts.has(part.id)) this.#draft.grow(part.id.length + 1);
     const thought = this.#thoughts.get(part.id) ?? { text: "" };
     this.#thoughts.set(part.id, thought);
     if (part.providerMetadata) {
