@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { defaultLoading } from "../../src/api/agents.ts";
+import { ServerFields } from "../../src/api/servers.ts";
 import { clipEnd } from "../../src/api/text.ts";
 import { ConfigFile, type Section } from "./schema.ts";
 
@@ -19,15 +20,23 @@ export function differences(section: Section, config: Fields, current: Fields): 
   const fields = new Set([...Object.keys(wanted), ...settable(section, current)]);
   return [...fields].flatMap((field) => {
     const [from, to] = [before[field], wanted[field]];
+    if (section === "servers" && isUnseen(field, wanted)) return [];
     const isSecret = SECRET.includes(field) || (section === "servers" && field === "base_url");
     if (isSecret) return secretChange(field, from, to) ?? [];
     return isDeepStrictEqual(from, to) ? [] : `${field}: ${shown(from)} → ${shown(to)}`;
   });
 }
 
+/** Any other tool source's own fields may be secret, and its `url` is made from them. */
+function isUnseen(field: string, wanted: Fields): boolean {
+  const known = [...Object.keys(ServerFields.shape), ...SECRET, ...MASKED];
+  const isOwn = (name: string) => !known.includes(name);
+  return isOwn(field) || (field === "url" && Object.keys(wanted).some(isOwn));
+}
+
 /** Whether it has a part that Baton does not show, and that may differ unseen. */
-export function hasSecrets(wanted: Fields): boolean {
-  return SECRET.some((field) => wanted[field] !== undefined);
+export function hasSecrets(section: Section, wanted: Fields): boolean {
+  return section === "servers" || SECRET.some((field) => wanted[field] !== undefined);
 }
 
 function settable(section: Section, current: Fields): string[] {

@@ -82,7 +82,7 @@ function saving(
 ): Step {
   if (!current) return { action: "create", section, name, config };
   const details = differences(section, config, current);
-  const action = details.length > 0 ? "change" : hasSecrets(config) ? "resend" : "keep";
+  const action = details.length > 0 ? "change" : hasSecrets(section, config) ? "resend" : "keep";
   return { action, section, name, config, details };
 }
 

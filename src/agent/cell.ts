@@ -9,6 +9,7 @@ import { rejection } from "../runs/call.ts";
 import { changeText } from "../runs/change-text.ts";
 import type { Change } from "../runs/keys.ts";
 import { act } from "./actions.ts";
+import { extraBuiltIns } from "./built-ins/registry.ts";
 import { findersOf, noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
@@ -51,7 +52,9 @@ async function runAndObserve(
     const mentioned = await (await context.loader()).bindings(code, seen);
     const bindings = mergeBindings(variables.index.bindings, mentioned);
     const seed = randomBytes(32).toString("hex");
-    return { event: { type: "cell.started", turn, code }, detail: { seed, bindings } };
+    const names = extraBuiltIns(context).map(({ name }) => name);
+    const builtIns = names.length > 0 ? names : undefined;
+    return { event: { type: "cell.started", turn, code }, detail: { seed, bindings, builtIns } };
   });
   const { result, shown, marks } = await effects.cell(cellKey(turn), {
     words: prompts,
@@ -79,7 +82,7 @@ async function runAndObserve(
   const ordered = failed && prompts.checks ? [...own, loads] : [loads, ...own];
   // A caller that is its own model reads nothing but the output.
   const output = lines([...ordered, !tellsModel && hidden]);
-  const warns = failed || context.agent.examples || prompts.checks;
+  const warns = failed || context.mode.examples || prompts.checks;
   const notes = [
     hidden,
     ...notesOnResults(context, turn, failed || isUninformative(result.output)),

@@ -41,7 +41,7 @@ export async function fitRequest(
   const whole = await build();
   const window = Math.min(endpoint.context_tokens, provenWindow.tokens);
   if (whole.tokens <= window || effects.settings.policy === "external") return whole;
-  const lasting = agent.loading === "eager" ? whole.functionTokens : 0;
+  const lasting = context.mode.opensWith === "everything" ? whole.functionTokens : 0;
   const cannotFit = ({ request }: typeof whole) =>
     leastTokens(request.messages) > endpoint.context_tokens;
   await compact(context, turn, window - maxTokens - lasting, lastTry || cannotFit(whole));

@@ -6,6 +6,7 @@ import { endpointOf } from "../runs/run-store.ts";
 import type { SealedEndpoint } from "../tenants/admission.ts";
 import { CallLog } from "./checks/call-log.ts";
 import { Reruns } from "./checks/reruns.ts";
+import { type Mode, modeOf } from "./mode.ts";
 import type { Prompts } from "./prompts.ts";
 import { PROMPTS_1 } from "./prompts-1.ts";
 import { PROMPTS_2 } from "./prompts-2.ts";
@@ -16,6 +17,7 @@ const VERSIONS: Prompts[] = [PROMPTS_1, PROMPTS_2];
 export interface AgentContext {
   effects: Effects;
   agent: ToolAgent;
+  mode: Mode;
   prompts: Prompts;
   /** Ask anew each time: a server's tools may change in the middle of a run. */
   loader(): Promise<Loader>;
@@ -26,13 +28,15 @@ export interface AgentContext {
 }
 
 export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
+  const mode = modeOf(agent);
   const prompts = promptsOf(agent);
   return {
     effects,
     agent,
+    mode,
     prompts,
     loader: async () =>
-      (await effects.loader(agent.servers ?? null, agent.calling)).forTask(effects.input),
+      (await effects.loader(agent.servers ?? null, mode.calling)).forTask(effects.input),
     calls: new CallLog(effects.record),
     reruns: new Reruns(effects.record),
     provenWindow: { tokens: Infinity },

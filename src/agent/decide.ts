@@ -39,7 +39,7 @@ function listenerOf(context: AgentContext, turn: number): Listener {
   let loaded: Promise<ToolName[]> | undefined;
   const loadedOnce = () => (loaded ??= loadedTools(context));
   return {
-    calling: context.agent.calling,
+    calling: context.mode.calling,
     firstTurn: turn === 1,
     words: context.prompts.replies,
     tools: {

@@ -1,5 +1,4 @@
-import * as z from "zod";
-import { parseExact, rounded } from "../api/exact-json.ts";
+import { parseExact } from "../api/exact-json.ts";
 import { JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
@@ -9,42 +8,28 @@ import type { FunctionDefinition, Message, ToolCall } from "../models/chat.ts";
 import { rejection } from "../runs/call.ts";
 import type { ActionKey, ActionResult } from "../runs/keys.ts";
 import { act } from "./actions.ts";
+import { BUILT_INS, findBuiltIn } from "./built-ins/registry.ts";
 import { noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, policyEndpoint, withTurnsLeft } from "./context.ts";
 import { nativeCallKey, nativeResultsKey } from "./keys.ts";
-import type { LoadingFunction } from "./prompts.ts";
 
 // The baseline without Python: every action is a native tool call, and every result a message.
-
-const LOADING_ARGUMENTS = {
-  search_tools: z.object({ query: z.string() }),
-  load_server: z.object({ server: z.string(), page: z.int().default(1) }),
-  load_tools: z.object({ server: z.string(), tools: z.array(z.string()).default([]) }),
-};
-
-const OFFERED: Record<AgentContext["agent"]["loading"], LoadingFunction[]> = {
-  search: ["search_tools", "load_server", "load_tools"],
-  tools: ["search_tools", "load_server", "load_tools"],
-  servers: ["search_tools", "load_server"],
-  eager: [],
-};
 
 export async function offeredFunctions(
   context: AgentContext,
 ): Promise<FunctionDefinition[] | undefined> {
-  const { agent, prompts } = context;
-  if (agent.calling === "code") return undefined;
+  if (context.mode.calling === "code") return undefined;
   const tools = await (await context.loader()).functions(await loadedTools(context));
-  const loading = OFFERED[agent.loading].map((name) => ({ name, ...prompts.functions[name] }));
-  return [...loading, ...tools.map((tool) => tool.definition)];
+  const builtIns = BUILT_INS.filter((builtIn) => builtIn.offered(context));
+  return [...builtIns, ...tools].map((each) => each.definition);
 }
 
 /** The tools that the model has been shown, whether it asked for them or not. */
-export async function loadedTools({ agent, effects, loader }: AgentContext): Promise<ToolName[]> {
+export async function loadedTools({ mode, effects, loader }: AgentContext): Promise<ToolName[]> {
   const { offered, loaded } = effects.conversation;
   const asked =
-    agent.loading === "eager"
+    mode.opensWith === "everything"
       ? (await (await loader()).everything()).servers
       : [...loaded].map(([server, tools]) => ({ server, tools: [...tools] }));
   const all = [
@@ -115,14 +100,11 @@ async function runFunctionCall(
 async function requestOf(
   context: AgentContext,
   { name, arguments: text }: ToolCall,
-): Promise<HostRequest | Mistake> {
+): Promise<Extract<HostRequest, { action: "call" | "built_in" }> | Mistake> {
   const parsed = nestsDeeperThan(text, LIMITS.jsonDepth) ? null : parseExact(text || "{}");
   const keywords = JsonObject.safeParse(parsed).data;
   if (!keywords) return { error: `The arguments of ${name} must be one JSON object.` };
-  if (Object.hasOwn(LOADING_ARGUMENTS, name)) {
-    const { data, error } = LOADING_ARGUMENTS[name as LoadingFunction].safeParse(rounded(keywords));
-    return error ? { error: z.prettifyError(error) } : ({ action: name, ...data } as HostRequest);
-  }
+  if (findBuiltIn(context, name)) return { action: "built_in", name, positional: [], keywords };
   const tool = await (await context.loader()).resolveFunction(name);
   return "error" in tool ? tool : { action: "call", ...tool, positional: [], keywords };
 }

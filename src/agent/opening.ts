@@ -3,9 +3,11 @@ import type { Loader } from "../loader/loader.ts";
 import type { Offer, OfferedTool } from "../loader/offer.ts";
 import type { Message } from "../models/chat.ts";
 import type { ConversationChange } from "../runs/journal.ts";
+import { extraBuiltIns } from "./built-ins/registry.ts";
 import { type AgentContext, policyEndpoint, todayOf } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";
 import { TASK_KEY } from "./keys.ts";
+import { paragraphs } from "./prompts-1.ts";
 
 /** With the rest of the system prompt, under 6,000 bytes in a large catalog. */
 const INDEX_BYTES = { plain: 3500, withExamples: 1500, besideSignatures: 500 };
@@ -15,13 +17,13 @@ const CATALOG_BYTES_PER_TOKEN = 0.75;
 
 /** Adds the run's task to the conversation, and a system prompt if it needs a new one. */
 export async function openTask(context: AgentContext): Promise<void> {
-  const { effects, agent } = context;
+  const { effects, mode } = context;
   await effects.step(TASK_KEY, async () => {
     const { text, ...change } = await renderTask(context);
     const add: Message[] = [...(await catchUp(context)), { role: "user", content: text }];
     return {
       event: { type: "prompt.extended", turn: 1 },
-      detail: change.told && agent.loading === "search" ? { text, told: change.told } : undefined,
+      detail: change.told && mode.opensWith === "offer" ? { text, told: change.told } : undefined,
       conversation: { ...change, add, opensTask: true },
     };
   });
@@ -40,8 +42,7 @@ async function renderTask(context: AgentContext): Promise<Rendered> {
     conversation.system?.fingerprint === fingerprint
       ? await laterTask(context, loader)
       : await firstTask(context, loader, fingerprint);
-  const namesMatch = agent.examples && agent.loading !== "search";
-  const match = namesMatch ? await loader.likeliestServer(input) : undefined;
+  const match = context.mode.examples ? await loader.likeliestServer(input) : undefined;
   if (match === undefined) return rendered;
   return { ...rendered, text: prompts.taskWithMatch(rendered.text, match) };
 }
@@ -51,26 +52,37 @@ async function firstTask(
   loader: Loader,
   fingerprint: string,
 ): Promise<Rendered> {
-  const { effects, agent, prompts } = context;
+  const { effects, prompts } = context;
   const today = todayOf(effects);
   const offer = await offerOf(context, loader, []);
   const { text: index, shown, complete } = await indexOf(context, loader, offer);
-  const messages = prompts.system(agent, { index, today, offer });
+  const messages = prompts.system(withBuiltIns(context), { index, today, offer });
   const told = { today, tools: offer?.tools ?? [] };
   return { text: effects.input, system: { messages, fingerprint, shown, complete, told } };
 }
 
+/** A model that writes Python reads of any extra built-ins just before its instructions. */
+function withBuiltIns(context: AgentContext): AgentContext["agent"] {
+  const { agent, mode } = context;
+  const signatures = (mode.calling === "code" ? extraBuiltIns(context) : []).map(
+    ({ name, parameters, definition }) =>
+      `${name}(${Object.keys(parameters).join(", ")})\n  # ${definition.description}`,
+  );
+  if (signatures.length === 0) return agent;
+  return { ...agent, instructions: paragraphs([signatures.join("\n"), agent.instructions]) };
+}
+
 function offerOf(context: AgentContext, loader: Loader, before: OfferedTool[]) {
-  if (context.agent.loading !== "search") return undefined;
+  if (context.mode.opensWith !== "offer") return undefined;
   const roomBytes = policyEndpoint(context).context_tokens * CATALOG_BYTES_PER_TOKEN;
   return loader.offer({ before, roomBytes });
 }
 
-async function indexOf({ agent, effects }: AgentContext, loader: Loader, offer?: Offer) {
+async function indexOf({ mode, effects }: AgentContext, loader: Loader, offer?: Offer) {
   const whole = (text: string) => ({ text, shown: [], complete: true });
-  if (agent.loading === "eager") return whole((await loader.everything()).text);
+  if (mode.opensWith === "everything") return whole((await loader.everything()).text);
   if (!offer) {
-    const bytes = INDEX_BYTES[agent.examples ? "withExamples" : "plain"];
+    const bytes = INDEX_BYTES[mode.examples ? "withExamples" : "plain"];
     return loader.index(effects.input, { bytes });
   }
   // Beside signatures, a list of servers mostly distracts. It is there if it is short and whole.
@@ -80,13 +92,13 @@ async function indexOf({ agent, effects }: AgentContext, loader: Loader, offer?:
 }
 
 async function laterTask(context: AgentContext, loader: Loader): Promise<Rendered> {
-  const { effects, agent, prompts } = context;
+  const { effects, mode, prompts } = context;
   const { conversation, input } = effects;
   const today = todayOf(effects);
   const offer = await offerOf(context, loader, [...conversation.offered.values()]);
   const task = prompts.laterTask(input, {
     today: today === conversation.today ? undefined : today,
-    signatures: agent.calling === "code" ? offer?.signatures : undefined,
+    signatures: mode.calling === "code" ? offer?.signatures : undefined,
   });
   const told = { today, tools: offer?.tools ?? [] };
   if (conversation.system?.complete) return { text: task, told };

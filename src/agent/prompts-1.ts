@@ -1,5 +1,4 @@
 import type { ToolAgent } from "../api/agents.ts";
-import type { JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
 import { LOADER_WORDS } from "../loader/wording.ts";
@@ -63,28 +62,6 @@ function system(agent: ToolAgent, { index }: { index: string }): Message[] {
 export const paragraphs = (texts: (string | false | undefined)[]): string =>
   texts.filter(Boolean).join("\n\n");
 
-const text = { type: "string" };
-const takes = (properties: JsonObject, ...required: string[]) => ({
-  type: "object",
-  properties,
-  required,
-});
-
-const functions = {
-  search_tools: {
-    description: "Finds tools on any server.",
-    parameters: takes({ query: text }, "query"),
-  },
-  load_server: {
-    description: "Opens a server, and shows its tools.",
-    parameters: takes({ server: text, page: { type: "integer" } }, "server"),
-  },
-  load_tools: {
-    description: "Makes some of a server's tools callable.",
-    parameters: takes({ server: text, tools: { type: "array", items: text } }, "server", "tools"),
-  },
-};
-
 export const PROMPTS_1 = {
   loader: LOADER_WORDS,
   replies: REPLY_WORDS,
@@ -94,7 +71,6 @@ export const PROMPTS_1 = {
   taskWithMatch: withMatch,
   taskWithServers: (task: string, index: string) =>
     `${task}\n\nMore servers that may help:\n${index}`,
-  functions,
   observation(agent: ToolAgent, output: string, task: string) {
     const text = output ? `Output:\n${output}` : "The code ran, and printed nothing.";
     return agent.examples ? withTask(text, task) : text;

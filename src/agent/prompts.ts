@@ -2,11 +2,9 @@ import type { ToolAgent } from "../api/agents.ts";
 import type { Variable } from "../api/runs.ts";
 import type { Offer } from "../loader/offer.ts";
 import type { LoaderWords } from "../loader/wording.ts";
-import type { FunctionDefinition, Message } from "../models/chat.ts";
+import type { Message } from "../models/chat.ts";
 import type { PastWords } from "../runs/change-text.ts";
 import type { ReplyWords } from "./reading/wording.ts";
-
-export type LoadingFunction = "search_tools" | "load_server" | "load_tools";
 
 /** The words that a tool agent's model sees at one prompt version. A trained policy depends on them. */
 export interface Prompts {
@@ -20,8 +18,6 @@ export interface Prompts {
   taskWithMatch(task: string, server: string): string;
   /** A later task, when servers that bear on it are not in the index. */
   taskWithServers(task: string, index: string): string;
-  /** For `calling: "json"`. */
-  functions: Record<LoadingFunction, Omit<FunctionDefinition, "name">>;
   observation(agent: ToolAgent, output: string, task: string): string;
   cutReply: string;
   emptyReply: string;

@@ -72,6 +72,9 @@ export const EventBody = z.discriminatedUnion("type", [
   event("tools.loaded", { server: text, tools: z.array(text), on_use }).describe(
     "Signatures were loaded. `on_use` is as for a server.",
   ),
+  event("built_in.called", { name: text }).describe(
+    "A built-in function that has no event of its own returned.",
+  ),
   event("cell.started", { turn: z.int(), code: text }).describe("A block of Python began to run."),
   event("cell.finished", { turn: z.int(), output: text, failed: z.boolean() }).describe(
     "It ended. `output` is what the model is shown.",

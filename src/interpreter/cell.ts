@@ -1,12 +1,13 @@
 import type { Json, JsonObject } from "../api/json.ts";
 import type { Returned } from "../api/results.ts";
 
+export const LOADING_ACTIONS = ["search_tools", "load_server", "load_tools"] as const;
+
 /** What a cell asks of its host. Python can forge these, so their shape is checked on the way. */
 export type HostRequest =
-  | { action: "search_tools"; query: string }
-  | { action: "load_server"; server: string; page: number }
-  /** No tools means all of them. */
-  | { action: "load_tools"; server: string; tools: string[] }
+  /** From a function of tools.py, with its arguments inline. Stored journals are keyed by this form. */
+  | ({ action: (typeof LOADING_ACTIONS)[number] } & JsonObject)
+  | { action: "built_in"; name: string; positional: Json[]; keywords: JsonObject }
   /** `tool` and the keywords are as the cell spelled them. */
   | { action: "call"; server: string; tool: string; positional: Json[]; keywords: JsonObject };
 
@@ -64,6 +65,8 @@ export interface Cell {
   /** What an earlier cell saved. */
   variables: Uint8Array | null;
   bindings: Record<string, Binding>;
+  /** More functions for the cell, each of which sends its arguments to the host. */
+  builtIns?: string[];
   /** The cell's clock when it starts, in milliseconds. */
   now: number;
   /** 64 hex digits, from which all of the cell's random bytes follow. */

@@ -3,20 +3,17 @@ import * as z from "zod";
 import { holdsNumeral, isWide, Numeral, numberFrom, parseExact } from "../api/exact-json.ts";
 import { Json, JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
+import { LOADING_ACTIONS } from "./cell.ts";
 
 const Name = z.string().max(1_000);
 
+const Arguments = { positional: z.array(Json), keywords: JsonObject };
+
+/** A built-in checks its own arguments. */
 const Request = z.discriminatedUnion("action", [
-  z.object({ action: z.literal("search_tools"), query: z.string().max(10_000) }),
-  z.object({ action: z.literal("load_server"), server: Name, page: z.int().min(1) }),
-  z.object({ action: z.literal("load_tools"), server: Name, tools: z.array(Name).max(1_000) }),
-  z.object({
-    action: z.literal("call"),
-    server: Name,
-    tool: Name,
-    positional: z.array(Json),
-    keywords: JsonObject,
-  }),
+  z.object({ action: z.enum(LOADING_ACTIONS) }).catchall(Json),
+  z.object({ action: z.literal("built_in"), name: Name, ...Arguments }),
+  z.object({ action: z.literal("call"), server: Name, tool: Name, ...Arguments }),
 ]);
 
 /** Python has nothing more to do until a reply comes, or until `timeout` milliseconds pass. */

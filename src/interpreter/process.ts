@@ -53,7 +53,7 @@ export class Process {
   readonly #variables = new Written();
 
   constructor(
-    { code, bindings, variables, host, shelf, signal, now, seed }: Cell,
+    { code, bindings, builtIns, variables, host, shelf, signal, now, seed }: Cell,
     restore: Restore,
   ) {
     this.#abort = signal;
@@ -61,7 +61,7 @@ export class Process {
     this.#exchange = new Exchange(host, now);
     this.#random = createCipheriv("aes-256-ctr", Buffer.from(seed, "hex"), Buffer.alloc(16));
     const limits = { variables: LIMITS.variablesBytes, message: CELL_LIMITS.messageBytes };
-    this.#unread.set(MESSAGES, encode({ code, bindings, restore, limits }));
+    this.#unread.set(MESSAGES, encode({ code, bindings, builtIns, restore, limits }));
     if (variables) this.#unread.set(VARIABLES, variables);
   }
 

@@ -48,6 +48,7 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
   "tools.searched": whole,
   "server.loaded": whole,
   "tools.loaded": whole,
+  "built_in.called": whole,
   "cell.started": whole,
   "cell.finished": whole,
   "tool.called": whole,

@@ -126,6 +126,7 @@ export interface Change {
 export interface CellSetup {
   seed: string;
   bindings: Record<string, Binding>;
+  builtIns?: string[];
 }
 
 export type CellKey = Key<CellSetup, "cell.started">;

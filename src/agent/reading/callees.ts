@@ -1,6 +1,7 @@
 import type { Callee } from "../../loader/functions.ts";
 import type { Mistake } from "../../loader/loader.ts";
 import { type Literal, literalOf, stringOf, Unreadable, written } from "../../models/literals.ts";
+import { BUILT_INS } from "../built-ins/registry.ts";
 import type { WrittenCall } from "./markup.ts";
 import { pythonCall } from "./python.ts";
 import type { ReplyWords } from "./wording.ts";
@@ -22,29 +23,18 @@ export interface KnownCall {
   keywords: Map<string, Literal>;
 }
 
-const builtIn = (name: string, takes: Record<string, "text" | "value">): [string, Callee] => [
-  name,
-  {
-    python: name,
-    native: name,
-    parameters: Object.keys(takes),
-    takesText: (key) => takes[key] !== "value",
-  },
-];
+/** `types` has the JSON Schema of each parameter. */
+const calleeOf = (name: string, types: Record<string, { type?: unknown }>): Callee => ({
+  python: name,
+  native: name,
+  parameters: Object.keys(types),
+  takesText: (key) => (types[key]?.type ?? "string") === "string",
+});
 
-const BUILT_INS = new Map([
-  builtIn("search_tools", { query: "text" }),
-  builtIn("load_server", { server: "text", page: "value" }),
-  builtIn("load_tools", { server: "text", tools: "value" }),
-  builtIn("final_answer", { answer: "text" }),
-]);
-/** Where Python's name for a built-in's parameter is not the native function's. */
-const IN_PYTHON: Record<string, string> = {
-  "load_server server": "name",
-  "load_tools tools": "names",
-};
+const FINAL_ANSWER = calleeOf("final_answer", { answer: {} });
+const OWN = [...BUILT_INS.map(({ name, parameters }) => calleeOf(name, parameters)), FINAL_ANSWER];
 /** The tool that runs Python, as models know it from their training. */
-const [, INTERPRETER] = builtIn("python", { code: "text" });
+const INTERPRETER = calleeOf("python", { code: {} });
 const INTERPRETER_NAMES =
   /^(i?python|code_interpreter|python_interpreter|(run|execute)_(python|code))$/;
 /** What templates put before every function's name. */
@@ -54,7 +44,7 @@ const MOST_NAMES = 100;
 
 async function identify(tools: Tools, name: string): ReturnType<Tools["identify"]> {
   const short = name.replace(NAMESPACE, "");
-  const found = BUILT_INS.get(short) ?? (await tools.identify(name));
+  const found = OWN.find(({ python }) => python === short) ?? (await tools.identify(name));
   return short === name || (found && found !== "server") ? found : tools.identify(short);
 }
 
@@ -89,7 +79,7 @@ export async function knownCalls(
 
 /** What a call of `final_answer` gives, whatever the model named it. Undefined for another call. */
 export function answerOf({ callee, positional, keywords }: KnownCall): Literal | undefined {
-  if (callee !== BUILT_INS.get("final_answer")) return undefined;
+  if (callee !== FINAL_ANSWER) return undefined;
   const values = [...positional, ...keywords.values()];
   if (values.length === 1) return values[0];
   return positional.length > 0 ? values : keywords;
@@ -102,11 +92,12 @@ export function cellOf(calls: KnownCall[]): string {
     if (callee === INTERPRETER) return stringOf(keywords.get("code")) ?? "";
     const answer = answerOf(call);
     if (answer !== undefined) return pythonCall(callee.python, [answer], new Map());
-    const renamed = [...keywords].map(
-      ([key, value]) => [IN_PYTHON[`${callee.python} ${key}`] ?? key, value] as const,
-    );
+    const loading = BUILT_INS.find(({ name }) => name === callee.python)?.loading;
+    const inPython = new Map(Object.entries(loading?.keywords ?? {}));
+    const renamed = [...keywords].map(([key, value]) => [inPython.get(key) ?? key, value] as const);
     const source = pythonCall(callee.python, positional, new Map(renamed));
-    return BUILT_INS.has(callee.python) ? source : `print(${source})`;
+    // The loading functions show their own results.
+    return loading || callee === FINAL_ANSWER ? source : `print(${source})`;
   });
   return lines.join("\n");
 }

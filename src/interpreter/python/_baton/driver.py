@@ -28,6 +28,8 @@ def run_cell() -> NoReturn:
     cell = channel.receive()
     channel.limits.update(cell["limits"])
     settings.seed_afresh()
+    for name in cell.get("builtIns", ()):
+        tools.define(name)
     for name, binding in cell["bindings"].items():
         (tools.attach if "." in name else tools.bind)(name, **binding)
     # Everything being loaded is live, so collecting would be wasted work.

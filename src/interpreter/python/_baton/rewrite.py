@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterator
 
 SCHEDULERS = {"gather", "create_task", "ensure_future", "wait", "wait_for", "as_completed"}
-SHOWN_BY_HOST = {"search_tools", "load_server", "load_tools"}
+# Functions whose results the host shows. Filled when the image is built.
+shown_by_host: set[str] = set()
 # A last line with no value to show. Its brackets must pair, or it might be `print(a) or f(b)`.
 ENDS_BY_PRINTING = re.compile(r"print\([^();]*+(?:\([^();]*+\)[^();]*+)*+\)")
 
@@ -38,7 +39,7 @@ def _show_last_value(tree: ast.Module) -> None:
     match tree.body:
         case [*_, ast.Expr(value) as last]:
             match value.value if isinstance(value, ast.Await) else value:
-                case ast.Call(ast.Name(name)) if name in SHOWN_BY_HOST:
+                case ast.Call(ast.Name(name)) if name in shown_by_host:
                     pass
                 case _:
                     last.value = _hook("__show__", value)

@@ -10,12 +10,10 @@ import types
 from os import write
 from typing import Any
 
-from . import channel, settings, stored
+from . import channel, settings, stored, tools
 from .cells import main
 from .reducers import reduce
 
-# A model that defines one of these would otherwise lose the real one for the whole session.
-OWN_NAMES = ("search_tools", "load_server", "load_tools", "final_answer")
 # These are often left behind by a loop, and finding that out by trying would double the work.
 NEVER_SAVED = (types.GeneratorType, types.CoroutineType, types.AsyncGeneratorType)
 TEXT_PART = 65_536
@@ -77,7 +75,7 @@ def save() -> tuple[dict[str, Any], dict[str, str]]:
         if isinstance(name, str) and not name[:2] == name[-2:] == "__" and not _is_closed(value)
     }
     dropped = {name: _kind(value) for name, value in kept.items() if type(value) in NEVER_SAVED}
-    dropped |= {name: "it hid a built-in" for name in OWN_NAMES if name in kept}
+    dropped |= {name: "it hid a built-in" for name in tools.own_names if name in kept}
     # A reference by name into __main__ could never load, so make it fail here.
     sys.modules["__main__"] = types.ModuleType("__main__")
     kept = {name: value for name, value in kept.items() if name not in dropped}

@@ -21,6 +21,7 @@ from . import (
     library,
     pending,
     rehearsal,
+    rewrite,
     settings,
     tools,
 )
@@ -111,14 +112,13 @@ def _refuse_probes() -> None:
 
 def _define_builtins() -> None:
     public: dict[str, Any] = {
-        "search_tools": tools.search_tools,
-        "load_server": tools.load_server,
-        "load_tools": tools.load_tools,
+        **tools.LOADING,
         "final_answer": driver.final_answer,
         "ToolError": pending.ToolError,
         "help": tools.show_help,
         "input": _unavailable,
     }
+    rewrite.shown_by_host.update(tools.LOADING)
     for name, value in public.items():
         awaitless.public_names[id(value)] = "builtins", name
     modules = {name: sys.modules[name] for name in ("asyncio", "json", "math", "re")}

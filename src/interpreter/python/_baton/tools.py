@@ -8,7 +8,7 @@ import types
 from typing import Any
 
 from . import pending
-from .awaitless import Awaitless
+from .awaitless import Awaitless, public_names
 from .cells import main
 from .to_json import to_json
 
@@ -165,6 +165,24 @@ def load_tools(server: "str | Server", *more: Any, names: Any = None) -> object:
     return _load(
         {"action": "load_tools", "server": _name(server, "a server's name"), "tools": tools}
     )
+
+
+LOADING = {function.__name__: function for function in (search_tools, load_server, load_tools)}
+# A model that defines one of these would otherwise lose the real one for the whole session.
+own_names = [*LOADING, "final_answer"]
+
+
+def define(name: str) -> None:
+    """Adds a built-in that the host declares, checks and runs."""
+
+    def function(*args: Any, **keywords: Any) -> Any:
+        request = {"action": "built_in", "name": name, "positional": args, "keywords": keywords}
+        return _block(_start(request))
+
+    function.__name__ = function.__qualname__ = name
+    public_names[id(function)] = "builtins", name
+    own_names.append(name)
+    setattr(builtins, name, function)
 
 
 def show_help(subject: object = None) -> None:
