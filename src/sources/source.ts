@@ -4,10 +4,10 @@ import { unescape as percentDecode } from "node:querystring";
 import type * as z from "zod";
 import type { SourceSecrets, ToolSource } from "../api/tool-source.ts";
 
-/** Infers the types of the body and the secrets. */
+/** Infers the types of the body and the secrets. Only the first shows outside the source. */
 export function toolSource<Config extends z.ZodObject, Secrets extends SourceSecrets>(
   source: ToolSource<Config, Secrets>,
-): ToolSource<Config, Secrets> {
+): ToolSource<Config> {
   return source;
 }
 
