@@ -22,7 +22,7 @@ export function differences(section: Section, config: Fields, current: Fields): 
     const [from, to] = [before[field], wanted[field]];
     if (section === "servers" && isUnseen(field, wanted)) return [];
     const isSecret = SECRET.includes(field) || (section === "servers" && field === "base_url");
-    if (isSecret) return secretChange(field, from, to) ?? [];
+    if (isSecret) return secretChange(section, field, from, to) ?? [];
     return isDeepStrictEqual(from, to) ? [] : `${field}: ${shown(from)} → ${shown(to)}`;
   });
 }
@@ -78,12 +78,17 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
   }
 }
 
-function secretChange(field: string, from: unknown, to: unknown): string | undefined {
+function secretChange(
+  section: Section,
+  field: string,
+  from: unknown,
+  to: unknown,
+): string | undefined {
   if (field === "headers") {
     const [had, has] = [((from ?? []) as string[]).toSorted(), Object.keys(to ?? {}).sort()];
-    // Baton turns a password in the URL into this header.
-    const same = (names: string[]) => names.filter((name) => name !== "Authorization" || to);
-    return isDeepStrictEqual(same(had), has) ? undefined : `headers: ${shown(had)} → ${shown(has)}`;
+    // Baton turns a password in a server's URL into this header.
+    const given = had.filter((name) => name !== "Authorization" || to || section !== "servers");
+    return isDeepStrictEqual(given, has) ? undefined : `headers: ${shown(had)} → ${shown(has)}`;
   }
   if (from === undefined || to === undefined) {
     return from === to ? undefined : `${field}: ${to === undefined ? "removed" : "added"}`;

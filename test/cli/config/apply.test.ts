@@ -107,3 +107,15 @@ test("--shared configures all tenants, with the admin key of .env.<name>", async
   const { body } = await (await server.createTenant()).get("/v1/endpoints/house");
   expect([status, body.shared]).toEqual([0, true]);
 });
+
+test("an endpoint's protocol and headers are compared, the headers by name", async () => {
+  const { apply, model } = await setUp();
+  const gpu = { base_url: model.url, model: "m", protocol: "anthropic" };
+  const config = { endpoints: { gpu: { ...gpu, headers: { Authorization: SECRET } } } };
+  await apply(config);
+  expect(marks(await apply(config))).toEqual(["= endpoint gpu"]);
+  expect(marks(await apply({ endpoints: { gpu } }))).toEqual([
+    "~ endpoint gpu",
+    '    headers: ["Authorization"] → []',
+  ]);
+});
