@@ -36,7 +36,9 @@ export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
     mode,
     prompts,
     loader: async () =>
-      (await effects.loader(agent.servers ?? null, mode.calling)).forTask(effects.input),
+      (await effects.loader(agent.servers ?? null, mode.calling, prompts.loader)).forTask(
+        effects.input,
+      ),
     calls: new CallLog(effects.record),
     reruns: new Reruns(effects.record),
     provenWindow: { tokens: Infinity },

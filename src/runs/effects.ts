@@ -107,7 +107,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
       attempt.work(() => changesOf(record, world, { marks, brief: true })),
     classifiedChanges: (record) => classifiedChanges(scope, record),
     activity: (record, round) => attempt.work(() => activityOf(record, world, { round })),
-    loader: (names, style) => servers.loader(names, style),
+    loader: (names, style, words) => servers.loader(names, style, words),
     hintsOf: (tool) => servers.hintsOf(tool),
   };
 }

@@ -3,6 +3,7 @@ import type { ToolDefinition } from "../api/servers.ts";
 import type { Connection } from "../api/tool-source.ts";
 import type { Catalog, CatalogTool, Scope } from "../loader/catalog.ts";
 import { Loader } from "../loader/loader.ts";
+import { LOADER_WORDS, type LoaderWords } from "../loader/wording.ts";
 import type { World } from "./world.ts";
 
 /** Undefined for a repeatable tool that 0.1.0 stored, which may be read-only or just idempotent. */
@@ -18,7 +19,7 @@ export class Servers {
   /** A server may keep state in its MCP session, so that outlives changes to other servers. */
   readonly #opened = new Map<string, { access: string; connection: Connection }>();
   readonly #refreshes = new Map<string, Promise<void>>();
-  #loader: { key: string; loader: Loader } | null = null;
+  #loader: { key: string; words: LoaderWords; loader: Loader } | null = null;
   #version = -1;
   /** The version that the latest refresh led to. */
   #refreshedTo = -1;
@@ -36,11 +37,11 @@ export class Servers {
   }
 
   /** Waits for any changed list of tools to be read again, so that the next load shows it. */
-  async loader(scope: Scope, style: "code" | "json"): Promise<Loader> {
+  async loader(scope: Scope, style: "code" | "json", words = LOADER_WORDS): Promise<Loader> {
     await Promise.all(this.#refreshes.values());
     const key = JSON.stringify([scope, style]);
-    if (this.#loader?.key !== key) {
-      this.#loader = { key, loader: new Loader(this.#catalog, scope, style) };
+    if (this.#loader?.key !== key || this.#loader.words !== words) {
+      this.#loader = { key, words, loader: new Loader(this.#catalog, scope, style, words) };
     }
     return this.#loader.loader;
   }
