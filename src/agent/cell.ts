@@ -47,7 +47,7 @@ async function runAndObserve(
 ) {
   const { effects, prompts } = context;
   const { variables } = effects;
-  const started = await effects.step(cellKey(turn), async () => {
+  const { detail: setup } = await effects.step(cellKey(turn), async () => {
     const seen = { offered: effects.conversation.offered, loaded: await loadedTools(context) };
     const mentioned = await (await context.loader()).bindings(code, seen);
     const bindings = mergeBindings(variables.index.bindings, mentioned);
@@ -109,10 +109,7 @@ async function runAndObserve(
     conversation: tellsModel && add.length > 0 ? { add } : undefined,
     alongside() {
       if (!saved) return;
-      variables.save(saved.variables, {
-        summaries: saved.summaries,
-        bindings: started.detail.bindings,
-      });
+      variables.save(saved.variables, { summaries: saved.summaries, bindings: setup.bindings });
     },
   };
 }

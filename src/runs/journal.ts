@@ -118,8 +118,8 @@ type Listener = (event: Event, entry: Entry) => void;
 export class Journal {
   readonly #database: Database;
   readonly #listeners: Listener[] = [];
-  /** With its `detail` column if it was just written, since a cell reads a result back at once. */
-  #last: { seq: number; at: number; detail?: string | null };
+  /** With two of its columns if it was just written, since a step's result is read back at once. */
+  #last: { seq: number; at: number } & Partial<Record<Column, string | null>>;
   /** What to announce once the open transaction has committed. */
   #uncommitted: (() => void)[] | null = null;
 
@@ -168,15 +168,16 @@ export class Journal {
     const at = Math.max(Date.now(), this.#last.at);
     const pack = (column: string, value: unknown) =>
       value === undefined ? null : packJson(this.#database, `${column} ${seq}`, value);
+    const body = pack("body", entry.event);
     const detail = pack("detail", entry.detail);
     this.#database.query(
       "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
       ...[seq, run, type, at, key],
-      pack("body", entry.event),
+      body,
       detail,
       pack("conversation", entry.conversation),
     );
-    this.#last = { seq, at, detail };
+    this.#last = { seq, at, body, detail };
     const event = eventOf({ seq, run, at }, entry.event);
     const announce = () => {
       for (const listener of this.#listeners) listener(event, entry);
@@ -254,7 +255,7 @@ export class Journal {
   }
 
   readonly #read = (seq: number, column: Column): unknown => {
-    const justWritten = column === "detail" && seq === this.#last.seq && this.#last.detail;
+    const justWritten = seq === this.#last.seq && this.#last[column];
     return this.#unpack(
       justWritten || this.#row<{ value: string | null }>(seq, `${column} AS value`).value,
     );
