@@ -18,7 +18,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { ROOT } from "../../scripts/children.js";
 import { scriptOf } from "../../scripts/toolchain.js";
-import { ORDERS_SECRETS, useOrders } from "../examples/orders.ts";
+import { ORDERS, serveOrders, useOrders } from "../examples/orders.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
 
 const CELL = 'final_answer(load_server("filesystem").read_text_file(path="shop.json"))';
@@ -121,40 +121,23 @@ async function tryAsUser(cwd, source, model) {
   assert.match(await sh(cwd, bin, "deploy", "--dry-run"), /python\.wasm[\s\S]+env\.SESSION/);
 }
 
-/** Copies examples/orders into the project, checks its types, and runs it with `wrangler dev`. */
+/** Copies examples/orders into the project, checks its types, and runs what Wrangler builds of it. */
 async function tryOwnWorker(project) {
   const cwd = path.join(project, "orders");
-  const [baton, wrangler] = ["baton", "wrangler"].map((name) =>
-    path.join(project, "node_modules/.bin", name),
-  );
-  const filter = (file) => !path.basename(file).startsWith(".");
-  cpSync(path.join(ROOT, "examples/orders"), cwd, { recursive: true, filter });
-  const variables = Object.entries({ ...ORDERS_SECRETS, BATON_LOCAL: "true" });
-  writeFileSync(path.join(cwd, ".dev.vars"), variables.map((pair) => pair.join("=")).join("\n"));
+  const bin = (name) => path.join(project, "node_modules/.bin", name);
+  cpSync(ORDERS, cwd, { recursive: true, filter: (file) => !path.basename(file).startsWith(".") });
   writeFileSync(path.join(cwd, "types.ts"), USES_THE_TYPES);
   const files = ["worker.ts", "types.ts", "worker-configuration.d.ts"];
   await Promise.all([
-    sh(cwd, wrangler, "d1", "execute", "orders", "--local", "--file", "schema.sql"),
-    sh(cwd, wrangler, "types").then(() =>
+    sh(cwd, bin("wrangler"), "deploy", "--dry-run", "--outdir", "built"),
+    sh(cwd, bin("wrangler"), "types").then(() =>
       sh(cwd, process.execPath, ...TSC, "--lib", "esnext", "--skipLibCheck", ...files),
     ),
   ]);
-
-  const flags = ["--ip", "127.0.0.1", "--port", "0", "--inspector-port", "0"];
-  const dev = spawn(wrangler, ["dev", ...flags], {
-    cwd,
-    env,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  const ended = once(dev, "close");
-  try {
-    await useOrders(await readyAt(dev), (own) =>
-      promisify(execFile)(baton, ["apply"], { cwd, env: { ...env, ...own } }),
-    );
-  } finally {
-    dev.kill();
-    await ended;
-  }
+  const worker = serveOrders(path.join(cwd, "built/worker.js"));
+  const apply = (own) =>
+    promisify(execFile)(bin("baton"), ["apply"], { cwd, env: { ...env, ...own } });
+  await useOrders(worker, apply).finally(() => worker.dispose());
 }
 
 function readyAt(dev) {
@@ -162,10 +145,10 @@ function readyAt(dev) {
     let output = "";
     dev.stdout.on("data", (text) => {
       output += text;
-      const [, url] = /ready (?:at|on) (http[\w:/.]+)/i.exec(output) ?? [];
+      const [, url] = /ready at (\S+)/.exec(output) ?? [];
       if (url) resolve(url);
     });
-    dev.on("close", () => reject(new Error(`The server ended:\n${output}`)));
+    dev.on("close", () => reject(new Error(`baton dev ended:\n${output}`)));
   });
 }
 

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { build } from "esbuild";
@@ -22,11 +22,3 @@ export async function bundleWorker(entry: string, define: Record<string, string>
   rmSync(own, { recursive: true });
   return folder;
 }
-
-const TYPES = { ".js": "ESModule", ".wasm": "CompiledWasm", ".bin": "Data" };
-
-/** As Miniflare takes them, the entry first. */
-export const modulesIn = (folder: string) =>
-  [...new Set(["index.js", ...readdirSync(folder)])]
-    .map((file) => ({ type: TYPES[path.extname(file)], path: path.join(folder, file) }))
-    .filter(({ type }) => type);
