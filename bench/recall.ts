@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { Baton, type EndpointConfig } from "../client/index.ts";
-import { boundQuery } from "../src/loader/search-terms.ts";
+import { boundQuery } from "../src/loader/search/search-terms.ts";
 import type { Task } from "./catalogs.ts";
 
 type Found = { server: string; tool: string }[];

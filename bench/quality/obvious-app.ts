@@ -3,7 +3,7 @@ import OpenAI from "openai";
 import type { EndpointConfig } from "../../src/api/endpoints.ts";
 import type { JsonObject } from "../../src/api/json.ts";
 import { textOf } from "../../src/api/text.ts";
-import { isObject, requiredOf } from "../../src/loader/schema.ts";
+import { isObject, requiredOf } from "../../src/loader/schemas/schema.ts";
 import type { ListedTool, Sandbox, Suite, SuiteTask } from "./suite.ts";
 
 /** More tools than this are searched. */

@@ -1,7 +1,7 @@
 import type { HostRequest } from "../interpreter/cell.ts";
-import { rejection } from "../runs/call.ts";
-import type { Entry, Recorded } from "../runs/journal.ts";
-import type { ActionKey, ActionResult, Call, CallResult } from "../runs/keys.ts";
+import { rejection } from "../runs/effects/call.ts";
+import type { Entry, Recorded } from "../runs/journal/journal.ts";
+import type { ActionKey, ActionResult, Call, CallResult } from "../runs/journal/keys.ts";
 import { needsApproval } from "./approvals.ts";
 import { loadOnUse, refused } from "./built-ins/loading.ts";
 import { findBuiltIn } from "./built-ins/registry.ts";

@@ -1,5 +1,5 @@
-import type { CatalogTool } from "../loader/catalog.ts";
-import { ToolPattern } from "../loader/tool-patterns.ts";
+import type { CatalogTool } from "../loader/catalog/catalog.ts";
+import { ToolPattern } from "../loader/names/tool-patterns.ts";
 import type { AgentContext } from "./context.ts";
 
 /** Whether a call waits for a person. Where a guard cannot be applied, it does. */

@@ -3,11 +3,11 @@ import type { Json } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
 import type { CellResult } from "../interpreter/cell.ts";
-import { mergeBindings } from "../loader/bindings.ts";
+import { mergeBindings } from "../loader/names/bindings.ts";
 import type { Message } from "../models/chat.ts";
-import { rejection } from "../runs/call.ts";
-import { changeText } from "../runs/change-text.ts";
-import type { Change } from "../runs/keys.ts";
+import { rejection } from "../runs/effects/call.ts";
+import type { Change } from "../runs/journal/keys.ts";
+import { changeText } from "../runs/views/change-text.ts";
 import { act } from "./actions.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
 import { findersOf, noteOnEmptyResults } from "./checks/calls.ts";
@@ -56,7 +56,7 @@ async function runAndObserve(
     const builtIns = names.length > 0 ? names : undefined;
     return { event: { type: "cell.started", turn, code }, detail: { seed, bindings, builtIns } };
   });
-  const { result, shown, marks } = await effects.cell(cellKey(turn), {
+  const { result, shown, entries } = await effects.cell(cellKey(turn), {
     words: prompts,
     act: (key, request, callNumber) =>
       callNumber > LIMITS.callsPerCell
@@ -66,7 +66,7 @@ async function runAndObserve(
 
   const failed = result.status === "stopped" || result.failed;
   const loads = clipMiddle(unrepeated(context, shown).join("\n\n"), SHOWN_CHARACTERS);
-  const changes = await effects.changes(effects.record, marks);
+  const changes = await effects.changes(effects.record, entries);
   const own = [
     result.output,
     await hintFor(context, result, code),

@@ -1,9 +1,9 @@
 import type { ToolAgent } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Loader } from "../loader/loader.ts";
-import type { Effects } from "../runs/effects.ts";
-import { endpointOf } from "../runs/run-store.ts";
-import type { SealedEndpoint } from "../tenants/admission.ts";
+import type { Effects } from "../runs/effects/effects.ts";
+import { endpointOf } from "../runs/journal/run-store.ts";
+import type { SealedEndpoint } from "../tenants/admission/admission.ts";
 import { CallLog } from "./checks/call-log.ts";
 import { Reruns } from "./checks/reruns.ts";
 import { type Mode, modeOf } from "./mode.ts";

@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
-import { fold } from "../loader/directory.ts";
 import type { ToolName } from "../loader/loader.ts";
+import { fold } from "../loader/names/name-index.ts";
 import type { AssistantMessage, Reply } from "../models/chat.ts";
 import { COMPACTING, untilItFits } from "../models/overflow.ts";
-import type { Meaning } from "../runs/ask.ts";
-import type { Recorded } from "../runs/journal.ts";
+import type { Interpretation } from "../runs/effects/ask.ts";
+import type { Recorded } from "../runs/journal/journal.ts";
 import { fitRequest } from "./compaction.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
 import { loadedTools } from "./functions.ts";
 import { type Decision, turnKey, type Unusable } from "./keys.ts";
 import { hasRunOn, type Reading, read } from "./reading/read.ts";
-import type { Listener } from "./reading/steps.ts";
+import type { ReplyContext } from "./reading/steps.ts";
 import type { ReplyWords } from "./reading/wording.ts";
 
 /** Asks the policy for its next move. */
@@ -23,19 +23,20 @@ function askPolicy(context: AgentContext, turn: number): Promise<Recorded<Decisi
   const { effects, provenWindow } = context;
   return untilItFits(COMPACTING, provenWindow, async (lastTry) => {
     const { request, tokens } = await effects.work(() => fitRequest(context, turn, lastTry));
-    const listener = listenerOf(context, turn);
+    const replyContext = replyContextOf(context, turn);
     const send = () =>
       effects.ask(turnKey(turn), {
         model: "policy",
         place: { turn },
-        request: () => ({ ...request, endsEarly: (reply) => hasRunOn(reply, listener) }),
-        interpret: async (reply) => meaningOf(context, turn, reply, await read(reply, listener)),
+        request: () => ({ ...request, endsEarly: (reply) => hasRunOn(reply, replyContext) }),
+        interpret: async (reply) =>
+          meaningOf(context, turn, reply, await read(reply, replyContext)),
       });
     return { tokens, send };
   });
 }
 
-function listenerOf(context: AgentContext, turn: number): Listener {
+function replyContextOf(context: AgentContext, turn: number): ReplyContext {
   let loaded: Promise<ToolName[]> | undefined;
   const loadedOnce = () => (loaded ??= loadedTools(context));
   return {
@@ -61,12 +62,12 @@ function meaningOf(
   turn: number,
   reply: Reply,
   reading: Reading,
-): Meaning<Decision> {
+): Interpretation<Decision> {
   const { effects, prompts } = context;
   // A trainer holds the tokens that it sampled, so its reply must come back as it was sent.
   const external = effects.settings.policy === "external";
   const message = external ? reply.message : keptMessage(reply, reading, prompts.replies);
-  const again = (why: string, unusable?: Unusable): Meaning<Decision> => ({
+  const again = (why: string, unusable?: Unusable): Interpretation<Decision> => ({
     decision: { kind: "again", unusable },
     add: [message, { role: "user", content: withTurnsLeft(context, turn, why) }],
   });

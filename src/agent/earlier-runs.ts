@@ -1,11 +1,11 @@
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
-import { changeText } from "../runs/change-text.ts";
-import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/history.ts";
-import { intentKey } from "../runs/keys.ts";
-import type { RunView } from "../runs/run-record.ts";
-import type { Exchange } from "../runs/session-store.ts";
+import { intentKey } from "../runs/journal/keys.ts";
+import type { RunView } from "../runs/journal/run-record.ts";
+import type { PastRun } from "../runs/journal/session-store.ts";
+import { changeText } from "../runs/views/change-text.ts";
+import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/views/history.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { textOfResult } from "./functions.ts";
 import { cellFinishedKey, cellKey, nativeCallKey, turnOf } from "./keys.ts";
@@ -18,7 +18,7 @@ const UNSEEN_SHARE = 0.3;
  * run ended if it gave no answer, and any runs of conductors since then.
  */
 export async function catchUp(context: AgentContext): Promise<Message[]> {
-  const unseen: Exchange[] = [];
+  const unseen: PastRun[] = [];
   let closing: Message[] = [];
   for (const exchange of context.effects.history(RUNS_RECALLED)) {
     if (exchange.inConversation) {
@@ -30,7 +30,7 @@ export async function catchUp(context: AgentContext): Promise<Message[]> {
   return [...closing, ...(await asMessages(context, unseen))];
 }
 
-async function closeUnfinished(context: AgentContext, { id }: Exchange): Promise<Message[]> {
+async function closeUnfinished(context: AgentContext, { id }: PastRun): Promise<Message[]> {
   const { record } = context.effects.endedRun(id);
   const done = changeText(context.prompts.past, await context.effects.changes(record));
   const content = [context.prompts.past.unfinished, done].filter(Boolean).join("\n");
@@ -41,7 +41,7 @@ async function closeUnfinished(context: AgentContext, { id }: Exchange): Promise
 function missingResults({ effects, prompts }: AgentContext, record: RunView): Message[] {
   const last = effects.conversation.messages.at(-1);
   if (last?.role !== "assistant") return [];
-  const turn = turnOf(record.marks.findLast(({ type }) => type === "model.replied")?.key ?? null);
+  const turn = turnOf(record.entries.findLast(({ type }) => type === "model.replied")?.key ?? null);
   if (!last.tool_calls?.length) {
     const inCell = record.find(cellKey(turn)) && !record.find(cellFinishedKey(turn));
     return [{ role: "user", content: inCell ? prompts.stoppedCell : prompts.stopped }];
@@ -56,7 +56,7 @@ function missingResults({ effects, prompts }: AgentContext, record: RunView): Me
   });
 }
 
-async function asMessages(context: AgentContext, exchanges: Exchange[]): Promise<Message[]> {
+async function asMessages(context: AgentContext, exchanges: PastRun[]): Promise<Message[]> {
   const tokens = policyEndpoint(context).context_tokens * UNSEEN_SHARE;
   const done = changeText(context.prompts.past, await changesIn(context.effects, exchanges));
   return digest(context.prompts.past, textsOf(context.prompts.past, exchanges), tokens).flatMap(

@@ -1,7 +1,7 @@
 import type { ToolAgent } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
-import type { Effects } from "../runs/effects.ts";
+import type { Effects } from "../runs/effects/effects.ts";
 import { type CellOutcome, runCellTurn } from "./cell.ts";
 import { accept } from "./checks/answers.ts";
 import { Progress } from "./checks/progress.ts";

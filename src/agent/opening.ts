@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Loader } from "../loader/loader.ts";
-import type { Offer, OfferedTool } from "../loader/offer.ts";
+import type { Offer, OfferedTool } from "../loader/text/offer.ts";
 import type { Message } from "../models/chat.ts";
-import type { ConversationChange } from "../runs/journal.ts";
+import type { ConversationChange } from "../runs/journal/journal.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
 import { type AgentContext, policyEndpoint, todayOf } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";

@@ -1,9 +1,9 @@
 import type { ToolAgent } from "../api/agents.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
-import { LOADER_WORDS } from "../loader/wording.ts";
+import { LOADER_WORDS } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
-import { PAST_WORDS } from "../runs/change-text.ts";
+import { PAST_WORDS } from "../runs/views/change-text.ts";
 import {
   block,
   FENCE,

@@ -1,9 +1,9 @@
 import type { ToolAgent } from "../api/agents.ts";
 import type { Variable } from "../api/runs.ts";
-import type { Offer } from "../loader/offer.ts";
-import type { LoaderWords } from "../loader/wording.ts";
+import type { Offer } from "../loader/text/offer.ts";
+import type { LoaderWords } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
-import type { PastWords } from "../runs/change-text.ts";
+import type { PastWords } from "../runs/views/change-text.ts";
 import type { ReplyWords } from "./reading/wording.ts";
 
 /** The words that a tool agent's model sees at one prompt version. A trained policy depends on them. */

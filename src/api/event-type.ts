@@ -6,9 +6,9 @@ export function event<Type extends string, Shape extends z.ZodRawShape>(type: Ty
 }
 
 /** Where in its run something happened: a tool agent's turn, or a conductor's round and step. */
-export const Place = z.object({
+export const RunPosition = z.object({
   turn: z.int().optional(),
   round: z.int().optional(),
   step: z.int().optional(),
 });
-export type Place = z.infer<typeof Place>;
+export type RunPosition = z.infer<typeof RunPosition>;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ErrorBody } from "./errors.ts";
-import { event, Place } from "./event-type.ts";
+import { event, RunPosition } from "./event-type.ts";
 import { Reward } from "./grades.ts";
 import { Json, JsonObject } from "./json.ts";
 import { Usage } from "./usage.ts";
@@ -40,7 +40,7 @@ export const EventBody = z.discriminatedUnion("type", [
     "The conversation was shortened to fit the context. Both counts are estimates.",
   ),
   event("model.replied", {
-    ...Place.shape,
+    ...RunPosition.shape,
     text,
     reasoning: text.optional(),
     finish_reason: text,
@@ -53,7 +53,7 @@ export const EventBody = z.discriminatedUnion("type", [
     "A judge replied. What it wrote is in the run's reward.",
   ),
   event("model.abandoned", {
-    ...Place.shape,
+    ...RunPosition.shape,
     endpoint: text,
     judge: z.literal(true).optional(),
     cause: z.enum(["failure", "stop", "crash"]),
@@ -120,7 +120,7 @@ export const EventBody = z.discriminatedUnion("type", [
     "The wait is over. If a caller answered, `by` has their `key`'s id, and whether they used a `token` made with it.",
   ),
 
-  event("child.started", { ...Place.shape, child: text, agent: text }).describe(
+  event("child.started", { ...RunPosition.shape, child: text, agent: text }).describe(
     "A worker that is an agent began, in a session of its own.",
   ),
   event("child.progressed", { child: text, usage: Usage }).describe(
@@ -138,7 +138,7 @@ export type BodyOf<Type extends EventType> = Extract<EventBody, { type: Type }>;
 export type Event = EventBody & { seq: number; run: string; at: string };
 
 export const ModelDelta = event("model.delta", {
-  ...Place.shape,
+  ...RunPosition.shape,
   run: text,
   at: text,
   text,

@@ -1,12 +1,12 @@
 import type { TextMessage } from "../api/workflow-events.ts";
 import { estimateTokens } from "../models/tokens.ts";
-import type { Done } from "../runs/history.ts";
-import { endpointOf } from "../runs/run-store.ts";
+import { endpointOf } from "../runs/journal/run-store.ts";
+import type { PastTask } from "../runs/views/history.ts";
 import type { ConductorContext } from "./context.ts";
 import { fitted, roomOf } from "./fit.ts";
+import { paragraphs } from "./history.ts";
 import type { Assignment } from "./keys.ts";
 import { workerIn } from "./pool.ts";
-import { paragraphs } from "./recollection.ts";
 
 /** A run does not know another agent's endpoint. If this is too much, the agent says so. */
 const AGENT_ROOM = 16_000;
@@ -18,19 +18,19 @@ const AGENT_ROOM = 16_000;
 export async function brief(
   context: ConductorContext,
   assignment: Assignment,
-  task: { place: { round: number }; worker: number; subtask: string; seen: Done[] },
+  task: { place: { round: number }; worker: number; subtask: string; seen: PastTask[] },
 ): Promise<TextMessage[]> {
-  const { effects, pool, prompts, recollection } = context;
+  const { effects, pool, prompts, history } = context;
   const worker = workerIn(pool, assignment.worker);
   const room =
     assignment.room ??
     ("model" in worker ? roomOf(endpointOf(effects.settings, worker.model)) : AGENT_ROOM);
-  const earlier = await recollection.earlier(room);
+  const earlier = await history.earlier(room);
   const lacksTools = "model" in worker && "agent" in workerIn(pool, task.worker);
   const text = paragraphs(
     effects.input,
-    await recollection.callsOfEarlierRuns(room),
-    await recollection.callsBefore(task.place.round, room),
+    await history.callsOfEarlierRuns(room),
+    await history.callsBefore(task.place.round, room),
     lacksTools ? prompts.noTools : "",
   );
   // The estimate is high, so a long question may fit after all, and must not crowd out the rest.

@@ -1,8 +1,8 @@
 import type { Conductor } from "../api/agents.ts";
-import type { Effects } from "../runs/effects.ts";
+import type { Effects } from "../runs/effects/effects.ts";
+import type { ConductorHistory } from "./history.ts";
 import type { Worker } from "./pool.ts";
 import type { Prompts } from "./prompts.ts";
-import type { Recollection } from "./recollection.ts";
 
 /** What every part of one conductor's run works with. */
 export interface ConductorContext {
@@ -10,7 +10,7 @@ export interface ConductorContext {
   agent: Conductor;
   prompts: Prompts;
   pool: Worker[];
-  recollection: Recollection;
+  history: ConductorHistory;
   /** Whether the caller is the policy, in which case nothing that it decides is put right. */
   external: boolean;
 }

@@ -1,7 +1,7 @@
 import type { ErrorBody } from "../api/errors.ts";
 import type { Step } from "../api/workflow-events.ts";
 import type { Message } from "../models/chat.ts";
-import { type FinishedChild, keyOf } from "../runs/keys.ts";
+import { type FinishedChild, keyOf } from "../runs/journal/keys.ts";
 
 // The keys of a conductor's steps, and the details that are stored under them. Both are stored formats.
 

@@ -4,7 +4,7 @@ import { clipEnd } from "../api/text.ts";
 export type Literal = number | string | Literal[];
 
 /** `end` is where reading stopped, so that a caller never reads the same text twice. */
-export type Reading = { end: number } & ({ value: Literal } | { fault: string });
+export type ParsedLiteral = { end: number } & ({ value: Literal } | { fault: string });
 
 export const MAX_NESTING = 16;
 
@@ -40,8 +40,8 @@ class Fault {
 }
 
 /** Reads the Python literal at `start`, as Python would. Lines must end in `\n` alone. */
-export function readLiteral(text: string, start: number): Reading {
-  const reader = new Reader(text, start);
+export function readLiteral(text: string, start: number): ParsedLiteral {
+  const reader = new LiteralParser(text, start);
   try {
     const value = reader.value();
     return { value, end: reader.at };
@@ -52,7 +52,7 @@ export function readLiteral(text: string, start: number): Reading {
   }
 }
 
-class Reader {
+class LiteralParser {
   readonly #text: string;
   at: number;
   /** How many brackets are open. */

@@ -3,14 +3,14 @@ import type { Baseline, FixedStep } from "../api/conductors.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import type { Step } from "../api/workflow-events.ts";
-import type { Effects } from "../runs/effects.ts";
+import type { Effects } from "../runs/effects/effects.ts";
 import type { ConductorContext } from "./context.ts";
+import { ConductorHistory } from "./history.ts";
 import { inOrder, stepsBefore } from "./plan.ts";
 import { Planner } from "./planner.ts";
 import { poolOf } from "./pool.ts";
 import type { Prompts } from "./prompts.ts";
 import { PROMPTS_1 } from "./prompts-1.ts";
-import { Recollection } from "./recollection.ts";
 import { runWorkflow } from "./workflow.ts";
 
 /** The policy plans a workflow and workers carry it out, until the policy accepts their answer. */
@@ -21,7 +21,7 @@ export async function runConductor(effects: Effects, agent: Conductor): Promise<
     agent,
     prompts,
     pool: poolOf(agent, effects.settings),
-    recollection: new Recollection(effects, prompts.past),
+    history: new ConductorHistory(effects, prompts.past),
     external: effects.settings.policy === "external",
   };
   if (agent.workflow && agent.workflow !== "router") {

@@ -4,15 +4,15 @@ import { textOf } from "../api/text.ts";
 import type { Step, TextMessage } from "../api/workflow-events.ts";
 import type { Message, Reply } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
-import type { Asking } from "../runs/ask.ts";
-import { endpointOf } from "../runs/run-store.ts";
+import type { AskOptions } from "../runs/effects/ask.ts";
+import { endpointOf } from "../runs/journal/run-store.ts";
 import type { ConductorContext } from "./context.ts";
 import { isEndpointFault } from "./faults.ts";
 import { type Clip, fitted, roomOf } from "./fit.ts";
 import { choiceGrammar, planGrammar } from "./grammar.ts";
+import { paragraphs } from "./history.ts";
 import { type Proposal, roundKeys } from "./keys.ts";
 import { type PlanRules, readChoice, readPlan } from "./plan.ts";
-import { paragraphs } from "./recollection.ts";
 
 const MAX_REPAIRS = 2;
 
@@ -26,11 +26,11 @@ export class Planner {
   }
 
   plan(): Promise<Step[]> {
-    const { agent, effects, pool, prompts, recollection } = this.#context;
+    const { agent, effects, pool, prompts, history } = this.#context;
     const system = agent.workflow === "router" ? prompts.router : prompts.planner;
     return this.#round(1, async (room) => {
-      const earlier = await recollection.earlier(room);
-      const calls = await recollection.callsOfEarlierRuns(room);
+      const earlier = await history.earlier(room);
+      const calls = await history.callsOfEarlierRuns(room);
       return (clip) => {
         const question = { earlier: earlier(clip), text: paragraphs(clip(effects.input), calls) };
         const listed = pool.map((one) => ({ ...one, description: clip(one.description ?? "") }));
@@ -44,9 +44,9 @@ export class Planner {
 
   /** The steps of another round, or none if the answer stands. */
   review(round: number, answer: Json): Promise<Step[]> {
-    const { prompts, recollection } = this.#context;
+    const { prompts, history } = this.#context;
     return this.#round(round, async (room) => {
-      const calls = await recollection.callsBefore(round, room);
+      const calls = await history.callsBefore(round, room);
       return (clip) => [
         { role: "user", content: prompts.review(paragraphs(clip(textOf(answer)), calls)) },
       ];
@@ -106,7 +106,7 @@ export class Planner {
     const routes = agent.workflow === "router";
     const read = (text: string) =>
       routes ? readChoice(text, pool.length, errors) : readPlan(text, rules, errors);
-    const asking: Asking<Proposal> = {
+    const asking: AskOptions<Proposal> = {
       model: "policy",
       place: { round },
       earlier: repairs,

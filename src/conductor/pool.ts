@@ -2,7 +2,7 @@ import type { Conductor } from "../api/agents.ts";
 import type { WorkerConfig } from "../api/conductors.ts";
 import { BatonError } from "../api/errors.ts";
 import { LIMITS } from "../api/limits.ts";
-import { endpointOf, type RunSettings } from "../runs/run-store.ts";
+import { endpointOf, type RunSettings } from "../runs/journal/run-store.ts";
 
 export type Worker = WorkerConfig & {
   /** In the agent's own list. */

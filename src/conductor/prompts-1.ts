@@ -1,7 +1,7 @@
 import type { Conductor } from "../api/agents.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
-import { PAST_WORDS } from "../runs/change-text.ts";
-import type { Done } from "../runs/history.ts";
+import { PAST_WORDS } from "../runs/views/change-text.ts";
+import type { PastTask } from "../runs/views/history.ts";
 import type { Worker } from "./pool.ts";
 import type { Briefing, PlanErrors, Prompts, Question } from "./prompts.ts";
 
@@ -60,7 +60,7 @@ const earlierOf = ({ earlier }: Question) =>
 
 const subtaskLine = (subtask: string) => `Your subtask: ${subtask || "Answer the question."}`;
 
-const turnsOf = ({ task, reply }: Done): TextMessage[] => [
+const turnsOf = ({ task, reply }: PastTask): TextMessage[] => [
   { role: "user", content: task },
   { role: "assistant", content: reply },
 ];

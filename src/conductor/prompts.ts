@@ -1,18 +1,18 @@
 import type { Conductor } from "../api/agents.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
-import type { PastWords } from "../runs/change-text.ts";
-import type { Done } from "../runs/history.ts";
+import type { PastWords } from "../runs/views/change-text.ts";
+import type { PastTask } from "../runs/views/history.ts";
 import type { Worker } from "./pool.ts";
 
 export interface Question {
   text: string;
-  earlier: Done[];
+  earlier: PastTask[];
 }
 
 /** All that a worker is told. */
 export interface Briefing {
   question: Question;
-  seen: Done[];
+  seen: PastTask[];
   subtask: string;
 }
 

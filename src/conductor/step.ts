@@ -3,10 +3,10 @@ import type { BodyOf } from "../api/events.ts";
 import type { Json } from "../api/json.ts";
 import { leastTokens } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
-import type { Asking } from "../runs/ask.ts";
-import type { Done } from "../runs/history.ts";
-import type { ChildKey, ChildOutcome } from "../runs/keys.ts";
-import { endpointOf } from "../runs/run-store.ts";
+import type { AskOptions } from "../runs/effects/ask.ts";
+import type { ChildKey, ChildOutcome } from "../runs/journal/keys.ts";
+import { endpointOf } from "../runs/journal/run-store.ts";
+import type { PastTask } from "../runs/views/history.ts";
 import { brief } from "./briefing.ts";
 import type { ConductorContext } from "./context.ts";
 import { isEndpointFault, nextAssignment } from "./faults.ts";
@@ -18,7 +18,7 @@ export interface ReadyStep {
   place: { round: number; step: number };
   worker: number;
   subtask: string;
-  seen: Done[];
+  seen: PastTask[];
   final: boolean;
 }
 
@@ -128,7 +128,7 @@ async function work(
     return effects.delegate(key, { agent, place, input: () => messages[0]?.content ?? "" });
   }
 
-  const asking: Asking<ChildOutcome> = {
+  const asking: AskOptions<ChildOutcome> = {
     model: { endpoint: model },
     place,
     earlier,

@@ -2,7 +2,7 @@ import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
 import type { Step } from "../api/workflow-events.ts";
-import type { Done } from "../runs/history.ts";
+import type { PastTask } from "../runs/views/history.ts";
 import type { ConductorContext } from "./context.ts";
 import { roundKeys } from "./keys.ts";
 import { workerIn } from "./pool.ts";
@@ -20,12 +20,12 @@ export async function runWorkflow(
     event: { type: "workflow.planned", round, steps: plan },
   }));
   const { steps } = planned.event;
-  const previous: Done = { task: prompts.previousAnswer, reply: textOf(previousAnswer) };
+  const previous: PastTask = { task: prompts.previousAnswer, reply: textOf(previousAnswer) };
   const bearsOnAnswer = new Set([steps.length - 1]);
   for (const step of bearsOnAnswer) {
     for (const earlier of steps[step]?.access ?? []) bearsOnAnswer.add(earlier);
   }
-  const results: Promise<Done & { output: Json }>[] = [];
+  const results: Promise<PastTask & { output: Json }>[] = [];
 
   const carryOut = async ({ worker, subtask, access, previous_answer }: Step, step: number) => {
     const visible = await Promise.all(results.filter((_, earlier) => access.includes(earlier)));

@@ -1,5 +1,5 @@
 import type { DeployedFunctions } from "../sources/functions.ts";
-import { sendingExactJson } from "./crossing.ts";
+import { sendingExactJson } from "./exact-rpc.ts";
 
 export interface Env {
   SESSION: DurableObjectNamespace;

@@ -3,7 +3,7 @@ import type { Json } from "../api/json.ts";
 import { runConductor } from "../conductor/loop.ts";
 import { playAndGrade, rewardOf } from "../rewards/grade.ts";
 import { draftTasks, writeRubric } from "../rewards/writers.ts";
-import type { Effects, Policy } from "../runs/effects.ts";
+import type { Effects, Policy } from "../runs/effects/effects.ts";
 
 export const runPolicy: Policy = (effects) => playAndGrade(effects, () => play(effects));
 

@@ -1,4 +1,4 @@
-import { Unreachable } from "../runs/world.ts";
+import { Unreachable } from "../runs/session-services.ts";
 
 const PAUSES_MS = [50, 250, 1000];
 

@@ -8,27 +8,27 @@ import type { Transcript } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
 import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
 import type { Answer } from "../api/waits.ts";
-import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/admit.ts";
-import type { Answerer } from "../runs/answers.ts";
-import { changeText, PAST_WORDS } from "../runs/change-text.ts";
-import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/export.ts";
-import { SESSION_FORMAT } from "../runs/format.ts";
-import type { Change } from "../runs/keys.ts";
-import type { ParentReply } from "../runs/parent-link.ts";
-import { OpenSession } from "../runs/session.ts";
-import { transcriptOf } from "../runs/transcript.ts";
-import type { Activity, ChildNews, ChildTask, World } from "../runs/world.ts";
+import { SESSION_FORMAT } from "../runs/journal/format.ts";
+import type { Change } from "../runs/journal/keys.ts";
+import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/session/admit.ts";
+import type { Answerer } from "../runs/session/answers.ts";
+import { OpenSession } from "../runs/session/session.ts";
+import type { Activity, ChildNews, ChildTask, SessionServices } from "../runs/session-services.ts";
+import type { ParentReply } from "../runs/spending/parent-link.ts";
+import { changeText, PAST_WORDS } from "../runs/views/change-text.ts";
+import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/views/export.ts";
+import { transcriptOf } from "../runs/views/transcript.ts";
 import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
 import { keepingAlarm } from "./alarms.ts";
-import { receiveExactJson } from "./crossing.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
+import { receiveExactJson } from "./exact-rpc.ts";
 import { runPolicy } from "./policy.ts";
-import { type ChildObject, type SessionAddress, worldOf } from "./session-world.ts";
+import { type ChildObject, type SessionAddress, servicesOf } from "./session-services.ts";
 
 /** How a caller wants to hear of a run: at once, when it ends or waits, or event by event. */
-export type Delivery = { mode: "background" | "wait" } | { mode: "stream"; after?: number };
+export type ReplyMode = { mode: "background" | "wait" } | { mode: "stream"; after?: number };
 export type RunReply = { run: Run; accepted: boolean } | { stream: ReadableStream<Uint8Array> };
 
 /** One conversation. It stores nothing until its tenant admits a first run. */
@@ -45,10 +45,10 @@ export class Session extends DurableObject<Env> implements ChildObject {
   async startRun(
     address: SessionAddress,
     submission: Submission,
-    delivery: Delivery,
+    replyMode: ReplyMode,
   ): Promise<RunReply> {
     const id = await this.#inTurn(() => this.#accept(address, submission));
-    return this.#reply(id, delivery, this.#existing.store.row(id).firstSeq - 1);
+    return this.#reply(id, replyMode, this.#existing.store.row(id).firstSeq - 1);
   }
 
   resumeRun(
@@ -56,11 +56,11 @@ export class Session extends DurableObject<Env> implements ChildObject {
     wait: string,
     answer: Answer,
     answerer: Answerer,
-    delivery: Delivery,
+    replyMode: ReplyMode,
   ): Promise<RunReply> {
     const before = this.#existing.store.journal.lastSeq;
     this.#existing.answer(run, wait, answer, answerer);
-    return this.#reply(run, delivery, before);
+    return this.#reply(run, replyMode, before);
   }
 
   cancelRun(run: string): Promise<Run> {
@@ -163,8 +163,8 @@ export class Session extends DurableObject<Env> implements ChildObject {
     if (!this.#session && isInitialized(this.#database)) {
       migrate(this.#database, SESSION_FORMAT);
       const address = JSON.parse(String(readBlob(this.#database, "address")));
-      const world = worldOf(address, this.env, this.ctx.storage);
-      this.#session = new OpenSession(this.#database, world, runPolicy);
+      const services = servicesOf(address, this.env, this.ctx.storage);
+      this.#session = new OpenSession(this.#database, services, runPolicy);
     }
     return this.#session;
   }
@@ -183,27 +183,28 @@ export class Session extends DurableObject<Env> implements ChildObject {
     if (submission.job?.kind === "grader") this.#existing.store.ended(submission.job.run);
     const open = store?.runs.open() ?? [];
     checkRoom(open, submission);
-    const world = worldOf(address, this.env, this.ctx.storage);
-    const admission = await admit(world, submission, open.length === 0);
-    if (!store) this.#create(address, world);
-    const { run, lease } = await prepare(world, submission, admission);
+    const services = servicesOf(address, this.env, this.ctx.storage);
+    const admission = await admit(services, submission, open.length === 0);
+    if (!store) this.#create(address, services);
+    const { run, lease } = await prepare(services, submission, admission);
     this.#existing.enqueue(run, request.input, lease, request.if_busy === "interrupt");
     return run.id;
   }
 
-  #create(address: SessionAddress, world: World): void {
+  #create(address: SessionAddress, services: SessionServices): void {
     this.#database.transaction(() => {
       migrate(this.#database, SESSION_FORMAT);
       writeBlob(this.#database, "address", Buffer.from(JSON.stringify(address)));
     });
-    this.#session = new OpenSession(this.#database, world, runPolicy);
+    this.#session = new OpenSession(this.#database, services, runPolicy);
   }
 
-  async #reply(id: string, delivery: Delivery, after: number): Promise<RunReply> {
+  async #reply(id: string, replyMode: ReplyMode, after: number): Promise<RunReply> {
     const session = this.#existing;
     const heldUp = session.store.row(id).status === "queued" && session.isAtRest(id);
-    if (delivery.mode === "background" || heldUp) return { run: session.run(id), accepted: true };
-    if (delivery.mode === "stream") return { stream: session.stream(delivery.after ?? after, id) };
+    if (replyMode.mode === "background" || heldUp) return { run: session.run(id), accepted: true };
+    if (replyMode.mode === "stream")
+      return { stream: session.stream(replyMode.after ?? after, id) };
     const run = await session.atRest(id);
     return { run, accepted: run.status === "queued" };
   }

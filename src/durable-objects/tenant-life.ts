@@ -1,6 +1,6 @@
 import { BatonError } from "../api/errors.ts";
 import { isInitialized } from "../storage/formats.ts";
-import { SHARED } from "../tenants/sharing.ts";
+import { SHARED } from "../tenants/config/sharing.ts";
 import { readState, writeState } from "../tenants/state.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";

@@ -15,7 +15,7 @@ import type {
   TenantSettings,
   UsageQuery,
 } from "../api/tenants.ts";
-import type { Catalog, CatalogTool, Scope, ServerSummary } from "../loader/catalog.ts";
+import type { Catalog, CatalogTool, Scope, ServerSummary } from "../loader/catalog/catalog.ts";
 import type {
   Admission,
   AdmissionRequest,
@@ -25,15 +25,15 @@ import type {
   ServerAccess,
   TenantAccount,
   UsageReport,
-} from "../tenants/admission.ts";
-import { admitRun } from "../tenants/admit.ts";
-import type { WayBack } from "../tenants/authorizations.ts";
-import { Changes } from "../tenants/changes.ts";
-import type { Kind, StoredHook } from "../tenants/config-entries.ts";
-import { type ConfigView, listViews, viewOf } from "../tenants/config-views.ts";
-import { pinSession } from "../tenants/hooks.ts";
-import type { UsagePage } from "../tenants/ledger.ts";
-import { SHARED, type SharedChanges } from "../tenants/sharing.ts";
+} from "../tenants/admission/admission.ts";
+import { admitRun } from "../tenants/admission/admit.ts";
+import type { UsagePage } from "../tenants/admission/ledger.ts";
+import { ConfigChanges } from "../tenants/config/config-changes.ts";
+import type { Kind, StoredHook } from "../tenants/config/config-entries.ts";
+import { type ConfigView, listViews, viewOf } from "../tenants/config/config-views.ts";
+import { pinSession } from "../tenants/config/hooks.ts";
+import { SHARED, type SharedChanges } from "../tenants/config/sharing.ts";
+import type { OAuthCallback } from "../tenants/servers/authorizations.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
 import { keepingAlarm } from "./alarms.ts";
 import { directoryStub, type Env, tenantStub } from "./env.ts";
@@ -43,7 +43,7 @@ import type { SharedTenant } from "./tenant-parts.ts";
 /** One tenant's configuration, catalog, keys and budget. It stores nothing until `create`. */
 export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog, SharedTenant {
   readonly #life = new TenantLife(this.ctx, this.env);
-  readonly #changes = new Changes(
+  readonly #changes = new ConfigChanges(
     () => this.#life.current(),
     () => this.#life.wakeToEmbed(),
   );
@@ -122,16 +122,25 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return this.#changes.putEndpoint(name, config);
   }
 
-  putServer(name: string, config: ServerFields, way: WayBack): Promise<ConfigView> {
-    return this.#changes.putServer(name, config, way);
+  putServer(name: string, config: ServerFields, oauthCallback: OAuthCallback): Promise<ConfigView> {
+    return this.#changes.putServer(name, config, oauthCallback);
   }
 
-  createServer(name: string, config: ServerFields, way: WayBack): Promise<ConfigView> {
-    return this.#changes.putServer(name, config, way, { replace: false });
+  createServer(
+    name: string,
+    config: ServerFields,
+    oauthCallback: OAuthCallback,
+  ): Promise<ConfigView> {
+    return this.#changes.putServer(name, config, oauthCallback, { replace: false });
   }
 
-  async authorizeServer(name: string, way: WayBack): Promise<{ authorization_url: string }> {
-    return { authorization_url: await (await this.#life.current()).servers.authorize(name, way) };
+  async authorizeServer(
+    name: string,
+    oauthCallback: OAuthCallback,
+  ): Promise<{ authorization_url: string }> {
+    return {
+      authorization_url: await (await this.#life.current()).servers.authorize(name, oauthCallback),
+    };
   }
 
   finishAuthorization(state: string, response: AuthorizationResponse): Promise<string> {

@@ -17,7 +17,7 @@ export type HostReply =
   /** Raised in the cell as a `ToolError`. */
   | { error: string };
 
-export interface Delivery {
+export interface RecordedReply {
   id: number;
   reply: HostReply;
   /** When the reply was recorded. The cell's clock moves to this. */
@@ -35,16 +35,16 @@ export interface CellHost {
    * One reply to a started request, or null if `deadline` comes first, in which case the cell's
    * clock moves to the deadline. It may reject to stop the cell.
    */
-  next(deadline: number | null): Promise<Delivery | null>;
+  next(deadline: number | null): Promise<RecordedReply | null>;
 }
 
 /** Room outside the isolate, for the memory of a cell that is too large to park. */
-export interface Shelf {
+export interface SwapSpace {
   /** Copies each part, of a little over 1 MB at most, before it asks for the next. */
-  put(parts: Iterable<Uint8Array>): Shelved;
+  put(parts: Iterable<Uint8Array>): SwappedOut;
 }
 
-export interface Shelved {
+export interface SwappedOut {
   stored(): Promise<void>;
   /** Hands each part back, for the length of the call. */
   read(apply: (part: Uint8Array) => void): void;
@@ -72,7 +72,7 @@ export interface Cell {
   /** 64 hex digits, from which all of the cell's random bytes follow. */
   seed: string;
   host: CellHost;
-  shelf: Shelf;
+  swapSpace: SwapSpace;
   /** Stops the cell within a slice of fuel, and `runCell` rejects with its reason. */
   signal: AbortSignal;
 }

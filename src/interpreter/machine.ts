@@ -1,4 +1,4 @@
-import type { Shelved } from "./cell.ts";
+import type { SwappedOut } from "./cell.ts";
 import { CELL_LIMITS } from "./limits.ts";
 import type { Memory } from "./memory.ts";
 import type { Process } from "./process.ts";
@@ -23,9 +23,9 @@ interface Turn {
   granted: number;
   /** It did not fit at this pause, so there is no need to measure it again. */
   staysAt: number | null;
-  /** It keeps a cell waiting that is not shelved itself. */
+  /** It keeps a cell waiting that is not swapped out itself. */
   holding: boolean;
-  shelved: Shelved | null;
+  swapped: SwappedOut | null;
   /** While it is refused: how often, and the owner's last pause that it saw, by its own clock. */
   refused: { times: number; pause: number; seenAt: number } | null;
 }
@@ -51,9 +51,9 @@ export class Machine {
   /** Whose bytes are in memory. */
   #owner: Turn | null = null;
   #pauses = 0;
-  /** The fuel used while keeping others waiting, since a cell last went to its shelf. */
+  /** The fuel used while keeping others waiting, since a cell last went to its swap space. */
   #held = 0;
-  /** Until then no cell may keep others waiting, and shelved ones stay away. */
+  /** Until then no cell may keep others waiting, and swapped out ones stay away. */
   #makeWayUntil = 0;
 
   /** The process that is running. Only a system call may ask. */
@@ -73,7 +73,7 @@ export class Machine {
       granted: CELL_LIMITS.fuel,
       staysAt: null,
       holding: false,
-      shelved: null,
+      swapped: null,
       refused: null,
     };
     while (!this.#handTo(turn)) await retry(turn);
@@ -85,7 +85,7 @@ export class Machine {
       process.end(tooDeep ? { kind: "too deep" } : { kind: "crashed", cause: String(error) });
     }
     this.#snapshots.forget(turn.ticket);
-    process.withHost(() => turn.shelved?.drop());
+    process.withHost(() => turn.swapped?.drop());
   }
 
   refuel(): void {
@@ -121,21 +121,21 @@ export class Machine {
     this.#pauses++;
     if (turn.holding) this.#held += CELL_LIMITS.sliceFuel;
     const makesWay = this.#held >= CELL_LIMITS.holdFuel || Date.now() < this.#makeWayUntil;
-    await (turn.holding && makesWay ? this.#shelve(turn) : sleep(0));
+    await (turn.holding && makesWay ? this.#swapOut(turn) : sleep(0));
     return turn;
   }
 
   /** Only the cell itself can do this, since no object may use another's storage. */
-  async #shelve(turn: Turn): Promise<void> {
+  async #swapOut(turn: Turn): Promise<void> {
     const first = this.#held >= CELL_LIMITS.holdFuel;
     this.#saveRegisters(turn);
     turn.holding = false;
     this.#held = 0;
     this.#owner = null;
     try {
-      turn.shelved = turn.process.shelf.put(this.#snapshots.toParts());
+      turn.swapped = turn.process.swapSpace.put(this.#snapshots.toParts());
       // On Cloudflare only I/O sets a clock right, so this cell's has stood still as it computed.
-      await turn.shelved.stored();
+      await turn.swapped.stored();
     } catch (error) {
       turn.process.end({ kind: "host stopped", error });
     }
@@ -145,7 +145,7 @@ export class Machine {
   #resume(turn: Turn): Verdict {
     turn.process.endIfAborted();
     if (this.#owner !== turn && !turn.process.ending) {
-      const kept = turn.shelved || this.#snapshots.isParked(turn.ticket);
+      const kept = turn.swapped || this.#snapshots.isParked(turn.ticket);
       if (!kept) turn.process.end({ kind: "evicted" });
       else if (!this.#handTo(turn)) return "later";
     }
@@ -155,8 +155,8 @@ export class Machine {
 
   /** Swaps the turn's memory in, unless it has to wait. */
   #handTo(turn: Turn): boolean {
-    const { process, ticket, shelved } = turn;
-    if (shelved && Date.now() < this.#makeWayUntil) return false;
+    const { process, ticket, swapped } = turn;
+    if (swapped && Date.now() < this.#makeWayUntil) return false;
     const wasParked = this.#snapshots.isParked(ticket);
     if (this.#owner && !this.#vacate(this.#owner) && this.#waitsFor(this.#owner, turn))
       return false;
@@ -165,9 +165,9 @@ export class Machine {
     this.memory.reset();
     this.#snapshots.unpark(ticket);
     process.withHost(() => {
-      shelved?.read((part) => this.#snapshots.applyPart(part));
-      shelved?.drop();
-      turn.shelved = null;
+      swapped?.read((part) => this.#snapshots.applyPart(part));
+      swapped?.drop();
+      turn.swapped = null;
     });
     turn.refused = null;
     this.#owner = turn;
@@ -178,7 +178,7 @@ export class Machine {
 
   /**
    * With no room to park it, a cell that waits for its host is evicted, since a replay gets further.
-   * One that computes would only come to the same point, so it stays until it shelves itself.
+   * One that computes would only come to the same point, so it stays until it swaps itself out.
    */
   #vacate(owner: Turn): boolean {
     if (owner.process.ending) return true;
@@ -196,7 +196,7 @@ export class Machine {
     const { times = 0, pause, seenAt = 0 } = turn.refused ?? {};
     const since = pause === this.#pauses ? seenAt : Date.now();
     turn.refused = { times: times + 1, pause: this.#pauses, seenAt: since };
-    owner.holding ||= !turn.shelved;
+    owner.holding ||= !turn.swapped;
     return Date.now() - since < CELL_LIMITS.stalledMs;
   }
 

@@ -13,7 +13,7 @@ export interface Claim {
   since: number;
 }
 
-interface Place extends Claim {
+interface Slot extends Claim {
   at: number;
 }
 
@@ -25,7 +25,7 @@ interface Place extends Claim {
 export class Parking {
   readonly #memory: WebAssembly.Memory;
   /** Oldest first, which is also by address. */
-  readonly #places = new Map<symbol, Place>();
+  readonly #places = new Map<symbol, Slot>();
   #used = 0;
   #top = 0;
 
@@ -34,7 +34,7 @@ export class Parking {
   }
 
   /** Null if there is no room. A place may move at the next call. */
-  reserve(ticket: symbol, claim: Claim): Place | null {
+  reserve(ticket: symbol, claim: Claim): Slot | null {
     for (const [old, { since }] of this.#places) {
       if (claim.since - since < CELL_LIMITS.parkedMs) break;
       this.release(old);
@@ -53,7 +53,7 @@ export class Parking {
     return this.#places.has(ticket);
   }
 
-  release(ticket: symbol): Place | null {
+  release(ticket: symbol): Slot | null {
     const place = this.#places.get(ticket);
     if (!place) return null;
     this.#places.delete(ticket);

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createCipheriv } from "node:crypto";
 import { LIMITS } from "../api/limits.ts";
-import type { Cell, Shelf } from "./cell.ts";
-import { Exchange } from "./exchange.ts";
+import type { Cell, SwapSpace } from "./cell.ts";
+import { HostChannel } from "./host-channel.ts";
 import { CELL_LIMITS } from "./limits.ts";
 import { decode, encode, Report, Wait } from "./messages.ts";
 import { Output } from "./output.ts";
@@ -44,21 +44,21 @@ export class Process {
   phase: "restoring" | "running" | "saving" = "restoring";
   ending: Ending | null = null;
   readonly output = new Output();
-  readonly shelf: Shelf;
+  readonly swapSpace: SwapSpace;
   readonly #abort: AbortSignal;
-  readonly #exchange: Exchange;
+  readonly #exchange: HostChannel;
   readonly #random: ReturnType<typeof createCipheriv>;
   readonly #unread = new Map<number, Uint8Array>();
   readonly #message = new Written();
   readonly #variables = new Written();
 
   constructor(
-    { code, bindings, builtIns, variables, host, shelf, signal, now, seed }: Cell,
+    { code, bindings, builtIns, variables, host, swapSpace, signal, now, seed }: Cell,
     restore: Restore,
   ) {
     this.#abort = signal;
-    this.shelf = shelf;
-    this.#exchange = new Exchange(host, now);
+    this.swapSpace = swapSpace;
+    this.#exchange = new HostChannel(host, now);
     this.#random = createCipheriv("aes-256-ctr", Buffer.from(seed, "hex"), Buffer.alloc(16));
     const limits = { variables: LIMITS.variablesBytes, message: CELL_LIMITS.messageBytes };
     this.#unread.set(MESSAGES, encode({ code, bindings, builtIns, restore, limits }));

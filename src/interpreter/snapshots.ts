@@ -11,7 +11,7 @@ export class Snapshots {
   readonly #memory: Memory;
   readonly #parking: Parking;
   readonly #parked: Swap;
-  /** Where a part is put together, on its way to a shelf or back. */
+  /** Where a part is put together, on its way to a swap space or back. */
   readonly #staging = new WebAssembly.Memory({ initial: 0 });
   readonly #staged: Swap;
 

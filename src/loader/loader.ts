@@ -2,18 +2,19 @@ import type { JsonObject } from "../api/json.ts";
 import type { ToolMatch } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Binding } from "../interpreter/cell.ts";
-import { bindArguments, type WrittenArguments } from "./arguments.ts";
-import { bindingsIn, type Seen } from "./bindings.ts";
-import type { Catalog, CatalogTool, Scope, ServerSummary, ToolName } from "./catalog.ts";
-import type { Named } from "./directory.ts";
+import type { Catalog, CatalogTool, Scope, ServerSummary, ToolName } from "./catalog/catalog.ts";
+import { CatalogView } from "./catalog/catalog-view.ts";
+import { bindingsIn, type KnownTools } from "./names/bindings.ts";
 import {
   type Callee,
   identify,
   type NativeFunction,
   nativeFunctions,
   resolveFunction,
-} from "./functions.ts";
-import { meantByName, suggestions, unknownServer, unknownTool } from "./hints.ts";
+} from "./names/functions.ts";
+import type { Named } from "./names/name-index.ts";
+import { bindArguments, type WrittenArguments } from "./schemas/arguments.ts";
+import { meantByName, suggestions, unknownServer, unknownTool } from "./text/hints.ts";
 import {
   bestTools,
   nameOf,
@@ -21,22 +22,21 @@ import {
   type OfferOptions,
   offerFor,
   signaturesOf,
-} from "./offer.ts";
+} from "./text/offer.ts";
 import {
   allSignatures,
   chosenSignatures,
   loadNext,
   namesPage,
-  type Shown,
+  type ShownTools,
   signaturesPage,
-} from "./pages.ts";
-import { oneLine } from "./quoting.ts";
-import { Reader } from "./reader.ts";
-import { type ServerIndex, serverIndex } from "./server-index.ts";
-import { LOADER_WORDS, type Mistake, type Style } from "./wording.ts";
+} from "./text/pages.ts";
+import { oneLine } from "./text/quoting.ts";
+import { type ServerIndex, serverIndex } from "./text/server-index.ts";
+import { LOADER_WORDS, type Mistake, type Style } from "./text/wording.ts";
 
 export type { Mistake, NativeFunction, Style, ToolName };
-export type Loaded = Shown & { server: string; alias: string };
+export type Loaded = ShownTools & { server: string; alias: string };
 
 const SEARCH_RESULTS = 8;
 const RANKED_SERVERS = 100;
@@ -51,35 +51,36 @@ const SMALL_SERVER_TOOLS = 8;
  * version of a catalog, and it keeps no record of what the model has loaded.
  */
 export class Loader {
-  readonly #reader: Reader;
+  readonly #catalogView: CatalogView;
   #task = "";
 
   constructor(
-    catalog: Catalog | Reader,
+    catalog: Catalog | CatalogView,
     scope: Scope,
     style: Style = "code",
     words = LOADER_WORDS,
   ) {
-    this.#reader = catalog instanceof Reader ? catalog : new Reader(catalog, scope, style, words);
+    this.#catalogView =
+      catalog instanceof CatalogView ? catalog : new CatalogView(catalog, scope, style, words);
   }
 
   /** With the same cache, a loader whose offers and hints lead toward the tools for this task. */
   forTask(task: string): Loader {
-    const loader = new Loader(this.#reader, null);
+    const loader = new Loader(this.#catalogView, null);
     loader.#task = task;
     return loader;
   }
 
   /** The tools to show with the task. */
   offer(options: OfferOptions): Promise<Offer> {
-    return offerFor(this.#reader, this.#task, options);
+    return offerFor(this.#catalogView, this.#task, options);
   }
 
   /** Every server, or nothing if they do not all fit. */
   async shortIndex(bytes: number): Promise<string> {
-    const { entries } = await this.#reader.cache.servers();
+    const { entries } = await this.#catalogView.cache.servers();
     const { text, complete } = await serverIndex(
-      this.#reader.words,
+      this.#catalogView.words,
       entries,
       { bytes },
       async () => [],
@@ -89,47 +90,47 @@ export class Loader {
 
   /** The signatures of tools that change nothing, and best match the query. */
   async lookups(query: string): Promise<string> {
-    const found = await bestTools(this.#reader, query, { most: SEARCH_RESULTS });
+    const found = await bestTools(this.#catalogView, query, { most: SEARCH_RESULTS });
     const reading = found.filter(({ read }) => read.tool.readOnly ?? read.tool.repeatable);
-    return signaturesOf(this.#reader, reading.slice(0, LOOKUPS));
+    return signaturesOf(this.#catalogView, reading.slice(0, LOOKUPS));
   }
 
   /** The servers to show for a task. `except` names those that an earlier task showed. */
   async index(task: string, options: { bytes: number; except?: string[] }): Promise<ServerIndex> {
-    const { entries } = await this.#reader.cache.servers();
-    const rank = () => this.#reader.rankServers(task, RANKED_SERVERS);
-    return serverIndex(this.#reader.words, entries, options, rank);
+    const { entries } = await this.#catalogView.cache.servers();
+    const rank = () => this.#catalogView.rankServers(task, RANKED_SERVERS);
+    return serverIndex(this.#catalogView.words, entries, options, rank);
   }
 
   /** The server that best matches a task, if any does. */
   async likeliestServer(task: string): Promise<string | undefined> {
-    return (await this.#reader.rankServers(task, 1))[0];
+    return (await this.#catalogView.rankServers(task, 1))[0];
   }
 
   async search(
     query: string,
     { signatures = false } = {},
   ): Promise<{ text: string; matches: ToolMatch[] }> {
-    const described = signatures ? await bestTools(this.#reader, query) : [];
+    const described = signatures ? await bestTools(this.#catalogView, query) : [];
     if (described.length > 0) {
       const matches = described.map((found) => ({
         ...nameOf(found),
         description: clipEnd(found.read.tool.description, MATCH_CHARACTERS),
       }));
-      return { text: await signaturesOf(this.#reader, described), matches };
+      return { text: await signaturesOf(this.#catalogView, described), matches };
     }
-    const found = await this.#reader.search(query, SEARCH_RESULTS);
+    const found = await this.#catalogView.search(query, SEARCH_RESULTS);
     const [best] = found;
     if (!best)
       return {
-        text: this.#reader.words.noMatch(query),
+        text: this.#catalogView.words.noMatch(query),
         matches: [],
       };
     const lines = found.map(({ server, alias, description }) =>
-      this.#reader.words.matchLine(alias, server, oneLine(description, 140)),
+      this.#catalogView.words.matchLine(alias, server, oneLine(description, 140)),
     );
     return {
-      text: [...lines, loadNext(this.#reader, best.server, best.alias)].join("\n"),
+      text: [...lines, loadNext(this.#catalogView, best.server, best.alias)].join("\n"),
       matches: found.map(({ server, tool, description }) => ({ server, tool, description })),
     };
   }
@@ -142,7 +143,7 @@ export class Loader {
     const server = await this.#server(name);
     if ("error" in server) return server;
     const show = signatures ? signaturesPage : namesPage;
-    const shown = await show(this.#reader, server, page >= 1 ? Math.floor(page) : 1);
+    const shown = await show(this.#catalogView, server, page >= 1 ? Math.floor(page) : 1);
     return "error" in shown ? shown : { server: server.name, alias: server.alias, ...shown };
   }
 
@@ -153,9 +154,10 @@ export class Loader {
     const signatures = server.toolCount <= SMALL_SERVER_TOOLS;
     const opened = await this.openServer(name, { page, signatures });
     if (signatures || "error" in opened) return opened;
-    const best = page > 1 ? [] : await bestTools(this.#reader, this.#task, { within: server });
+    const best = page > 1 ? [] : await bestTools(this.#catalogView, this.#task, { within: server });
     const likeliest =
-      best.length > 0 && this.#reader.words.likeliest(await signaturesOf(this.#reader, best));
+      best.length > 0 &&
+      this.#catalogView.words.likeliest(await signaturesOf(this.#catalogView, best));
     const text = [opened.text, likeliest].filter(Boolean).join("\n\n");
     return { ...opened, text, tools: best.map(({ read }) => read.tool.name) };
   }
@@ -164,7 +166,7 @@ export class Loader {
   async loadTools(serverName: string, names: string[]): Promise<Loaded | Mistake> {
     const server = await this.#server(serverName);
     if ("error" in server) return server;
-    const { entries } = await this.#reader.cache.toolNames(server);
+    const { entries } = await this.#catalogView.cache.toolNames(server);
     const asked = [...new Set(names)];
     const found = await Promise.all(asked.map((name) => this.#tool(server, name)));
     const chosen = names.length > 0 ? [...new Set(found.filter((tool) => !!tool))] : entries;
@@ -172,25 +174,28 @@ export class Loader {
     const notes = await Promise.all(
       wrong
         .slice(0, EXPLAINED_NAMES)
-        .map((name) => unknownTool(this.#reader, server, name, this.#task)),
+        .map((name) => unknownTool(this.#catalogView, server, name, this.#task)),
     );
     if (wrong.length > EXPLAINED_NAMES)
-      notes.push(this.#reader.words.moreWrongNames(wrong.length - EXPLAINED_NAMES));
+      notes.push(this.#catalogView.words.moreWrongNames(wrong.length - EXPLAINED_NAMES));
     if (chosen.length === 0 && wrong.length > 0) return { error: notes.join("\n\n") };
-    const { text, tools } = await chosenSignatures(this.#reader, server, chosen);
+    const { text, tools } = await chosenSignatures(this.#catalogView, server, chosen);
     return { server: server.name, alias: server.alias, text: [text, ...notes].join("\n\n"), tools };
   }
 
   /** Every signature in scope, however many. */
   async everything(): Promise<{ text: string; servers: { server: string; tools: string[] }[] }> {
-    const { entries } = await this.#reader.cache.servers();
+    const { entries } = await this.#catalogView.cache.servers();
     const sections = await Promise.all(
-      entries.map(async (server) => ({ server, ...(await allSignatures(this.#reader, server)) })),
+      entries.map(async (server) => ({
+        server,
+        ...(await allSignatures(this.#catalogView, server)),
+      })),
     );
     const texts = sections.map(
       ({ server, text }) =>
-        this.#reader.words.serverSection(server.name, oneLine(server.description, 240)) +
-        (this.#reader.style === "code" ? `\n${text}` : ""),
+        this.#catalogView.words.serverSection(server.name, oneLine(server.description, 240)) +
+        (this.#catalogView.style === "code" ? `\n${text}` : ""),
     );
     return {
       text: texts.join("\n\n"),
@@ -204,62 +209,63 @@ export class Loader {
   ): Promise<{ tool: CatalogTool; arguments: JsonObject } | Mistake> {
     const server = await this.#server(call.server);
     if ("error" in server) return server;
-    const named = (await this.#reader.cache.toolNames(server)).find(call.tool);
-    if (!named) return { error: await unknownTool(this.#reader, server, call.tool, this.#task) };
-    const [read] = await this.#reader.cache.tools(server, [named.name]);
-    const { words, wording } = this.#reader;
+    const named = (await this.#catalogView.cache.toolNames(server)).find(call.tool);
+    if (!named)
+      return { error: await unknownTool(this.#catalogView, server, call.tool, this.#task) };
+    const [read] = await this.#catalogView.cache.tools(server, [named.name]);
+    const { words, syntax } = this.#catalogView;
     if (!read) return { error: words.toolGone(server.name, named.alias) };
-    const bound = bindArguments(read.parameters, call, { words, spelling: wording.spelling });
+    const bound = bindArguments(read.parameters, call, { words, spelling: syntax.spelling });
     if ("arguments" in bound) return { tool: read.tool, arguments: bound.arguments };
-    return { error: words.withUsage(bound.error, await this.#reader.usage(server, named)) };
+    return { error: words.withUsage(bound.error, await this.#catalogView.usage(server, named)) };
   }
 
   /** A server's names, its tools' and those of all servers in scope. */
   async namesAround(name: string): Promise<{ server: Named; servers: Named[]; tools: Named[] }> {
-    const servers = await this.#reader.cache.servers();
+    const servers = await this.#catalogView.cache.servers();
     const server = servers.exact(name);
-    const tools = server ? (await this.#reader.cache.toolNames(server)).entries : [];
+    const tools = server ? (await this.#catalogView.cache.toolNames(server)).entries : [];
     return { server: server ?? { name, alias: name }, servers: servers.entries, tools };
   }
 
-  bindings(code: string, seen: Seen): Promise<Record<string, Binding | null>> {
-    return bindingsIn(this.#reader, code, seen);
+  bindings(code: string, seen: KnownTools): Promise<Record<string, Binding | null>> {
+    return bindingsIn(this.#catalogView, code, seen);
   }
 
   /** For a name that Python does not know: the tool or server that was probably meant. */
   hintForName(name: string, loadedServers: string[]): Promise<string | null> {
-    return meantByName(this.#reader, name, loadedServers);
+    return meantByName(this.#catalogView, name, loadedServers);
   }
 
   /** For a function or module that the model hoped for, and that is no slip of a real name. */
   suggestions(name: string): Promise<string> {
-    return suggestions(this.#reader, name, this.#task);
+    return suggestions(this.#catalogView, name, this.#task);
   }
 
   /** Native definitions of those tools that still exist, by server in the order first asked. */
   functions(tools: ToolName[]): Promise<NativeFunction[]> {
-    return nativeFunctions(this.#reader, tools);
+    return nativeFunctions(this.#catalogView, tools);
   }
 
   /** The tool behind a native function's name, loaded or not. */
   resolveFunction(name: string): Promise<ToolName | Mistake> {
-    return resolveFunction(this.#reader, name);
+    return resolveFunction(this.#catalogView, name);
   }
 
   /** What a name in a reply stands for. `"server"` if it is near a tool's, but fits no one tool. */
   identify(name: string, loaded: () => Promise<ToolName[]>): Promise<Callee | "server" | null> {
-    return identify(this.#reader, name, loaded);
+    return identify(this.#catalogView, name, loaded);
   }
 
   async #server(name: string): Promise<ServerSummary | Mistake> {
-    const server = (await this.#reader.cache.servers()).find(name);
-    return server ?? { error: await unknownServer(this.#reader, name, this.#task) };
+    const server = (await this.#catalogView.cache.servers()).find(name);
+    return server ?? { error: await unknownServer(this.#catalogView, name, this.#task) };
   }
 
   /** Models copy a tool's name with its server's before it, as they saw it in a signature. */
   async #tool(server: ServerSummary, name: string): Promise<Named | undefined> {
-    const tool = (await this.#reader.cache.toolNames(server)).find(name);
-    const qualified = tool ? null : await this.#reader.findQualified(name);
+    const tool = (await this.#catalogView.cache.toolNames(server)).find(name);
+    const qualified = tool ? null : await this.#catalogView.findQualified(name);
     return qualified?.server === server ? qualified.tool : tool;
   }
 }

@@ -119,7 +119,7 @@ export class McpConnection implements Connection {
     const request = { id: ++this.#lastId, method: "tools/call", params };
     const before = call.sent;
     try {
-      if (link.inDoubt) await link.dispelDoubt(++this.#lastId, deadline.signal);
+      if (link.needsProbe) await link.probe(++this.#lastId, deadline.signal);
       call.sent = { link, id: request.id };
       const answer = await link.request(request, deadline.signal, tool.inputSchema);
       if (answer.endsSession) this.#link.forget(link);
@@ -131,7 +131,7 @@ export class McpConnection implements Connection {
         call.sent = before;
         this.#link.forget(link);
       }
-      link.inDoubt ||= error instanceof NoConnection && !deadline.signal.aborted;
+      link.needsProbe ||= error instanceof NoConnection && !deadline.signal.aborted;
       // It may be waiting for the answer to a question that it put on a stream we had closed.
       link.speaksUnasked ||= deadline.expired;
       throw error;

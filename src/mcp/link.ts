@@ -54,7 +54,7 @@ export class Link {
   /** The server has been seen to speak outside the stream of any request. */
   speaksUnasked = false;
   /** A call was lost, so the server may be down. */
-  inDoubt = false;
+  needsProbe = false;
 
   constructor(style: Style, options: LinkOptions) {
     const Kind = style === "sse" ? LegacySseTransport : StreamableTransport;
@@ -104,10 +104,10 @@ export class Link {
    * workerd words a refused connection as it does one that broke. Asking something harmless first
    * lets later calls to a dead server be known as not delivered. Any answer will do.
    */
-  async dispelDoubt(id: number, signal: AbortSignal): Promise<void> {
+  async probe(id: number, signal: AbortSignal): Promise<void> {
     const method = this.style === "stateless" ? "server/discover" : "ping";
     await this.request({ id, method, params: {} }, signal);
-    this.inDoubt = false;
+    this.needsProbe = false;
   }
 
   /** In the 2026 revision, closing a request's stream has already cancelled it. */

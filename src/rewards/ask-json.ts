@@ -5,8 +5,8 @@ import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { Message, Reply } from "../models/chat.ts";
 import { CLIPPING, untilItFits } from "../models/overflow.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
-import type { Effects } from "../runs/effects.ts";
-import { endpointOf } from "../runs/run-store.ts";
+import type { Effects } from "../runs/effects/effects.ts";
+import { endpointOf } from "../runs/journal/run-store.ts";
 import { type JsonPurpose, type JsonReading, jsonKey } from "./keys.ts";
 import { repairPrompt } from "./prompts.ts";
 

@@ -1,7 +1,7 @@
 import { canonical } from "../api/exact-json.ts";
 import type { ToolCall } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
-import type { Change } from "../runs/keys.ts";
+import type { Change } from "../runs/journal/keys.ts";
 import type { Verdict } from "./verdict.ts";
 
 const CALLS_NAMED = 4;

@@ -1,11 +1,11 @@
 import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Grade, Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
-import type { Effects } from "../runs/effects.ts";
-import { RUNS_RECALLED } from "../runs/history.ts";
-import type { Outcome } from "../runs/keys.ts";
-import type { RunView } from "../runs/run-record.ts";
-import { agentOf } from "../runs/run-store.ts";
+import type { Effects } from "../runs/effects/effects.ts";
+import type { Outcome } from "../runs/journal/keys.ts";
+import type { RunView } from "../runs/journal/run-record.ts";
+import { agentOf } from "../runs/journal/run-store.ts";
+import { RUNS_RECALLED } from "../runs/views/history.ts";
 import { checkAnswer } from "./checks.ts";
 import { judge } from "./judge.ts";
 import { inspectionOf } from "./outcome.ts";

@@ -4,9 +4,9 @@ import { Category, type CategoryWeights, type Criterion, type Grade } from "../a
 import { clipEnd } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
-import type { Effects } from "../runs/effects.ts";
-import { endpointOf } from "../runs/run-store.ts";
-import type { Activity } from "../runs/world.ts";
+import type { Effects } from "../runs/effects/effects.ts";
+import { endpointOf } from "../runs/journal/run-store.ts";
+import type { Activity } from "../runs/session-services.ts";
 import { askJson, literal, stringRule } from "./ask-json.ts";
 import { judging } from "./keys.ts";
 import { criteriaPrompt, JUDGE, OVERALL, recordPrompt } from "./prompts.ts";

@@ -1,4 +1,4 @@
-import { keyOf } from "../runs/keys.ts";
+import { keyOf } from "../runs/journal/keys.ts";
 // The keys of the model calls that grade and draft. They are a stored format.
 
 /** What was read in a reply that should be JSON, or what is wrong with it. */

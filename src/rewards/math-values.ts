@@ -47,7 +47,7 @@ class Unreadable extends Error {}
 export function evaluate(expression: string, point: number): Complex | null {
   const tokens = (expression.match(TOKEN) ?? []).map((token) => token.replace(/^\\(?=.)/, ""));
   try {
-    return new Reader(tokens, point).whole();
+    return new ExpressionParser(tokens, point).whole();
   } catch (error) {
     if (error instanceof Unreadable) return null;
     throw error;
@@ -67,7 +67,7 @@ function factorial(value: number): number {
   return value === 0 ? 1 : value * factorial(value - 1);
 }
 
-class Reader {
+class ExpressionParser {
   /** The next one is last. */
   readonly #tokens: string[];
   readonly #point: number;

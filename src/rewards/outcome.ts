@@ -5,9 +5,9 @@ import { GRADE_LIMITS, type Grade } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { ToolCall } from "../api/servers.ts";
 import { clipEnd, textOf } from "../api/text.ts";
-import type { Effects } from "../runs/effects.ts";
-import type { Change } from "../runs/keys.ts";
-import type { RunView } from "../runs/run-record.ts";
+import type { Effects } from "../runs/effects/effects.ts";
+import type { Change } from "../runs/journal/keys.ts";
+import type { RunView } from "../runs/journal/run-record.ts";
 import { compareCalls } from "./calls.ts";
 import type { Verdict } from "./verdict.ts";
 

@@ -1,9 +1,9 @@
 import type { ErrorBody } from "../api/errors.ts";
 import type { Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
-import type { Mark } from "../runs/journal.ts";
-import type { RunView } from "../runs/run-record.ts";
-import { agentOf } from "../runs/run-store.ts";
+import type { StoredEntry } from "../runs/journal/journal.ts";
+import type { RunView } from "../runs/journal/run-record.ts";
+import { agentOf } from "../runs/journal/run-store.ts";
 import { isOwnFault, type Verdict, verdictOnFailure } from "./verdict.ts";
 
 /** The paper scales the first round's reward by this when it trains for recursion. */
@@ -41,10 +41,10 @@ export async function rewardRounds(
 }
 
 /** For a verdict on the run as a whole, which says nothing of its rounds. */
-export function rewardWhole({ marks }: RunView, verdict: Verdict): Reward {
+export function rewardWhole({ entries }: RunView, verdict: Verdict): Reward {
   return rewardOf(
     verdict,
-    marks.some(({ type }) => type === "workflow.planned"),
+    entries.some(({ type }) => type === "workflow.planned"),
   );
 }
 
@@ -60,19 +60,19 @@ const ROUND_EVENTS = [
   "step.finished",
 ] as const;
 
-const isOfRound = (mark: Mark): mark is Mark<(typeof ROUND_EVENTS)[number]> =>
-  ROUND_EVENTS.some((type) => type === mark.type);
+const isOfRound = (entry: StoredEntry): entry is StoredEntry<(typeof ROUND_EVENTS)[number]> =>
+  ROUND_EVENTS.some((type) => type === entry.type);
 
 /** A round with neither an error nor an answer accepted the answer before it. */
-function roundsOf({ marks }: RunView, failure: ErrorBody | null): Map<number, Round> {
+function roundsOf({ entries }: RunView, failure: ErrorBody | null): Map<number, Round> {
   const rounds = new Map<number, Round>();
   let current: Round = { planned: false };
   let finalStep = -1;
-  for (const mark of marks) {
+  for (const entry of entries) {
     // A repaired review that accepts the answer leaves no event but the reply.
-    if (mark.type === "model.replied" && !current.planned) current.error = undefined;
-    if (!isOfRound(mark)) continue;
-    const { event } = mark;
+    if (entry.type === "model.replied" && !current.planned) current.error = undefined;
+    if (!isOfRound(entry)) continue;
+    const { event } = entry;
     current = rounds.get(event.round) ?? { planned: false };
     rounds.set(event.round, current);
     if (event.type === "workflow.rejected") current.error = event.error;

@@ -12,7 +12,7 @@ const SEED = "0".repeat(64);
 const FENCED = /^([ \t]*)``` ?(\w{0,20})[^\n`]{0,200}\n([\s\S]*?)(?:^[ \t]*```|(?![\s\S]))/gm;
 
 /** What the sandboxes have of the run that grades. */
-type Grader = Pick<Cell, "shelf" | "signal">;
+type Grader = Pick<Cell, "swapSpace" | "signal">;
 
 class Stopped extends Error {}
 
@@ -21,7 +21,7 @@ class Stopped extends Error {}
  * nothing that the answer prints, patches or exits from is the tests', and they alone give the verdict.
  */
 export async function runTests(tests: string, output: Json, grader: Grader): Promise<Verdict> {
-  const [tester, answerer] = [new Side(grader), new Side(grader)];
+  const [tester, answerer] = [new Sandbox(grader), new Sandbox(grader)];
   const answering = answerer.run(answerCell(codeOf(textOf(output))), tester, 1);
   const testing = tester.run(testsCell(tests), answerer, 0);
   let answerEnded = false;
@@ -57,7 +57,7 @@ function codeOf(answer: string): string {
 }
 
 /** One sandbox. It keeps what it was sent, to be replayed if it loses its memory while it waits. */
-class Side {
+class Sandbox {
   ended = false;
   readonly #grader: Grader;
   readonly #inbox: string[] = [];
@@ -76,7 +76,7 @@ class Side {
   }
 
   /** `silent`: how many of its first requests only listen. */
-  async run(code: string, other: Side, silent: number): Promise<CellResult> {
+  async run(code: string, other: Sandbox, silent: number): Promise<CellResult> {
     this.#sent = silent;
     const bindings = { other_side: { server: "tests", tool: "exchange" } };
     const cell = { ...this.#grader, code, bindings, variables: null, now: 0, seed: SEED };
@@ -102,7 +102,7 @@ class Side {
     this.#change = Promise.withResolvers();
   }
 
-  #host(other: Side): CellHost {
+  #host(other: Sandbox): CellHost {
     let asked = 0;
     let open: number | null = null;
     return {

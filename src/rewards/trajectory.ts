@@ -1,9 +1,9 @@
 import type { Json } from "../api/json.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
-import { ends, LONGEST_TEXT, MAX_LINES } from "../runs/activity.ts";
-import type { RunView } from "../runs/run-record.ts";
-import type { Exchange } from "../runs/session-store.ts";
-import type { Activity, Line } from "../runs/world.ts";
+import type { RunView } from "../runs/journal/run-record.ts";
+import type { PastRun } from "../runs/journal/session-store.ts";
+import type { Activity, ActivityLine } from "../runs/session-services.ts";
+import { ends, LONGEST_TEXT, MAX_LINES } from "../runs/views/activity.ts";
 import { fitting } from "./window.ts";
 
 const SHORTEST_TEXT = 120;
@@ -13,7 +13,7 @@ const MAIN_SHARE = 8;
 /** One answer of a run, with what led to it. */
 export interface Episode {
   record: RunView;
-  earlier: Exchange[];
+  earlier: PastRun[];
   output: Json;
   /** Of a conductor: later rounds are left out. */
   round?: number;
@@ -45,7 +45,7 @@ export function renderTrajectory(
 }
 
 /** As a JSON string with no tag in it, no text can end its line, the record or the message. */
-function encode(line: Line, length: number): string {
+function encode(line: ActivityLine, length: number): string {
   const clipped = Object.entries(line).map(([name, text]) => [name, clipMiddle(text, length)]);
   return JSON.stringify(Object.fromEntries(clipped)).replace(/<(?=[^\s=\d])/g, "\\u003c");
 }

@@ -12,7 +12,7 @@ import { clipEnd, clipMiddle } from "../api/text.ts";
 import type { Loader } from "../loader/loader.ts";
 import type { Message } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
-import type { Effects } from "../runs/effects.ts";
+import type { Effects } from "../runs/effects/effects.ts";
 import { askJson, literal, stringRule } from "./ask-json.ts";
 import { RUBRIC_PLAN, RUBRIC_WRITER, rubricPrompt, TASK_WRITER, tasksPrompt } from "./prompts.ts";
 import { fitting } from "./window.ts";

@@ -1,7 +1,7 @@
 import { BatonError } from "../api/errors.ts";
 import { Identity, IssuedKey, KeySummary, pageOf, UsagePage } from "../api/replies.ts";
 import { NewKey, UsageQuery } from "../api/tenants.ts";
-import { digest } from "../tenants/credentials.ts";
+import { digest } from "../tenants/security/credentials.ts";
 import { credentialsOf, forgetKeys, keyGone } from "./authentication.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";

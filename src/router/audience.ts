@@ -6,8 +6,8 @@ import { parseExact } from "../api/exact-json.ts";
 import { Reward } from "../api/grades.ts";
 import type { Run, RunRequest } from "../api/runs.ts";
 import type { Wait } from "../api/waits.ts";
-import type { Answerer } from "../runs/answers.ts";
-import { frame } from "../runs/feed.ts";
+import type { Answerer } from "../runs/session/answers.ts";
+import { frame } from "../runs/views/feed.ts";
 import type { Caller } from "./context.ts";
 
 // A key sees and answers everything in its tenant's sessions. A token is in the hands of a

@@ -3,8 +3,8 @@ import { BatonError, isBatonError } from "../api/errors.ts";
 import type { Env } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import { tenantObject } from "../durable-objects/stubs.ts";
-import { Credentials, type KeyClaims, sameSecret } from "../tenants/credentials.ts";
-import { SHARED } from "../tenants/sharing.ts";
+import { SHARED } from "../tenants/config/sharing.ts";
+import { Credentials, type KeyClaims, sameSecret } from "../tenants/security/credentials.ts";
 import type { AppContext, AppEnv, Caller } from "./context.ts";
 
 /** So a revoked key stops working everywhere within 30 seconds. */

@@ -10,12 +10,12 @@ import { ToolMatch } from "../api/servers.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import type { Tenant } from "../durable-objects/tenant.ts";
-import { measureCatalog } from "../loader/size.ts";
+import { measureCatalog } from "../loader/catalog/size.ts";
 import { ServerConfig } from "../sources/registry.ts";
-import type { ConfigView } from "../tenants/config-views.ts";
-import { checkUrl } from "../tenants/outbound.ts";
+import type { ConfigView } from "../tenants/config/config-views.ts";
+import { checkUrl } from "../tenants/security/outbound.ts";
 import { type AppContext, callersTenant } from "./context.ts";
-import { wayBack } from "./oauth.ts";
+import { oauthCallbackOf } from "./oauth.ts";
 import { type Route, route } from "./route.ts";
 
 const ToolQuery = z.object({
@@ -88,7 +88,7 @@ export const configurationRoutes = [
       replies: { 200: reply.Server },
     },
     (context, { name, body }) => {
-      return callersTenant(context).putServer(name, body, wayBack(context));
+      return callersTenant(context).putServer(name, body, oauthCallbackOf(context));
     },
   ),
   route(
@@ -101,7 +101,7 @@ export const configurationRoutes = [
       replies: { 201: reply.Server },
     },
     (context, { name, body }) => {
-      return callersTenant(context).createServer(name, body, wayBack(context));
+      return callersTenant(context).createServer(name, body, oauthCallbackOf(context));
     },
   ),
   route(
@@ -122,7 +122,7 @@ export const configurationRoutes = [
       ...ofServer,
       replies: { 200: reply.Authorization },
     },
-    (context, { name }) => callersTenant(context).authorizeServer(name, wayBack(context)),
+    (context, { name }) => callersTenant(context).authorizeServer(name, oauthCallbackOf(context)),
   ),
   ...storedRoutes("Agent", reply.Agent),
   route(

@@ -5,8 +5,8 @@ import { Event, pageOf, WholeEvent } from "../api/replies.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import type { Session } from "../durable-objects/session.ts";
 import { sessionObject } from "../durable-objects/stubs.ts";
-import type { ChildAddress } from "../runs/export.ts";
-import { childSession } from "../runs/world.ts";
+import { childSessionName } from "../runs/session-services.ts";
+import type { ChildAddress } from "../runs/views/export.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
 import { ask, SeqPage } from "./sessions.ts";
@@ -86,7 +86,7 @@ async function askChild<Result>(
   // A child's one run is named after its parent's run and itself.
   let [name, parentRun] = [session, run];
   for (const step of child.split(".")) {
-    [name, parentRun] = [childSession(name, parentRun, step), `${parentRun}.${step}`];
+    [name, parentRun] = [childSessionName(name, parentRun, step), `${parentRun}.${step}`];
   }
   const object = () => sessionObject(env, tenant, name);
   return withRetries(() => call(object() as unknown as Session)).catch((error) => {

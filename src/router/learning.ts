@@ -14,7 +14,7 @@ import { hasEnded, Run, type RunRequest } from "../api/runs.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import type { Session } from "../durable-objects/session.ts";
 import { sessionObject } from "../durable-objects/stubs.ts";
-import { newRunId } from "../runs/admit.ts";
+import { newRunId } from "../runs/session/admit.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
 import { ask, IDEMPOTENT, idempotencyOf } from "./sessions.ts";

@@ -4,7 +4,7 @@ import { JsonObject } from "../api/json.ts";
 import { AuthorizationResponse } from "../api/servers.ts";
 import { tenantObject } from "../durable-objects/stubs.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth-client.ts";
-import { unknownAuthorization, type WayBack } from "../tenants/authorizations.ts";
+import { type OAuthCallback, unknownAuthorization } from "../tenants/servers/authorizations.ts";
 import { credentialsOf } from "./authentication.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
@@ -56,7 +56,7 @@ export const oauthRoutes = [
   ),
 ];
 
-export function wayBack(context: AppContext): WayBack {
+export function oauthCallbackOf(context: AppContext): OAuthCallback {
   const state = credentialsOf(context.env).newState(context.var.caller.tenant);
   return { origin: new URL(context.req.url).origin, state };
 }

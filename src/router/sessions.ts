@@ -7,10 +7,10 @@ import { Run, RunRequest, SessionState, Variable } from "../api/runs.ts";
 import { answerOf, ResumeRequest } from "../api/waits.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
-import type { Delivery, RunReply, Session } from "../durable-objects/session.ts";
+import type { ReplyMode, RunReply, Session } from "../durable-objects/session.ts";
 import { sessionObject } from "../durable-objects/stubs.ts";
-import { newRunId } from "../runs/admit.ts";
-import { checkUrl } from "../tenants/outbound.ts";
+import { newRunId } from "../runs/session/admit.ts";
+import { checkUrl } from "../tenants/security/outbound.ts";
 import { answererOf, checkAgent, checkMayStart, eventFor, runFor, streamFor } from "./audience.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
@@ -56,8 +56,8 @@ export const sessionRoutes = [
         idempotency: idempotencyOf(context, request),
         heldToAgent: context.var.caller.agent !== undefined,
       };
-      const delivery = deliveryOf(context, request.background);
-      const reply = await ask(context, (object) => object.startRun(address, submission, delivery));
+      const replyMode = replyModeOf(context, request.background);
+      const reply = await ask(context, (object) => object.startRun(address, submission, replyMode));
       return runReply(context, reply);
     },
   ),
@@ -90,9 +90,9 @@ export const sessionRoutes = [
       replies: RUN_REPLIES,
     },
     async (context, { run, body }) => {
-      const delivery = deliveryOf(context, body.background);
+      const replyMode = replyModeOf(context, body.background);
       const resume = (session: Session) =>
-        session.resumeRun(run, body.id, answerOf(body), answererOf(context.var.caller), delivery);
+        session.resumeRun(run, body.id, answerOf(body), answererOf(context.var.caller), replyMode);
       return runReply(context, await ask(context, resume));
     },
   ),
@@ -185,7 +185,7 @@ function lastEventId(context: AppContext): number | undefined {
   );
 }
 
-function deliveryOf(context: AppContext, background: boolean): Delivery {
+function replyModeOf(context: AppContext, background: boolean): ReplyMode {
   if (background) return { mode: "background" };
   return wantsEvents(context) ? { mode: "stream", after: lastEventId(context) } : { mode: "wait" };
 }

@@ -1,7 +1,7 @@
 import { CreatedTenant, pageOf, Tenant, TenantEntry } from "../api/replies.ts";
 import { NewTenant, PageQuery, TenantChange } from "../api/tenants.ts";
 import { directoryObject, tenantObject } from "../durable-objects/stubs.ts";
-import { digest, newTenantId } from "../tenants/credentials.ts";
+import { digest, newTenantId } from "../tenants/security/credentials.ts";
 import { accountRoutes } from "./account.ts";
 import { credentialsOf, forgetKeys } from "./authentication.ts";
 import type { AppContext } from "./context.ts";

@@ -3,7 +3,7 @@ import { BatonError } from "../api/errors.ts";
 import { parseExact, simplified } from "../api/exact-json.ts";
 import { type Json, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
-import type { Delivery } from "./signatures.ts";
+import type { WebhookRequest } from "./signatures.ts";
 
 export interface Payload {
   /** JSON, as the sender wrote it. */
@@ -11,7 +11,7 @@ export interface Payload {
   value: Json;
 }
 
-export function readPayload(delivery: Delivery): Payload {
+export function readPayload(delivery: WebhookRequest): Payload {
   if (!isUtf8(delivery.body)) throw invalid("is not UTF-8. Send it as UTF-8.");
   const form = formOf(delivery);
   // GitHub, and Slack for a click, put their JSON in the one field of a form.
@@ -29,7 +29,7 @@ export function readPayload(delivery: Delivery): Payload {
 }
 
 /** `curl -d` calls any body a form, so one that opens as JSON does is not taken for one. */
-export function formOf({ headers, body }: Delivery): URLSearchParams | null {
+export function formOf({ headers, body }: WebhookRequest): URLSearchParams | null {
   if (!/^application\/x-www-form-urlencoded/i.test(headers.get("content-type") ?? "")) return null;
   const text = new TextDecoder().decode(body);
   return /^\s*[[{]/.test(text) ? null : new URLSearchParams(text);

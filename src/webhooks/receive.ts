@@ -3,7 +3,7 @@ import type { HookConfig, HookScheme } from "../api/hooks.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
 import { formOf, type Payload, readPayload } from "./payload.ts";
-import { type Delivery, verify } from "./signatures.ts";
+import { verify, type WebhookRequest } from "./signatures.ts";
 import { meets, render, sessionName, valueAt } from "./templates.ts";
 
 export type Reception =
@@ -34,7 +34,7 @@ const SLACK_SECRETS = new Set(["token", "response_url", "response_urls", "bot_ac
 /** Decides what a delivery asks for, or throws if it is not the sender's. */
 export function receive(
   hook: HookConfig & { name: string },
-  delivery: Delivery,
+  delivery: WebhookRequest,
   now: number,
 ): Reception {
   const { scheme } = hook;
@@ -70,14 +70,14 @@ function inputOf({ scheme, input }: HookConfig, { text, value }: Payload): strin
 }
 
 /** Slack does this to a slash command's URL with a short form, which it need not sign. */
-function checksCertificate(delivery: Delivery): boolean {
+function checksCertificate(delivery: WebhookRequest): boolean {
   return delivery.body.length < 200 && formOf(delivery)?.get("ssl_check") === "1";
 }
 
 /** About the hook or the channel itself, so there is nothing for an agent to do. */
 function isNotice(
   { scheme, when = {} }: HookConfig,
-  { headers }: Delivery,
+  { headers }: WebhookRequest,
   payload: Json,
 ): boolean {
   if (scheme === "github") return headers.get("x-github-event") === "ping";

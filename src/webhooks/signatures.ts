@@ -5,7 +5,7 @@ import type { HookScheme } from "../api/hooks.ts";
 
 export const TOLERANCE_SECONDS = 300;
 
-export interface Delivery {
+export interface WebhookRequest {
   headers: Headers;
   /** As it came: parsing and printing it again would change what was signed. */
   body: Uint8Array;
@@ -55,7 +55,12 @@ const SIGNINGS: Record<HookScheme, (header: (name: string) => string, secret: st
   };
 
 /** Throws `unauthorized` unless the holder of the secret signed these bytes, and lately. */
-export function verify(scheme: HookScheme, secret: string, delivery: Delivery, now: number): void {
+export function verify(
+  scheme: HookScheme,
+  secret: string,
+  delivery: WebhookRequest,
+  now: number,
+): void {
   const header = (name: string) =>
     delivery.headers.get(name) ||
     refuse(`The header ${name} is missing. Check that the sender signs by the scheme "${scheme}".`);

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { parseExact } from "../../src/api/exact-json.ts";
-import { hashOf } from "../../src/runs/keys.ts";
+import { hashOf } from "../../src/runs/journal/keys.ts";
 
 test("a request has the key that format 1 gave it, so a stored cell finds its results", () => {
   const call = (keywords: string) =>

@@ -34,7 +34,7 @@ function shelfRows(name) {
 }
 
 /** Starts the large cell, and returns once another tenant's run has put it on its shelf. */
-async function shelved() {
+async function swapped() {
   const { tenant } = await setUpAgent(baton, { script: runsItsInput });
   const other = await setUpAgent(baton, { script: runsItsInput });
   const name = crypto.randomUUID();
@@ -48,14 +48,14 @@ async function shelved() {
 }
 
 test("a cell that is shelved for another tenant's run gives the right result", async () => {
-  const { tenant, name, session, run } = await shelved();
+  const { tenant, name, session, run } = await swapped();
   expect((await ok(tenant.get(`${session.path}/export`))).length).toBeLessThan(100_000);
   expect((await session.reaches(run, "completed")).output).toBe(`Output: ${crc32(HELD)}`);
   expect(shelfRows(name)).toBe(0);
 });
 
 test("what a kill leaves on the shelf is gone once the session is used again", async () => {
-  const { name, session, run } = await shelved();
+  const { name, session, run } = await swapped();
   await baton.restart();
   expect((await session.get(run)).status).toBe("running");
   expect(shelfRows(name)).toBe(0);
@@ -63,7 +63,7 @@ test("what a kill leaves on the shelf is gone once the session is used again", a
 });
 
 test("a run that is cancelled while shelved leaves nothing on the shelf", async () => {
-  const { name, session, run } = await shelved();
+  const { name, session, run } = await swapped();
   expect((await session.cancel(run)).status).toBe("cancelled");
   await eventually(() => expect(shelfRows(name)).toBe(0));
   expect(await session.outputs()).toEqual([]);

@@ -79,7 +79,7 @@ zlib.crc32(vars().pop("held")), math.tau`;
   // Where the shelved cell's bytes were, this one finds none, and leaves its own.
   expect(await python.output("len(b'y' * 30_000_000), math.tau < 7")).toBe("(30000000, True)\n");
   const { output, log } = await meanwhile(large, STEP_MS, { crowded: false });
-  expect(log).toContainEqual({ shelved: true });
+  expect(log).toContainEqual({ swapped: true });
   const held = Buffer.alloc(
     251 * 104_000,
     Uint8Array.from({ length: 251 }, (_, at) => at),

@@ -4,7 +4,7 @@ import { Buffer } from "node:buffer";
 import { databaseOf } from "../../src/durable-objects/database.ts";
 import { runCell } from "../../src/interpreter/run-cell.ts";
 import { BLOBS_TABLE } from "../../src/storage/blobs.ts";
-import { BlobShelf } from "../../src/storage/shelf.ts";
+import { BlobSwapSpace } from "../../src/storage/swap-space.ts";
 
 const NOW = Date.UTC(2026, 2, 1, 12);
 const BINDINGS = { weather: { server: "weather" }, crm: { server: "crm" } };
@@ -101,20 +101,20 @@ export class Session extends DurableObject {
   cancel = new AbortController();
 
   /** The real one, made when a cell first needs it. */
-  shelf(log, broken) {
+  swapSpace(log, broken) {
     return {
       put: (parts) => {
-        log.push({ shelved: true });
+        log.push({ swapped: true });
         const database = databaseOf(this.ctx.storage);
         if (!broken) database.query(BLOBS_TABLE.replace("TABLE", "TABLE IF NOT EXISTS"));
-        return new BlobShelf(database, () => this.ctx.storage.sync()).put(parts);
+        return new BlobSwapSpace(database, () => this.ctx.storage.sync()).put(parts);
       },
     };
   }
 
   async run({ code, variables, bindings = BINDINGS, seed = "ab".repeat(32), brokenShelf }) {
     const log = [];
-    const shelf = this.shelf(log, brokenShelf);
+    const swapSpace = this.swapSpace(log, brokenShelf);
     const { signal } = this.cancel;
     const host = scriptedHost(log, NOW, (gate) => {
       this.arrival.resolve();
@@ -129,7 +129,7 @@ export class Session extends DurableObject {
         now: NOW,
         seed,
         host,
-        shelf,
+        swapSpace,
         signal,
       });
       cellsEnded++;

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parameterAliases, serverAliases, toolAliases } from "../../src/loader/aliases.ts";
+import { parameterAliases, serverAliases, toolAliases } from "../../src/loader/names/aliases.ts";
 import { awkwardNames, loaderOf, python, SEEDED, tool } from "./setup.ts";
 
 const KINDS = [serverAliases, toolAliases, parameterAliases];

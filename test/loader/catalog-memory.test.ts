@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CatalogMemory, REMEMBERED_CHARACTERS } from "../../src/loader/catalog-memory.ts";
+import { CatalogMemory, REMEMBERED_CHARACTERS } from "../../src/loader/catalog/catalog-memory.ts";
 import { catalogOf, storeOf, tool } from "./setup.ts";
 
 function tenantWith(toolName: string) {

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { safeLength, sampleMatch } from "../../src/loader/patterns.ts";
+import { safeLength, sampleMatch } from "../../src/loader/schemas/patterns.ts";
 import { SEEDED } from "./setup.ts";
 
 test.each(["^\\d{4}-\\d{2}-\\d{2}$", "^(v|V)?[0-9]+$", "^[^/]+/[^/]+$", "^\\u0041\\x42$"])(

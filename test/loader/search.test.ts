@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { syntheticCatalog } from "../../bench/catalogs.ts";
-import { CATALOG_FORMAT } from "../../src/loader/catalog-store.ts";
-import { MAX_FILES, MAX_FRAGMENTS, partsOf } from "../../src/loader/search-parts.ts";
-import { cosine, distance, quantize, sketchOf } from "../../src/loader/vectors.ts";
+import { CATALOG_FORMAT } from "../../src/loader/catalog/catalog-store.ts";
+import { MAX_FILES, MAX_FRAGMENTS, partsOf } from "../../src/loader/search/search-parts.ts";
+import { cosine, distance, quantize, sketchOf } from "../../src/loader/search/vectors.ts";
 import { migrate } from "../../src/storage/formats.ts";
 import { memoryDatabase } from "../support/database.ts";
 import { scriptedVector } from "../support/scripted-embeddings.ts";

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import * as fc from "fast-check";
-import { CATALOG_FORMAT, CatalogStore } from "../../src/loader/catalog-store.ts";
+import { CATALOG_FORMAT, CatalogStore } from "../../src/loader/catalog/catalog-store.ts";
 import { Loader } from "../../src/loader/loader.ts";
 import { migrate } from "../../src/storage/formats.ts";
 import { memoryDatabase } from "../support/database.ts";

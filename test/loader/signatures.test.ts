@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { realCatalog } from "../../bench/catalogs.ts";
-import { screenListing } from "../../src/loader/listing.ts";
+import { screenListing } from "../../src/loader/catalog/listing.ts";
 import { DATA, outsideData } from "../support/outside-data.ts";
 import { awkwardName, examplesIn, loaderOf, parseCalls, SEEDED, tool } from "./setup.ts";
 

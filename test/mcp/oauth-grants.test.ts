@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { AUTHORIZATION_MS, OPEN_PER_SERVER } from "../../src/tenants/authorizations.ts";
-import { EARLY_MS, SCOPE_CHARACTERS } from "../../src/tenants/grants.ts";
+import { AUTHORIZATION_MS, OPEN_PER_SERVER } from "../../src/tenants/servers/authorizations.ts";
+import { EARLY_MS, SCOPE_CHARACTERS } from "../../src/tenants/servers/grants.ts";
 import { eventually, gate } from "../support/agents.ts";
 import { tenantParts } from "../tenants/parts.ts";
 import { consent, startProtectedServer } from "./oauth-servers.ts";

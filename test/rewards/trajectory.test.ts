@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { renderTrajectory } from "../../src/rewards/trajectory.ts";
-import { activityOf } from "../../src/runs/activity.ts";
+import { activityOf } from "../../src/runs/views/activity.ts";
 
 // A crash and then a replay that goes another way leave such a call behind.
 test("a call that was sent and never returned is shown, and one that returned is shown once", async () => {
@@ -10,7 +10,7 @@ test("a call that was sent and never returned is shown, and one that returned is
     ["b sent 0", "tool.called", { arguments: { to: "Bo" } }],
     ["a", "tool.returned", { value: "Paid" }],
   ];
-  const marks = rows.map(([key, type, detail]) => ({
+  const entries = rows.map(([key, type, detail]) => ({
     key,
     type,
     detail,
@@ -18,8 +18,8 @@ test("a call that was sent and never returned is shown, and one that returned is
   }));
   const record = {
     input: "Pay.",
-    marks,
-    find: (key) => marks.find((mark) => mark.key === key),
+    entries,
+    find: (key) => entries.find((entry) => entry.key === key),
   };
   const activity = await activityOf(record, {}, {});
   const lines = renderTrajectory({ record, earlier: [], output: "Done." }, activity, 4000).split(

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { app } from "../../src/router/app.ts";
 import { KEY_CACHE_MS } from "../../src/router/authentication.ts";
-import { Credentials, newTenantId } from "../../src/tenants/credentials.ts";
+import { Credentials, newTenantId } from "../../src/tenants/security/credentials.ts";
 
 const ADMIN = "a".repeat(32);
 const SECRET = "s".repeat(32);

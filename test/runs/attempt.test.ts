@@ -1,10 +1,10 @@
 import { setImmediate as settled } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
-import { Attempt, AttemptOver } from "../../src/runs/attempt.ts";
-import { SESSION_FORMAT } from "../../src/runs/format.ts";
-import { answerKey } from "../../src/runs/keys.ts";
-import { SessionStore } from "../../src/runs/session-store.ts";
-import { answerEntry, wait } from "../../src/runs/wait.ts";
+import { Attempt, AttemptOver } from "../../src/runs/effects/attempt.ts";
+import { answerEntry, wait } from "../../src/runs/effects/wait.ts";
+import { SESSION_FORMAT } from "../../src/runs/journal/format.ts";
+import { answerKey } from "../../src/runs/journal/keys.ts";
+import { SessionStore } from "../../src/runs/journal/session-store.ts";
 import { migrate } from "../../src/storage/formats.ts";
 import { memoryDatabase } from "../support/database.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
-import { withinConnectionLimit } from "../../src/runs/connections.ts";
+import { withinConnectionLimit } from "../../src/runs/session/connection-limit.ts";
 import { mock } from "../mcp/client.ts";
 import { scriptedEndpoint } from "../models/scripted-endpoint.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { Feed } from "../../src/runs/feed.ts";
-import { SESSION_FORMAT } from "../../src/runs/format.ts";
-import { Journal } from "../../src/runs/journal.ts";
+import { SESSION_FORMAT } from "../../src/runs/journal/format.ts";
+import { Journal } from "../../src/runs/journal/journal.ts";
+import { Feed } from "../../src/runs/views/feed.ts";
 import { migrate } from "../../src/storage/formats.ts";
 import { batonForFile, eventsOf, eventually, gate, python, setUpAgent } from "../support/agents.ts";
 import { memoryDatabase } from "../support/database.ts";

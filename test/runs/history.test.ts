@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { estimateTokens } from "../../src/models/tokens.ts";
-import { abridged, changeText, PAST_WORDS } from "../../src/runs/change-text.ts";
-import { digest } from "../../src/runs/history.ts";
+import { abridged, changeText, PAST_WORDS } from "../../src/runs/views/change-text.ts";
+import { digest } from "../../src/runs/views/history.ts";
 
 test("a record of any size is told in a bounded text that counts every call and has the last", async () => {
   const outcome = fc.constantFrom("made", "unknown", "denied", "unapproved");

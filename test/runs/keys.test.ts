@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import * as agent from "../../src/agent/keys.ts";
 import * as conductor from "../../src/conductor/keys.ts";
 import * as rewards from "../../src/rewards/keys.ts";
-import * as runs from "../../src/runs/keys.ts";
+import * as runs from "../../src/runs/journal/keys.ts";
 
 const cell = agent.cellKey(3);
 const action = runs.cellActionKey(cell, "abc", 1);

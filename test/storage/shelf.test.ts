@@ -1,24 +1,24 @@
 import { expect, test } from "vitest";
 import { BLOBS_TABLE, writeBlob } from "../../src/storage/blobs.ts";
-import { BlobShelf } from "../../src/storage/shelf.ts";
+import { BlobSwapSpace } from "../../src/storage/swap-space.ts";
 import { memoryDatabase } from "../support/database.ts";
 
 test("what a crash left on the shelf goes when the session opens, and nothing else does", () => {
   const database = memoryDatabase();
   database.query(BLOBS_TABLE);
   for (const name of ["shelf", "variables"]) writeBlob(database, name, Uint8Array.of(1));
-  const shelved = new BlobShelf(database).put([Uint8Array.of(1), Uint8Array.of(2)]);
+  const swapped = new BlobSwapSpace(database).put([Uint8Array.of(1), Uint8Array.of(2)]);
   const names = () => database.query("SELECT name FROM blobs").map(({ name }) => name);
   expect(names()).toHaveLength(4);
 
-  new BlobShelf(database);
+  new BlobSwapSpace(database);
   expect(names()).toEqual(["shelf", "variables"]);
-  expect(() => shelved.read(() => {})).toThrow("gone");
+  expect(() => swapped.read(() => {})).toThrow("gone");
 });
 
 test("a cell that cannot be shelved whole leaves nothing", () => {
   const database = memoryDatabase();
   database.query(BLOBS_TABLE);
-  expect(() => new BlobShelf(database).put([Uint8Array.of(1), null])).toThrow("NOT NULL");
+  expect(() => new BlobSwapSpace(database).put([Uint8Array.of(1), null])).toThrow("NOT NULL");
   expect(database.query("SELECT name FROM blobs")).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { NO_USAGE } from "../../src/api/usage.ts";
-import { GRACE_MS, LEASE_MS } from "../../src/tenants/budget.ts";
+import { GRACE_MS, LEASE_MS } from "../../src/tenants/admission/budget.ts";
 import { changeSettings } from "../../src/tenants/state.ts";
 import { failsWith, NOW, report, tenantParts, tenantWithAgent, thrownBy } from "./parts.ts";
 

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { NEWEST_PROMPT_VERSION } from "../../src/api/agents.ts";
-import { MAX_ENTRIES, MAX_ENTRY_BYTES } from "../../src/tenants/config-store.ts";
-import { listViews } from "../../src/tenants/config-views.ts";
-import { MAX_KEYS } from "../../src/tenants/keys.ts";
+import { MAX_ENTRIES, MAX_ENTRY_BYTES } from "../../src/tenants/config/config-store.ts";
+import { listViews } from "../../src/tenants/config/config-views.ts";
+import { MAX_KEYS } from "../../src/tenants/security/keys.ts";
 import { addAgent, endpoint, failsWith, tenantParts, tenantWithAgent, thrownBy } from "./parts.ts";
 
 function sized(name, bytes) {

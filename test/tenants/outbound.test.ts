@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { checkUrl, guardedFetch, MAX_REDIRECTS } from "../../src/tenants/outbound.ts";
+import { checkUrl, guardedFetch, MAX_REDIRECTS } from "../../src/tenants/security/outbound.ts";
 
 const HOME = "https://api.example.com";
 const POST = {

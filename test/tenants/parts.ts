@@ -2,9 +2,9 @@ import { AgentConfig } from "../../src/api/agents.ts";
 import { EndpointConfig } from "../../src/api/endpoints.ts";
 import { NO_USAGE } from "../../src/api/usage.ts";
 import { openTenant } from "../../src/durable-objects/tenant-parts.ts";
-import { PatternAudit } from "../../src/loader/pattern-audit.ts";
-import { admitRun } from "../../src/tenants/admit.ts";
-import { putAgent } from "../../src/tenants/agents.ts";
+import { PatternAudit } from "../../src/loader/names/pattern-audit.ts";
+import { admitRun } from "../../src/tenants/admission/admit.ts";
+import { putAgent } from "../../src/tenants/config/agents.ts";
 import { changeSettings } from "../../src/tenants/state.ts";
 import { memoryDatabase } from "../support/database.ts";
 

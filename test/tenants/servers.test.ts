@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { LISTING_MS } from "../../src/tenants/servers.ts";
+import { LISTING_MS } from "../../src/tenants/servers/servers.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
 import { tenantParts } from "./parts.ts";
 

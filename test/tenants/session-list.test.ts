@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { ERASED_PER_SWEEP } from "../../src/tenants/session-list.ts";
+import { ERASED_PER_SWEEP } from "../../src/tenants/admission/session-list.ts";
 import { NOW, tenantWithAgent } from "./parts.ts";
 
 const DAY = 86_400_000;

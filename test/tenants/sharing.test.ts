@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
-import { COPY_LEASE_MS } from "../../src/tenants/sharing.ts";
+import { COPY_LEASE_MS } from "../../src/tenants/config/sharing.ts";
 import { addAgent, endpoint, NOW, report, tenantParts, tenantWithAgent } from "./parts.ts";
 
 beforeEach(() => vi.useFakeTimers({ now: NOW }));

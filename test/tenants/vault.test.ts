@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { Credentials, newTenantId } from "../../src/tenants/credentials.ts";
-import { Vault } from "../../src/tenants/vault.ts";
+import { Credentials, newTenantId } from "../../src/tenants/security/credentials.ts";
+import { Vault } from "../../src/tenants/security/vault.ts";
 
 test("any text comes back from another vault with the same key, and is sealed anew each time", async () => {
   const property = fc.asyncProperty(fc.string({ unit: "grapheme" }), async (text) => {

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { HookConfig } from "../../src/api/hooks.ts";
 import { Name } from "../../src/api/names.ts";
-import { DELIVERY_DAYS, pinSession } from "../../src/tenants/hooks.ts";
+import { DELIVERY_DAYS, pinSession } from "../../src/tenants/config/hooks.ts";
 import { receive } from "../../src/webhooks/receive.ts";
 import { MAX_RENDERED_CHARACTERS, render, sessionName } from "../../src/webhooks/templates.ts";
 import { tenantParts } from "../tenants/parts.ts";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Json, JsonObject } from "../../../src/api/json.ts";
-import { isObject, requiredOf } from "../../../src/loader/schema.ts";
+import { isObject, requiredOf } from "../../../src/loader/schemas/schema.ts";
 import type { ListedTool, Verdict } from "../suite.ts";
 
 export interface Call {

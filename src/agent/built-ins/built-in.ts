@@ -3,9 +3,9 @@ import { simplified } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { Mistake } from "../../loader/loader.ts";
 import type { FunctionDefinition } from "../../models/chat.ts";
-import { rejection } from "../../runs/call.ts";
-import type { Entry } from "../../runs/journal.ts";
-import type { ActionResult } from "../../runs/keys.ts";
+import { rejection } from "../../runs/effects/call.ts";
+import type { Entry } from "../../runs/journal/journal.ts";
+import type { ActionResult } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
 
 interface Declaration<Parameters extends z.ZodObject> {

@@ -1,9 +1,9 @@
 // The built-ins that find and load tools. What a model sees of them is part of prompt version 1.
 import * as z from "zod";
 import type { Loaded, Mistake } from "../../loader/loader.ts";
-import { rejection } from "../../runs/call.ts";
-import type { Entry } from "../../runs/journal.ts";
-import type { ActionResult, CallResult } from "../../runs/keys.ts";
+import { rejection } from "../../runs/effects/call.ts";
+import type { Entry } from "../../runs/journal/journal.ts";
+import type { ActionResult, CallResult } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
 import { builtIn } from "./built-in.ts";
 

@@ -1,8 +1,8 @@
 import type { Json } from "../../api/json.ts";
 import { clipEnd } from "../../api/text.ts";
-import { tellsOfCalls } from "../../runs/change-text.ts";
-import { changeAt } from "../../runs/changes.ts";
-import type { Mark } from "../../runs/journal.ts";
+import type { StoredEntry } from "../../runs/journal/journal.ts";
+import { tellsOfCalls } from "../../runs/views/change-text.ts";
+import { changeAt } from "../../runs/views/changes.ts";
 import { type AgentContext, withTurnsLeft } from "../context.ts";
 import { OBJECTION_KEY } from "../keys.ts";
 import { isIntention, unfoundedClaim } from "./claims.ts";
@@ -46,9 +46,9 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const opening = messages.slice(Math.max(0, taskAt - 1), taskAt + 1);
   if (opening.some(({ content }) => tellsOfCalls(prompts.past, content))) return undefined;
   const { record } = effects;
-  const isInDoubt = (mark: Mark) => changeAt(record, mark)?.outcome === "unknown";
+  const isInDoubt = (entry: StoredEntry) => changeAt(record, entry)?.outcome === "unknown";
   const isFollowUp = taskAt > 0;
   const claim = unfoundedClaim({ task: effects.input, isFollowUp }, answer, () => calls.all());
-  if (!claim || record.marks.some(isInDoubt)) return undefined;
+  if (!claim || record.entries.some(isInDoubt)) return undefined;
   return prompts.checks.unfoundedClaim(clipEnd(claim, CLAIM_CHARACTERS));
 }

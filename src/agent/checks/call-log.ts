@@ -1,17 +1,17 @@
 import { createHash } from "node:crypto";
 import { canonical } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
-import { ERROR_CODES } from "../../runs/call.ts";
-import type { Mark } from "../../runs/journal.ts";
-import { type Call, type CallResult, intentOf, valueIn } from "../../runs/keys.ts";
-import type { RunView } from "../../runs/run-record.ts";
+import { ERROR_CODES } from "../../runs/effects/call.ts";
+import type { StoredEntry } from "../../runs/journal/journal.ts";
+import { type Call, type CallResult, intentOf, valueIn } from "../../runs/journal/keys.ts";
+import type { RunView } from "../../runs/journal/run-record.ts";
 import { turnOf } from "../keys.ts";
 
 /** The code of the `tool.rejected` event for a call that got an earlier call's result. */
 export const REPEATED_CALL = "repeated_call";
 
 /** A call that returned a value, even if that was too large to take. */
-export interface Result {
+export interface LoggedCall {
   /** Of the event that holds the value. */
   seq: number;
   server: string;
@@ -31,11 +31,11 @@ export interface Result {
 /** What a run's calls have returned, reads included, turn by turn. It is a view of the journal. */
 export class CallLog {
   readonly #record: RunView;
-  readonly #turns = new Map<number, Result[]>();
-  readonly #bySeq = new Map<number, Result>();
+  readonly #turns = new Map<number, LoggedCall[]>();
+  readonly #bySeq = new Map<number, LoggedCall>();
   readonly #wentWrong = new Set<number>();
   /** The calls sent since `#lastWrite` was brought up to date. */
-  readonly #sent: Mark<"tool.called">[] = [];
+  readonly #sent: StoredEntry<"tool.called">[] = [];
   #lastWrite = 0;
   #read = 0;
 
@@ -43,12 +43,12 @@ export class CallLog {
     this.#record = record;
   }
 
-  of(turn: number): Result[] {
+  of(turn: number): LoggedCall[] {
     this.#catchUp();
     return this.#turns.get(turn) ?? [];
   }
 
-  all(): Result[] {
+  all(): LoggedCall[] {
     this.#catchUp();
     return [...this.#bySeq.values()];
   }
@@ -68,12 +68,12 @@ export class CallLog {
   }
 
   #catchUp(): void {
-    for (const mark of this.#record.marks.slice(this.#read)) {
-      const turn = turnOf(mark.key);
+    for (const entry of this.#record.entries.slice(this.#read)) {
+      const turn = turnOf(entry.key);
       if (!turn) continue;
-      if (mark.type === "tool.called") this.#sent.push(mark);
-      const result = this.#resultAt(mark);
-      if (result ? result.suspect || !result.preview : this.#isFailure(mark))
+      if (entry.type === "tool.called") this.#sent.push(entry);
+      const result = this.#resultAt(entry);
+      if (result ? result.suspect || !result.preview : this.#isFailure(entry))
         this.#wentWrong.add(turn);
       if (!result) continue;
       if (!result.reused) this.#bySeq.set(result.seq, result);
@@ -81,30 +81,30 @@ export class CallLog {
       results.push(result);
       this.#turns.set(turn, results);
     }
-    this.#read = this.#record.marks.length;
+    this.#read = this.#record.entries.length;
   }
 
-  /** Asked of a mark that holds no result. */
-  #isFailure(mark: Mark): boolean {
-    if (mark.type === "cell.finished") return mark.event.failed;
-    return mark.type === "tool.returned" || mark.type === "tool.rejected";
+  /** Asked of an entry that holds no result. */
+  #isFailure(entry: StoredEntry): boolean {
+    if (entry.type === "cell.finished") return entry.event.failed;
+    return entry.type === "tool.returned" || entry.type === "tool.rejected";
   }
 
-  #resultAt(mark: Mark): Result | undefined {
-    if (mark.type === "tool.rejected" && mark.event.error.code === REPEATED_CALL) {
-      const first = this.#bySeq.get(mark.detail.repeats ?? 0);
+  #resultAt(entry: StoredEntry): LoggedCall | undefined {
+    if (entry.type === "tool.rejected" && entry.event.error.code === REPEATED_CALL) {
+      const first = this.#bySeq.get(entry.detail.repeats ?? 0);
       return first && { ...first, reused: true };
     }
-    if (mark.type !== "tool.returned") return undefined;
-    const { server, tool, preview = "", error } = mark.event;
+    if (entry.type !== "tool.returned") return undefined;
+    const { server, tool, preview = "", error } = entry.event;
     if (error && error.code !== ERROR_CODES.too_large) return undefined;
-    const call = () => this.#record.get(intentOf(mark)).detail;
+    const call = () => this.#record.get(intentOf(entry)).detail;
     return {
-      ...{ seq: mark.seq, server, tool, preview, call },
+      ...{ seq: entry.seq, server, tool, preview, call },
       suspect: looksLikeError(preview) && looksLikeError(without(preview, call().arguments)),
       reused: false,
-      value: () => valueIn(mark.detail),
-      reply: () => mark.detail,
+      value: () => valueIn(entry.detail),
+      reply: () => entry.detail,
     };
   }
 }

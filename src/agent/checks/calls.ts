@@ -1,7 +1,7 @@
 import { isObject } from "../../api/exact-json.ts";
-import { rejection } from "../../runs/call.ts";
-import type { Entry } from "../../runs/journal.ts";
-import type { ActionKey, Call, CallResult } from "../../runs/keys.ts";
+import { rejection } from "../../runs/effects/call.ts";
+import type { Entry } from "../../runs/journal/journal.ts";
+import type { ActionKey, Call, CallResult } from "../../runs/journal/keys.ts";
 import { type AgentContext, todayOf } from "../context.ts";
 import { turnOf } from "../keys.ts";
 import type { Invention } from "../prompts.ts";

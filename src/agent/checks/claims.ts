@@ -1,5 +1,5 @@
 import { textOf } from "../../api/text.ts";
-import type { Result } from "./call-log.ts";
+import type { LoggedCall } from "./call-log.ts";
 
 /** English verbs of actions that only a tool can do, each as its stem and its past participle. */
 const ACTIONS = {
@@ -40,7 +40,7 @@ const READ_CHARACTERS = 4_000;
 export function unfoundedClaim(
   { task, isFollowUp }: { task: string; isFollowUp: boolean },
   answer: string,
-  results: () => Result[],
+  results: () => LoggedCall[],
 ): string | undefined {
   if (QUESTION.test(task)) return undefined;
   const isAsked = ({ kind }: { kind: string }) =>
@@ -74,10 +74,10 @@ export function isIntention(answer: string): boolean {
   return answer.length <= INTENTION_CHARACTERS && INTENTION.test(answer);
 }
 
-const reads = (result: Result) => !!result.call().tool.readOnly;
+const reads = (result: LoggedCall) => !!result.call().tool.readOnly;
 
 /** Whether the call may have done an action of this kind. Making something removes nothing. */
-function does(result: Result, kind: string): boolean {
+function does(result: LoggedCall, kind: string): boolean {
   if (result.suspect || reads(result)) return false;
   return kind !== "removing" || !MAKING_TOOL.test(result.tool);
 }

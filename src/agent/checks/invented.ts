@@ -1,7 +1,7 @@
 import { isObject } from "../../api/exact-json.ts";
 import type { Json } from "../../api/json.ts";
 import type { Message } from "../../models/chat.ts";
-import type { Call } from "../../runs/keys.ts";
+import type { Call } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
 import type { Invention } from "../prompts.ts";
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { BatonError } from "../../api/errors.ts";
 import { clipMiddle } from "../../api/text.ts";
-import type { Key } from "../../runs/keys.ts";
+import type { Key } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
 import { type Decision, turnKey, type Unusable } from "../keys.ts";
 import { actionIn, actionOf, sleeps } from "./repeats.ts";
@@ -80,7 +80,7 @@ export class Progress {
 
   /** A replay must not stop at a point that its run got past, under an older Baton. */
   #isLatest(key: Key): boolean {
-    return this.#context.effects.record.marks.findLast((mark) => mark.key)?.key === key;
+    return this.#context.effects.record.entries.findLast((entry) => entry.key)?.key === key;
   }
 
   #rerun(cause: string): BatonError {

@@ -1,10 +1,10 @@
-import type { Call } from "../../runs/keys.ts";
-import type { RunView } from "../../runs/run-record.ts";
+import type { Call } from "../../runs/journal/keys.ts";
+import type { RunView } from "../../runs/journal/run-record.ts";
 import { type Decision, turnKey } from "../keys.ts";
-import { type CallLog, identityOf, mayWrite, type Result } from "./call-log.ts";
+import { type CallLog, identityOf, type LoggedCall, mayWrite } from "./call-log.ts";
 
 interface Earlier {
-  result: Result;
+  result: LoggedCall;
   /** Its turn is being taken again, so it stands whatever else has changed since. */
   redone: boolean;
 }
@@ -44,7 +44,7 @@ export class Repeats {
   }
 
   /** The result to hand back in place of sending this call, if it repeats one. */
-  take({ tool, arguments: values }: Omit<Call, "needsApproval">): Result | undefined {
+  take({ tool, arguments: values }: Omit<Call, "needsApproval">): LoggedCall | undefined {
     if (tool.repeatable || this.#earlier.size === 0) return undefined;
     const found = this.#earlier.get(identityOf(tool.server, tool.name, values))?.shift();
     if (!found) return undefined;

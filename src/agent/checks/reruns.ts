@@ -1,7 +1,7 @@
-import { changeAt } from "../../runs/changes.ts";
-import type { Mark } from "../../runs/journal.ts";
-import { callBegunBy } from "../../runs/keys.ts";
-import type { RunView } from "../../runs/run-record.ts";
+import type { StoredEntry } from "../../runs/journal/journal.ts";
+import { callBegunBy } from "../../runs/journal/keys.ts";
+import type { RunView } from "../../runs/journal/run-record.ts";
+import { changeAt } from "../../runs/views/changes.ts";
 import { turnOf } from "../keys.ts";
 import { identityOf, mayWrite } from "./call-log.ts";
 import { actionIn } from "./repeats.ts";
@@ -44,10 +44,10 @@ export class Reruns {
     const isFresh = FRESH_VALUES.test(action);
     const changes: string[] = [];
     const reads: string[] = [];
-    for (const mark of this.#sentIn(turn)) {
-      const { tool, arguments: values } = mark.detail;
-      if (!mayWrite(tool)) reads.push(isFresh ? this.#resultOf(mark) : "");
-      else if (!tool.repeatable && changeAt(record, mark)) {
+    for (const entry of this.#sentIn(turn)) {
+      const { tool, arguments: values } = entry.detail;
+      if (!mayWrite(tool)) reads.push(isFresh ? this.#resultOf(entry) : "");
+      else if (!tool.repeatable && changeAt(record, entry)) {
         changes.push(identityOf(tool.server, tool.name, isFresh ? {} : values));
       }
     }
@@ -57,18 +57,18 @@ export class Reruns {
     return identityOf("", "", { changes: changes.sort(), basis });
   }
 
-  #resultOf(sent: Mark): string {
+  #resultOf(sent: StoredEntry): string {
     const key = callBegunBy(sent);
     const end = key && this.#record.find(key)?.event;
     return (end?.type === "tool.returned" && end.preview) || "";
   }
 
   /** Turns are asked for in order. */
-  *#sentIn(turn: number): Generator<Mark<"tool.called">> {
-    const { marks } = this.#record;
-    for (let mark = marks[this.#read]; mark; mark = marks[++this.#read]) {
-      if (turnOf(mark.key) > turn) return;
-      if (mark.type === "tool.called") yield mark;
+  *#sentIn(turn: number): Generator<StoredEntry<"tool.called">> {
+    const { entries } = this.#record;
+    for (let entry = entries[this.#read]; entry; entry = entries[++this.#read]) {
+      if (turnOf(entry.key) > turn) return;
+      if (entry.type === "tool.called") yield entry;
     }
   }
 }

@@ -1,11 +1,11 @@
 import { isObject } from "../../api/exact-json.ts";
 import type { Json } from "../../api/json.ts";
 import { clipEnd } from "../../api/text.ts";
-import { oneLine, pythonLiteral, quote } from "../../loader/quoting.ts";
+import { oneLine, pythonLiteral, quote } from "../../loader/text/quoting.ts";
 import type { AgentContext } from "../context.ts";
 import type { CheckWords } from "../prompts.ts";
 
-import type { Result } from "./call-log.ts";
+import type { LoggedCall } from "./call-log.ts";
 
 const SHOWN_RESULTS = 5;
 const SHOWN_WARNINGS = 3;
@@ -37,7 +37,7 @@ export function notesOnResults(
   ];
 }
 
-export function warningsOn(checks: CheckWords, results: Result[]): string[] {
+export function warningsOn(checks: CheckWords, results: LoggedCall[]): string[] {
   const warnings = results
     .filter(({ suspect }) => suspect)
     .map((result) =>
@@ -46,10 +46,10 @@ export function warningsOn(checks: CheckWords, results: Result[]): string[] {
   return [...new Set(warnings)].slice(0, SHOWN_WARNINGS);
 }
 
-const nameOf = ({ tool }: Result) => oneLine(tool, 80);
+const nameOf = ({ tool }: LoggedCall) => oneLine(tool, 80);
 
 /** A short value whole; of a long one, its shape and its first items. */
-function sketchOf(result: Result): string {
+function sketchOf(result: LoggedCall): string {
   const value = result.value();
   if (!result.preview.endsWith("…")) return pythonLiteral(value);
   return clipEnd(sketch(value, 0), SKETCH_CHARACTERS);

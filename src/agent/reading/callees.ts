@@ -1,5 +1,5 @@
-import type { Callee } from "../../loader/functions.ts";
 import type { Mistake } from "../../loader/loader.ts";
+import type { Callee } from "../../loader/names/functions.ts";
 import { type Literal, literalOf, stringOf, Unreadable, written } from "../../models/literals.ts";
 import { BUILT_INS } from "../built-ins/registry.ts";
 import type { WrittenCall } from "./markup.ts";

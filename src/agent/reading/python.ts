@@ -1,4 +1,4 @@
-import { KEYWORDS } from "../../loader/python-words.ts";
+import { KEYWORDS } from "../../loader/names/python-words.ts";
 import { type Literal, written } from "../../models/literals.ts";
 
 const WORDS: Record<string, string> = { true: "True", false: "False", null: "None" };

@@ -5,7 +5,7 @@ import { EXAMPLE } from "./fences.ts";
 import { loopIn } from "./loops.ts";
 import { callOf, type WrittenCall } from "./markup.ts";
 import { partsOf } from "./parts.ts";
-import { type Listener, markedSteps, type Step, unmarkedStep } from "./steps.ts";
+import { markedSteps, type ReplyContext, type Step, unmarkedStep } from "./steps.ts";
 
 /** What a reply means. `kept` is its text as the model is to see it from now on. */
 export type Reading = { kept: string } & (
@@ -22,12 +22,12 @@ const MUSING = /^\s*(?:okay|ok|alright|hmm|so|wait|we need|we are|the user|think
 const LONGEST_LEAD_IN = 600;
 
 /** Whether a reply that is still being written has said all that will be used. */
-export async function hasRunOn(reply: ReplySoFar, listener: Listener): Promise<boolean> {
+export async function hasRunOn(reply: ReplySoFar, replyContext: ReplyContext): Promise<boolean> {
   const { text, reasoning, callArguments } = reply;
   if ([text, reasoning, callArguments].some((written) => loopIn(written, true))) return true;
   if (callArguments) return false;
-  const { steps, runsOn } = await markedSteps(text, listener);
-  return runsOn && !mayBeReasoning(reply, steps, listener.firstTurn);
+  const { steps, runsOn } = await markedSteps(text, replyContext);
+  return runsOn && !mayBeReasoning(reply, steps, replyContext.firstTurn);
 }
 
 /** A `</think>` may yet show that the text so far was reasoning, and its steps only drafts. */
@@ -40,11 +40,11 @@ function mayBeReasoning(
   return firstTurn && (MUSING.test(text) || (first?.start ?? 0) > LONGEST_LEAD_IN);
 }
 
-export async function read(reply: Reply, listener: Listener): Promise<Reading> {
+export async function read(reply: Reply, replyContext: ReplyContext): Promise<Reading> {
   const { text, finish } = reply;
   const unfinished = finish === "length" || finish === "ended_early";
   const isValue = !(literalOf(text) instanceof Unreadable);
-  const marked = isValue ? { steps: [], runsOn: false } : await markedSteps(text, listener);
+  const marked = isValue ? { steps: [], runsOn: false } : await markedSteps(text, replyContext);
 
   const loop = loopIn(text, unfinished);
   // Prose that loops after the last step takes nothing from the steps.
@@ -62,53 +62,58 @@ export async function read(reply: Reply, listener: Listener): Promise<Reading> {
     return looped ? { kind: "looped", kept: "" } : { kind: "cut", kept: text };
   }
   if (steps[0]?.kind !== "code") {
-    const native = await readNativeCalls(reply, text.slice(0, steps[0]?.start), listener);
+    const native = await readNativeCalls(reply, text.slice(0, steps[0]?.start), replyContext);
     if (native) return native;
   }
   // Calls that come with code are left for a later turn, and after an answer there is none.
   const answers = steps.some((step) => step.kind === "code" && /\bfinal_answer\(/.test(step.code));
   const calls = reply.message.tool_calls?.length || steps.some(({ kind }) => kind === "calls");
   if (answers && calls && steps[0]?.kind === "code") {
-    return { kind: "mistake", why: listener.words.unclear(listener.calling), kept: text };
+    return { kind: "mistake", why: replyContext.words.unclear(replyContext.calling), kept: text };
   }
-  if (steps.length > 0) return readSteps(text, steps, listener);
+  if (steps.length > 0) return readSteps(text, steps, replyContext);
 
   const trimmed = text.trim();
   // A small model may copy the words that stood for an earlier empty reply.
-  if (!trimmed || trimmed === listener.words.nothing) return { kind: "empty", kept: text };
-  const step = await unmarkedStep(trimmed, listener);
-  if (step) return readSteps(trimmed, [step], listener);
+  if (!trimmed || trimmed === replyContext.words.nothing) return { kind: "empty", kept: text };
+  const step = await unmarkedStep(trimmed, replyContext);
+  if (step) return readSteps(trimmed, [step], replyContext);
   return { kind: "answer", text: withExamplesShown(trimmed), kept: text };
 }
 
 async function readNativeCalls(
   { message, unreadableCall }: Reply,
   lead: string,
-  listener: Listener,
+  replyContext: ReplyContext,
 ): Promise<Reading | null> {
-  if (unreadableCall) return unreadable(unreadableCall, lead, listener);
+  if (unreadableCall) return unreadable(unreadableCall, lead, replyContext);
   const { tool_calls: native = [] } = message;
   if (native.length === 0) return null;
   const calls = native.map((call) =>
     tryReading(() => callOf(call.name, literalOf(call.arguments))),
   );
-  if (listener.calling === "code") {
+  if (replyContext.calling === "code") {
     const fault = calls.find((call) => call instanceof Unreadable);
-    if (fault) return unreadable(fault.message, lead, listener);
-    return readCalls(calls as WrittenCall[], lead, listener);
+    if (fault) return unreadable(fault.message, lead, replyContext);
+    return readCalls(calls as WrittenCall[], lead, replyContext);
   }
   // Each native call gets its own result, so one that is wrong stays as it is and stops no other.
   const mended: ToolCall[] = [];
   for (const [at, original] of native.entries()) {
     const call = calls[at];
-    const one = call && !(call instanceof Unreadable) && (await readCalls([call], lead, listener));
+    const one =
+      call && !(call instanceof Unreadable) && (await readCalls([call], lead, replyContext));
     if (one && one.kind === "answer" && native.length === 1) return one;
     mended.push({ ...original, ...(one && one.kind === "calls" && one.calls[0]) });
   }
   return { kind: "calls", calls: mended, kept: lead };
 }
 
-async function readSteps(text: string, steps: Step[], listener: Listener): Promise<Reading> {
+async function readSteps(
+  text: string,
+  steps: Step[],
+  replyContext: ReplyContext,
+): Promise<Reading> {
   const [first] = steps;
   const lead = text.slice(0, first?.start);
   const code: string[] = [];
@@ -119,25 +124,30 @@ async function readSteps(text: string, steps: Step[], listener: Listener): Promi
     if (step.kind === "code" && calls.length === 0) code.push(step.code);
     else if (code.length > 0 || step.kind === "code") break;
     else if (step.kind === "calls") for (const call of step.calls) calls.push(call);
-    else if (step.kind === "unreadable") return unreadable(step.reason, text, listener);
-    else return { kind: "mistake", why: listener.words.unclear(listener.calling), kept: text };
+    else if (step.kind === "unreadable") return unreadable(step.reason, text, replyContext);
+    else
+      return { kind: "mistake", why: replyContext.words.unclear(replyContext.calling), kept: text };
     end = step.end;
   }
   const kept = text.slice(0, end);
   if (code.length > 0) return { kind: "cell", code: code.join("\n"), kept };
-  const reading = await readCalls(calls, lead, listener);
+  const reading = await readCalls(calls, lead, replyContext);
   return reading.kind === "mistake" ? { ...reading, kept } : reading;
 }
 
 /** The calls are kept in the agent's own way of calling, which the model then tends to follow. */
-async function readCalls(calls: WrittenCall[], lead: string, listener: Listener): Promise<Reading> {
-  const runsPython = listener.calling === "code";
+async function readCalls(
+  calls: WrittenCall[],
+  lead: string,
+  replyContext: ReplyContext,
+): Promise<Reading> {
+  const runsPython = replyContext.calling === "code";
   const refused = (error: string): Reading => ({
     kind: "mistake",
-    why: listener.words.unknown(error),
+    why: replyContext.words.unknown(error),
     kept: lead,
   });
-  const known = await knownCalls(listener.tools, calls, runsPython);
+  const known = await knownCalls(replyContext.tools, calls, runsPython);
   if ("error" in known) return refused(known.error);
   if (runsPython) {
     const code = cellOf(known);
@@ -147,7 +157,7 @@ async function readCalls(calls: WrittenCall[], lead: string, listener: Listener)
   const native = [];
   // An answer that comes with other calls was given before their results.
   for (const call of known.filter((one) => answerOf(one) === undefined)) {
-    const made = nativeOf(call, listener.words);
+    const made = nativeOf(call, replyContext.words);
     if ("error" in made) return refused(made.error);
     native.push(made);
   }
@@ -157,7 +167,7 @@ async function readCalls(calls: WrittenCall[], lead: string, listener: Listener)
   return { kind: "answer", text, kept: text };
 }
 
-function unreadable(reason: string, kept: string, { calling, words }: Listener): Reading {
+function unreadable(reason: string, kept: string, { calling, words }: ReplyContext): Reading {
   return { kind: "mistake", why: words.unreadable(calling, reason), kept };
 }
 

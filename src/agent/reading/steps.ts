@@ -7,7 +7,7 @@ import { calledNames, isCode } from "./python.ts";
 import type { ReplyWords } from "./wording.ts";
 
 /** The agent whose reply is read. */
-export interface Listener {
+export interface ReplyContext {
   calling: ToolAgent["calling"];
   tools: Tools;
   words: ReplyWords;
@@ -48,7 +48,7 @@ const INVENTED_OUTPUT = new RegExp(
  */
 export async function markedSteps(
   text: string,
-  listener: Listener,
+  replyContext: ReplyContext,
 ): Promise<{ steps: Step[]; runsOn: boolean }> {
   const steps: Step[] = [];
   for (const part of partsOf(text)) {
@@ -56,7 +56,7 @@ export async function markedSteps(
     if (last && INVENTED_OUTPUT.test(text.slice(last.end, part.start))) {
       return { steps, runsOn: true };
     }
-    const action = await actionOf(part, listener);
+    const action = await actionOf(part, replyContext);
     if (action) steps.push({ ...action, start: part.start, end: part.end, closed: part.closed });
     else if (last && part.kind === "block") {
       // Any other block after a step is taken for its output, once it is known not to be a step.
@@ -73,24 +73,24 @@ export async function markedSteps(
   return { steps, runsOn };
 }
 
-async function actionOf(part: Part, listener: Listener): Promise<Action | null> {
+async function actionOf(part: Part, replyContext: ReplyContext): Promise<Action | null> {
   if (part.kind !== "block") return part;
   const { language, code } = part;
-  const runsPython = listener.calling === "code";
+  const runsPython = replyContext.calling === "code";
   if (PYTHON.test(language)) return runsPython ? { kind: "code", code } : null;
   if (TOOL_CODE.test(language)) {
     const calls = plainCalls(code);
     if (!runsPython) return calls ? { kind: "calls", calls } : { kind: "unclear" };
-    const areTools = calls && (/^\s*[{[]/.test(code) || (await callTools(calls, listener)));
+    const areTools = calls && (/^\s*[{[]/.test(code) || (await callTools(calls, replyContext)));
     return areTools ? { kind: "calls", calls } : { kind: "code", code };
   }
   // JSON and markup in a fence are being shown, unless the fence is the whole reply.
   if (language !== "" || !runsPython || /^\s*(?:[{<]|\[\s*[{A-Z])/.test(code)) return null;
-  return unmarkedAction(code, listener, () => true);
+  return unmarkedAction(code, replyContext, () => true);
 }
 
 /** For a finished reply with no marked step: the step that it is, if it is no answer. */
-export async function unmarkedStep(text: string, listener: Listener): Promise<Step | null> {
+export async function unmarkedStep(text: string, replyContext: ReplyContext): Promise<Step | null> {
   const span = { start: 0, end: text.length, closed: true };
   const last = partsOf(text).at(-1);
   const block = last?.kind === "block" && last.end === text.length ? last : null;
@@ -98,27 +98,27 @@ export async function unmarkedStep(text: string, listener: Listener): Promise<St
     if (EXAMPLE.test(block.language) || !/^(|json|xml|py.*)$/.test(block.language)) return null;
     const [inner, ...others] = partsOf(block.code);
     const marked = inner?.kind === "calls" && inner.start === 0 && others.length === 0;
-    const action = marked ? inner : await unmarkedAction(block.code, listener);
+    const action = marked ? inner : await unmarkedAction(block.code, replyContext);
     if (block.start === 0) return action && { ...action, ...span };
     return action && !marked ? { kind: "unclear", ...span } : null;
   }
-  const whole = await unmarkedAction(/^`([^`]+)`$/.exec(text)?.[1] ?? text, listener);
+  const whole = await unmarkedAction(/^`([^`]+)`$/.exec(text)?.[1] ?? text, replyContext);
   if (whole) return { ...whole, ...span };
 
   const lineStart = text.lastIndexOf("\n") + 1;
   if (lineStart === 0) return null;
-  const ending = await unmarkedAction(text.slice(lineStart), listener);
+  const ending = await unmarkedAction(text.slice(lineStart), replyContext);
   if (ending && text.startsWith("final_answer(", lineStart)) {
     return { ...ending, ...span, start: lineStart };
   }
-  const stray = ending ?? (await unmarkedAction(text.slice(0, text.indexOf("\n")), listener));
+  const stray = ending ?? (await unmarkedAction(text.slice(0, text.indexOf("\n")), replyContext));
   return stray && { kind: "unclear", ...span };
 }
 
 /** Text that nothing marks as a call is one only if it names a tool. */
 async function unmarkedAction(
   text: string,
-  listener: Listener,
+  replyContext: ReplyContext,
   readsAsCode = isCode,
 ): Promise<Action | null> {
   const calls = plainCalls(text);
@@ -128,15 +128,15 @@ async function unmarkedAction(
   if (calls && first) {
     // `sqrt(2)` may well be an answer, so a tool that is not loaded counts only with named arguments.
     const meant =
-      (await callTools(calls, listener)) ||
-      (first.keywords.size > 0 && (await listener.tools.inCatalog(first.name)));
+      (await callTools(calls, replyContext)) ||
+      (first.keywords.size > 0 && (await replyContext.tools.inCatalog(first.name)));
     if (meant) return { kind: "calls", calls };
   }
-  if (!readsAsCode(text) || !(await namesATool(listener.tools, calledNames(text)))) return null;
-  return listener.calling === "code" ? { kind: "code", code: text } : { kind: "unclear" };
+  if (!readsAsCode(text) || !(await namesATool(replyContext.tools, calledNames(text)))) return null;
+  return replyContext.calling === "code" ? { kind: "code", code: text } : { kind: "unclear" };
 }
 
-function callTools(calls: WrittenCall[], { tools }: Listener): Promise<boolean> {
+function callTools(calls: WrittenCall[], { tools }: ReplyContext): Promise<boolean> {
   const names = calls.map(({ name }) => name);
   return namesATool(tools, names);
 }

@@ -11,7 +11,7 @@ import type { Event } from "../../api/events.ts";
 import type { Json } from "../../api/json.ts";
 import { hasEnded, type Run } from "../../api/runs.ts";
 import { clipMiddle, textOf } from "../../api/text.ts";
-import { newRunId } from "../../runs/admit.ts";
+import { newRunId } from "../../runs/session/admit.ts";
 import type { AppContext } from "../context.ts";
 import { type Asks, asksOf, readSessionId, redeem, ticketOf } from "./client.ts";
 import { passAnswers, questionId, questionOf } from "./questions.ts";

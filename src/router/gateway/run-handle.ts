@@ -4,9 +4,9 @@ import type { Event, ModelDelta } from "../../api/events.ts";
 import { hasEnded, type Run, RunRequest } from "../../api/runs.ts";
 import type { Answer } from "../../api/waits.ts";
 import { withRetries } from "../../durable-objects/retries.ts";
-import type { Delivery, RunReply, Session } from "../../durable-objects/session.ts";
+import type { ReplyMode, RunReply, Session } from "../../durable-objects/session.ts";
 import { sessionObject } from "../../durable-objects/stubs.ts";
-import type { Submission } from "../../runs/admit.ts";
+import type { Submission } from "../../runs/session/admit.ts";
 import { answererOf } from "../audience.ts";
 import type { AppContext } from "../context.ts";
 
@@ -73,8 +73,8 @@ export class RunHandle {
   async follow(onEvent: (event: Event) => unknown, stop?: AbortSignal): Promise<Run> {
     for (;;) {
       // A repeat of a submission joins its run. No agent has this name, so it can start none.
-      const delivery = { mode: "stream", after: this.#seq } as const;
-      const reply = await this.#submit({ agent: "", input: "" }, delivery);
+      const replyMode = { mode: "stream", after: this.#seq } as const;
+      const reply = await this.#submit({ agent: "", input: "" }, replyMode);
       if ("run" in reply) return reply.run;
       await this.#read(reply.stream, onEvent, stop);
       const run = await this.get();
@@ -85,13 +85,13 @@ export class RunHandle {
 
   #submit(
     task: { agent: string; input: string },
-    delivery: Delivery,
+    replyMode: ReplyMode,
     idempotency?: Submission["idempotency"],
   ): Promise<RunReply> {
     const address = { tenant: this.#context.var.caller.tenant, session: this.session };
     const submission = { id: this.id, request: { ...DEFAULTS, ...task }, idempotency };
     return askSession(this.#context, this.session, (session) =>
-      session.startRun(address, submission, delivery),
+      session.startRun(address, submission, replyMode),
     );
   }
 

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseExact } from "../../../src/api/exact-json.ts";
 import { openapi } from "../../../src/sources/openapi/source.ts";
-import { guardedFetch } from "../../../src/tenants/outbound.ts";
+import { guardedFetch } from "../../../src/tenants/security/outbound.ts";
 import { content, documentOf, json, object, parameter, ref, startApi } from "./api.ts";
 
 const KEY = "sk_test_0123456789abcdef";

@@ -1,0 +1,68 @@
+import type { Catalog } from "../loader/catalog/catalog.ts";
+import { CatalogMemory } from "../loader/catalog/catalog-memory.ts";
+import { withinConnectionLimit } from "../runs/session/connection-limit.ts";
+import type { ChildNews, ChildSession, SessionServices } from "../runs/session-services.ts";
+import { withFunctions } from "../sources/functions.ts";
+import { toolSources } from "../sources/registry.ts";
+import type { TenantAccount } from "../tenants/admission/admission.ts";
+import { guardedFetch } from "../tenants/security/outbound.ts";
+import { vaultOf } from "../tenants/security/vault.ts";
+import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
+import { reachable } from "./retries.ts";
+
+import type { Tenant } from "./tenant.ts";
+
+/** Which session an object is. An alarm comes with no caller to say, so this is stored. */
+export interface SessionAddress {
+  /** The internal id. */
+  tenant: string;
+  session: string;
+}
+
+/** A child session's object, which has to be told its address. */
+export interface ChildObject extends Omit<ChildSession, "followChild"> {
+  followChild(
+    address: SessionAddress,
+    ...rest: Parameters<ChildSession["followChild"]>
+  ): Promise<ChildNews>;
+}
+
+const catalogs = new CatalogMemory();
+
+export function servicesOf(
+  address: SessionAddress,
+  env: Env,
+  storage: DurableObjectStorage,
+): SessionServices {
+  const tenant = reachable<TenantAccount & Catalog & Pick<Tenant, "tenantName">>(() =>
+    tenantStub(env, address.tenant),
+  );
+  let name: string | undefined;
+  const caller = async () => {
+    name ??= await tenant.tenantName();
+    // A worker's session is named after its parent's.
+    return { tenant: name, session: address.session.replace(/\/.*/, "") };
+  };
+  return {
+    session: address.session,
+    tenantId: address.tenant,
+    tenant,
+    catalog: (version) => catalogs.of(address.tenant, version, tenant),
+    child(session): ChildSession {
+      const object = reachable<ChildObject>(() => sessionStub(env, address.tenant, session));
+      return {
+        followChild: (task, reply) => object.followChild({ ...address, session }, task, reply),
+        answerChild: object.answerChild,
+        childChanges: object.childChanges,
+        childActivity: object.childActivity,
+        cancelChild: object.cancelChild,
+        erase: object.erase,
+      };
+    },
+    sources: withFunctions(toolSources, env.functions, caller),
+    vault: vaultOf(env.BATON_SECRET_KEY),
+    fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
+    flush: () => storage.sync(),
+    setAlarm: (time) => void (time === null ? storage.deleteAlarm() : storage.setAlarm(time)),
+  };
+}

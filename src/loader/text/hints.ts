@@ -1,0 +1,153 @@
+import type { ServerSummary } from "../catalog/catalog.ts";
+import type { CatalogView } from "../catalog/catalog-view.ts";
+import { fold, type Named } from "../names/name-index.ts";
+import { bestTools, signaturesOf } from "./offer.ts";
+import { joinWithin } from "./quoting.ts";
+import { ANY_QUERY } from "./wording.ts";
+
+/** Below this, a name that looks a little like another is more often unrelated than a slip. */
+const CLOSE_LIKENESS = 0.7;
+const LISTED_SERVERS = 5;
+const SUGGESTED_TOOLS = 3;
+
+export async function unknownServer(
+  catalogView: CatalogView,
+  name: string,
+  task = "",
+): Promise<string> {
+  const { syntax, words } = catalogView;
+  const cause = words.noServer(name);
+  const elsewhere = await toolNamed(catalogView, name);
+  if (elsewhere) return `${cause} ${elsewhere}`;
+  const servers = await catalogView.cache.servers();
+  const nearest = servers.nearest(name, CLOSE_LIKENESS);
+  if (nearest)
+    return `${cause} ${words.nearestServer(nearest.name, syntax.loadServer(nearest.name))}`;
+  const suggested = await suggestions(catalogView, name, task);
+  if (suggested) return `${cause} ${suggested}`;
+  if (servers.entries.length > 0 && servers.entries.length <= LISTED_SERVERS) {
+    const calls = servers.entries.map((server) => syntax.loadServer(server.name));
+    return `${cause} ${words.callOneOf(calls)}`;
+  }
+  return `${cause} ${words.findTool(syntax.search(ANY_QUERY))}`;
+}
+
+export async function unknownTool(
+  catalogView: CatalogView,
+  server: ServerSummary,
+  name: string,
+  task = "",
+): Promise<string> {
+  const names = await catalogView.cache.toolNames(server);
+  const { words } = catalogView;
+  const lines = [words.noTool(server.name, name)];
+  const close = names.nearest(name, CLOSE_LIKENESS);
+  const elsewhere = await toolNamed(catalogView, name, server.name);
+  const suggested = !close && !elsewhere && (await suggestions(catalogView, name, task));
+  const nearest = close ?? (suggested ? undefined : names.nearest(name));
+  if (nearest) lines.push(words.nearestTool(await catalogView.signatureLine(server, nearest)));
+  if (elsewhere) lines.push(elsewhere);
+  if (suggested) lines.push(suggested);
+  if (lines.length === 1) {
+    const aliases = names.entries.map(({ alias }) => alias);
+    lines.push(words.itsTools(joinWithin(aliases, ", ", 400)));
+    lines.push(words.lookEverywhere(catalogView.syntax.search(ANY_QUERY)));
+  }
+  return lines.join("\n");
+}
+
+/** A name that the model guessed says what it wants, and the task says what for. */
+export async function suggestions(
+  catalogView: CatalogView,
+  name: string,
+  task: string,
+): Promise<string> {
+  if (!task) return "";
+  const query = `${name.replace(/[-_.]/g, " ")}: ${task}`;
+  const [best, ...others] = await bestTools(catalogView, query, { most: SUGGESTED_TOOLS });
+  if (!best) return "";
+  const lines = others.map(({ server, read }) => catalogView.signatureLine(server, read.tool));
+  return [
+    catalogView.words.mayFit,
+    await signaturesOf(catalogView, [best]),
+    ...(await Promise.all(lines)),
+  ].join("\n");
+}
+
+/** For a bare name that means nothing: the server or tool that was probably meant. */
+export async function meantByName(
+  catalogView: CatalogView,
+  name: string,
+  loaded: string[],
+): Promise<string | null> {
+  const servers = await catalogView.cache.servers();
+  const opened = await Promise.all(
+    loaded
+      .flatMap((server) => servers.exact(server) ?? [])
+      .map(async (server) => ({ server, tools: await catalogView.cache.toolNames(server) })),
+  );
+  const exact = opened.flatMap(({ server, tools }) => {
+    const tool = tools.find(name) ?? tools.find(withoutPrefix(name, server.alias));
+    return tool ? [{ server, tool }] : [];
+  });
+  if (exact.length > 0) {
+    const usages = exact
+      .slice(0, SUGGESTED_TOOLS)
+      .map(({ server, tool }) => callInstead(catalogView, server, tool));
+    return (await Promise.all(usages)).join("\n");
+  }
+  const named = servers.find(name);
+  if (named) return useServer(catalogView, named);
+  const elsewhere = await toolNamed(catalogView, name);
+  if (elsewhere) return elsewhere;
+  for (const { server, tools } of opened) {
+    const tool = tools.nearest(name, CLOSE_LIKENESS);
+    if (tool) return callInstead(catalogView, server, tool);
+  }
+  // `weather-api.get(...)` is a subtraction to Python, which then misses the name `weather`.
+  const begun = opened.find(({ server }) => server.alias.startsWith(`${name}_`))?.server;
+  const server = begun ?? servers.nearest(name, CLOSE_LIKENESS);
+  return server ? useServer(catalogView, server) : null;
+}
+
+function withoutPrefix(name: string, alias: string): string {
+  return name.startsWith(alias) ? name.slice(alias.length) : name;
+}
+
+async function callInstead(
+  catalogView: CatalogView,
+  server: ServerSummary,
+  tool: Named,
+): Promise<string> {
+  const { words } = catalogView;
+  return words.withUsage(
+    words.isToolOf(tool.alias, server.name),
+    await catalogView.usage(server, tool),
+  );
+}
+
+function useServer({ style, syntax, words }: CatalogView, { name, alias }: ServerSummary): string {
+  return words.isServer(name, style === "code" && alias, syntax.loadServer(name));
+}
+
+/** Says where a tool of just this name is, if there is one in scope. */
+async function toolNamed(
+  catalogView: CatalogView,
+  name: string,
+  notOn?: string,
+): Promise<string | null> {
+  const servers = await catalogView.cache.servers();
+  const matches = (await catalogView.search(name, 5)).filter(
+    ({ server, tool, alias }) =>
+      server !== notOn && [tool, alias].some((spelt) => fold(spelt) === fold(name)),
+  );
+  const [match, ...others] = matches;
+  const server = match && servers.exact(match.server);
+  if (!match || !server) return null;
+  const also = others.map((other) => other.server);
+  const usage = await catalogView.usage(server, { name: match.tool, alias: match.alias });
+  return catalogView.words.withUsage(
+    catalogView.words.isOnServer(match.alias, server.name, also),
+    usage,
+  );
+}

@@ -1,0 +1,237 @@
+import { createHash } from "node:crypto";
+import { BatonError, isBatonError } from "../../api/errors.ts";
+import type { Json, JsonObject } from "../../api/json.ts";
+import type { ToolDefinition } from "../../api/servers.ts";
+import { clipEnd } from "../../api/text.ts";
+import type { CallOptions, CallOutcome } from "../../api/tool-source.ts";
+import type { Answer } from "../../api/waits.ts";
+import type { CatalogTool } from "../../loader/catalog/catalog.ts";
+import type { Entry } from "../journal/journal.ts";
+import {
+  type ActionKey,
+  approvalKey,
+  type Call,
+  type CallResult,
+  intentKey,
+  type Key,
+  pausedKey,
+  resumedKey,
+  sendingName,
+} from "../journal/keys.ts";
+import type { RunRecord } from "../journal/run-record.ts";
+import type { SessionServices } from "../session-services.ts";
+import type { EffectScope } from "./effect-scope.ts";
+import { answerAll, holdingElicit } from "./elicit.ts";
+import { knownReadOnly } from "./servers.ts";
+import { wait, withdrawWaits } from "./wait.ts";
+
+type Names = { server: string; tool: string };
+type FinalOutcome = Exclude<CallOutcome, { kind: "input_required" }>;
+
+const PREVIEW_CHARACTERS = 500;
+const MAX_QUESTION_ROUNDS = 10;
+
+export const ERROR_CODES = {
+  error: "tool_error",
+  too_large: "result_too_large",
+  unavailable: "server_unavailable",
+  unknown: "outcome_unknown",
+} as const;
+
+/** The entry for a load or call that is refused before anything is sent. */
+export function rejection(
+  code: string,
+  message: string,
+  call?: Partial<Names & { call_id: string; arguments: JsonObject }>,
+): Entry<CallResult> {
+  return {
+    event: { type: "tool.rejected", ...call, error: { code, message } },
+    detail: { error: message },
+  };
+}
+
+/**
+ * Calls a tool and records the result under `key`. `decide` says what to call, or refuses; once
+ * anything of the call is recorded, it is not asked again.
+ */
+export function call(
+  scope: EffectScope,
+  key: ActionKey,
+  decide: () => Promise<Call | Entry<CallResult>>,
+) {
+  return scope.attempt.compositeStep(key, () => makeCall(scope, key, decide));
+}
+
+async function makeCall(
+  scope: EffectScope,
+  key: ActionKey,
+  decide: () => Promise<Call | Entry<CallResult>>,
+): Promise<Entry<CallResult>> {
+  const { attempt } = scope;
+  const { record } = attempt;
+  const begun = record.find(approvalKey(key)) ?? record.find(intentKey(key));
+  const request = begun?.detail ?? (await attempt.work(decide));
+  if ("event" in request) return request;
+
+  const names = { server: request.tool.server, tool: request.tool.name };
+  const { readOnly } = record.settings;
+  if (readOnly === true && !begun) await requireReadOnly(scope, request.tool);
+  if (request.needsApproval) {
+    const asked = { ...names, arguments: request.arguments };
+    const question = (seq: number) => ({ kind: "approval" as const, call_id: idAt(seq), ...asked });
+    const answer = await wait(attempt, approvalKey(key), question, { detail: request });
+    if (answer.outcome !== "approved") {
+      return refusal(answer, { call_id: callId(scope, key), ...asked });
+    }
+  }
+  if (readOnly === "unless_denied" && !record.find(intentKey(key))) {
+    await requireReadOnly(scope, request.tool);
+  }
+
+  const outcome = await converse(scope, key, request, names);
+  withdrawWaits(attempt, key);
+  const event = { type: "tool.returned" as const, call_id: callId(scope, key), ...names };
+  if (outcome.kind === "value") {
+    const { value, content } = outcome;
+    return { event: { ...event, preview: preview(value) }, detail: { value, content } };
+  }
+  const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
+  return { event: { ...event, error }, detail: { error: outcome.message } };
+}
+
+/** It records nothing, so that a replay stops here too and Python never gets an error to catch. */
+async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogTool) {
+  const { server, name } = tool;
+  if (knownReadOnly(tool) ?? (await attempt.work(() => servers.isReadOnly(server, name)))) return;
+  throw new BatonError(
+    "not_read_only",
+    `The run is read_only, and was stopped before it called ${server}/${name}, which is not marked read-only. If that tool changes nothing, have its server set readOnlyHint. If it does, give the task a setup, or run it without read_only.`,
+  );
+}
+
+/** Sends the call, and again with the answers for as long as the server has questions. */
+async function converse(scope: EffectScope, key: ActionKey, request: Call, names: Names) {
+  const { attempt } = scope;
+  let resume: CallOptions["resume"];
+  for (let round = 0; round <= MAX_QUESTION_ROUNDS; round++) {
+    const pause = pausedKey(key, round);
+    const paused = attempt.record.find(pause)?.detail;
+    const outcome = paused ?? (await scope.limit(() => send(scope, key, round, request, resume)));
+    if (outcome.kind !== "input_required") return outcome;
+    if (!paused) {
+      const event = { type: "tool.paused" as const, call_id: callId(scope, key), ...names };
+      attempt.append(pause, { event, detail: outcome });
+    }
+    const answers = await answerAll(attempt, pause, names, outcome.questions);
+    resume = { state: outcome.state, answers };
+  }
+  const message = `The server asked more than ${MAX_QUESTION_ROUNDS} rounds of questions.`;
+  return { kind: "error", message } satisfies FinalOutcome;
+}
+
+/** Stores the intent, then sends. An intent found without its result is what a crash leaves. */
+async function send(
+  scope: EffectScope,
+  key: ActionKey,
+  round: number,
+  request: Call,
+  resume: CallOptions["resume"],
+): Promise<CallOutcome> {
+  const { attempt } = scope;
+  const { tool } = request;
+  const names = { server: tool.server, tool: tool.name };
+  const intent: Key = round === 0 ? intentKey(key) : resumedKey(key, round);
+  const interrupted = attempt.record.find(intent) !== undefined;
+  if (interrupted && !tool.repeatable) return lostInRestart(names);
+  // Questions from an interrupted sending have nobody left to take their answers.
+  if (interrupted) withdrawWaits(attempt, intent);
+  else {
+    attempt.append(intent, (seq) => ({
+      event:
+        round === 0
+          ? {
+              type: "tool.called",
+              call_id: callId(scope, key, seq),
+              ...names,
+              preview: preview(request.arguments),
+            }
+          : { type: "tool.resumed", call_id: callId(scope, key), ...names },
+      detail: round === 0 ? request : undefined,
+    }));
+  }
+  const elicit = holdingElicit(attempt, sendingName(intent, attempt.record.journal.lastSeq), names);
+  const outcome = await attempt.work(() =>
+    deliver(scope, key, tool, request.arguments, { elicit, resume }),
+  );
+  // This sending was not delivered, but the one before the restart may have been.
+  const inDoubt = interrupted && outcome.kind === "unavailable" && !tool.readOnly;
+  return inDoubt ? lostInRestart(names) : outcome;
+}
+
+/** Puts the call under `key` on the wire. */
+export async function deliver(
+  { attempt, servers, services }: EffectScope,
+  key: Key,
+  tool: ToolDefinition & { server: string },
+  values: JsonObject,
+  options: Pick<CallOptions, "elicit" | "resume">,
+): Promise<CallOutcome> {
+  try {
+    const connection = await servers.connection(tool.server);
+    const meta = metaOf(services, attempt.record, key);
+    return await connection.call(tool, values, { ...options, meta, signal: attempt.signal });
+  } catch (error) {
+    if (!isBatonError(error)) throw error;
+    return { kind: "unavailable", message: error.message };
+  }
+}
+
+export function lostInRestart({ server, tool }: Names): FinalOutcome {
+  const message = `The outcome of this call to ${server}/${tool} is unknown: Baton restarted after sending it. It may have taken effect, so check before calling it again.`;
+  return { kind: "unknown", message };
+}
+
+const idAt = (seq: number | undefined) => `call_${seq}`;
+
+/** A call is named after its first entry: its approval, or else its intent at `seq`. */
+function callId({ attempt: { record } }: EffectScope, key: ActionKey, seq?: number): string {
+  return (
+    record.find(intentKey(key))?.event.call_id ?? idAt(record.find(approvalKey(key))?.seq ?? seq)
+  );
+}
+
+function refusal(answer: Answer, call: Names & { call_id: string }): Entry<CallResult> {
+  const what = `The call to ${call.server}/${call.tool} was not made`;
+  if (answer.outcome !== "denied") {
+    return rejection("approval_expired", `${what}: its approval expired.`, call);
+  }
+  const reason = answer.reason ? ` The reason: ${answer.reason}` : "";
+  return rejection("approval_denied", `${what}: the user denied it.${reason}`, call);
+}
+
+function preview(value: Json): string {
+  return clipEnd(JSON.stringify(value), PREVIEW_CHARACTERS);
+}
+
+/**
+ * The `_meta` of the call under `key`. Both ids follow from what is stored, so they outlast a
+ * crash. A grader's calls belong to the episode of the run that it grades.
+ */
+function metaOf(
+  { tenantId, session }: SessionServices,
+  { id, settings: { job } }: RunRecord,
+  key: string,
+): JsonObject {
+  // A worker's session and run are named after its parent's.
+  const [rootSession] = session.split("/", 1);
+  const [rootRun] = (job.kind === "grader" ? job.run : id).split(".", 1);
+  // A run's id may come from a caller's Idempotency-Key, so it is unique only within its session.
+  return {
+    "baton/episode": opaque("episode", tenantId, rootSession, rootRun),
+    "baton/call": opaque("call", tenantId, session, id, key),
+  };
+}
+
+function opaque(...names: unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(names)).digest("hex").slice(0, 32);
+}

@@ -1,0 +1,73 @@
+import type { Run, RunRequest } from "../api/runs.ts";
+import type { ToolSources } from "../api/tool-source.ts";
+import type { Answer } from "../api/waits.ts";
+import type { Catalog } from "../loader/catalog/catalog.ts";
+import type { TenantAccount } from "../tenants/admission/admission.ts";
+import type { Vault } from "../tenants/security/vault.ts";
+import type { Change } from "./journal/keys.ts";
+import type { Parent } from "./journal/run-store.ts";
+import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
+
+/** A worker's task, with what it inherits from the run that it works for. */
+export type ChildTask = Pick<RunRequest, "agent" | "input" | "now" | "read_only"> & {
+  parent: Parent;
+};
+
+export type ChildNews = { run: Run } | { report: ChildReport };
+
+export type ActivityLine = Record<string, string>;
+
+/** What a run and its workers did, for a judge: cells, calls, results, plans and replies. */
+export interface Activity {
+  lines: ActivityLine[];
+  /** How many there would be, had none been left out of the middle. */
+  total: number;
+}
+
+/** A call to another object failed for a reason that may pass, such as its reset in a deploy. */
+export class Unreachable extends Error {
+  override readonly name = "Unreachable";
+}
+
+/** What a session may ask of its child, which asks nothing of it. Every call is harmless to repeat. */
+export interface ChildSession {
+  /**
+   * Starts the child's one run unless it has begun, and resolves once it ends, waits, or has a
+   * report. `reply` answers the report that the last such call brought.
+   */
+  followChild(task: ChildTask, reply?: ParentReply): Promise<ChildNews>;
+  answerChild(run: string, wait: string, answer: Answer): Promise<void>;
+  /** What the child's run and its own workers changed. Nothing, if it never began. */
+  childChanges(): Promise<Change[]>;
+  /** What they did, in about `most` lines. */
+  childActivity(most: number): Promise<Activity>;
+  /** Resolves once the run has ended. One that arrives later is never granted a model call. */
+  cancelChild(): Promise<Run | null>;
+  erase(): Promise<void>;
+}
+
+/** Everything outside a session's own storage. */
+export interface SessionServices {
+  session: string;
+  tenantId: string;
+  tenant: TenantAccount;
+  /** The tenant's catalog, as of that version or later. */
+  catalog(version: number): Catalog;
+  child(session: string): ChildSession;
+  sources: ToolSources;
+  vault: Vault;
+  fetch: typeof fetch;
+  /** Resolves once all that was written is on disk. */
+  flush(): Promise<void>;
+  /** Replaces the session's one alarm. */
+  setAlarm(time: number | null): void;
+}
+
+/** No session that a caller names has a slash in its name. */
+export function childSessionName(parent: string, run: string, child: string): string {
+  return `${parent}/${run}/${child}`;
+}
+
+export function childOf(services: SessionServices, run: string, child: string): ChildSession {
+  return services.child(childSessionName(services.session, run, child));
+}

@@ -1,0 +1,143 @@
+import { BatonError } from "../../api/errors.ts";
+import type { Grade, Job } from "../../api/grades.ts";
+import { LIMITS } from "../../api/limits.ts";
+import type { RunRequest } from "../../api/runs.ts";
+import type { ToolCall } from "../../api/servers.ts";
+import type { Admission, Lease } from "../../tenants/admission/admission.ts";
+import { ServerConnections } from "../effects/servers.ts";
+import { agentJob, type NewRun, type Parent, type RunRow } from "../journal/run-store.ts";
+import type { SessionStore } from "../journal/session-store.ts";
+import type { SessionServices } from "../session-services.ts";
+
+/** A request for a run. Sending the same one again starts nothing new. */
+export interface Submission {
+  id: string;
+  request: RunRequest;
+  idempotency?: NewRun["idempotency"];
+  parent?: Parent;
+  /** Its sender may end no run of another agent. */
+  heldToAgent?: boolean;
+  /** Absent if the run is `request.agent`'s. */
+  job?: Job;
+}
+
+export function newRunId(): string {
+  return `run_${crypto.randomUUID().replaceAll("-", "")}`;
+}
+
+/** The run that an earlier copy of this submission started. */
+export function repeatOf(store: SessionStore, { id, idempotency }: Submission): RunRow | undefined {
+  const earlier = idempotency && store.runs.withIdempotencyKey(idempotency.key);
+  if (earlier && earlier.fingerprint !== idempotency.fingerprint) {
+    throw new BatonError(
+      "conflict",
+      `This Idempotency-Key started ${earlier.id} with another body. Send that body, or a new key.`,
+    );
+  }
+  return earlier ?? store.runs.get(id);
+}
+
+/** Refuses a run that the session has no room for, before its tenant counts it. */
+export function checkRoom(open: RunRow[], { request, heldToAgent }: Submission): void {
+  const { if_busy, agent } = request;
+  if (heldToAgent && if_busy === "interrupt" && open.some((run) => run.agent !== agent)) {
+    const fix = 'Set if_busy to "queue"';
+    throw new BatonError("forbidden", `This token may not interrupt another agent's run. ${fix}.`);
+  }
+  if (open[0] && if_busy === "reject") {
+    const fix = 'Wait for it, cancel it, or set if_busy to "queue"';
+    throw new BatonError("conflict", `The session is busy with ${open[0].id}. ${fix}.`);
+  }
+  const queued = open.filter((run) => run.status === "queued").length;
+  if (if_busy === "queue" && queued >= LIMITS.queuedRuns) {
+    const message = `The session has ${queued} runs queued, which is the limit. Wait for some to end, or use another session.`;
+    throw new BatonError("rate_limited", message, 1);
+  }
+}
+
+/** Asks the tenant for the run's configuration, which also lists the session there. */
+export async function admit(
+  services: SessionServices,
+  submission: Submission,
+  startsNow: boolean,
+): Promise<Admission> {
+  const { id, request, parent, job } = submission;
+  const child = parent !== undefined;
+  const grade = job?.kind === "grader" ? job.grade : request.grade;
+  await checkNamedCalls(services, request.setup, grade);
+  return services.tenant.admit({
+    session: services.session,
+    run: id,
+    agent: request.agent,
+    job: job?.kind,
+    judge: job && job.kind !== "grader" ? job.request.model : grade?.judge,
+    policy: request.policy,
+    workers: request.workers,
+    child,
+    startsNow,
+  });
+}
+
+/** Settles what the run will keep to its end. */
+export async function prepare(
+  services: SessionServices,
+  { id, request, idempotency, parent, job }: Submission,
+  { config: { agent, ...config }, catalogVersion, lease }: Admission,
+): Promise<{ run: NewRun; lease: Lease | null }> {
+  const { policy, workers, limits, grade, setup, now, read_only: readOnly } = request;
+  const callback =
+    request.callback && (await services.vault.seal(JSON.stringify(request.callback)));
+  const settings = {
+    config,
+    catalogVersion,
+    policy,
+    workers,
+    limits,
+    grade,
+    setup,
+    now,
+    readOnly,
+    job: job ?? agentJob(agent),
+    callback,
+    parent,
+  };
+  return { run: { id, settings, idempotency }, lease };
+}
+
+/** Refuses, before the agent changes anything, a setup or a grade that no run could satisfy. */
+async function checkNamedCalls(
+  services: SessionServices,
+  setup: ToolCall | undefined,
+  { verify, calls = [] }: Grade = {},
+): Promise<void> {
+  const expected = calls.map((call, at) => ({ call, path: `grade.calls.${at}` }));
+  const named = [
+    ...(setup ? [{ call: setup, path: "setup" }] : []),
+    ...(verify ? [{ call: verify, path: "grade.verify" }] : []),
+    ...expected,
+  ];
+  if (named.length === 0) return;
+  const refuse = (path: string, fault: string) =>
+    new BatonError("invalid_request", `${path}: ${fault}`);
+
+  const version = await services.tenant.catalogVersion();
+  const known = await services.catalog(version).servers(named.map(({ call }) => call.server));
+  for (const { call, path } of named) {
+    if (known.some(({ name }) => name === call.server)) continue;
+    throw refuse(path, `there is no server "${call.server}". GET /v1/servers lists them.`);
+  }
+
+  const servers = new ServerConnections(services);
+  servers.expectVersion(version);
+  for (const { call, path } of expected) {
+    const { server, tool } = call;
+    if ((await servers.tools(server, [tool])).length === 0) {
+      const fix = "Give its name as the server lists it";
+      throw refuse(path, `the server "${server}" has no tool "${tool}". ${fix}.`);
+    }
+    if (await servers.isReadOnly(server, tool)) {
+      const fix = "Name only the calls that change something";
+      throw refuse(path, `${server}/${tool} is read-only, so its calls are not counted. ${fix}.`);
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { isDeepStrictEqual } from "node:util";
+import { Validator } from "@cfworker/json-schema";
+import { BatonError } from "../../api/errors.ts";
+import { rounded } from "../../api/exact-json.ts";
+import type { JsonObject } from "../../api/json.ts";
+import type { Answer, AnsweredBy, Wait } from "../../api/waits.ts";
+import { answerKey } from "../journal/keys.ts";
+import type { RunRecord } from "../journal/run-record.ts";
+
+/** Who gives an answer, and the limits on what they may answer. */
+export interface Answerer {
+  by: AnsweredBy;
+  /** Only the waits of this agent's runs. */
+  agent?: string;
+  kinds?: Wait["kind"][];
+}
+
+export function checkMayAnswer(answerer: Answerer, agent: string, wait: Wait | undefined): void {
+  if (answerer.agent !== undefined && answerer.agent !== agent) {
+    throw new BatonError("forbidden", `This token is only for the agent "${answerer.agent}".`);
+  }
+  if (!wait || !answerer.kinds || answerer.kinds.includes(wait.kind)) return;
+  const fix = wait.kind === "approval" ? 'a key, or a token made with "approve": true' : "a key";
+  throw new BatonError("forbidden", `This token may not answer that ${wait.kind}. Use ${fix}.`);
+}
+
+/** Whether a caller's answer is news. The same answer again is not; a wrong one throws. */
+export function isNewAnswer(
+  record: RunRecord,
+  ended: boolean,
+  id: string,
+  answer: Answer,
+): boolean {
+  const given = record.find(answerKey(id));
+  if (given) {
+    const earlier = given.event.answer;
+    if (isDeepStrictEqual(earlier, answer)) return false;
+    throw new BatonError("conflict", `The wait "${id}" is over: it was ${earlier.outcome}.`);
+  }
+  const open = record.openWaits.get(id);
+  if (!open) {
+    const fix = "Take an id from its waiting_for";
+    throw new BatonError("not_found", `The run has no wait "${id}". ${fix}.`);
+  }
+  if (ended) throw new BatonError("conflict", "The run has ended, so it waits for nothing.");
+  const fault = misfit(open.wait, answer);
+  if (fault) throw new BatonError("invalid_request", fault);
+  return true;
+}
+
+function misfit(wait: Wait, answer: Answer): string | null {
+  if ((wait.kind === "reply") !== (answer.outcome === "replied")) {
+    const field = wait.kind === "reply" ? "reply" : "approve";
+    return `The wait "${wait.id}" is of the kind "${wait.kind}": answer it with ${field}.`;
+  }
+  if (answer.outcome !== "approved") return null;
+  if (wait.kind === "elicitation" && wait.schema)
+    return formFault(wait.schema, answer.content ?? {});
+  return answer.content ? "content: this wait has no form. Leave it out." : null;
+}
+
+/** A form is flat and has no patterns, so nothing else in a server's schema is followed. */
+function formFault(schema: JsonObject, content: JsonObject): string | null {
+  const plain = JSON.parse(JSON.stringify(schema), (key, value) =>
+    ["pattern", "$ref"].includes(key) && typeof value === "string" ? undefined : value,
+  );
+  const fault = new Validator(plain, "2020-12").validate(rounded(content)).errors.at(-1);
+  return fault
+    ? `content${fault.instanceLocation.slice(1).replaceAll("/", ".")}: ${fault.error}`
+    : null;
+}

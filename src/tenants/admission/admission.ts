@@ -1,0 +1,124 @@
+import type { Agent } from "../../api/agents.ts";
+import type { EndpointConfig } from "../../api/endpoints.ts";
+import type { Job } from "../../api/grades.ts";
+import type { JsonObject } from "../../api/json.ts";
+import type { Refusal } from "../../api/tool-source.ts";
+import type { Usage } from "../../api/usage.ts";
+
+/** Text encrypted by the vault. */
+export type Sealed = string & { readonly sealed: unique symbol };
+
+export interface SealedEndpoint extends Omit<EndpointConfig, "api_key" | "headers"> {
+  name: string;
+  api_key?: Sealed;
+  /** JSON of its headers. */
+  sealed_headers?: Sealed;
+  header_names?: string[];
+}
+
+export interface SealedServer {
+  name: string;
+  /** The kind of its tool source. Without one, it is an MCP server. */
+  source?: string;
+  /** JSON of its source's secrets, such as `{url, headers}`. A URL often holds a key too. */
+  secrets: Sealed;
+  timeout_seconds: number;
+  protocol: JsonObject;
+  /** Names its OAuth credential, if it has one. Another URL has another. */
+  oauth: string | false;
+}
+
+export interface ServerAccess extends SealedServer {
+  /** The server and its credentials are the operator's. */
+  shared: boolean;
+}
+
+export type { Refusal };
+
+export interface AdmissionRequest {
+  session: string;
+  run: string;
+  agent: string;
+  /** Set for a grading or a draft, whose `agent` is only a name to list it under. */
+  job?: Job["kind"];
+  /** The endpoint that will grade the run. */
+  judge?: string;
+  /** Checked against the agent. */
+  policy?: "external";
+  workers?: number[];
+  /** A worker's run: its session is not listed, and it does not count toward the rate. */
+  child: boolean;
+  /** A run that must queue takes no lease, which the run before it might be waiting for. */
+  startsNow: boolean;
+}
+
+/** The configuration that a run keeps to its end. Sessions store it: it is a stored format. */
+export interface RunConfig {
+  /** Absent for a grading or a draft. */
+  agent?: Agent;
+  /** Every endpoint that the agent names. */
+  endpoints: Record<string, SealedEndpoint>;
+  /** What each agent among its workers says of itself. */
+  agentDescriptions: Record<string, string>;
+}
+
+export interface Admission {
+  config: RunConfig;
+  lease: Lease | null;
+  /** Changes whenever a server or its tools do. */
+  catalogVersion: number;
+}
+
+/** How much a run may have spent in all before it asks again. Null is no limit. */
+export interface Lease {
+  tokens: number | null;
+  cost: number | null;
+  expiresAt: number;
+  /** Other runs may be waiting for it, so it is to be handed back as soon as a call ends. */
+  scarce?: boolean;
+}
+
+/**
+ * What a run itself has spent so far, without its child sessions, which report for themselves.
+ * The figures are totals, so a report that comes twice or late does no harm.
+ */
+export interface UsageReport {
+  session: string;
+  run: string;
+  agent: string;
+  endpoints: Record<string, Usage>;
+  toolCalls: number;
+  /** The run's last report. */
+  ended: boolean;
+}
+
+export interface Renewal extends UsageReport {
+  /** The most that the run's model calls in flight can add. That much stays leased to it. */
+  reserved: Usage;
+  /** The most that the call which it wants to start can add. Without one, it is leased no more. */
+  wanted?: Usage;
+}
+
+/** What a session needs from its tenant, apart from the catalog. */
+export interface TenantAccount {
+  /** Throws `not_found`, `rate_limited` or `budget_exceeded`. */
+  admit(request: AdmissionRequest): Promise<Admission>;
+  /**
+   * Refuses a wanted call with `budget_exceeded` once the budget is spent. While the rest is only
+   * leased or reserved it returns null: ask again shortly.
+   */
+  renew(renewal: Renewal): Promise<Lease | null>;
+  /** Records the report and frees the run's lease. */
+  settle(report: UsageReport): Promise<void>;
+  /** Null if the tenant has no such server. */
+  serverAccess(name: string): Promise<ServerAccess | null>;
+  /**
+   * A current access token. `credential` is the `oauth` that came with the URL, and keeps a newer
+   * URL's token from being sent to that one.
+   */
+  serverToken(name: string, credential: string, refusal?: Refusal): Promise<string>;
+  /** Changes whenever a server or its tools do. */
+  catalogVersion(): Promise<number>;
+  /** Lists a server's tools again, and returns the catalog's version after that. */
+  refreshServer(name: string): Promise<number>;
+}

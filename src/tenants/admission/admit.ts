@@ -1,0 +1,88 @@
+import {
+  type Agent,
+  GATEWAY_AGENT,
+  NEWEST_PROMPT_VERSION,
+  ToolAgentConfig,
+} from "../../api/agents.ts";
+import { BatonError } from "../../api/errors.ts";
+import type { Database } from "../../storage/database.ts";
+import { type ResolvedAgent, resolveAgent } from "../config/agents.ts";
+import type { ConfigStore } from "../config/config-store.ts";
+import type { Admission, AdmissionRequest } from "./admission.ts";
+import type { Budget } from "./budget.ts";
+import { type Ledger, runKey } from "./ledger.ts";
+import { countRun } from "./rate.ts";
+import type { SessionList } from "./session-list.ts";
+
+export interface Account {
+  database: Database;
+  store: ConfigStore;
+  ledger: Ledger;
+  budget: Budget;
+  sessions: SessionList;
+}
+
+/** A run that is refused leaves nothing stored, and does not count toward the rate. */
+export function admitRun(account: Account, request: AdmissionRequest, now: number): Admission {
+  const { database, store, ledger, budget, sessions } = account;
+  const { config, sharedEndpoints } = resolve(store, request);
+  if (request.judge !== undefined && !Object.hasOwn(config.endpoints, request.judge)) {
+    const { value, shared } = store.get("endpoint", request.judge);
+    config.endpoints = { ...config.endpoints, [value.name]: value };
+    if (shared) sharedEndpoints.push(value.name);
+  }
+  const fault = config.agent && mismatch(request, config.agent);
+  if (fault) throw new BatonError("invalid_request", fault);
+  budget.remaining(now);
+  return database.transaction(() => {
+    if (!request.child && !sessions.isLastRun(request)) {
+      countRun(database, now);
+      sessions.noteRun(request, now);
+    }
+    const run = runKey(request);
+    ledger.open(run, sharedEndpoints, now);
+    const lease = request.startsNow ? budget.lease(run, now) : null;
+    return { config, lease, catalogVersion: store.catalogVersion() };
+  });
+}
+
+function resolve(store: ConfigStore, { agent: name, job }: AdmissionRequest): ResolvedAgent {
+  if (!job && name !== GATEWAY_AGENT) return resolveAgent(store, name);
+  const agent = job ? undefined : gatewayAgent(store);
+  return { config: { agent, endpoints: {}, agentDescriptions: {} }, sharedEndpoints: [] };
+}
+
+/**
+ * The rules for the MCP gateway's Python. It has every server and no model, and a call needs
+ * approval if any of the tenant's agents would ask for that.
+ */
+function gatewayAgent(store: ConfigStore): Agent {
+  const patterns = store.names("agent").flatMap((other) => {
+    const agent = store.get("agent", other).value;
+    return agent.kind === "tools" ? agent.approve : [];
+  });
+  return {
+    ...ToolAgentConfig.parse({ kind: "tools", model: "none" }),
+    name: GATEWAY_AGENT,
+    loading: "tools",
+    approve: [...new Set(patterns)],
+    prompt_version: NEWEST_PROMPT_VERSION.tools,
+  };
+}
+
+/** An option of the run that its agent does not have. */
+function mismatch({ policy, workers }: AdmissionRequest, agent: Agent): string | null {
+  if (agent.kind === "tools") {
+    if (workers) return `workers: "${agent.name}" is a tool agent, which has none. Leave it out.`;
+    if (policy && agent.calling !== "code") {
+      return `policy: an external policy needs an agent whose calling is "code".`;
+    }
+    return null;
+  }
+  const unknown = workers?.find((position) => position >= agent.workers.length);
+  if (unknown !== undefined) {
+    return `workers: "${agent.name}" has no worker ${unknown}. Give positions from 0 to ${agent.workers.length - 1}.`;
+  }
+  if (workers && new Set(workers).size < workers.length) return "workers: give each position once.";
+  return null;
+}

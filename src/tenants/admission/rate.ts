@@ -1,0 +1,33 @@
+import { BatonError } from "../../api/errors.ts";
+import type { Database } from "../../storage/database.ts";
+import { readState, writeState } from "../state.ts";
+
+const MINUTE = 60_000;
+
+/** Counts a run, or throws. No 60 seconds ever hold more than the limit. */
+export function countRun(database: Database, now: number): void {
+  const limit = readState(database, "settings").limits.runs_per_minute;
+  if (limit === null) return;
+  const recent = readState(database, "admissions").filter(({ at }) => at > now - MINUTE);
+
+  let count = recent.reduce((sum, second) => sum + second.count, 0);
+  if (count >= limit) {
+    const freeing = recent.find((second) => {
+      count -= second.count;
+      return count < limit;
+    });
+    const seconds = Math.ceil(((freeing?.at ?? now) + MINUTE - now) / 1000);
+    throw new BatonError(
+      "rate_limited",
+      `This tenant may start ${limit} runs a minute. Try again in ${seconds} s.`,
+      seconds,
+    );
+  }
+
+  const last = recent.at(-1);
+  if (last && Math.floor(last.at / 1000) === Math.floor(now / 1000)) {
+    last.at = now;
+    last.count++;
+  } else recent.push({ at: now, count: 1 });
+  writeState(database, "admissions", recent);
+}

@@ -1,0 +1,161 @@
+import { BatonError } from "../../api/errors.ts";
+import type { Page } from "../../api/json.ts";
+import { TEMPORARY_PREFIX } from "../../api/names.ts";
+import type { SessionSummary } from "../../api/tenants.ts";
+import type { Database } from "../../storage/database.ts";
+import { logFault } from "../log.ts";
+import { pageOf } from "../pages.ts";
+import { readState } from "../state.ts";
+import type { AdmissionRequest } from "./admission.ts";
+
+const DAY = 86_400_000;
+const HOUR = 3_600_000;
+const ERASED_AT_ONCE = 20;
+/** Keeps one alarm within the 10,000 requests that an invocation may make. */
+export const ERASED_PER_SWEEP = 2_000;
+const RETRY_MS = 30_000;
+const TEMPORARY_MS = 7 * DAY;
+/** When a row is past retention, or null. It takes that of a temporary session, and of any other. */
+const EXPIRY = `last_run_at + iif(name GLOB '${TEMPORARY_PREFIX}*', ?, ?)`;
+
+export interface Erasable {
+  erase(): Promise<void>;
+  eraseIfIdleSince(time: number): Promise<boolean>;
+}
+
+type Retentions = [temporary: number, other: number | null];
+
+interface Row {
+  position: number;
+  name: string;
+  agent: string;
+  runs: number;
+  created_at: number;
+  last_run_at: number;
+}
+
+/** A tenant's sessions. One leaves the list only after it was erased, so none is left behind. */
+export class SessionList {
+  readonly #database: Database;
+  readonly #session: (name: string) => Erasable;
+  /** Where a sweep that was cut short goes on. */
+  #sweptTo = 0;
+
+  constructor(database: Database, session: (name: string) => Erasable) {
+    this.#database = database;
+    this.#session = session;
+  }
+
+  /** A session admits one run at a time, so a request that comes twice is for its last run. */
+  isLastRun({ session, run }: AdmissionRequest): boolean {
+    const sql = "SELECT 1 FROM sessions WHERE name = ? AND last_run = ?";
+    return this.#database.query(sql, session, run).length > 0;
+  }
+
+  /** A later grading counts as a run, but the session stays that of the agent that it graded. */
+  noteRun({ session, agent, run, job }: AdmissionRequest, now: number): void {
+    this.#database.query(
+      `INSERT INTO sessions VALUES (NULL, ?, ?, 1, ?, ?, ?) ON CONFLICT (name)
+       DO UPDATE SET agent = coalesce(?, agent), runs = runs + 1, last_run_at = excluded.last_run_at,
+         last_run = excluded.last_run`,
+      ...[session, agent, now, now, run, job ? null : agent],
+    );
+  }
+
+  /** The newest first. */
+  page(after: number | undefined, limit: number): Page<SessionSummary> {
+    const rows = this.#database.query<Row>(
+      "SELECT * FROM sessions WHERE position < ? ORDER BY position DESC LIMIT ?",
+      after ?? Number.MAX_SAFE_INTEGER,
+      limit + 1,
+    );
+    const { data, next } = pageOf(rows, limit, (row) => row.position);
+    return { data: data.map(summaryOf), next };
+  }
+
+  async delete(name: string): Promise<void> {
+    const [row] = this.#database.query<Row>("SELECT * FROM sessions WHERE name = ?", name);
+    if (!row)
+      throw new BatonError(
+        "not_found",
+        `There is no session named "${name}". GET /v1/sessions lists them.`,
+      );
+    await this.#session(name).erase();
+    this.#unlist(row);
+  }
+
+  /** Erases some of a deleted tenant's sessions. Returns when to go on, or null if none is left. */
+  async eraseAll(now: number): Promise<number | null> {
+    const finished = await this.#sweep([0, 0], Number.MAX_SAFE_INTEGER, (name) =>
+      this.#session(name)
+        .erase()
+        .then(() => true),
+    );
+    if (!finished) return now;
+    return this.page(undefined, 1).data.length > 0 ? now + RETRY_MS : null;
+  }
+
+  /** Erases the sessions that are past retention. Returns when to look again, or null. */
+  async eraseExpired(now: number): Promise<number | null> {
+    const temporary = this.retentionMs(TEMPORARY_PREFIX) as number;
+    const retentions: Retentions = [temporary, this.retentionMs("")];
+    const finished = await this.#sweep(retentions, now, (name) =>
+      this.#session(name).eraseIfIdleSince(now - (this.retentionMs(name) ?? now)),
+    );
+    if (!finished) return now;
+    const [row] = this.#database.query<{ first: number | null }>(
+      `SELECT min(${EXPIRY}) AS first FROM sessions`,
+      ...retentions,
+    );
+    // A sweep reads the whole list, since an index would cost each run a write. So they are spaced.
+    const soonest = now + Math.min(HOUR, temporary / 10);
+    return row?.first ? Math.ceil(Math.max(row.first, soonest)) : null;
+  }
+
+  /** How long a session of this name is kept once it is idle. Null is for ever. */
+  retentionMs(name: string): number | null {
+    const days = readState(this.#database, "settings").retention_days;
+    const kept = days && Math.ceil(days * DAY);
+    return name.startsWith(TEMPORARY_PREFIX) ? Math.min(kept ?? Infinity, TEMPORARY_MS) : kept;
+  }
+
+  /** Whether it reached the end of the list. A session that fails stays for the next sweep. */
+  async #sweep(
+    retentions: Retentions,
+    expiredBy: number,
+    erase: (name: string) => Promise<boolean>,
+  ): Promise<boolean> {
+    for (let asked = 0; asked < ERASED_PER_SWEEP; asked += ERASED_AT_ONCE) {
+      const rows = this.#database.query<Row>(
+        `SELECT * FROM sessions WHERE position > ? AND ${EXPIRY} <= ? ORDER BY position LIMIT ?`,
+        ...[this.#sweptTo, ...retentions, expiredBy, ERASED_AT_ONCE],
+      );
+      this.#sweptTo = rows.at(-1)?.position ?? 0;
+      if (rows.length === 0) return true;
+      const outcomes = await Promise.allSettled(
+        rows.map(async (row) => {
+          if (await erase(row.name)) this.#unlist(row);
+        }),
+      );
+      const failed = outcomes.find((outcome) => outcome.status === "rejected");
+      if (failed)
+        logFault("session_not_erased", failed.reason, { tenant: readState(this.#database, "id") });
+    }
+    return false;
+  }
+
+  /** A run that was admitted meanwhile made the session again, and keeps it listed. */
+  #unlist({ name, runs }: Row): void {
+    this.#database.query("DELETE FROM sessions WHERE name = ? AND runs = ?", name, runs);
+  }
+}
+
+function summaryOf({ name, agent, runs, created_at, last_run_at }: Row): SessionSummary {
+  return {
+    name,
+    agent,
+    runs,
+    created_at: new Date(created_at).toISOString(),
+    last_run_at: new Date(last_run_at).toISOString(),
+  };
+}

@@ -1,0 +1,130 @@
+import {
+  type AgentConfig,
+  defaultLoading,
+  type Loading,
+  NEWEST_PROMPT_VERSION,
+  namesUsedBy,
+  type ToolAgentConfig,
+} from "../../api/agents.ts";
+import { BatonError } from "../../api/errors.ts";
+import type { RunConfig } from "../admission/admission.ts";
+import { type Kind, SEARCH } from "./config-entries.ts";
+import { type ConfigStore, unknownName } from "./config-store.ts";
+import type { Patterns } from "./config-views.ts";
+
+const USERS_NAMED = 20;
+
+function references(agent: AgentConfig): Record<Kind, string[]> {
+  const { endpoints, agents } = namesUsedBy(agent);
+  const servers = agent.kind === "tools" ? agent.servers : undefined;
+  return { endpoint: endpoints, agent: agents, server: servers ?? [], hook: [], search: [] };
+}
+
+export function putAgent(
+  store: ConfigStore,
+  name: string,
+  config: AgentConfig,
+  patterns: Patterns,
+): void {
+  const used = references(config);
+  for (const endpoint of used.endpoint) store.get("endpoint", endpoint);
+  for (const server of used.server) store.get("server", server);
+  for (const worker of used.agent) if (worker !== name) store.get("agent", worker);
+  patterns.check(config);
+  const prompt_version = promptVersion(store, name, config);
+  const settled =
+    config.kind === "tools" ? { ...config, loading: loadingOf(config, prompt_version) } : config;
+  store.put("agent", { name, ...settled, prompt_version });
+}
+
+function loadingOf({ loading }: ToolAgentConfig, version: number): Loading {
+  if (version > 1 || loading !== "search") return loading ?? defaultLoading(version);
+  throw new BatonError(
+    "invalid_request",
+    `loading: prompt version 1 has no "search". Add "prompt_version": ${NEWEST_PROMPT_VERSION.tools}.`,
+  );
+}
+
+function promptVersion(store: ConfigStore, name: string, config: AgentConfig): number {
+  const newest = NEWEST_PROMPT_VERSION[config.kind];
+  const before = store.own("agent", name)?.value;
+  // Each kind of agent counts its versions apart.
+  const kept = before?.kind === config.kind ? before.prompt_version : newest;
+  const version = config.prompt_version ?? kept;
+  if (version > newest) {
+    throw new BatonError(
+      "invalid_request",
+      `prompt_version: there is no version ${version}. The newest is ${newest}.`,
+    );
+  }
+  return version;
+}
+
+/** Deletes one of the tenant's own, unless that leaves an agent or hook with a name that means nothing. */
+export function deleteUnused(store: ConfigStore, kind: Kind, name: string): void {
+  store.getOwn(kind, name);
+  if (!store.shared(kind, name)) {
+    refuseIfUsed(`${kind} "${name}"`, "agents", usersOf(store, kind, name));
+    if (kind === "agent") refuseIfUsed(`agent "${name}"`, "hooks", hooksOf(store, name));
+    if (kind === "endpoint" && store.own("search", SEARCH)?.value.embeddings === name) {
+      throw new BatonError(
+        "conflict",
+        `The endpoint "${name}" gives search its embeddings. Change or delete that setting first.`,
+      );
+    }
+  }
+  store.delete(kind, name);
+}
+
+function refuseIfUsed(what: string, by: string, users: string[]): void {
+  if (users.length === 0) return;
+  const more = users.length > USERS_NAMED ? ` and ${users.length - USERS_NAMED} more` : "";
+  throw new BatonError(
+    "conflict",
+    `The ${what} is used by these ${by}: ${users.slice(0, USERS_NAMED).join(", ")}${more}. Change or delete them first.`,
+  );
+}
+
+function hooksOf(store: ConfigStore, agent: string): string[] {
+  return store.names("hook").filter((hook) => store.own("hook", hook)?.value.agent === agent);
+}
+
+function usersOf(store: ConfigStore, kind: Kind, name: string): string[] {
+  return store.names("agent").filter((user) => {
+    if (kind === "agent" && user === name) return false;
+    const agent = store.own("agent", user)?.value;
+    return agent && references(agent)[kind].includes(name);
+  });
+}
+
+export interface ResolvedAgent {
+  config: RunConfig;
+  /** Which of its endpoints are the operator's. */
+  sharedEndpoints: string[];
+}
+
+/**
+ * A shared agent gets the shared endpoints, whatever the tenant has under their names: otherwise a
+ * tenant could set its price, and have its prompts sent to an address of the tenant's choosing.
+ */
+export function resolveAgent(store: ConfigStore, name: string): ResolvedAgent {
+  const { value: agent, shared } = store.get("agent", name);
+  const used = references(agent);
+  const endpoints = [...new Set(used.endpoint)].map((endpoint) => {
+    const entry = shared ? store.shared("endpoint", endpoint) : store.find("endpoint", endpoint);
+    if (!entry) throw unknownName("endpoint", endpoint, shared);
+    return entry;
+  });
+  const descriptions = used.agent.map((worker) => [
+    worker,
+    store.get("agent", worker).value.description ?? "",
+  ]);
+  return {
+    config: {
+      agent,
+      endpoints: Object.fromEntries(endpoints.map(({ value }) => [value.name, value])),
+      agentDescriptions: Object.fromEntries(descriptions),
+    },
+    sharedEndpoints: endpoints.filter((entry) => entry.shared).map(({ value }) => value.name),
+  };
+}

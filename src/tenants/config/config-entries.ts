@@ -1,0 +1,61 @@
+import type { Agent } from "../../api/agents.ts";
+import type { HookConfig } from "../../api/hooks.ts";
+import type { SearchConfig } from "../../api/search.ts";
+import type { SkippedTool } from "../../api/servers.ts";
+import type { Sealed, SealedEndpoint, SealedServer } from "../admission/admission.ts";
+
+export interface StoredServer extends SealedServer {
+  /** The URL with its secret parts masked. */
+  shown_url?: string;
+  header_names: string[];
+  /** It uses OAuth, and there is a grant for it. */
+  authorized: boolean;
+  /** The owner's description, which comes before the server's own. */
+  description?: string;
+  listing: {
+    description: string;
+    /** Tells whether a new listing differs. */
+    /** Masked, as `shown_url` is. */
+    base_url?: string;
+    digest: string;
+    tool_count: number;
+    skipped: SkippedTool[];
+    warnings: string[];
+  };
+}
+
+export interface StoredHook extends Omit<HookConfig, "secret" | "callback"> {
+  name: string;
+  /** With its secret parts masked. */
+  callback?: { url: string };
+  /** JSON of `{secret, callback}`. */
+  secrets: Sealed;
+}
+
+export const SEARCH = "search";
+
+/** What is stored for each kind: a stored format. */
+export interface Stored {
+  endpoint: SealedEndpoint;
+  server: StoredServer;
+  agent: Agent;
+  hook: StoredHook;
+  /** There is one, named `SEARCH`. */
+  search: SearchConfig & { name: string };
+}
+export type Kind = keyof Stored;
+
+export interface Entry<K extends Kind> {
+  value: Stored[K];
+  /** A copy of the operator's. */
+  shared: boolean;
+  revision: number;
+}
+
+/** A row as it passes from the shared configuration to a tenant. A null body is a deletion. */
+export interface Revision {
+  kind: Kind;
+  name: string;
+  revision: number;
+  body: string | null;
+}
