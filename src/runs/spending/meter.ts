@@ -194,7 +194,7 @@ export class Meter {
       if (measure(usage) >= cap) {
         throw new BatonError(
           "run_limit_exceeded",
-          `The run reached its cap of ${cap} on ${name}. Raise limits.${name} on the agent or the run.`,
+          `The run reached its cap of ${cap} on ${name}. Raise limits.${name} on the ${cap < ofAgent ? "run" : "agent"}.`,
         );
       }
       room &&= measure(committed) < cap;
