@@ -47,14 +47,14 @@ export function showPlan(steps: Step[]): void {
 
 /** Stops at the first refusal. What was saved before it stays, and a second try goes on. */
 export async function carryOut(target: Target, steps: Step[]): Promise<void> {
-  for (const step of steps.filter(({ action }) => action !== "keep")) {
+  const due = steps.filter(({ action }) => action !== "keep");
+  for (const [at, step] of due.entries()) {
     try {
       for (const note of await take(target, step)) print(note);
     } catch (error) {
       if (!(error instanceof BatonError)) throw error;
-      throw new CliError(
-        `Stopped at the ${labelOf(step)}; what is listed before it was applied. ${error.message}`,
-      );
+      const left = due.slice(at).map(labelOf).join(", ");
+      throw new CliError(`Stopped at the ${labelOf(step)}. ${error.message}\nNot applied: ${left}.`);
     }
   }
 }
