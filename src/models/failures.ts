@@ -8,7 +8,7 @@ type FailureCode = "endpoint_unavailable" | "endpoint_rejected" | "context_overf
 
 const CAUSE_CHARACTERS = 600;
 const OVERFLOW =
-  /maximum (context|prompt|model) length|context[ _](length|size|window)|prompt is too long|input is too long|input token count|too many input tokens|model token limit|reduce the length|`inputs` tokens/i;
+  /maximum (context|prompt|model) length|context[ _](length|size|window)|exceed context limit|prompt is too long|input is too long|input token count|too many input tokens|model token limit|reduce the length|`inputs` tokens/i;
 const OUT_OF_CREDIT = /insufficient_quota/;
 
 /** One attempt's failure. Only `endpoint_unavailable` is tried again. */

@@ -6,7 +6,7 @@ import { REPLY_CHARACTERS } from "../../src/models/draft.ts";
 import { endpointModel } from "../../src/models/protocols.ts";
 import { eventually } from "../support/agents.ts";
 import { scriptedEndpoint } from "./scripted-endpoint.ts";
-import { PROTOCOLS, SIGNATURE, scriptedProvider } from "./scripted-providers.ts";
+import { PROTOCOLS, SIGNATURE, scriptedProvider, TOKENS } from "./scripted-providers.ts";
 
 // The pauses between attempts are tested with `complete`.
 vi.mock("node:timers/promises", () => ({ setTimeout: async () => {} }));
@@ -194,6 +194,43 @@ test("Gemini's continuation is a cut reply, and no second request", async () => 
   expect(await model.ask()).toMatchObject({ text: "So", finish: "length" });
   expect(model.requests).toHaveLength(1);
 });
+
+test.each(["OTHER", "LANGUAGE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"])(
+  "what Gemini wrote before it gave up with %s is no answer",
+  async (finishReason) => {
+    const candidate = { content: { parts: [{ text: "The total is 1" }] }, finishReason };
+    const body = `data: ${JSON.stringify({ candidates: [candidate] })}\n\n`;
+    const model = await setUp("google", [{ status: 200, body }]);
+    await expect(model.ask()).rejects.toMatchObject({
+      code: "endpoint_unavailable",
+      message: expect.stringContaining(finishReason),
+    });
+  },
+);
+
+test("Anthropic's refusal of a prompt and a cap that only together overflow is an overflow", async () => {
+  const message =
+    "input length and `max_tokens` exceed context limit: 198959 + 4096 > 200000, decrease input length or `max_tokens` and try again";
+  const model = await setUp("anthropic", [{ status: 400, body: { error: { message } } }]);
+  await expect(model.ask()).rejects.toMatchObject({ code: "context_overflow" });
+});
+
+test.each(["cut", "hang"])(
+  "an Anthropic reply that does not finish (%s) costs the input that was reported, and all its output",
+  async (fault) => {
+    const { endpoint } = await setUp("anthropic", [{ text: ["word ".repeat(400)], fault }]);
+    const request = { messages: [user("Go.")], endsEarly: async () => fault === "hang" };
+    const model = await endpointModel(endpoint, fetch);
+    const sending = model.prepare(request, new AbortController().signal, () => {});
+    await sending.send().catch(() => {});
+    expect(sending.used()).toEqual({
+      input_tokens: TOKENS.input,
+      cached_input_tokens: TOKENS.cached,
+      cache_write_tokens: TOKENS.written,
+      output_tokens: 500,
+    });
+  },
+);
 
 test("an endpoint that speaks another protocol is named as such", async () => {
   const chat = await scriptedEndpoint(["ok"], { protocol: "anthropic" });

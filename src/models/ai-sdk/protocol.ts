@@ -2,7 +2,7 @@ import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provid
 import { isObject, objectFrom, parseExact } from "../../api/exact-json.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { type Connection, eventParser, type Protocol } from "../attempt.ts";
-import type { ChatRequest, Endpoint } from "../chat.ts";
+import type { ChatRequest, Endpoint, Tokens } from "../chat.ts";
 import { echoFor, providerOf } from "../echo.ts";
 import { brokeOff, Failure, streamFailure } from "../failures.ts";
 import { replyCap } from "../tokens.ts";
@@ -19,6 +19,8 @@ export interface SdkProvider {
   prepare?(call: LanguageModelV4CallOptions): LanguageModelV4CallOptions;
   /** Changes the data of one event before the SDK reads it. */
   rewrite?(data: string): string;
+  /** The usage in an event that comes before the end. The SDK reports it only with a whole reply. */
+  earlyUsage?(data: string): Partial<Tokens> | undefined;
 }
 
 /** Given no key, a provider would send one from the environment, which is the operator's. */
@@ -42,7 +44,10 @@ export function sdkProtocol(provider: SdkProvider): (endpoint: Endpoint) => Prot
         return true;
       },
       async exchange(request, connection, draft) {
-        const relay = new Relay(endpoint, connection, provider.rewrite);
+        const relay = new Relay(endpoint, connection, (data) => {
+          draft.reported = provider.earlyUsage?.(data) ?? draft.reported;
+          return provider.rewrite?.(data) ?? data;
+        });
         const reader = new PartReader(draft);
         try {
           const { origin, pathname } = new URL(endpoint.base_url);
@@ -94,7 +99,7 @@ class Relay {
   /** What the connection threw. The SDK would wrap it in errors of its own. */
   #thrown: unknown;
 
-  constructor(endpoint: Endpoint, connection: Connection, rewrite = (data: string) => data) {
+  constructor(endpoint: Endpoint, connection: Connection, rewrite: (data: string) => string) {
     this.#endpoint = endpoint;
     this.#connection = connection;
     this.#rewrite = rewrite;

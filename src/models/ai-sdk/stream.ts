@@ -97,16 +97,21 @@ export class PartReader {
 
   #finish({ finishReason, usage }: Extract<Part, { type: "finish" }>): void {
     const { unified: reason, raw } = finishReason;
-    this.#draft.reported = {
-      input_tokens: usage.inputTokens.total,
-      output_tokens: usage.outputTokens.total,
-      cached_input_tokens: usage.inputTokens.cacheRead,
-      cache_write_tokens: usage.inputTokens.cacheWrite,
-    };
+    if (usage.inputTokens.total !== undefined) {
+      this.#draft.reported = {
+        input_tokens: usage.inputTokens.total,
+        // A stream that broke off has not counted all that it sent.
+        output_tokens: reason === "interrupted" ? undefined : usage.outputTokens.total,
+        cached_input_tokens: usage.inputTokens.cacheRead,
+        cache_write_tokens: usage.inputTokens.cacheWrite,
+      };
+    }
     if (this.#draft.finished) return;
     if (reason === "interrupted") throw brokeOff();
-    if (reason === "error")
+    // The SDK calls "other" the reasons for which Gemini gives up, such as UNEXPECTED_TOOL_CALL.
+    if (reason === "error" || (reason === "other" && raw)) {
       throw new Failure("endpoint_unavailable", `its reply ended with ${raw}`);
+    }
     const cut = reason === "length" || this.#calls.size > 0;
     this.#draft.ending = reason === "content-filter" ? "filtered" : cut ? "length" : "stop";
   }
