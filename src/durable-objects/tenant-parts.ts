@@ -36,12 +36,12 @@ export interface TenantParts extends Account, Configuration {
   functionServer?: FunctionServer;
 }
 
-/** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
 /** What a tenant asks of the one that holds the shared configuration. */
 export interface SharedTenant {
   sharedChanges(revision: number): Promise<SharedChanges>;
 }
 
+/** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
   migrate(database, TENANT_FORMAT, CATALOG_FORMAT);
   const vault = vaultOf(env.BATON_SECRET_KEY);

@@ -1,11 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
-import type { AgentConfig } from "../api/agents.ts";
-import type { EndpointConfig } from "../api/endpoints.ts";
 import { BatonError } from "../api/errors.ts";
-import type { HookConfig } from "../api/hooks.ts";
 import type { Page } from "../api/json.ts";
-import type { SearchConfig, SearchStatus } from "../api/search.ts";
-import type { AuthorizationResponse, ServerFields, ToolMatch } from "../api/servers.ts";
+import type { SearchStatus } from "../api/search.ts";
+import type { ToolMatch } from "../api/servers.ts";
 import type {
   KeySummary,
   NewKey,
@@ -15,12 +12,12 @@ import type {
   TenantSettings,
   UsageQuery,
 } from "../api/tenants.ts";
+import type { Refusal } from "../api/tool-source.ts";
 import type { Catalog, CatalogTool, Scope, ServerSummary } from "../loader/catalog/catalog.ts";
 import type {
   Admission,
   AdmissionRequest,
   Lease,
-  Refusal,
   Renewal,
   ServerAccess,
   TenantAccount,
@@ -28,7 +25,12 @@ import type {
 } from "../tenants/admission/admission.ts";
 import { admitRun } from "../tenants/admission/admit.ts";
 import type { UsagePage } from "../tenants/admission/ledger.ts";
-import { ConfigChanges } from "../tenants/config/config-changes.ts";
+import {
+  applyChange,
+  type ChangeName,
+  type ChangeResult,
+  type ChangeValues,
+} from "../tenants/config/config-changes.ts";
 import type { Kind, StoredHook } from "../tenants/config/config-entries.ts";
 import { type ConfigView, listViews, viewOf } from "../tenants/config/config-views.ts";
 import { pinSession } from "../tenants/config/hooks.ts";
@@ -43,10 +45,6 @@ import type { SharedTenant } from "./tenant-parts.ts";
 /** One tenant's configuration, catalog, keys and budget. It stores nothing until `create`. */
 export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog, SharedTenant {
   readonly #life = new TenantLife(this.ctx, this.env);
-  readonly #changes = new ConfigChanges(
-    () => this.#life.current(),
-    () => this.#life.wakeToEmbed(),
-  );
 
   // The tenant's life
 
@@ -118,60 +116,27 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return listViews(store, kind, query, patterns());
   }
 
-  putEndpoint(name: string, config: EndpointConfig): Promise<ConfigView> {
-    return this.#changes.putEndpoint(name, config);
+  /** Returns once the change is in force for every tenant that it bears on. */
+  async change<Name extends ChangeName>(
+    name: Name,
+    ...values: ChangeValues<Name>
+  ): Promise<ChangeResult<Name>> {
+    const parts = await this.#life.current();
+    const result = await applyChange(parts, name, values);
+    await this.#life.wakeToEmbed();
+    await parts.source?.inForce();
+    return result;
   }
 
-  putServer(name: string, config: ServerFields, oauthCallback: OAuthCallback): Promise<ConfigView> {
-    return this.#changes.putServer(name, config, oauthCallback);
-  }
-
-  createServer(
-    name: string,
-    config: ServerFields,
-    oauthCallback: OAuthCallback,
-  ): Promise<ConfigView> {
-    return this.#changes.putServer(name, config, oauthCallback, { replace: false });
-  }
-
-  async authorizeServer(
-    name: string,
-    oauthCallback: OAuthCallback,
-  ): Promise<{ authorization_url: string }> {
-    return {
-      authorization_url: await (await this.#life.current()).servers.authorize(name, oauthCallback),
-    };
-  }
-
-  finishAuthorization(state: string, response: AuthorizationResponse): Promise<string> {
-    return this.#changes.finishAuthorization(state, response);
-  }
-
-  refreshOwnServer(name: string): Promise<ConfigView> {
-    return this.#changes.refreshServer(name);
-  }
-
-  putAgent(name: string, config: AgentConfig): Promise<ConfigView> {
-    return this.#changes.putAgent(name, config);
-  }
-
-  putHook(name: string, config: HookConfig): Promise<ConfigView> {
-    return this.#changes.putHook(name, config);
-  }
-
-  async putSearch(config: SearchConfig | null): Promise<SearchStatus> {
-    await this.#changes.putSearch(config);
-    return this.searchStatus();
+  /** Returns the URL to open. */
+  async authorizeServer(name: string, oauthCallback: OAuthCallback): Promise<string> {
+    return (await this.#life.current()).servers.authorize(name, oauthCallback);
   }
 
   async searchStatus(): Promise<SearchStatus> {
     const { embeddings } = await this.#life.current();
     await this.#life.wakeToEmbed();
     return embeddings.status();
-  }
-
-  deleteConfig(kind: Kind, name: string): Promise<void> {
-    return this.#changes.delete(kind, name);
   }
 
   async sharedChanges(revision: number): Promise<SharedChanges> {

@@ -6,10 +6,9 @@ import { BatonError } from "../api/errors.ts";
 import { Name, ServerName } from "../api/names.ts";
 import * as reply from "../api/replies.ts";
 import { SearchConfig, SearchStatus } from "../api/search.ts";
-import { ToolMatch } from "../api/servers.ts";
+import { type ServerFields, ToolMatch } from "../api/servers.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
-import type { Tenant } from "../durable-objects/tenant.ts";
 import { measureCatalog } from "../loader/catalog/size.ts";
 import { ServerConfig } from "../sources/registry.ts";
 import type { ConfigView } from "../tenants/config/config-views.ts";
@@ -56,9 +55,14 @@ export function storedRoutes(
     route(
       `DELETE /${kind}s/{name}`,
       { id: `delete${Kind}`, summary: `Delete the ${kind}`, params, replies: { 204: null } },
-      (context, { name }) => callersTenant(context).deleteConfig(kind, name),
+      (context, { name }) => callersTenant(context).change("delete", kind, name),
     ),
   ];
+}
+
+function saveServer(options: { replace: boolean }) {
+  return (context: AppContext, { name, body }: { name: string; body: ServerFields }) =>
+    callersTenant(context).change("putServer", name, body, oauthCallbackOf(context), options);
 }
 
 /** Served twice: at /v1 to a tenant, and at /v1/shared to the operator. */
@@ -74,7 +78,7 @@ export const configurationRoutes = [
     },
     (context, { name, body }) => {
       checkUrl(body.base_url, { local: isLocal(context.env) });
-      return callersTenant(context).putEndpoint(name, body);
+      return callersTenant(context).change("putEndpoint", name, body);
     },
   ),
   ...storedRoutes("Server", reply.Server),
@@ -87,9 +91,7 @@ export const configurationRoutes = [
       body: ServerConfig,
       replies: { 200: reply.Server },
     },
-    (context, { name, body }) => {
-      return callersTenant(context).putServer(name, body, oauthCallbackOf(context));
-    },
+    saveServer({ replace: true }),
   ),
   route(
     "POST /servers/{name}",
@@ -100,9 +102,7 @@ export const configurationRoutes = [
       body: ServerConfig,
       replies: { 201: reply.Server },
     },
-    (context, { name, body }) => {
-      return callersTenant(context).createServer(name, body, oauthCallbackOf(context));
-    },
+    saveServer({ replace: false }),
   ),
   route(
     "POST /servers/{name}/refresh",
@@ -112,7 +112,7 @@ export const configurationRoutes = [
       ...ofServer,
       replies: { 200: reply.Server },
     },
-    (context, { name }) => callersTenant(context).refreshOwnServer(name),
+    (context, { name }) => callersTenant(context).change("refreshServer", name),
   ),
   route(
     "POST /servers/{name}/authorize",
@@ -122,13 +122,18 @@ export const configurationRoutes = [
       ...ofServer,
       replies: { 200: reply.Authorization },
     },
-    (context, { name }) => callersTenant(context).authorizeServer(name, oauthCallbackOf(context)),
+    async (context, { name }) => ({
+      authorization_url: await callersTenant(context).authorizeServer(
+        name,
+        oauthCallbackOf(context),
+      ),
+    }),
   ),
   ...storedRoutes("Agent", reply.Agent),
   route(
     "PUT /agents/{name}",
     { id: "putAgent", summary: "Save the agent", body: AgentConfig, replies: { 200: reply.Agent } },
-    (context, { name, body }) => callersTenant(context).putAgent(name, body),
+    (context, { name, body }) => callersTenant(context).change("putAgent", name, body),
   ),
   route(
     "GET /search",
@@ -147,12 +152,15 @@ export const configurationRoutes = [
       body: SearchConfig,
       replies: { 200: SearchStatus },
     },
-    (context, { body }) => callersTenant(context).putSearch(body),
+    async (context, { body }) => {
+      await callersTenant(context).change("putSearch", body);
+      return callersTenant(context).searchStatus();
+    },
   ),
   route(
     "DELETE /search",
     { id: "deleteSearch", summary: "Delete the search setting", replies: { 204: null } },
-    (context) => callersTenant(context).putSearch(null),
+    (context) => callersTenant(context).change("putSearch", null),
   ),
   route(
     "GET /tools",
@@ -177,7 +185,7 @@ export const measureCatalogRoute = route(
     replies: { 200: CatalogSize },
   },
   async (context, { query: { agent: name } }): Promise<CatalogSize> => {
-    const tenant = callersTenant(context) as unknown as Tenant;
+    const tenant = callersTenant(context);
     const agent = (await tenant.getConfig("agent", name)) as unknown as Agent;
     if (agent.kind !== "tools") {
       throw new BatonError("invalid_request", `"${name}" is a conductor. Name a tool agent.`);

@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import type { KeyRole } from "../api/tenants.ts";
 import type { Env } from "../durable-objects/env.ts";
 import { remote } from "../durable-objects/retries.ts";
-import { tenantObject } from "../durable-objects/stubs.ts";
+import { type SessionObject, sessionObject, tenantObject } from "../durable-objects/stubs.ts";
 import type { Tenant } from "../durable-objects/tenant.ts";
 
 export interface Caller {
@@ -31,7 +31,11 @@ export interface AppEnv {
 export type AppContext = Context<AppEnv>;
 
 /** Reading is harmless to repeat, so a deploy need not fail a GET. */
-export function callersTenant(context: AppContext): DurableObjectStub<Tenant> {
+export function callersTenant(context: AppContext): Tenant {
   const stub = () => tenantObject(context.env, context.var.caller.tenant);
   return context.req.method === "GET" ? remote(stub) : stub();
+}
+
+export function callersSession(context: AppContext, name: string): SessionObject {
+  return sessionObject(context.env, context.var.caller.tenant, name);
 }

@@ -2,14 +2,12 @@ import * as z from "zod";
 import { BatonError, isBatonError } from "../api/errors.ts";
 import { JsonObject } from "../api/json.ts";
 import { Event, pageOf, WholeEvent } from "../api/replies.ts";
-import { withRetries } from "../durable-objects/retries.ts";
-import type { Session } from "../durable-objects/session.ts";
-import { sessionObject } from "../durable-objects/stubs.ts";
+import type { SessionObject } from "../durable-objects/stubs.ts";
 import { childSessionName } from "../runs/session-services.ts";
-import type { ChildAddress } from "../runs/views/export.ts";
-import type { AppContext } from "./context.ts";
+import type { ChildAddress, Export } from "../runs/views/export.ts";
+import { type AppContext, callersSession } from "./context.ts";
 import { route } from "./route.ts";
-import { ask, SeqPage } from "./sessions.ts";
+import { SeqPage } from "./sessions.ts";
 
 const ChildPath = z
   .string()
@@ -31,7 +29,7 @@ export const historyRoutes = [
       params,
       replies: { 200: WholeEvent },
     },
-    (context, { seq }) => ask(context, (session) => session.getEvent(seq)),
+    (context, { session, seq }) => callersSession(context, session).getEvent(seq),
   ),
   route(
     "GET /sessions/{session}/runs/{run}/children/{child}/events",
@@ -43,7 +41,7 @@ export const historyRoutes = [
       replies: { 200: pageOf(Event) },
     },
     (context, { session, query: { after, limit }, ...address }) =>
-      askChild(rootOf(context, session), address, (child) => child.listEvents(after, limit)),
+      askChild(context, session, address, (child) => child.listEvents(after, limit)),
   ),
   route(
     "GET /sessions/{session}/runs/{run}/children/{child}/events/{seq}",
@@ -54,7 +52,7 @@ export const historyRoutes = [
       replies: { 200: WholeEvent },
     },
     (context, { session, seq, ...address }) =>
-      askChild(rootOf(context, session), address, (child) => child.getEvent(seq)),
+      askChild(context, session, address, (child) => child.getEvent(seq)),
   ),
   route(
     "GET /sessions/{session}/export",
@@ -64,32 +62,26 @@ export const historyRoutes = [
       replies: { 200: { "application/x-ndjson": JsonObject } },
     },
     async (context, { session }) => {
-      const own = await ask(context, (object) => object.export());
-      return new Response(streamOf(withChildren(rootOf(context, session), own)), {
+      const own = await callersSession(context, session).export();
+      return new Response(streamOf(withChildren(context, session, own)), {
         headers: { "content-type": "application/x-ndjson" },
       });
     },
   ),
 ];
 
-type Root = ReturnType<typeof rootOf>;
-
-function rootOf({ env, var: { caller } }: AppContext, session: string) {
-  return { env, tenant: caller.tenant, session };
-}
-
 async function askChild<Result>(
-  { env, tenant, session }: Root,
+  context: AppContext,
+  session: string,
   { run, child }: ChildAddress,
-  call: (session: Session) => Result,
-): Promise<Awaited<Result>> {
+  call: (child: SessionObject) => Promise<Result>,
+): Promise<Result> {
   // A child's one run is named after its parent's run and itself.
   let [name, parentRun] = [session, run];
   for (const step of child.split(".")) {
     [name, parentRun] = [childSessionName(name, parentRun, step), `${parentRun}.${step}`];
   }
-  const object = () => sessionObject(env, tenant, name);
-  return withRetries(() => call(object() as unknown as Session)).catch((error) => {
+  return call(callersSession(context, name)).catch((error) => {
     if (!isBatonError(error, "not_found")) throw error;
     const message = `The run "${run}" has no child "${child}" that has begun, or that child has no such event. Take their names from its events.`;
     throw new BatonError("not_found", message);
@@ -98,15 +90,16 @@ async function askChild<Result>(
 
 /** Each child is asked only once the client has taken all that comes before it. */
 async function* withChildren(
-  root: Root,
-  { lines, children }: ReturnType<Session["export"]>,
+  context: AppContext,
+  session: string,
+  { lines, children }: Export,
 ): AsyncGenerator<Uint8Array> {
   yield* lines;
   for (const address of children) {
-    const part = await askChild(root, address, (child) => child.export(address)).catch((error) =>
-      isBatonError(error, "not_found") ? null : Promise.reject(error),
+    const part = await askChild(context, session, address, (child) => child.export(address)).catch(
+      (error) => (isBatonError(error, "not_found") ? null : Promise.reject(error)),
     );
-    if (part) yield* withChildren(root, part);
+    if (part) yield* withChildren(context, session, part);
   }
 }
 

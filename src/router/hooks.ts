@@ -6,9 +6,7 @@ import { Hook } from "../api/replies.ts";
 import { RunRequest } from "../api/runs.ts";
 import { type Env, isLocal } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
-import type { Session } from "../durable-objects/session.ts";
 import { sessionObject, tenantObject } from "../durable-objects/stubs.ts";
-import type { Tenant } from "../durable-objects/tenant.ts";
 import { newRunId } from "../runs/session/admit.ts";
 import type { ConfigView } from "../tenants/config/config-views.ts";
 import { openHook } from "../tenants/config/hooks.ts";
@@ -31,7 +29,7 @@ export const hookRoutes = [
     async (context, { name, body }) => {
       checkConditions(body.when ?? {});
       if (body.callback) checkUrl(body.callback.url, { local: isLocal(context.env) });
-      return withUrl(context, await callersTenant(context).putHook(name, body));
+      return withUrl(context, await callersTenant(context).change("putHook", name, body));
     },
   ),
 ];
@@ -58,9 +56,7 @@ export const deliveryRoute = route(
     }
     const { tenant, name } = claims;
     const body = await readBytes(req.raw);
-    const stored = await withRetries(() =>
-      (tenantObject(env, tenant) as unknown as Tenant).hook(name),
-    );
+    const stored = await withRetries(() => tenantObject(env, tenant).hook(name));
     const hook = await openHook(new Vault(env.BATON_SECRET_KEY), stored);
     const reception = receive(hook, { headers: req.raw.headers, body }, Date.now());
     // Slack takes any other status for a failed command, and shows any body to the user.
@@ -93,12 +89,12 @@ async function startRun(
     // A repeat is the same delivery, whatever the hook would make of it now.
     idempotency: { key, fingerprint: "hook" },
   };
-  const reply = await withRetries(() =>
-    (sessionObject(env, tenant, session) as unknown as Session).startRun(
-      { tenant, session },
-      submission,
-      { mode: "background" },
-    ),
+  const reply = await sessionObject(env, tenant, session).startRun(
+    { tenant, session },
+    submission,
+    {
+      mode: "background",
+    },
   );
   if (!("run" in reply)) throw new Error("A run in the background was answered with a stream.");
   return { session, run: reply.run.id };

@@ -11,13 +11,10 @@ import {
 } from "../api/grades.ts";
 import { TEMPORARY_PREFIX } from "../api/names.ts";
 import { hasEnded, Run, type RunRequest } from "../api/runs.ts";
-import { withRetries } from "../durable-objects/retries.ts";
-import type { Session } from "../durable-objects/session.ts";
-import { sessionObject } from "../durable-objects/stubs.ts";
 import { newRunId } from "../runs/session/admit.ts";
-import type { AppContext } from "./context.ts";
+import { type AppContext, callersSession } from "./context.ts";
 import { route } from "./route.ts";
-import { ask, IDEMPOTENT, idempotencyOf } from "./sessions.ts";
+import { IDEMPOTENT, idempotencyOf } from "./sessions.ts";
 
 export const learningRoutes = [
   route(
@@ -34,7 +31,7 @@ export const learningRoutes = [
       const done = hasEnded(grading.status);
       // The run keeps its earlier score if this grading gave none, and the caller must hear why.
       const result = done && { reward: outputOf(grading) };
-      const graded = await ask(context, (object) => object.getRun(run));
+      const graded = await callersSession(context, session).getRun(run);
       return Response.json({ ...graded, ...result }, { status: done ? 200 : 202 });
     },
   ),
@@ -45,7 +42,7 @@ export const learningRoutes = [
       summary: "Read what a run's policy saw and wrote",
       replies: { 200: Transcript },
     },
-    (context, { run }) => ask(context, (session) => session.transcript(run)),
+    (context, { session, run }) => callersSession(context, session).transcript(run),
   ),
   route(
     "POST /rubrics",
@@ -94,11 +91,8 @@ async function startJob(
   const input = job.kind === "grader" ? job.run : job.kind === "rubrics" ? job.request.task : "";
   const request: RunRequest = { agent: `(${job.kind})`, input, background, if_busy: "queue" };
   const submission = { id: newRunId(), request, job, idempotency: idempotencyOf(context, job) };
-  const reply = await withRetries(() => {
-    const object = sessionObject(context.env, tenant, session) as unknown as Session;
-    return object.startRun({ tenant, session }, submission, {
-      mode: background ? "background" : "wait",
-    });
+  const reply = await callersSession(context, session).startRun({ tenant, session }, submission, {
+    mode: background ? "background" : "wait",
   });
   return (reply as { run: Run }).run;
 }

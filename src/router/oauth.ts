@@ -66,5 +66,5 @@ function finishAuthorization(context: AppContext): Promise<string> {
   const tenant = credentialsOf(context.env).readState(state);
   if (!tenant) throw unknownAuthorization();
   const response = readQuery(context, AuthorizationResponse);
-  return tenantObject(context.env, tenant).finishAuthorization(state, response);
+  return tenantObject(context.env, tenant).change("finishAuthorization", state, response);
 }

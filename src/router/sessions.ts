@@ -6,15 +6,13 @@ import { Event, pageOf } from "../api/replies.ts";
 import { Run, RunRequest, SessionState, Variable } from "../api/runs.ts";
 import { answerOf, ResumeRequest } from "../api/waits.ts";
 import { isLocal } from "../durable-objects/env.ts";
-import { withRetries } from "../durable-objects/retries.ts";
-import type { ReplyMode, RunReply, Session } from "../durable-objects/session.ts";
-import { sessionObject } from "../durable-objects/stubs.ts";
+import type { ReplyMode, RunReply } from "../durable-objects/session.ts";
 import { newRunId } from "../runs/session/admit.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
 import { answererOf, checkAgent, checkMayStart, eventFor, runFor, streamFor } from "./audience.ts";
-import type { AppContext } from "./context.ts";
+import { type AppContext, callersSession } from "./context.ts";
 import { route } from "./route.ts";
-import { readParam, validate } from "./validation.ts";
+import { validate } from "./validation.ts";
 
 const Seq = z.coerce.number().int().min(0);
 export const SeqPage = z.object({
@@ -35,7 +33,7 @@ export const sessionRoutes = [
   route(
     "GET /sessions/{session}",
     { id: "getSession", summary: "Read a session's state", replies: { 200: SessionState } },
-    (context) => ask(context, (session) => session.summary()),
+    (context, { session }) => callersSession(context, session).summary(),
   ),
   route(
     "POST /sessions/{session}/runs",
@@ -57,8 +55,8 @@ export const sessionRoutes = [
         heldToAgent: context.var.caller.agent !== undefined,
       };
       const replyMode = replyModeOf(context, request.background);
-      const reply = await ask(context, (object) => object.startRun(address, submission, replyMode));
-      return runReply(context, reply);
+      const reply = await callersSession(context, session).startRun(address, submission, replyMode);
+      return runReply(context, session, reply);
     },
   ),
   route(
@@ -69,16 +67,16 @@ export const sessionRoutes = [
       query: SeqPage,
       replies: { 200: pageOf(Run) },
     },
-    async (context, { query: { after, limit } }) => {
-      const { data, next } = await ask(context, (session) => session.listRuns(after, limit));
+    async (context, { session, query: { after, limit } }) => {
+      const { data, next } = await callersSession(context, session).listRuns(after, limit);
       return { data: data.map((run) => runFor(context.var.caller, run)), next };
     },
   ),
   route(
     "GET /sessions/{session}/runs/{run}",
     { id: "getRun", summary: "Read a run", replies: { 200: Run } },
-    async (context, { run }) =>
-      runFor(context.var.caller, await ask(context, (session) => session.getRun(run))),
+    async (context, { session, run }) =>
+      runFor(context.var.caller, await callersSession(context, session).getRun(run)),
   ),
   route(
     "POST /sessions/{session}/runs/{run}/resume",
@@ -89,20 +87,22 @@ export const sessionRoutes = [
       headers: RESUMABLE,
       replies: RUN_REPLIES,
     },
-    async (context, { run, body }) => {
+    async (context, { session, run, body }) => {
       const replyMode = replyModeOf(context, body.background);
-      const resume = (session: Session) =>
-        session.resumeRun(run, body.id, answerOf(body), answererOf(context.var.caller), replyMode);
-      return runReply(context, await ask(context, resume));
+      const answerer = answererOf(context.var.caller);
+      const object = callersSession(context, session);
+      const reply = await object.resumeRun(run, body.id, answerOf(body), answerer, replyMode);
+      return runReply(context, session, reply);
     },
   ),
   route(
     "POST /sessions/{session}/runs/{run}/cancel",
     { id: "cancelRun", summary: "Cancel a run", replies: { 200: Run } },
-    async (context, { run }) => {
+    async (context, { session, run }) => {
       const { caller } = context.var;
-      if (caller.agent !== undefined) checkAgent(caller, (await runsOf(context)(run)).agent);
-      return runFor(caller, await ask(context, (session) => session.cancelRun(run)));
+      const object = callersSession(context, session);
+      if (caller.agent !== undefined) checkAgent(caller, (await object.getRun(run)).agent);
+      return runFor(caller, await object.cancelRun(run));
     },
   ),
   route(
@@ -112,8 +112,8 @@ export const sessionRoutes = [
       summary: "List a run's undelivered callbacks",
       replies: { 200: pageOf(UndeliveredCallback) },
     },
-    async (context, { run }) => ({
-      data: await ask(context, (session) => session.listCallbacks(run)),
+    async (context, { session, run }) => ({
+      data: await callersSession(context, session).listCallbacks(run),
       next: null,
     }),
   ),
@@ -126,14 +126,15 @@ export const sessionRoutes = [
       headers: RESUMABLE,
       replies: { 200: orStream(pageOf(Event)) },
     },
-    async (context, { query: { after, limit } }) => {
+    async (context, { session, query: { after, limit } }) => {
+      const object = callersSession(context, session);
       if (!wantsEvents(context)) {
-        const { data, next } = await ask(context, (session) => session.listEvents(after, limit));
-        const views = data.map((event) => eventFor(context.var.caller, event, runsOf(context)));
+        const { data, next } = await object.listEvents(after, limit);
+        const views = data.map((event) => eventFor(context.var.caller, event, object.getRun));
         return { data: await Promise.all(views), next };
       }
       const from = lastEventId(context) ?? after;
-      return eventStream(context, await ask(context, (session) => session.followEvents(from)));
+      return eventStream(context, session, await object.followEvents(from));
     },
   ),
   route(
@@ -143,29 +144,12 @@ export const sessionRoutes = [
       summary: "List a session's variables",
       replies: { 200: pageOf(Variable) },
     },
-    async (context) => ({
-      data: await ask(context, (session) => session.listVariables()),
+    async (context, { session }) => ({
+      data: await callersSession(context, session).listVariables(),
       next: null,
     }),
   ),
 ];
-
-/** Every method of a session is harmless to repeat, so a deploy need not fail a request. */
-export function ask<Result>(
-  context: AppContext,
-  call: (session: Session) => Result,
-  name = readParam(context, "session"),
-): Promise<Awaited<Result>> {
-  return withRetries(() =>
-    call(sessionObject(context.env, context.var.caller.tenant, name) as unknown as Session),
-  );
-}
-
-/** A stream outlives its route, and with it the parameters of the path. */
-function runsOf(context: AppContext) {
-  const name = readParam(context, "session");
-  return (run: string) => ask(context, (session) => session.getRun(run), name);
-}
 
 export function idempotencyOf(context: AppContext, request: object) {
   const key = validate(IdempotencyKey, context.req.header("idempotency-key"), "Idempotency-Key");
@@ -190,18 +174,23 @@ function replyModeOf(context: AppContext, background: boolean): ReplyMode {
   return wantsEvents(context) ? { mode: "stream", after: lastEventId(context) } : { mode: "wait" };
 }
 
-function runReply(context: AppContext, reply: RunReply): Response {
+function runReply(context: AppContext, session: string, reply: RunReply): Response {
   return "stream" in reply
-    ? eventStream(context, reply.stream)
+    ? eventStream(context, session, reply.stream)
     : Response.json(runFor(context.var.caller, reply.run), { status: reply.accepted ? 202 : 200 });
 }
 
-function eventStream(context: AppContext, stream: ReadableStream<Uint8Array>): Response {
+function eventStream(
+  context: AppContext,
+  session: string,
+  stream: ReadableStream<Uint8Array>,
+): Response {
   const headers = {
     "content-type": "text/event-stream; charset=utf-8",
     "cache-control": "no-cache, no-transform",
     // Compression would hold events back until it had a block's worth.
     "content-encoding": "identity",
   };
-  return new Response(streamFor(context.var.caller, stream, runsOf(context)), { headers });
+  const { getRun } = callersSession(context, session);
+  return new Response(streamFor(context.var.caller, stream, getRun), { headers });
 }

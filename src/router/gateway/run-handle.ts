@@ -3,36 +3,26 @@ import type { ErrorBody } from "../../api/errors.ts";
 import type { Event, ModelDelta } from "../../api/events.ts";
 import { hasEnded, type Run, RunRequest } from "../../api/runs.ts";
 import type { Answer } from "../../api/waits.ts";
-import { withRetries } from "../../durable-objects/retries.ts";
-import type { ReplyMode, RunReply, Session } from "../../durable-objects/session.ts";
-import { sessionObject } from "../../durable-objects/stubs.ts";
+import type { ReplyMode, RunReply } from "../../durable-objects/session.ts";
+import type { SessionObject } from "../../durable-objects/stubs.ts";
 import type { Submission } from "../../runs/session/admit.ts";
 import { answererOf } from "../audience.ts";
-import type { AppContext } from "../context.ts";
+import { type AppContext, callersSession } from "../context.ts";
 
 const DEFAULTS = RunRequest.parse({ agent: "any", input: "" });
 const RECONNECT_MS = 250;
-
-/** Calls one of the caller's sessions. Each of its methods is harmless to repeat. */
-export function askSession<Result>(
-  context: AppContext,
-  name: string,
-  call: (session: Session) => Result,
-): Promise<Awaited<Result>> {
-  return withRetries(() =>
-    call(sessionObject(context.env, context.var.caller.tenant, name) as unknown as Session),
-  );
-}
 
 /** One run, for the doors that speak another protocol and so must read its events themselves. */
 export class RunHandle {
   readonly session: string;
   readonly id: string;
   readonly #context: AppContext;
+  readonly #object: SessionObject;
   #seq: number | undefined;
 
   constructor(context: AppContext, session: string, id: string) {
     this.#context = context;
+    this.#object = callersSession(context, session);
     this.session = session;
     this.id = id;
   }
@@ -43,27 +33,23 @@ export class RunHandle {
   }
 
   get(): Promise<Run> {
-    return askSession(this.#context, this.session, (session) => session.getRun(this.id));
+    return this.#object.getRun(this.id);
   }
 
   async answer(wait: string, answer: Answer): Promise<void> {
-    await askSession(this.#context, this.session, (session) =>
-      session.resumeRun(this.id, wait, answer, answererOf(this.#context.var.caller), {
-        mode: "background",
-      }),
-    );
+    await this.#object.resumeRun(this.id, wait, answer, answererOf(this.#context.var.caller), {
+      mode: "background",
+    });
   }
 
   /** The run's error with its record of calls, without which the caller would make them again. */
   async explain({ code, message }: ErrorBody): Promise<ErrorBody> {
-    const done = await askSession(this.#context, this.session, (session) =>
-      session.describeChanges(this.id),
-    );
+    const done = await this.#object.describeChanges(this.id);
     return { code, message: done ? `${message}\n${done}` : message };
   }
 
   async cancel(): Promise<void> {
-    await askSession(this.#context, this.session, (session) => session.cancelRun(this.id));
+    await this.#object.cancelRun(this.id);
   }
 
   /**
@@ -90,9 +76,7 @@ export class RunHandle {
   ): Promise<RunReply> {
     const address = { tenant: this.#context.var.caller.tenant, session: this.session };
     const submission = { id: this.id, request: { ...DEFAULTS, ...task }, idempotency };
-    return askSession(this.#context, this.session, (session) =>
-      session.startRun(address, submission, replyMode),
-    );
+    return this.#object.startRun(address, submission, replyMode);
   }
 
   async #read(stream: ReadableStream, onEvent: (event: Event) => unknown, stop?: AbortSignal) {

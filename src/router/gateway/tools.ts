@@ -5,7 +5,6 @@ import { GATEWAY_AGENT } from "../../api/agents.ts";
 import { isBatonError } from "../../api/errors.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { Name } from "../../api/names.ts";
-import type { Catalog } from "../../loader/catalog/catalog.ts";
 import { Loader, type Mistake } from "../../loader/loader.ts";
 import { count, leading, oneLine } from "../../loader/text/quoting.ts";
 import { logFault } from "../../tenants/log.ts";
@@ -120,7 +119,7 @@ async function loaderOf(context: AppContext): Promise<Loader> {
   const catalog = callersTenant(context);
   // This brings the shared servers up to date.
   await catalog.catalogVersion();
-  return new Loader(catalog as unknown as Catalog, null);
+  return new Loader(catalog, null);
 }
 
 async function serverIndex(context: AppContext): Promise<string> {

@@ -2,8 +2,8 @@ import { createHash, randomBytes } from "node:crypto";
 import { BatonError, isBatonError } from "../../api/errors.ts";
 import { Name, TEMPORARY_PREFIX } from "../../api/names.ts";
 import { type ChatRequest, SESSION_HEADER } from "../../api/openai.ts";
-import { type AppContext, callersTenant } from "../context.ts";
-import { askSession, RunHandle } from "../gateway/run-handle.ts";
+import { type AppContext, callersSession, callersTenant } from "../context.ts";
+import { RunHandle } from "../gateway/run-handle.ts";
 import { IdempotencyKey } from "../sessions.ts";
 import { validate } from "../validation.ts";
 import { inputOf, runToCollect } from "./input.ts";
@@ -68,11 +68,11 @@ async function oneOffRuns(context: AppContext): Promise<{ run: string; at: strin
 
 async function runsIn(context: AppContext, name: string): Promise<{ run: string; at: string }[]> {
   try {
-    const { last_seq } = await askSession(context, name, (session) => session.summary());
+    const session = callersSession(context, name);
+    const { last_seq } = await session.summary();
     const events = [];
     for (let after: number | null = Math.max(0, last_seq - SEARCHED); after !== null; ) {
-      const from: number = after;
-      const page = await askSession(context, name, (session) => session.listEvents(from, SEARCHED));
+      const page = await session.listEvents(after, SEARCHED);
       events.push(...page.data.map(({ run, at }) => ({ run, at })));
       after = page.next as number | null;
     }

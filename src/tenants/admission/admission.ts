@@ -33,8 +33,6 @@ export interface ServerAccess extends SealedServer {
   shared: boolean;
 }
 
-export type { Refusal };
-
 export interface AdmissionRequest {
   session: string;
   run: string;

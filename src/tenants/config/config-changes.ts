@@ -10,7 +10,7 @@ import type { Servers } from "../servers/servers.ts";
 import { deleteUnused, putAgent } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
-import { type ConfigView, listedView, type Patterns, viewOf } from "./config-views.ts";
+import { listedView, type Patterns, viewOf } from "./config-views.ts";
 import { sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
@@ -27,87 +27,75 @@ export interface Configuration {
   copy?: SharedCopy;
 }
 
-/** Changes to a configuration. Each returns once it is in force for every tenant that it bears on. */
-export class ConfigChanges {
-  readonly #current: () => Promise<Configuration>;
-  readonly #changed: () => Promise<void>;
+/** Every change that can be made to a configuration. `Tenant.change` makes one, by its name. */
+const CHANGES = {
+  async putEndpoint({ store, vault }, name: string, config: EndpointConfig) {
+    store.put("endpoint", await sealEndpoint(vault, name, config));
+    return viewOf(store, "endpoint", name);
+  },
 
-  constructor(current: () => Promise<Configuration>, changed: () => Promise<void>) {
-    this.#changed = changed;
-    this.#current = current;
-  }
-
-  putEndpoint(name: string, config: EndpointConfig): Promise<ConfigView> {
-    return this.#make(async ({ store, vault }) => {
-      store.put("endpoint", await sealEndpoint(vault, name, config));
-      return viewOf(store, "endpoint", name);
-    });
-  }
-
-  putServer(
+  async putServer(
+    { store, servers, patterns },
     name: string,
     config: ServerFields,
     oauthCallback: OAuthCallback,
-    { replace } = { replace: true },
-  ): Promise<ConfigView> {
-    return this.#make(async ({ store, servers, patterns }) => {
-      refuseFunctionServer(store, name);
-      const authorization_url = await servers.put(name, config, oauthCallback, { replace });
-      return { ...listedView(store, name, patterns()), authorization_url };
-    });
-  }
+    options: { replace: boolean },
+  ) {
+    refuseFunctionServer(store, name);
+    const authorization_url = await servers.put(name, config, oauthCallback, options);
+    return { ...listedView(store, name, patterns()), authorization_url };
+  },
 
-  finishAuthorization(state: string, response: AuthorizationResponse): Promise<string> {
-    return this.#make(async ({ authorizations, servers }) => {
-      const name = await authorizations.finish(state, response);
-      await servers.listAuthorized(name);
-      return name;
-    });
-  }
+  /** Returns the server's name. */
+  async finishAuthorization(
+    { authorizations, servers },
+    state: string,
+    response: AuthorizationResponse,
+  ) {
+    const name = await authorizations.finish(state, response);
+    await servers.listAuthorized(name);
+    return name;
+  },
 
-  refreshServer(name: string): Promise<ConfigView> {
-    return this.#make(async ({ store, servers, patterns }) => {
-      await servers.refresh(name);
-      return listedView(store, name, patterns());
-    });
-  }
+  async refreshServer({ store, servers, patterns }, name: string) {
+    await servers.refresh(name);
+    return listedView(store, name, patterns());
+  },
 
-  putAgent(name: string, config: AgentConfig): Promise<ConfigView> {
-    return this.#make(async ({ store, patterns }) => {
-      const audit = patterns();
-      putAgent(store, name, config, audit);
-      return viewOf(store, "agent", name, audit);
-    });
-  }
+  async putAgent({ store, patterns }, name: string, config: AgentConfig) {
+    const audit = patterns();
+    putAgent(store, name, config, audit);
+    return viewOf(store, "agent", name, audit);
+  },
 
-  putHook(name: string, config: HookConfig): Promise<ConfigView> {
-    return this.#make(async ({ store, vault }) => {
-      const hook = await sealHook(vault, name, config);
-      store.get("agent", hook.agent);
-      store.put("hook", hook);
-      return viewOf(store, "hook", name);
-    });
-  }
+  async putHook({ store, vault }, name: string, config: HookConfig) {
+    const hook = await sealHook(vault, name, config);
+    store.get("agent", hook.agent);
+    store.put("hook", hook);
+    return viewOf(store, "hook", name);
+  },
 
   /** Null deletes the setting. */
-  putSearch(config: SearchConfig | null): Promise<void> {
-    return this.#make(({ embeddings }) => embeddings.configure(config));
-  }
+  putSearch: ({ embeddings }, config: SearchConfig | null) => embeddings.configure(config),
 
-  delete(kind: Kind, name: string): Promise<void> {
-    return this.#make(async ({ store, servers, copy }) => {
-      if (kind !== "server") return deleteUnused(store, kind, name);
-      refuseFunctionServer(store, name);
-      servers.delete(name);
-      copy?.uncover(name);
-    });
-  }
+  async delete({ store, servers, copy }, kind: Kind, name: string) {
+    if (kind !== "server") return deleteUnused(store, kind, name);
+    refuseFunctionServer(store, name);
+    servers.delete(name);
+    copy?.uncover(name);
+  },
+} satisfies Record<string, (parts: Configuration, ...values: never[]) => Promise<unknown>>;
 
-  async #make<Result>(work: (parts: Configuration) => Promise<Result>): Promise<Result> {
-    const parts = await this.#current();
-    const result = await work(parts);
-    await this.#changed();
-    await parts.source?.inForce();
-    return result;
-  }
+type Changes = typeof CHANGES;
+export type ChangeName = keyof Changes;
+export type ChangeValues<Name extends ChangeName> =
+  Parameters<Changes[Name]> extends [Configuration, ...infer Values] ? Values : never;
+export type ChangeResult<Name extends ChangeName> = Awaited<ReturnType<Changes[Name]>>;
+
+export function applyChange<Name extends ChangeName>(
+  parts: Configuration,
+  name: Name,
+  values: ChangeValues<Name>,
+): Promise<ChangeResult<Name>> {
+  return Reflect.apply(CHANGES[name], undefined, [parts, ...values]);
 }

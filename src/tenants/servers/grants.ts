@@ -1,7 +1,8 @@
 import { BatonError } from "../../api/errors.ts";
 import { clipEnd } from "../../api/text.ts";
+import type { Refusal } from "../../api/tool-source.ts";
 import type { Database } from "../../storage/database.ts";
-import type { Refusal, Sealed } from "../admission/admission.ts";
+import type { Sealed } from "../admission/admission.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import type { Vault } from "../security/vault.ts";
 
