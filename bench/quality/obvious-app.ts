@@ -1,9 +1,10 @@
 import { type Schema, Validator } from "@cfworker/json-schema";
 import OpenAI from "openai";
 import type { EndpointConfig } from "../../src/api/endpoints.ts";
+import { isObject } from "../../src/api/exact-json.ts";
 import type { JsonObject } from "../../src/api/json.ts";
 import { textOf } from "../../src/api/text.ts";
-import { isObject, requiredOf } from "../../src/loader/schemas/schema.ts";
+import { requiredOf } from "../../src/loader/schemas/schema.ts";
 import type { ListedTool, Sandbox, Suite, SuiteTask } from "./suite.ts";
 
 /** More tools than this are searched. */

@@ -5,6 +5,7 @@ import type { Effects } from "../runs/effects/effects.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
 import type { SealedEndpoint } from "../tenants/admission/admission.ts";
 import { CallLog } from "./checks/call-log.ts";
+import { Repeats } from "./checks/repeats.ts";
 import { Reruns } from "./checks/reruns.ts";
 import { type Mode, modeOf } from "./mode.ts";
 import type { Prompts } from "./prompts.ts";
@@ -22,6 +23,7 @@ export interface AgentContext {
   /** Ask anew each time: a server's tools may change in the middle of a run. */
   loader(): Promise<Loader>;
   calls: CallLog;
+  repeats: Repeats;
   reruns: Reruns;
   /** Infinite until the endpoint refuses a request that `context_tokens` says should fit. */
   provenWindow: { tokens: number };
@@ -30,6 +32,7 @@ export interface AgentContext {
 export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
   const mode = modeOf(agent);
   const prompts = promptsOf(agent);
+  const calls = new CallLog(effects.record);
   return {
     effects,
     agent,
@@ -39,7 +42,8 @@ export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
       (await effects.loader(agent.servers ?? null, mode.calling, prompts.loader)).forTask(
         effects.input,
       ),
-    calls: new CallLog(effects.record),
+    calls,
+    repeats: new Repeats(effects.record, calls),
     reruns: new Reruns(effects.record),
     provenWindow: { tokens: Infinity },
   };

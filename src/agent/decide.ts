@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hashJson } from "../api/hash.ts";
 import type { ToolName } from "../loader/loader.ts";
 import { fold } from "../loader/names/name-index.ts";
 import type { AssistantMessage, Reply } from "../models/chat.ts";
@@ -108,5 +108,5 @@ function keptMessage(
 
 /** Mistral takes only nine letters and digits. A hash keeps the same run's prompts the same. */
 function callId(place: (string | number)[]): string {
-  return createHash("sha256").update(JSON.stringify(place)).digest("hex").slice(0, 9);
+  return hashJson(place, 9);
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { paragraphs } from "../api/text.ts";
 import type { Loader } from "../loader/loader.ts";
 import type { Offer, OfferedTool } from "../loader/text/offer.ts";
 import type { Message } from "../models/chat.ts";
@@ -7,7 +8,6 @@ import { extraBuiltIns } from "./built-ins/registry.ts";
 import { type AgentContext, policyEndpoint, todayOf } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";
 import { TASK_KEY } from "./keys.ts";
-import { paragraphs } from "./prompts-1.ts";
 
 /** With the rest of the system prompt, under 6,000 bytes in a large catalog. */
 const INDEX_BYTES = { plain: 3500, withExamples: 1500, besideSignatures: 500 };
@@ -69,7 +69,7 @@ function withBuiltIns(context: AgentContext): AgentContext["agent"] {
       `${name}(${Object.keys(parameters).join(", ")})\n  # ${definition.description}`,
   );
   if (signatures.length === 0) return agent;
-  return { ...agent, instructions: paragraphs([signatures.join("\n"), agent.instructions]) };
+  return { ...agent, instructions: paragraphs(signatures.join("\n"), agent.instructions) };
 }
 
 function offerOf(context: AgentContext, loader: Loader, before: OfferedTool[]) {

@@ -1,6 +1,7 @@
 import type { ToolAgent } from "../api/agents.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Variable } from "../api/runs.ts";
+import { paragraphs } from "../api/text.ts";
 import { LOADER_WORDS } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import { PAST_WORDS } from "../runs/views/change-text.ts";
@@ -54,13 +55,10 @@ const json = (agent: ToolAgent) =>
 // What differs most often comes last, so that an endpoint's prefix cache holds the rest.
 function system(agent: ToolAgent, { index }: { index: string }): Message[] {
   const last = [agent.instructions, `Servers:\n${index}`];
-  if (agent.examples && agent.calling === "code") return withExamples(agent, paragraphs(last));
+  if (agent.examples && agent.calling === "code") return withExamples(agent, paragraphs(...last));
   const how = agent.calling === "code" ? code(agent) : json(agent);
-  return [{ role: "system", content: paragraphs([how, ...last]) }];
+  return [{ role: "system", content: paragraphs(how, ...last) }];
 }
-
-export const paragraphs = (texts: (string | false | undefined)[]): string =>
-  texts.filter(Boolean).join("\n\n");
 
 export const PROMPTS_1 = {
   loader: LOADER_WORDS,

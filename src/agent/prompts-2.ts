@@ -1,10 +1,10 @@
 import type { ToolAgent } from "../api/agents.ts";
-import { clipMiddle } from "../api/text.ts";
+import { clipMiddle, paragraphs } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { FENCE } from "./examples-1.ts";
 import { CLOSING, EXAMPLES, toolList } from "./examples-2.ts";
 import type { CheckWords, Opening, Prompts } from "./prompts.ts";
-import { PROMPTS_1, paragraphs } from "./prompts-1.ts";
+import { PROMPTS_1 } from "./prompts-1.ts";
 
 const TASK_CHARACTERS = 300;
 
@@ -27,22 +27,22 @@ const todayIs = (today: string) => `Today is ${today}.`;
 
 // What differs most often comes last, so that an endpoint's prefix cache holds the rest.
 function system(agent: ToolAgent, { index, today, offer }: Opening): Message[] {
-  const instructions = paragraphs([agent.instructions, todayIs(today)]);
+  const instructions = paragraphs(agent.instructions, todayIs(today));
   if (!offer) {
     const showing = agent.calling === "code" ? SHOWING_CODE : undefined;
     return PROMPTS_1.system(
-      { ...agent, instructions: paragraphs([showing, instructions]) },
+      { ...agent, instructions: paragraphs(showing, instructions) },
       { index },
     );
   }
   const servers = index && `Servers, which load_server opens:\n${index}`;
   if (agent.calling === "json") {
-    return [{ role: "system", content: paragraphs([JSON_CALLS, instructions, servers]) }];
+    return [{ role: "system", content: paragraphs(JSON_CALLS, instructions, servers) }];
   }
-  const rules: Message = { role: "system", content: paragraphs([CODE, instructions]) };
+  const rules: Message = { role: "system", content: paragraphs(CODE, instructions) };
   if (offer.complete && offer.tools.length === 0) return [rules];
   const tools = toolList([offer.signatures, !offer.complete && SEARCH].filter(Boolean).join("\n"));
-  const real = paragraphs(["The examples are over, and their tools are gone.", servers, tools]);
+  const real = paragraphs("The examples are over, and their tools are gone.", servers, tools);
   return [rules, ...EXAMPLES, { role: "user", content: real }, ...CLOSING];
 }
 
@@ -75,11 +75,11 @@ export const PROMPTS_2: Prompts = {
   ...PROMPTS_1,
   system,
   laterTask: (task, { today, signatures }) =>
-    paragraphs([
+    paragraphs(
       task,
       today && todayIs(today),
       signatures && `More tools that may help:\n${signatures}`,
-    ]),
+    ),
   observation: (agent, output, task) =>
     PROMPTS_1.observation(
       { ...agent, examples: agent.examples && agent.loading !== "search" },

@@ -68,6 +68,12 @@ export function isBatonError(error: unknown, code?: ErrorCode): error is BatonEr
   return code === undefined || (error as BatonError).code === code;
 }
 
+/** The error as it is stored and shown. Any other than a `BatonError` is a bug, and is thrown on. */
+export function errorBodyOf(error: unknown): { code: ErrorCode; message: string } {
+  if (!isBatonError(error)) throw error;
+  return { code: error.code, message: error.message };
+}
+
 export function httpStatus(error: BatonError) {
   const known = ERRORS[error.code];
   return "status" in known ? known.status : 500;

@@ -36,6 +36,11 @@ export function isObject(value: Json | undefined): value is JsonObject {
   return isContainer && !Array.isArray(value);
 }
 
+// For JSON from outside, whose shape cannot be relied on. Any other value reads as empty.
+export const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
+export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+export const fieldsOf = (value: Json | undefined) => Object.entries(objectOf(value));
+
 export function isInteger(text: string): boolean {
   return /^-?\d+$/.test(text);
 }
@@ -122,7 +127,7 @@ function isEscaped(text: string, at: number): boolean {
 }
 
 /** Replaces each `Numeral`. Parts that hold none are not copied. */
-export function mapNumerals(value: Json, replace: (numeral: Numeral) => Json): Json {
+function mapNumerals(value: Json, replace: (numeral: Numeral) => Json): Json {
   if (value instanceof Numeral) return replace(value);
   if (typeof value !== "object" || value === null) return value;
   const before = Array.isArray(value) ? value : Object.values(value);

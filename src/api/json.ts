@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type * as exact from "./exact-json.ts";
-import { isObject } from "./exact-json.ts";
+import { isObject, parseExact } from "./exact-json.ts";
+import { LIMITS } from "./limits.ts";
 
 export type Json = exact.Json;
 export type JsonObject = exact.JsonObject;
@@ -33,4 +34,14 @@ export function nestsDeeperThan(text: string, limit: number): boolean {
     else if ((character === "[" || character === "{") && ++depth > limit) return true;
   }
   return false;
+}
+
+/** The text's exact value. Undefined if it is not JSON, or nests too deep. */
+export function tryParse(text: string): Json | undefined {
+  if (nestsDeeperThan(text, LIMITS.jsonDepth)) return undefined;
+  try {
+    return parseExact(text);
+  } catch {
+    return undefined;
+  }
 }

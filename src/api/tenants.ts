@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Name } from "./names.ts";
 import { Totals } from "./usage.ts";
 
-export const TenantLimits = z.strictObject({
+const TenantLimits = z.strictObject({
   tokens_per_month: z
     .int()
     .min(0)

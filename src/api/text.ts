@@ -13,6 +13,11 @@ export function clipEnd(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).toWellFormed()}…`;
 }
 
+/** Joins the texts that are not empty, with a blank line between them. */
+export function paragraphs(...texts: (string | false | undefined)[]): string {
+  return texts.filter(Boolean).join("\n\n");
+}
+
 /** A value as a model reads it: text as it is, anything else as JSON. */
 export function textOf(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);

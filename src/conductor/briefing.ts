@@ -1,10 +1,10 @@
+import { paragraphs } from "../api/text.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
 import type { PastTask } from "../runs/views/history.ts";
 import type { ConductorContext } from "./context.ts";
 import { fitted, roomOf } from "./fit.ts";
-import { paragraphs } from "./history.ts";
 import type { Assignment } from "./keys.ts";
 import { workerIn } from "./pool.ts";
 

@@ -60,5 +60,3 @@ export class ConductorHistory {
 
 /** A record takes about a tenth of the tokens, at most. */
 const charactersIn = (room: number) => Math.min(RECORD_CHARACTERS, room / 6);
-
-export const paragraphs = (...texts: string[]): string => texts.filter(Boolean).join("\n\n");

@@ -1,6 +1,6 @@
-import { BatonError, isBatonError } from "../api/errors.ts";
+import { BatonError, errorBodyOf, isBatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
-import { textOf } from "../api/text.ts";
+import { paragraphs, textOf } from "../api/text.ts";
 import type { Step, TextMessage } from "../api/workflow-events.ts";
 import type { Message, Reply } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
@@ -10,7 +10,6 @@ import type { ConductorContext } from "./context.ts";
 import { isEndpointFault } from "./faults.ts";
 import { type Clip, fitted, roomOf } from "./fit.ts";
 import { choiceGrammar, planGrammar } from "./grammar.ts";
-import { paragraphs } from "./history.ts";
 import { type Proposal, roundKeys } from "./keys.ts";
 import { type PlanRules, readChoice, readPlan } from "./plan.ts";
 
@@ -120,7 +119,7 @@ export class Planner {
       return (await effects.ask(key, asking)).detail;
     } catch (error) {
       if (round === 1 || !isEndpointFault(error)) throw error;
-      return { error: { code: error.code, message: error.message } };
+      return { error: errorBodyOf(error) };
     }
   }
 }
@@ -133,6 +132,6 @@ function proposalOf(reply: Reply, read: (text: string) => Step[], cut: string): 
     return { message, steps: read(reply.text) };
   } catch (error) {
     if (!isBatonError(error, "invalid_plan")) throw error;
-    return { message, error: { code: error.code, message: error.message } };
+    return { message, error: errorBodyOf(error) };
   }
 }

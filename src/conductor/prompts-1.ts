@@ -1,4 +1,5 @@
 import type { Conductor } from "../api/agents.ts";
+import { paragraphs } from "../api/text.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
 import { PAST_WORDS } from "../runs/views/change-text.ts";
 import type { PastTask } from "../runs/views/history.ts";
@@ -44,8 +45,6 @@ Example:
 Question: Put "good night" into Dutch.
 This needs a worker that knows languages.
 model_id = [0]`;
-
-const paragraphs = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join("\n\n");
 
 function roster(pool: Worker[]): string {
   const lines = pool.map((worker, number) => {

@@ -1,4 +1,4 @@
-import { BatonError } from "../api/errors.ts";
+import { BatonError, errorBodyOf } from "../api/errors.ts";
 import type { BodyOf } from "../api/events.ts";
 import type { Json } from "../api/json.ts";
 import { leastTokens } from "../models/clipping.ts";
@@ -151,6 +151,6 @@ async function work(
     return (await effects.ask(key, asking)).detail;
   } catch (error) {
     if (!isEndpointFault(error)) throw error;
-    return { error: { code: error.code, message: error.message }, acted: false };
+    return { error: errorBodyOf(error), acted: false };
   }
 }

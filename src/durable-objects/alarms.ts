@@ -1,5 +1,5 @@
 import { isBatonError } from "../api/errors.ts";
-import { logFault } from "../tenants/log.ts";
+import { logFault } from "../api/log.ts";
 
 export const SLOW_ALARM_MS = 5 * 60_000;
 /** The platform tries a failed alarm again six times, and then drops it. */

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../api/json.ts";
 import type { ToolMatch } from "../api/servers.ts";
-import { clipEnd } from "../api/text.ts";
+import { clipEnd, paragraphs } from "../api/text.ts";
 import type { Binding } from "../interpreter/cell.ts";
 import type { Catalog, CatalogTool, Scope, ServerSummary, ToolName } from "./catalog/catalog.ts";
 import { CatalogView } from "./catalog/catalog-view.ts";
@@ -158,7 +158,7 @@ export class Loader {
     const likeliest =
       best.length > 0 &&
       this.#catalogView.words.likeliest(await signaturesOf(this.#catalogView, best));
-    const text = [opened.text, likeliest].filter(Boolean).join("\n\n");
+    const text = paragraphs(opened.text, likeliest);
     return { ...opened, text, tools: best.map(({ read }) => read.tool.name) };
   }
 

@@ -8,12 +8,11 @@ import type {
   ConnectionOptions,
   ElicitationAnswer,
 } from "../api/tool-source.ts";
-import type { ServerAccess } from "./call.ts";
 import { Deadline } from "./deadline.ts";
 import { defaultsOf, questionIn, resumeParams, withDefaults } from "./elicitation.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
 import { SharedLink } from "./handshake.ts";
-import { causeOf, Http } from "./http.ts";
+import { causeOf, Http, type HttpServer } from "./http.ts";
 import type { Link } from "./link.ts";
 import { outcomeOfAnswer, outcomeOfFault, showsChangedTools } from "./outcomes.ts";
 import { ANSWER_BYTES } from "./results.ts";
@@ -39,7 +38,7 @@ interface Call {
 
 /** Calls tools on one server. It connects on first use, and holds nothing open once released. */
 export class McpConnection implements Connection {
-  readonly #server: ServerAccess;
+  readonly #server: HttpServer;
   readonly #options: ConnectionOptions;
   readonly #http: Http;
   readonly #link: SharedLink;
@@ -47,7 +46,7 @@ export class McpConnection implements Connection {
   #lastId = 0;
   #released = false;
 
-  constructor(server: ServerAccess, options: ConnectionOptions) {
+  constructor(server: HttpServer, options: ConnectionOptions) {
     this.#server = server;
     this.#options = options;
     this.#http = new Http(server, options);

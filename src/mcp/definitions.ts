@@ -1,8 +1,8 @@
+import { isObject, objectOf } from "../api/exact-json.ts";
 import { type Json, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { SkippedTool, ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
-import { isObject, objectOf } from "./transport.ts";
 
 export const TOOL_CHARACTERS = 256 * 1024;
 const NAME_CHARACTERS = 256;

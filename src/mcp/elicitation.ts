@@ -1,3 +1,4 @@
+import { isObject, objectOf } from "../api/exact-json.ts";
 import type { Json, JsonObject } from "../api/json.ts";
 import type {
   CallOptions,
@@ -7,7 +8,6 @@ import type {
 } from "../api/tool-source.ts";
 import { Fault } from "./fault.ts";
 import type { Style } from "./link.ts";
-import { isObject, objectOf } from "./transport.ts";
 
 export type InputRequired = Extract<CallOutcome, { kind: "input_required" }>;
 

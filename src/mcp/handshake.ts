@@ -1,12 +1,12 @@
-import type { ServerAccess } from "./call.ts";
 import { unlessAborted, within } from "./deadline.ts";
 import { Fault, Stale } from "./fault.ts";
+import type { HttpServer } from "./http.ts";
 import { Link, type LinkOptions, STYLES, type Style } from "./link.ts";
 
 /** Some older servers never answer a method that they do not know. */
 const DISCOVER_MS = 5000;
 
-export function styleOf({ protocol }: ServerAccess): Style | undefined {
+export function styleOf({ protocol }: HttpServer): Style | undefined {
   return STYLES.find((style) => style === protocol?.style);
 }
 
@@ -47,7 +47,7 @@ export class SharedLink {
   #link: Link | undefined;
   #handshake: { link: Promise<Link>; controller: AbortController; waiting: number } | undefined;
 
-  constructor(server: ServerAccess, options: LinkOptions) {
+  constructor(server: HttpServer, options: LinkOptions) {
     this.#options = options;
     this.#style = styleOf(server);
     if (this.#style === "stateless") this.#link = new Link(this.#style, options);

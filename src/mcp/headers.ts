@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
+import { isObject, objectOf } from "../api/exact-json.ts";
 import type { Json, JsonObject } from "../api/json.ts";
-import { isObject, objectOf, type RpcRequest } from "./transport.ts";
+import type { RpcRequest } from "./transport.ts";
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 

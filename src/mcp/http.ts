@@ -1,7 +1,6 @@
 import { isBatonError } from "../api/errors.ts";
 import { redact } from "../api/redaction.ts";
-import type { ConnectionOptions, Refusal } from "../api/tool-source.ts";
-import type { ServerAccess } from "./call.ts";
+import type { ConnectionOptions, OpenServer, Refusal } from "../api/tool-source.ts";
 import { type Deadline, unlessAborted } from "./deadline.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
 import { scopeNeededBy } from "./oauth-challenge.ts";
@@ -14,6 +13,9 @@ const NEVER_CONNECTED =
 const NOT_UNDERSTOOD = new Set([400, 404, 405, 406, 415]);
 /** Cloudflare's own answers for an origin that it could not connect to. */
 const ORIGIN_UNREACHED = new Set([521, 523, 525, 526, 530]);
+
+/** All that is needed to reach a server. Its `protocol` is the transport and revision, to spare a probe. */
+export type HttpServer = OpenServer<{ url: string; headers: Record<string, string> }>;
 
 export interface HttpRequest {
   method: string;
@@ -28,14 +30,14 @@ export interface HttpRequest {
 
 /** Requests to one server, with its credentials, which it also keeps out of messages. */
 export class Http {
-  readonly #server: ServerAccess;
+  readonly #server: HttpServer;
   readonly #options: ConnectionOptions;
   readonly #basic: string | undefined;
   readonly #secrets = new Set<string>();
   /** The server's URL without its credentials, which `fetch` would refuse. */
   readonly url: string;
 
-  constructor(server: ServerAccess, options: ConnectionOptions) {
+  constructor(server: HttpServer, options: ConnectionOptions) {
     const url = new URL(server.url);
     const { username, password } = url;
     this.#server = server;

@@ -1,3 +1,4 @@
+import { objectOf } from "../api/exact-json.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { ElicitationAnswer } from "../api/tool-source.ts";
 import { unlessAborted, within } from "./deadline.ts";
@@ -10,7 +11,6 @@ import {
   errorText,
   type Incoming,
   isTooDeep,
-  objectOf,
   type RpcRequest,
   type Transport,
 } from "./transport.ts";

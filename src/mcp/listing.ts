@@ -1,18 +1,18 @@
 import { BatonError } from "../api/errors.ts";
+import { objectOf } from "../api/exact-json.ts";
 import type { JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { Listing } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { ConnectionOptions } from "../api/tool-source.ts";
-import type { ServerAccess } from "./call.ts";
 import { within } from "./deadline.ts";
 import { readTool } from "./definitions.ts";
 import { Fault, Stale, TooLarge } from "./fault.ts";
 import { connect, styleOf } from "./handshake.ts";
-import { causeOf, Http } from "./http.ts";
+import { causeOf, Http, type HttpServer } from "./http.ts";
 import type { Link } from "./link.ts";
 import { CAUSE_CHARACTERS } from "./outcomes.ts";
-import { errorText, objectOf } from "./transport.ts";
+import { errorText } from "./transport.ts";
 
 /** Over all pages. A list is held whole, in an isolate that has 128 MB. */
 export const LISTING_BYTES = 32 * 1024 * 1024;
@@ -23,10 +23,7 @@ const DESCRIPTION_CHARACTERS = 4000;
 const METHOD_NOT_FOUND = -32601;
 
 /** Reads all of a server's tools, in an MCP session of its own. */
-export async function listTools(
-  server: ServerAccess,
-  options: ConnectionOptions,
-): Promise<Listing> {
+export async function listTools(server: HttpServer, options: ConnectionOptions): Promise<Listing> {
   const http = new Http(server, options);
   const listOnce = async (overall: AbortSignal) => {
     const timed: Timed = (work) =>

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { HttpUrl } from "../api/names.ts";
 import type { OAuthConfig } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
-import type { ServerAccess } from "./call.ts";
+import type { HttpServer } from "./http.ts";
 import { parameterOf } from "./oauth-challenge.ts";
 import { inTime, oauthFault, requestJson } from "./oauth-http.ts";
 import { isIssuer } from "./oauth-issuers.ts";
@@ -38,7 +38,7 @@ export interface Provider extends IssuerMetadata {
   scope: string;
 }
 
-type Server = Pick<ServerAccess, "url" | "headers"> & { oauth?: OAuthConfig };
+type Server = Pick<HttpServer, "url" | "headers"> & { oauth?: OAuthConfig };
 
 /** Null if the server publishes nothing about OAuth. */
 export async function discover(server: Server, send: typeof fetch): Promise<Provider | null> {

@@ -1,10 +1,9 @@
 import { BatonError, isBatonError } from "../api/errors.ts";
-import { type JsonObject, nestsDeeperThan } from "../api/json.ts";
-import { LIMITS } from "../api/limits.ts";
+import { objectOf, rounded } from "../api/exact-json.ts";
+import { type JsonObject, tryParse } from "../api/json.ts";
 import { readText } from "./bodies.ts";
 import { within } from "./deadline.ts";
 import { TooLarge } from "./fault.ts";
-import { objectOf } from "./transport.ts";
 
 const OAUTH_TIMEOUT_MS = 20_000;
 export const OAUTH_REPLY_BYTES = 256 * 1024;
@@ -24,7 +23,8 @@ export function requestJson(
   return inTime(url, async (signal) => {
     const headers = { accept: "application/json", ...init.headers };
     const response = await send(url, { ...init, headers, signal });
-    const body = parseObject(await readText(response, OAUTH_REPLY_BYTES));
+    const text = await readText(response, OAUTH_REPLY_BYTES);
+    const body = objectOf(rounded(tryParse(text) ?? null));
     return { ok: response.ok, status: response.status, body };
   });
 }
@@ -53,12 +53,4 @@ export function oauthFault(cause: string): BatonError {
 /** An error's code alone. Its description is free text, which can quote a secret. */
 export function errorCode(error: unknown): string {
   return typeof error === "string" && /^[a-z_]{1,60}$/.test(error) ? error : "no known reason";
-}
-
-function parseObject(text: string): JsonObject {
-  try {
-    return nestsDeeperThan(text, LIMITS.jsonDepth) ? {} : objectOf(JSON.parse(text));
-  } catch {
-    return {};
-  }
 }

@@ -1,3 +1,4 @@
+import { objectOf } from "../api/exact-json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
@@ -6,7 +7,7 @@ import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
 import { Fault, TooLarge } from "./fault.ts";
 import type { Http } from "./http.ts";
 import { failureIn, resultIn, valueIn } from "./results.ts";
-import { errorText, type Incoming, isTooDeep, objectOf } from "./transport.ts";
+import { errorText, type Incoming, isTooDeep } from "./transport.ts";
 
 export const CAUSE_CHARACTERS = 500;
 export const TOOL_ERROR_CHARACTERS = 16_000;

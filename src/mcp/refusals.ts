@@ -1,13 +1,7 @@
+import { objectOf } from "../api/exact-json.ts";
 import { readRefusal } from "./bodies.ts";
 import { statusFault } from "./http.ts";
-import {
-  answers,
-  decode,
-  errorText,
-  type Incoming,
-  objectOf,
-  type RpcRequest,
-} from "./transport.ts";
+import { answers, decode, errorText, type Incoming, type RpcRequest } from "./transport.ts";
 
 /** Codes with which servers refuse a revision or a request's form, before any tool is looked at. */
 const REFUSAL_CODES: unknown[] = [-32022, -32600, -32601];

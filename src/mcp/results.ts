@@ -1,12 +1,20 @@
 import { Buffer } from "node:buffer";
-import { canonical, isInteger, Numeral, parseExact, rounded } from "../api/exact-json.ts";
-import { type Json, type JsonObject, nestsDeeperThan } from "../api/json.ts";
+import {
+  canonical,
+  isInteger,
+  isObject,
+  Numeral,
+  objectOf,
+  parseExact,
+  rounded,
+} from "../api/exact-json.ts";
+import { type Json, type JsonObject, tryParse } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { type Returned, wrapsResult } from "../api/results.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { textOf } from "../api/text.ts";
 import { Fault, TooLarge } from "./fault.ts";
-import { type Incoming, isObject, objectOf } from "./transport.ts";
+import type { Incoming } from "./transport.ts";
 
 /** A result may come twice, as text and as `structuredContent`, and inside an envelope. */
 export const ANSWER_BYTES = 2 * LIMITS.toolResultBytes + 64 * 1024;
@@ -107,10 +115,6 @@ function textValue(text: string): Json {
 }
 
 function parsed(text: string): Json {
-  if (nestsDeeperThan(text, LIMITS.jsonDepth)) return text;
-  try {
-    return parseExact(text);
-  } catch {
-    return text;
-  }
+  const value = tryParse(text);
+  return value === undefined ? text : value;
 }

@@ -1,4 +1,4 @@
-import { isObject } from "../api/exact-json.ts";
+import { isObject, objectOf } from "../api/exact-json.ts";
 import { type Json, type JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 
@@ -44,12 +44,6 @@ export interface Transport {
   release(): void;
   /** Ends the session, once released. */
   close(signal: AbortSignal): Promise<void>;
-}
-
-export { isObject };
-
-export function objectOf(value: Json | undefined): JsonObject {
-  return isObject(value) ? value : {};
 }
 
 export function encode(message: RpcRequest | JsonObject): string {

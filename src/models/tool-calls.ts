@@ -1,5 +1,4 @@
-import { type Json, nestsDeeperThan } from "../api/json.ts";
-import { LIMITS } from "../api/limits.ts";
+import { type Json, tryParse } from "../api/json.ts";
 import type { ToolCall } from "./chat.ts";
 import type { CallDelta } from "./chunk.ts";
 import { literalOf, Unreadable, written } from "./literals.ts";
@@ -45,7 +44,7 @@ export function checkedCalls(calls: SignedCall[]): SignedCall[] | Unreadable {
   for (const call of calls) {
     if (!call.arguments.trim()) call.arguments = "{}";
     if (!call.name) return new Unreadable("it has no name");
-    if (!isJson(call.arguments)) {
+    if (tryParse(call.arguments) === undefined) {
       const value = literalOf(call.arguments);
       if (value instanceof Unreadable) return value;
       call.arguments = written(value);
@@ -61,14 +60,7 @@ function beginsAnother(current: ToolCall, delta: CallDelta, piece: string): bool
   const name = delta.function?.name;
   if (!name || !current.name) return false;
   // With no ids to go by: some endpoints repeat the name on every piece of one call.
-  return name !== current.name || (piece.startsWith("{") && isJson(current.arguments));
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return !nestsDeeperThan(text, LIMITS.jsonDepth);
-  } catch {
-    return false;
-  }
+  return (
+    name !== current.name || (piece.startsWith("{") && tryParse(current.arguments) !== undefined)
+  );
 }

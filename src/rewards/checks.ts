@@ -1,7 +1,6 @@
-import { canonical, parseExact, simplified } from "../api/exact-json.ts";
+import { canonical, simplified } from "../api/exact-json.ts";
 import { type Check, GRADE_LIMITS } from "../api/grades.ts";
-import { type Json, nestsDeeperThan } from "../api/json.ts";
-import { LIMITS } from "../api/limits.ts";
+import { type Json, tryParse } from "../api/json.ts";
 import { clipEnd, textOf } from "../api/text.ts";
 import { sameMath } from "./math.ts";
 import { statedAnswer } from "./stated.ts";
@@ -38,12 +37,8 @@ function exact(expected: string, output: string): Finding {
 }
 
 function structureOf(text: string): string | undefined {
-  if (!/^[[{]/.test(text) || nestsDeeperThan(text, LIMITS.jsonDepth)) return undefined;
-  try {
-    return canonical(parseExact(text));
-  } catch {
-    return undefined;
-  }
+  const value = /^[[{]/.test(text) ? tryParse(text) : undefined;
+  return value === undefined ? undefined : canonical(value);
 }
 
 function plain(text: string): string {

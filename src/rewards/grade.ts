@@ -1,4 +1,4 @@
-import { BatonError, isBatonError } from "../api/errors.ts";
+import { BatonError, errorBodyOf } from "../api/errors.ts";
 import type { Grade, Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects/effects.ts";
@@ -22,10 +22,7 @@ export async function playAndGrade(effects: Effects, play: () => Promise<Json>):
     .then(play)
     .then(
       (output): Outcome => ({ status: "completed", output }),
-      (error): Outcome => {
-        if (!isBatonError(error)) throw error;
-        return { status: "failed", error: { code: error.code, message: error.message } };
-      },
+      (error): Outcome => ({ status: "failed", error: errorBodyOf(error) }),
     );
   if (!grade) return outcome;
   return { ...outcome, reward: await rewardOf(effects, effects.record, outcome, grade) };

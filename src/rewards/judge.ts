@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isBatonError } from "../api/errors.ts";
+import { errorBodyOf } from "../api/errors.ts";
 import { Category, type CategoryWeights, type Criterion, type Grade } from "../api/grades.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
@@ -78,8 +78,7 @@ export async function judge(
     }
     return combine(scored, weights);
   } catch (error) {
-    if (!isBatonError(error)) throw error;
-    return { score: null, error: { code: error.code, message: error.message } };
+    return { score: null, error: errorBodyOf(error) };
   }
 }
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { BatonError, isBatonError } from "../api/errors.ts";
+import { BatonError, errorBodyOf } from "../api/errors.ts";
 import { rounded } from "../api/exact-json.ts";
 import { GRADE_LIMITS, type Grade } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
@@ -36,8 +36,7 @@ export function inspectionOf(
         all.filter(({ round = 0 }) => round <= upTo),
       );
     } catch (error) {
-      if (!isBatonError(error)) throw error;
-      return { score: null, error: { code: error.code, message: error.message } };
+      return { score: null, error: errorBodyOf(error) };
     }
   };
 }

@@ -1,4 +1,5 @@
 import type { Category, Criterion } from "../api/grades.ts";
+import { paragraphs } from "../api/text.ts";
 
 export const JUDGE = `You grade the work of an AI agent. You get a record of its run, one JSON object a line: the task, what the agent did, what its tools returned, and its answer. Long parts are clipped.
 
@@ -63,6 +64,5 @@ export function tasksPrompt(
   instructions = "",
 ): string {
   const existing = avoid && `These tasks exist already, so write others:\n${avoid}`;
-  const parts = [`The tools:\n${tools}`, existing, instructions, `Write ${count} new tasks.`];
-  return parts.filter(Boolean).join("\n\n");
+  return paragraphs(`The tools:\n${tools}`, existing, instructions, `Write ${count} new tasks.`);
 }

@@ -1,9 +1,9 @@
 import type { ErrorHandler, MiddlewareHandler } from "hono";
 import { cors } from "hono/cors";
 import { routePath } from "hono/route";
-import { BatonError, httpStatus, isBatonError } from "../api/errors.ts";
+import { BatonError, errorBodyOf, httpStatus, isBatonError } from "../api/errors.ts";
+import { log, logFault } from "../api/log.ts";
 import { isLocal } from "../durable-objects/env.ts";
-import { log, logFault } from "../tenants/log.ts";
 import type { AppEnv, Caller } from "./context.ts";
 
 const SECRETS = ["BATON_ADMIN_KEY", "BATON_SECRET_KEY"] as const;
@@ -76,5 +76,5 @@ export const replyWithError: ErrorHandler<AppEnv> = (thrown, context) => {
       );
   if (error.retryAfterSeconds) context.header("retry-after", String(error.retryAfterSeconds));
   if (error.code === "unauthorized") context.header("www-authenticate", "Bearer");
-  return context.json({ error: { code: error.code, message: error.message } }, httpStatus(error));
+  return context.json({ error: errorBodyOf(error) }, httpStatus(error));
 };

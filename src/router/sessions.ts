@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import * as z from "zod";
 import { UndeliveredCallback } from "../api/callbacks.ts";
 import { ModelDelta } from "../api/events.ts";
+import { hashJson } from "../api/hash.ts";
 import { Event, pageOf } from "../api/replies.ts";
 import { Run, RunRequest, SessionState, Variable } from "../api/runs.ts";
 import { answerOf, ResumeRequest } from "../api/waits.ts";
@@ -154,7 +154,7 @@ export const sessionRoutes = [
 export function idempotencyOf(context: AppContext, request: object) {
   const key = validate(IdempotencyKey, context.req.header("idempotency-key"), "Idempotency-Key");
   if (key === undefined) return undefined;
-  return { key, fingerprint: createHash("sha256").update(JSON.stringify(request)).digest("hex") };
+  return { key, fingerprint: hashJson(request) };
 }
 
 function wantsEvents(context: AppContext): boolean {

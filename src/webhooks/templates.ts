@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { BatonError } from "../api/errors.ts";
 import { isObject } from "../api/exact-json.ts";
+import { hashJson } from "../api/hash.ts";
 import { PLACEHOLDER, pathsIn } from "../api/hooks.ts";
 import type { Json, JsonObject } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
@@ -63,6 +63,5 @@ export function render(template: string, payload: Json): { text: string; complet
 export function sessionName(text: string): string {
   if (Name.safeParse(text).success && !/^\.\.?$/.test(text)) return text;
   const readable = text.slice(0, READABLE_CHARACTERS).replace(/[^\w.:-]/g, "_");
-  const hash = createHash("sha256").update(JSON.stringify(text)).digest("hex");
-  return `${readable}-${hash.slice(0, HASH_CHARACTERS)}`;
+  return `${readable}-${hashJson(text, HASH_CHARACTERS)}`;
 }

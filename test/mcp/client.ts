@@ -1,11 +1,11 @@
 import { onTestFinished, vi } from "vitest";
 import type { CallOptions, ConnectionOptions } from "../../src/api/tool-source.ts";
-import type { ServerAccess } from "../../src/mcp/call.ts";
 import { McpConnection } from "../../src/mcp/connection.ts";
+import type { HttpServer } from "../../src/mcp/http.ts";
 import { listTools } from "../../src/mcp/listing.ts";
 import { type McpServerOptions, startMcpServer } from "../support/mcp-server.ts";
 
-type Settings = Partial<ServerAccess & ConnectionOptions>;
+type Settings = Partial<HttpServer & ConnectionOptions>;
 
 /** A client of the server, both of which last for one test. */
 export function clientOf(server: { url: string; close(): Promise<void> }, settings: Settings = {}) {

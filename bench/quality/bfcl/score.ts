@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { isObject } from "../../../src/api/exact-json.ts";
 import type { Json, JsonObject } from "../../../src/api/json.ts";
-import { isObject, requiredOf } from "../../../src/loader/schemas/schema.ts";
+import { requiredOf } from "../../../src/loader/schemas/schema.ts";
 import type { ListedTool, Verdict } from "../suite.ts";
 
 export interface Call {

@@ -1,18 +1,16 @@
 import { isObject } from "../../api/exact-json.ts";
 import { rejection } from "../../runs/effects/call.ts";
+import { knownReadOnly } from "../../runs/effects/servers.ts";
 import type { Entry } from "../../runs/journal/journal.ts";
 import type { ActionKey, Call, CallResult } from "../../runs/journal/keys.ts";
 import { type AgentContext, todayOf } from "../context.ts";
 import { turnOf } from "../keys.ts";
 import type { Invention } from "../prompts.ts";
 import { REPEATED_CALL } from "./call-log.ts";
-import { inventionIn } from "./invented.ts";
-import { Repeats } from "./repeats.ts";
+import { ID_SUFFIX, inventionIn } from "./invented.ts";
 
 const EMPTY = /^(?:\[\]|\{\}|""|null|"No .*|\{"\w+":\[\]\})$/;
 const CHECKED_RESULTS = 3;
-
-const latest = new WeakMap<AgentContext, { turn: number; repeats: Repeats }>();
 
 /** What to record in place of sending a valid call, if it is a repeat or has a value that cannot be meant. */
 export async function checkCall(
@@ -24,7 +22,7 @@ export async function checkCall(
   if (!checks) return undefined;
   const names = { server: call.tool.server, tool: call.tool.name };
 
-  const earlier = repeatsIn(context, turnOf(key)).take(call);
+  const earlier = context.repeats.take(turnOf(key), call);
   if (earlier) {
     const { event } = rejection(REPEATED_CALL, checks.notSentAgain([names.tool]), names);
     const detail = { ...earlier.reply(), repeats: earlier.seq };
@@ -36,13 +34,13 @@ export async function checkCall(
     return rejection("invalid_call", checks.needsDate(undated, todayOf(context.effects)), names);
   }
 
-  const invention = onlyReads(call) ? undefined : inventionIn(context, call);
+  const invention = knownReadOnly(call.tool) === false && inventionIn(context, call);
   if (!invention) return undefined;
   // An id is of the thing that its parameter and its tool name, as in `delete_event(event_id)`.
   const finders = await findersOf(
     context,
     invention.kind,
-    invention.parameter.replace(/[-_]?ids?$/i, ""),
+    invention.parameter.replace(ID_SUFFIX, ""),
     names.tool.replace(/^[a-z]+/, ""),
   );
   return rejection("invented_value", checks.invented(invention, finders), names);
@@ -60,15 +58,13 @@ export async function noteOnEmptyResults(
     .filter(({ preview, suspect }) => suspect || EMPTY.test(preview));
   for (const result of empty.slice(0, CHECKED_RESULTS)) {
     const call = result.call();
-    const invention = onlyReads(call) ? inventionIn(context, call) : undefined;
+    const invention = knownReadOnly(call.tool) === false ? undefined : inventionIn(context, call);
     if (invention?.kind !== "address") continue;
     const finders = await context.effects.work(() => findersOf(context, "address"));
     if (finders) return checks.foundNothing(invention, finders);
   }
   return undefined;
 }
-
-const onlyReads = ({ tool }: Pick<Call, "tool">) => tool.readOnly ?? tool.repeatable;
 
 /** The signatures of tools that could look up an address, or the id of what `names` speak of. */
 export async function findersOf(
@@ -78,14 +74,6 @@ export async function findersOf(
 ): Promise<string> {
   const wanted = kind === "address" ? "email address of a person by name" : names.join(" ");
   return (await loader()).lookups(`search or find ${wanted.replace(/[-_]/g, " ")}`);
-}
-
-function repeatsIn(context: AgentContext, turn: number): Repeats {
-  const known = latest.get(context);
-  if (known?.turn === turn) return known.repeats;
-  const repeats = new Repeats(context.effects.record, context.calls, turn);
-  latest.set(context, { turn, repeats });
-  return repeats;
 }
 
 const DAY_IN_WORDS =

@@ -7,7 +7,7 @@ import type { Invention } from "../prompts.ts";
 
 const ADDRESS = /^[\w.+'-]+@[\w-]+(?:\.[\w-]+)+$/;
 const EXAMPLE_URL = /^https?:\/\/(?:[\w-]+\.)*example\.(?:com|org|net)\b/i;
-const ID_NAME = /(?:^|[_-])(?:id|ID|uuid)s?$|[a-z](?:Id|ID)s?$/;
+export const ID_SUFFIX = /(?:(?:^|[_-])(?:id|ID|uuid)|(?<=[a-z])(?:Id|ID))s?$/;
 const PLACEHOLDER = /^(?:[a-z]+[ _-]){0,3}id$|^<.*>$|^\.\.\.$/i;
 /** Shorter ids are counted or computed more often than they are made up. */
 const SHORTEST = 3;
@@ -35,7 +35,7 @@ function* candidates(task: string, parameter: string, given: Json): Generator<In
     const value = String(given).trim();
     if (value.length < SHORTEST || value.length > LONGEST) return;
     if (ADDRESS.test(value) || EXAMPLE_URL.test(value)) yield { parameter, value, kind: "address" };
-    else if (ID_NAME.test(parameter) && mayBeGuessed(value, task))
+    else if (ID_SUFFIX.test(parameter) && mayBeGuessed(value, task))
       yield { parameter, value, kind: "id" };
   }
 }

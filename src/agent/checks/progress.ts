@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { BatonError } from "../../api/errors.ts";
+import { hashJson } from "../../api/hash.ts";
 import { clipMiddle } from "../../api/text.ts";
 import type { Key } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
@@ -57,9 +57,7 @@ export class Progress {
     const action = actionOf(decision);
     if (action === undefined || (sleeps(action) && !outcome.failed)) return;
     const results = calls.of(turn);
-    const step = createHash("sha256")
-      .update(JSON.stringify([action, outcome.output, results.map(({ preview }) => preview)]))
-      .digest("base64");
+    const step = hashJson([action, outcome.output, results.map(({ preview }) => preview)]);
     // A new step that got a new result is progress, after which old steps may be due again.
     if (!this.#seen.has(step) && results.some(({ reused }) => !reused)) this.#seen.clear();
     const repeats = (this.#seen.get(step) ?? -1) + 1;

@@ -15,11 +15,31 @@ interface Earlier {
  * already been made get the earlier result, each at most once, and are not sent.
  */
 export class Repeats {
+  readonly #record: RunView;
   readonly #log: CallLog;
-  readonly #earlier: Map<string, Earlier[]>;
+  #latest: { turn: number; earlier: Map<string, Earlier[]> } | undefined;
 
-  constructor(record: RunView, log: CallLog, turn: number) {
-    const action = (at: number) => actionIn(record, at);
+  constructor(record: RunView, log: CallLog) {
+    this.#record = record;
+    this.#log = log;
+  }
+
+  /** The result to hand back in place of sending this call, if it repeats one. */
+  take(turn: number, call: Omit<Call, "needsApproval">): LoggedCall | undefined {
+    if (this.#latest?.turn !== turn) this.#latest = { turn, earlier: this.#before(turn) };
+    const { earlier } = this.#latest;
+    if (call.tool.repeatable || earlier.size === 0) return undefined;
+    const found = earlier
+      .get(identityOf(call.tool.server, call.tool.name, call.arguments))
+      ?.shift();
+    if (!found) return undefined;
+    return found.redone || !this.#log.wroteAfter(found.result.seq) ? found.result : undefined;
+  }
+
+  /** The results that a turn may be handed, by the identity of their calls. */
+  #before(turn: number): Map<string, Earlier[]> {
+    const log = this.#log;
+    const action = (at: number) => actionIn(this.#record, at);
     const own = action(turn);
     const polls = !!own && sleeps(own);
     // After a crash or a wait, this turn has had some of its results already.
@@ -37,18 +57,9 @@ export class Repeats {
       if (results.some((result) => mayWrite(result.call().tool))) break;
       isLatest &&= results.length === 0;
     }
-    this.#log = log;
-    this.#earlier = Map.groupBy(earlier, ({ result }) =>
+    return Map.groupBy(earlier, ({ result }) =>
       identityOf(result.server, result.tool, result.call().arguments),
     );
-  }
-
-  /** The result to hand back in place of sending this call, if it repeats one. */
-  take({ tool, arguments: values }: Omit<Call, "needsApproval">): LoggedCall | undefined {
-    if (tool.repeatable || this.#earlier.size === 0) return undefined;
-    const found = this.#earlier.get(identityOf(tool.server, tool.name, values))?.shift();
-    if (!found) return undefined;
-    return found.redone || !this.#log.wroteAfter(found.result.seq) ? found.result : undefined;
   }
 }
 

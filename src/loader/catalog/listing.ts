@@ -1,10 +1,11 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
+import { isObject } from "../../api/exact-json.ts";
 import { nestsDeeperThan } from "../../api/json.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { SkippedTool, ToolDefinition } from "../../api/servers.ts";
 import { clipEnd } from "../../api/text.ts";
-import { isObject, SchemaDocument } from "../schemas/schema.ts";
+import { SchemaDocument } from "../schemas/schema.ts";
 import { echo } from "../text/quoting.ts";
 
 const TOOL_BYTES = 512 * 1024;

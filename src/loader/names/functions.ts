@@ -1,9 +1,10 @@
+import { isObject } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { FunctionDefinition } from "../../models/chat.ts";
 import type { ToolName } from "../catalog/catalog.ts";
 import type { ReadTool } from "../catalog/catalog-cache.ts";
 import type { CatalogView } from "../catalog/catalog-view.ts";
-import { isObject, typesOf } from "../schemas/schema.ts";
+import { typesOf } from "../schemas/schema.ts";
 import { meantByName, unknownTool } from "../text/hints.ts";
 import { oneLine } from "../text/quoting.ts";
 import { ANY_QUERY, type Mistake } from "../text/wording.ts";

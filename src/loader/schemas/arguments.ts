@@ -1,11 +1,11 @@
-import { objectFrom } from "../../api/exact-json.ts";
+import { fieldsOf, isObject, objectFrom } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { joinWithin, oneLine } from "../text/quoting.ts";
 import type { Mistake, Voice } from "../text/wording.ts";
 import { coerce, idIn, isOmitted, withIntegers } from "./coercion.ts";
 import { explainFaults } from "./faults.ts";
 import type { Parameter, Parameters } from "./parameters.ts";
-import { fieldsOf, isObject, typesOf } from "./schema.ts";
+import { typesOf } from "./schema.ts";
 
 export interface WrittenArguments {
   positional: Json[];

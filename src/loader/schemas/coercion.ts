@@ -1,16 +1,16 @@
 import {
   holdsNumeral,
   isInteger,
+  isObject,
+  listOf,
   Numeral,
   numberFrom,
   objectFrom,
-  parseExact,
   standardForm,
 } from "../../api/exact-json.ts";
-import { type Json, type JsonObject, nestsDeeperThan } from "../../api/json.ts";
-import { LIMITS } from "../../api/limits.ts";
+import { type Json, type JsonObject, tryParse } from "../../api/json.ts";
 import type { Parameters } from "./parameters.ts";
-import { isObject, listOf, requiredOf, type SchemaDocument, typesOf } from "./schema.ts";
+import { requiredOf, type SchemaDocument, typesOf } from "./schema.ts";
 
 /** As many as the largest float has. */
 const MOST_ZEROS = 308;
@@ -116,10 +116,6 @@ function readingsOfText(text: string, view: JsonObject): Json[] {
 
 /** A list or dict that the model wrote out as text. */
 function readingsAsJson(text: string): Json[] {
-  if (!/^\s*[[{]/.test(text) || nestsDeeperThan(text, LIMITS.jsonDepth)) return [];
-  try {
-    return [parseExact(text)];
-  } catch {
-    return [];
-  }
+  const value = /^\s*[[{]/.test(text) ? tryParse(text) : undefined;
+  return value === undefined ? [] : [value];
 }

@@ -1,7 +1,8 @@
+import { fieldsOf, listOf } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { Parameters } from "./parameters.ts";
 import { sampleMatch } from "./patterns.ts";
-import { branchesOf, fieldsOf, listOf, numberOf, requiredOf, typesOf } from "./schema.ts";
+import { branchesOf, numberOf, requiredOf, typesOf } from "./schema.ts";
 
 const FORMATS = new Map([
   ["date", "2025-01-31"],

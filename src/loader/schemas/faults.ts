@@ -1,4 +1,5 @@
 import type { OutputUnit } from "@cfworker/json-schema";
+import { listOf } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { clipEnd } from "../../api/text.ts";
 import { NameIndex } from "../names/name-index.ts";
@@ -6,7 +7,7 @@ import { pythonType } from "../text/python-types.ts";
 import { oneLine, pythonLiteral, quote } from "../text/quoting.ts";
 import type { Spelling, Voice } from "../text/wording.ts";
 import type { Parameters } from "./parameters.ts";
-import { listOf, pointerKey } from "./schema.ts";
+import { pointerKey } from "./schema.ts";
 
 /** These only say that something inside them failed. */
 const WRAPPERS = new Set(

@@ -1,7 +1,8 @@
+import { fieldsOf, isObject } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { parameterAliases } from "../names/aliases.ts";
 import { NameIndex } from "../names/name-index.ts";
-import { branchesOf, fieldsOf, isObject, requiredOf, SchemaDocument } from "./schema.ts";
+import { branchesOf, requiredOf, SchemaDocument } from "./schema.ts";
 import { Validator } from "./validator.ts";
 
 export interface Parameter {

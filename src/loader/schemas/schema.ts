@@ -1,5 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
-import { isObject } from "../../api/exact-json.ts";
+import { fieldsOf, isObject, listOf } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 
 const ONE_SCHEMA = `items additionalItems additionalProperties contains propertyNames not if then
@@ -8,18 +8,8 @@ const SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas"];
 /** How many `$ref` and `allOf` members are merged into one view. */
 const MERGED_PARTS = 32;
 
-export { isObject };
-
-export function listOf(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : [];
-}
-
 export function numberOf(value: Json | undefined): number | undefined {
   return typeof value === "number" ? value : undefined;
-}
-
-export function fieldsOf(value: Json | undefined): [string, Json][] {
-  return isObject(value) ? Object.entries(value) : [];
 }
 
 export function requiredOf(schema: JsonObject): string[] {

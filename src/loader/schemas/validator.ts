@@ -1,9 +1,9 @@
 import { type OutputUnit, type Schema, validate } from "@cfworker/json-schema";
-import { rounded } from "../../api/exact-json.ts";
+import { fieldsOf, isObject, listOf, rounded } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { safeLength } from "./patterns.ts";
 import type { SchemaDocument } from "./schema.ts";
-import { branchesOf, fieldsOf, isObject, listOf, requiredOf } from "./schema.ts";
+import { branchesOf, requiredOf } from "./schema.ts";
 
 const TYPES = new Set(["string", "number", "integer", "boolean", "null", "array", "object"]);
 const NUMERIC_KEYWORDS = `minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength

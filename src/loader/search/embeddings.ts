@@ -1,4 +1,5 @@
 import { BatonError, isBatonError } from "../../api/errors.ts";
+import { logFault } from "../../api/log.ts";
 import type { SearchConfig, SearchStatus } from "../../api/search.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../api/usage.ts";
 import { embed, estimateEmbedding } from "../../models/embed.ts";
@@ -9,7 +10,6 @@ import type { Ledger } from "../../tenants/admission/ledger.ts";
 import { type Entry, SEARCH } from "../../tenants/config/config-entries.ts";
 import { type ConfigStore, unknownName } from "../../tenants/config/config-store.ts";
 import { openEndpoint } from "../../tenants/config/endpoints.ts";
-import { logFault } from "../../tenants/log.ts";
 import { digest } from "../../tenants/security/credentials.ts";
 import type { Vault } from "../../tenants/security/vault.ts";
 import { readState, writeState } from "../../tenants/state.ts";
@@ -19,9 +19,9 @@ import { type Meanings, TEXT_CHARACTERS, type VectorStore } from "./search-vecto
 import { quantize } from "./vectors.ts";
 
 /** In the usage table, in an agent's place. No agent can have this name. */
-export const SPENDER = "(search)";
+const SPENDER = "(search)";
 /** A search waits this long for its vectors. After a failure, searches do not ask for a while. */
-export const QUERY_MS = { wait: 5_000, rest: 30_000 };
+const QUERY_MS = { wait: 5_000, rest: 30_000 };
 export const RETRY_MS = { first: 2_000, most: 15 * 60_000 };
 const BATCH_MS = 60_000;
 /** After this long the alarm is handed back, since it has other work too. */

@@ -1,8 +1,8 @@
+import { fieldsOf } from "../../api/exact-json.ts";
 import type { JsonObject } from "../../api/json.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Scope } from "../catalog/catalog.ts";
-import { fieldsOf } from "../schemas/schema.ts";
 import { queryTerms, searchTerms, synonymsOf } from "./search-terms.ts";
 
 /**

@@ -1,8 +1,8 @@
+import { fieldsOf } from "../../api/exact-json.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
 import type { Database } from "../../storage/database.ts";
 import { digest } from "../../tenants/security/credentials.ts";
 import type { Scope } from "../catalog/catalog.ts";
-import { fieldsOf } from "../schemas/schema.ts";
 import { spellOut } from "./search-terms.ts";
 import { cosine, distance, SKETCH_WORDS, sketchOf } from "./vectors.ts";
 

@@ -1,12 +1,6 @@
+import { fieldsOf, isObject, listOf } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
-import {
-  fieldsOf,
-  isObject,
-  listOf,
-  requiredOf,
-  type SchemaDocument,
-  typesOf,
-} from "../schemas/schema.ts";
+import { requiredOf, type SchemaDocument, typesOf } from "../schemas/schema.ts";
 import { joinWithin, pythonLiteral, quote } from "./quoting.ts";
 
 const SCALARS = new Map([

@@ -1,10 +1,11 @@
 import { Buffer } from "node:buffer";
+import { fieldsOf, isObject } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { wrapsResult } from "../../api/results.ts";
 import { clipEnd } from "../../api/text.ts";
 import { exampleArguments } from "../schemas/examples.ts";
 import type { Parameter, Parameters } from "../schemas/parameters.ts";
-import { fieldsOf, isObject, SchemaDocument } from "../schemas/schema.ts";
+import { SchemaDocument } from "../schemas/schema.ts";
 import { pythonType } from "./python-types.ts";
 import { joinWithin, leading, oneLine, pythonLiteral } from "./quoting.ts";
 import type { Spelling } from "./wording.ts";

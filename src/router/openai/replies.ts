@@ -1,9 +1,9 @@
 import { type ErrorBody, isBatonError } from "../../api/errors.ts";
+import { logFault } from "../../api/log.ts";
 import type { ChatChunk, ChatCompletion, ChatRequest, ChatUsage } from "../../api/openai.ts";
 import type { Run } from "../../api/runs.ts";
 import { clipMiddle, textOf } from "../../api/text.ts";
 import { totalTokens } from "../../api/usage.ts";
-import { logFault } from "../../tenants/log.ts";
 import type { AppContext } from "../context.ts";
 import type { RunHandle } from "../gateway/run-handle.ts";
 import { holdUpOf, progressOf } from "../gateway/wording.ts";

@@ -1,5 +1,6 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { BatonError, isBatonError } from "../../api/errors.ts";
+import { hashJson } from "../../api/hash.ts";
 import { Name, TEMPORARY_PREFIX } from "../../api/names.ts";
 import { type ChatRequest, SESSION_HEADER } from "../../api/openai.ts";
 import { type AppContext, callersSession, callersTenant } from "../context.ts";
@@ -16,8 +17,7 @@ const ONE_OFF = `${TEMPORARY_PREFIX}chat-`;
 const RETRY_WINDOW_MS = 30 * 60_000;
 const SEARCHED = 1000;
 
-const digits = (...parts: unknown[]) =>
-  createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
+const digits = (...parts: unknown[]) => hashJson(parts, 32);
 
 /** The run that a request is for, and the call that starts it unless it has begun. */
 export async function runFor(

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { BatonError, isBatonError } from "../../api/errors.ts";
+import { hashJson } from "../../api/hash.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
 import { clipEnd } from "../../api/text.ts";
@@ -227,11 +227,7 @@ function metaOf(
   const [rootRun] = (job.kind === "grader" ? job.run : id).split(".", 1);
   // A run's id may come from a caller's Idempotency-Key, so it is unique only within its session.
   return {
-    "baton/episode": opaque("episode", tenantId, rootSession, rootRun),
-    "baton/call": opaque("call", tenantId, session, id, key),
+    "baton/episode": hashJson(["episode", tenantId, rootSession, rootRun], 32),
+    "baton/call": hashJson(["call", tenantId, session, id, key], 32),
   };
-}
-
-function opaque(...names: unknown[]): string {
-  return createHash("sha256").update(JSON.stringify(names)).digest("hex").slice(0, 32);
 }

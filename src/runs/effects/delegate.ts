@@ -1,4 +1,4 @@
-import { BatonError, isBatonError } from "../../api/errors.ts";
+import { BatonError, errorBodyOf } from "../../api/errors.ts";
 import type { RunPosition } from "../../api/event-type.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { Run } from "../../api/runs.ts";
@@ -50,9 +50,8 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
   const input = started.detail;
 
   const { output, error, usage } = await follow(scope, key, child, agent, input).catch((error) => {
-    if (!isBatonError(error)) throw error;
     const usage = record.children.get(child)?.usage ?? NO_USAGE;
-    return { output: null, error: { code: error.code, message: error.message }, usage };
+    return { output: null, error: errorBodyOf(error), usage };
   });
   withdrawWaits(attempt, key);
   const session = childOf(scope.services, record.id, child);
@@ -117,10 +116,7 @@ async function untilAtRest(meter: Meter, child: string, session: ChildSession, t
     const { id } = news.report;
     reply = await meter.receiveReport(child, news.report).then(
       (granted) => ({ id, granted }),
-      (error) => {
-        if (!isBatonError(error)) throw error;
-        return { id, error: { code: error.code, message: error.message } };
-      },
+      (error) => ({ id, error: errorBodyOf(error) }),
     );
   }
 }

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import type { ErrorBody } from "../../api/errors.ts";
 import type { EventType } from "../../api/events.ts";
 import { isWide, Numeral, parseExact } from "../../api/exact-json.ts";
 import type { Reward } from "../../api/grades.ts";
+import { hashJson } from "../../api/hash.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { Returned } from "../../api/results.ts";
 import type { CallOutcome } from "../../api/tool-source.ts";
@@ -138,7 +138,7 @@ export type CellKey = Key<CellSetup, "cell.started">;
 export function hashOf(request: HostRequest): string {
   const asDouble = (text: string) => (isWide(new Numeral(text)) ? text : Number(text));
   const plain = JSON.parse(JSON.stringify(parseExact(JSON.stringify(request), asDouble)));
-  return createHash("sha256").update(JSON.stringify(plain)).digest("hex").slice(0, 20);
+  return hashJson(plain, 20);
 }
 
 /** The `nth` request that a cell makes with this content, from 0. */

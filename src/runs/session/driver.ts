@@ -1,12 +1,12 @@
 import pLimit from "p-limit";
-import { type ErrorBody, isBatonError } from "../../api/errors.ts";
+import { type ErrorBody, errorBodyOf, isBatonError } from "../../api/errors.ts";
 import type { ModelDelta } from "../../api/events.ts";
 import { LIMITS } from "../../api/limits.ts";
+import { logFault } from "../../api/log.ts";
 import type { Run } from "../../api/runs.ts";
 import type { Answer, AnsweredBy } from "../../api/waits.ts";
 import type { SwapSpace } from "../../interpreter/cell.ts";
 import type { Lease } from "../../tenants/admission/admission.ts";
-import { logFault } from "../../tenants/log.ts";
 import { Attempt } from "../effects/attempt.ts";
 import { effectsOf, type Policy } from "../effects/effects.ts";
 import { ServerConnections } from "../effects/servers.ts";
@@ -220,7 +220,7 @@ export class Driver {
 
 /** A fault's own message may quote anything that the run held, so only the log has it. */
 function errorBody(error: unknown, { id }: RunRecord): ErrorBody {
-  if (isBatonError(error)) return { code: error.code, message: error.message };
+  if (isBatonError(error)) return errorBodyOf(error);
   const message = `A fault in Baton ended the run. The operator's log has its cause, under ${id}.`;
   return { code: "internal", message };
 }

@@ -12,10 +12,9 @@ import type {
   ConnectionOptions,
 } from "../../api/tool-source.ts";
 import { readRefusal } from "../../mcp/bodies.ts";
-import type { ServerAccess } from "../../mcp/call.ts";
 import { Deadline } from "../../mcp/deadline.ts";
 import { Fault, TooLarge } from "../../mcp/fault.ts";
-import { causeOf, Http, statusFault } from "../../mcp/http.ts";
+import { causeOf, Http, type HttpServer, statusFault } from "../../mcp/http.ts";
 import { outcomeOfFault } from "../../mcp/outcomes.ts";
 import { credentialsIn, ReservedParameters } from "./credentials.ts";
 import { type ApiRequest, BadArgument, isJsonType, type Route, requestFor } from "./request.ts";
@@ -26,13 +25,13 @@ const BINARY_TYPE = /^(?:image|audio|video|font)\/|^application\/(?:octet-stream
 
 /** Calls to one API. The server's `url` is its base URL. */
 export class ApiConnection implements Connection {
-  readonly #server: ServerAccess;
+  readonly #server: HttpServer;
   readonly #base: URL;
   readonly #http: Http;
   readonly #reserved: ReservedParameters;
   readonly #credentials: string[];
 
-  constructor(server: ServerAccess, schemes: string[], options: ConnectionOptions) {
+  constructor(server: HttpServer, schemes: string[], options: ConnectionOptions) {
     this.#server = server;
     this.#base = new URL(server.url);
     this.#http = new Http(server, options);

@@ -1,6 +1,6 @@
+import { fieldsOf, objectOf } from "../../api/exact-json.ts";
 import type { JsonObject } from "../../api/json.ts";
-import { objectOf } from "../../mcp/transport.ts";
-import { fieldsOf, stringOf } from "./document.ts";
+import { stringOf } from "./document.ts";
 
 const CREDENTIAL_HEADER =
   /authorization|cookie|secret|password|(?:api|access|subscription)[-_]?key|(?:^|^x[-_]|auth[-_]?|access[-_]?|api[-_]?|private[-_]|session[-_]?|security[-_])token$/i;

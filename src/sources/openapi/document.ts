@@ -1,10 +1,9 @@
 import { unescape as percentDecode } from "node:querystring";
 import { BatonError } from "../../api/errors.ts";
-import { isObject } from "../../api/exact-json.ts";
+import { objectOf } from "../../api/exact-json.ts";
 import { type Json, type JsonObject, nestsDeeperThan } from "../../api/json.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { clipEnd } from "../../api/text.ts";
-import { objectOf } from "../../mcp/transport.ts";
 
 export const DOCUMENT_BYTES = 20 * 1024 * 1024;
 /**
@@ -129,11 +128,6 @@ export function dereference(document: JsonObject, node: Json | undefined): JsonO
   }
   return found;
 }
-
-export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
-
-export const fieldsOf = (value: Json | undefined): [string, Json][] =>
-  isObject(value) ? Object.entries(value) : [];
 
 export const stringOf = (value: Json | undefined): string =>
   typeof value === "string" ? value.trim() : "";

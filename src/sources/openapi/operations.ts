@@ -1,18 +1,10 @@
 // A document's operations as tools. `request.ts` turns a call back into a request.
-import { isObject } from "../../api/exact-json.ts";
+import { fieldsOf, isObject, listOf, objectOf } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { SkippedTool, ToolDefinition } from "../../api/servers.ts";
 import { clipEnd } from "../../api/text.ts";
-import { objectOf } from "../../mcp/transport.ts";
 import type { ReservedParameters } from "./credentials.ts";
-import {
-  dereference,
-  documentTooLarge,
-  fieldsOf,
-  listOf,
-  stringOf,
-  Unsupported,
-} from "./document.ts";
+import { dereference, documentTooLarge, stringOf, Unsupported } from "./document.ts";
 import { bodyKind, isJsonType, PLACEHOLDER, type Route, type Slot } from "./request.ts";
 import { Schemas } from "./schemas.ts";
 

@@ -1,10 +1,10 @@
 // OpenAPI's schemas as plain JSON Schema with no references. In a large API nearly every schema
 // leads to every other, so each copy is cut off at the depth that fits its size limit. What is cut
 // off accepts more, never less: the API itself has the last word.
-import { isObject } from "../../api/exact-json.ts";
+import { fieldsOf, isObject, listOf } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { clipEnd } from "../../api/text.ts";
-import { documentTooLarge, fieldsOf, listOf, lookUp, stringOf, Unsupported } from "./document.ts";
+import { documentTooLarge, lookUp, stringOf, Unsupported } from "./document.ts";
 
 /** `depths` are the levels of nested objects to try, until the copy fits in `characters`. */
 const USES = {

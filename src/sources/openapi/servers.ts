@@ -1,7 +1,7 @@
+import { listOf, objectOf } from "../../api/exact-json.ts";
 // Where a document's operations are served. All calls of one server go to one origin.
 import type { Json, JsonObject } from "../../api/json.ts";
-import { objectOf } from "../../mcp/transport.ts";
-import { listOf, stringOf, Unsupported } from "./document.ts";
+import { stringOf, Unsupported } from "./document.ts";
 import type { Operation } from "./operations.ts";
 import { PLACEHOLDER } from "./request.ts";
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { readStart } from "../../api/bodies.ts";
 import { BatonError, isBatonError } from "../../api/errors.ts";
+import { objectOf } from "../../api/exact-json.ts";
 import { JsonObject } from "../../api/json.ts";
 import { HttpUrl } from "../../api/names.ts";
 import { type Listing, ServerFields, ServerHeaders, type SkippedTool } from "../../api/servers.ts";
@@ -8,7 +9,6 @@ import { clipEnd } from "../../api/text.ts";
 import type { ListOptions, OpenServer } from "../../api/tool-source.ts";
 import { within } from "../../mcp/deadline.ts";
 import { causeOf, Http } from "../../mcp/http.ts";
-import { objectOf } from "../../mcp/transport.ts";
 import { httpSecrets, toolSource } from "../source.ts";
 import { ApiConnection } from "./connection.ts";
 import { ReservedParameters, securityParameters } from "./credentials.ts";

@@ -1,9 +1,9 @@
 import { BatonError } from "../../api/errors.ts";
 import type { Page } from "../../api/json.ts";
+import { logFault } from "../../api/log.ts";
 import { TEMPORARY_PREFIX } from "../../api/names.ts";
 import type { SessionSummary } from "../../api/tenants.ts";
 import type { Database } from "../../storage/database.ts";
-import { logFault } from "../log.ts";
 import { pageOf } from "../pages.ts";
 import { readState } from "../state.ts";
 import type { AdmissionRequest } from "./admission.ts";

@@ -1,7 +1,7 @@
 import { isBatonError } from "../../api/errors.ts";
+import { logFault } from "../../api/log.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
 import type { Database } from "../../storage/database.ts";
-import { logFault } from "../log.ts";
 import type { ToolIndex } from "../servers/servers.ts";
 import { readState, writeState } from "../state.ts";
 import type { Revision, StoredServer } from "./config-entries.ts";

@@ -1,7 +1,7 @@
 import { BatonError } from "../../api/errors.ts";
+import { logFault } from "../../api/log.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
 import type { ConfigStore } from "../config/config-store.ts";
-import { logFault } from "../log.ts";
 import { digest } from "../security/credentials.ts";
 import { readState, writeState } from "../state.ts";
 import type { ServersOptions } from "./servers.ts";
