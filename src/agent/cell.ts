@@ -2,10 +2,11 @@ import { randomBytes } from "node:crypto";
 import type { Json } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
+import { IN_DOUBT } from "../api/tool-source.ts";
 import type { CellResult } from "../interpreter/cell.ts";
 import { mergeBindings } from "../loader/names/bindings.ts";
 import type { Message } from "../models/chat.ts";
-import { rejection } from "../runs/effects/call.ts";
+import { notMade, rejection } from "../runs/effects/call.ts";
 import type { Change } from "../runs/journal/keys.ts";
 import { changeText } from "../runs/views/change-text.ts";
 import { act } from "./actions.ts";
@@ -140,10 +141,9 @@ function isRepeat({ effects }: AgentContext, turn: number, code: string): boolea
 }
 
 /** Whether a call was refused or got no result, and the cell caught the error in silence. */
-function isHidden({ server, tool, outcome }: Change, output: string): boolean {
-  if (outcome === "made") return false;
-  const sign = outcome === "unknown" ? "may have taken effect" : `${server}/${tool} was not made`;
-  return !output.includes(sign);
+function isHidden(change: Change, output: string): boolean {
+  if (change.outcome === "made") return false;
+  return !output.includes(change.outcome === "unknown" ? IN_DOUBT : notMade(change));
 }
 
 /** The output of a cell that answers is not shown, but a later turn needs what Baton says of it. */

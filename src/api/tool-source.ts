@@ -113,3 +113,6 @@ export type CallOutcome =
   | { kind: "unknown"; message: string }
   /** The 2026 revision's elicitation, which holds nothing open. */
   | { kind: "input_required"; state: Json; questions: Record<string, Elicitation> };
+
+/** The message of every `unknown` outcome says this. In a cell's output, it shows that the model was told. */
+export const IN_DOUBT = "may have taken effect";

@@ -2,7 +2,7 @@ import { objectOf } from "../api/exact-json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { clipEnd, clipMiddle } from "../api/text.ts";
-import type { CallOutcome } from "../api/tool-source.ts";
+import { type CallOutcome, IN_DOUBT } from "../api/tool-source.ts";
 import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
 import { Fault, TooLarge } from "./fault.ts";
 import type { Http } from "./http.ts";
@@ -57,7 +57,7 @@ export function outcomeOfFault(
     error: `The call to server "${server.name}" failed: ${cause}`,
     too_large: `The call to server "${server.name}" was made, but ${cause} and cannot be shown. If the call changes something, do not make it again. If it only reads, ask for less at a time.`,
     unavailable: `Server "${server.name}" is unavailable, so the call was not made: ${cause}`,
-    unknown: `The outcome of the call to server "${server.name}" is unknown, and it may have taken effect: ${cause}`,
+    unknown: `The outcome of the call to server "${server.name}" is unknown, and it ${IN_DOUBT}: ${cause}`,
   };
   return { kind: fault.kind, message: messages[fault.kind] };
 }

@@ -12,7 +12,7 @@ import type { ConfigView } from "../tenants/config/config-views.ts";
 import { openHook } from "../tenants/config/hooks.ts";
 import { digest } from "../tenants/security/credentials.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
-import { Vault } from "../tenants/security/vault.ts";
+import { vaultOf } from "../tenants/security/vault.ts";
 import { type Reception, receive } from "../webhooks/receive.ts";
 import { checkConditions } from "../webhooks/templates.ts";
 import { credentialsOf } from "./authentication.ts";
@@ -57,7 +57,7 @@ export const deliveryRoute = route(
     const { tenant, name } = claims;
     const body = await readBytes(req.raw);
     const stored = await withRetries(() => tenantObject(env, tenant).hook(name));
-    const hook = await openHook(new Vault(env.BATON_SECRET_KEY), stored);
+    const hook = await openHook(vaultOf(env.BATON_SECRET_KEY), stored);
     const reception = receive(hook, { headers: req.raw.headers, body }, Date.now());
     // Slack takes any other status for a failed command, and shows any body to the user.
     const slack = hook.scheme === "slack";

@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { lexer } from "marked";
 import OpenAI from "openai";
 import { expect, onTestFinished, test } from "vitest";
-import { progressOf } from "../../src/router/gateway/wording.ts";
+import { progressOf } from "../../src/router/run-wording.ts";
 import { sessionNamed, startRig } from "../durability/rig.ts";
 import {
   batonForFile,

@@ -13,10 +13,10 @@ import { hasEnded, type Run } from "../../api/runs.ts";
 import { clipMiddle, textOf } from "../../api/text.ts";
 import { newRunId } from "../../runs/session/admit.ts";
 import type { AppContext } from "../context.ts";
+import type { RunHandle } from "../run-handle.ts";
+import { holdUpOf, progressOf } from "../run-wording.ts";
 import { type Asks, asksOf, readSessionId, redeem, ticketOf } from "./client.ts";
 import { passAnswers, questionId, questionOf } from "./questions.ts";
-import type { RunHandle } from "./run-handle.ts";
-import { holdUpOf, progressOf } from "./wording.ts";
 
 /** Clients give up after 60 seconds, and their model would then do everything again. */
 const PATIENCE_MS = 45_000;

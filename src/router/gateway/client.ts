@@ -3,8 +3,8 @@ import * as z from "zod";
 import { BatonError } from "../../api/errors.ts";
 import { TEMPORARY_PREFIX } from "../../api/names.ts";
 import type { AppContext } from "../context.ts";
+import { RunHandle } from "../run-handle.ts";
 import { validate } from "../validation.ts";
-import { RunHandle } from "./run-handle.ts";
 
 // The gateway stores nothing of its own: what it must remember is in the names that it hands out.
 // They reach only its own sessions, so a model cannot read any other of the tenant's.

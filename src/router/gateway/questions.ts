@@ -3,9 +3,9 @@ import { isBatonError } from "../../api/errors.ts";
 import { JsonObject } from "../../api/json.ts";
 import type { Answer, Wait } from "../../api/waits.ts";
 import type { AppContext } from "../context.ts";
+import type { RunHandle } from "../run-handle.ts";
+import { argumentsWithin } from "../run-wording.ts";
 import { type Asks, redeem, Ticket, ticketOf } from "./client.ts";
-import type { RunHandle } from "./run-handle.ts";
-import { argumentsWithin } from "./wording.ts";
 
 // A run's waits as MCP's elicitations. Only a client's user sees those, and only the client's own
 // message can answer one: no tool takes an answer, so a model cannot approve its own call.

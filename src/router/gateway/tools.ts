@@ -8,8 +8,8 @@ import { logFault } from "../../api/log.ts";
 import { Name } from "../../api/names.ts";
 import { Loader, type Mistake } from "../../loader/loader.ts";
 import { count, leading, oneLine } from "../../loader/text/quoting.ts";
+import { allAgents } from "../agent-list.ts";
 import { type AppContext, callersTenant } from "../context.ts";
-import { allAgents } from "./agents.ts";
 import { GatewayCall, type Outcome, said } from "./call.ts";
 import { newWorkspace, readSessionId, Ticket, Workspace } from "./client.ts";
 

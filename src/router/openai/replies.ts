@@ -5,8 +5,8 @@ import type { Run } from "../../api/runs.ts";
 import { clipMiddle, textOf } from "../../api/text.ts";
 import { totalTokens } from "../../api/usage.ts";
 import type { AppContext } from "../context.ts";
-import type { RunHandle } from "../gateway/run-handle.ts";
-import { holdUpOf, progressOf } from "../gateway/wording.ts";
+import type { RunHandle } from "../run-handle.ts";
+import { holdUpOf, progressOf } from "../run-wording.ts";
 import { chatError, RUN_FAILED } from "./errors.ts";
 import { howToCollect } from "./input.ts";
 

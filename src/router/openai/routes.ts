@@ -9,8 +9,8 @@ import {
   ModelList,
   SESSION_HEADER,
 } from "../../api/openai.ts";
+import { type AgentEntry, allAgents } from "../agent-list.ts";
 import { callersTenant } from "../context.ts";
-import { type AgentEntry, allAgents } from "../gateway/agents.ts";
 import { route } from "../route.ts";
 import { IDEMPOTENT } from "../sessions.ts";
 import { streamedReply, wholeReply } from "./replies.ts";

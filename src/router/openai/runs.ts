@@ -4,7 +4,7 @@ import { hashJson } from "../../api/hash.ts";
 import { Name, TEMPORARY_PREFIX } from "../../api/names.ts";
 import { type ChatRequest, SESSION_HEADER } from "../../api/openai.ts";
 import { type AppContext, callersSession, callersTenant } from "../context.ts";
-import { RunHandle } from "../gateway/run-handle.ts";
+import { RunHandle } from "../run-handle.ts";
 import { IdempotencyKey } from "../sessions.ts";
 import { validate } from "../validation.ts";
 import { inputOf, runToCollect } from "./input.ts";

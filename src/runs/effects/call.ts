@@ -3,7 +3,7 @@ import { hashJson } from "../../api/hash.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
 import { clipEnd } from "../../api/text.ts";
-import type { CallOptions, CallOutcome } from "../../api/tool-source.ts";
+import { type CallOptions, type CallOutcome, IN_DOUBT } from "../../api/tool-source.ts";
 import type { Answer } from "../../api/waits.ts";
 import type { CatalogTool } from "../../loader/catalog/catalog.ts";
 import type { Entry } from "../journal/journal.ts";
@@ -187,7 +187,7 @@ export async function deliver(
 }
 
 export function lostInRestart({ server, tool }: Names): FinalOutcome {
-  const message = `The outcome of this call to ${server}/${tool} is unknown: Baton restarted after sending it. It may have taken effect, so check before calling it again.`;
+  const message = `The outcome of this call to ${server}/${tool} is unknown: Baton restarted after sending it. It ${IN_DOUBT}, so check before calling it again.`;
   return { kind: "unknown", message };
 }
 
@@ -200,8 +200,11 @@ function callId({ attempt: { record } }: EffectScope, key: ActionKey, seq?: numb
   );
 }
 
+/** Every refusal says this. In a cell's output, it shows that the model was told. */
+export const notMade = ({ server, tool }: Names) => `${server}/${tool} was not made`;
+
 function refusal(answer: Answer, call: Names & { call_id: string }): Entry<CallResult> {
-  const what = `The call to ${call.server}/${call.tool} was not made`;
+  const what = `The call to ${notMade(call)}`;
   if (answer.outcome !== "denied") {
     return rejection("approval_expired", `${what}: its approval expired.`, call);
   }

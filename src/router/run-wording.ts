@@ -1,8 +1,8 @@
-import type { Event } from "../../api/events.ts";
-import type { JsonObject } from "../../api/json.ts";
-import type { Run } from "../../api/runs.ts";
-import { clipMiddle, visible } from "../../api/text.ts";
-import type { Wait } from "../../api/waits.ts";
+import type { Event } from "../api/events.ts";
+import type { JsonObject } from "../api/json.ts";
+import type { Run } from "../api/runs.ts";
+import { clipMiddle, visible } from "../api/text.ts";
+import type { Wait } from "../api/waits.ts";
 
 const SHOWN_CHARACTERS = 4000;
 const SHOWN_WAITS = 5;

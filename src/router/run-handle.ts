@@ -1,13 +1,13 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
-import type { ErrorBody } from "../../api/errors.ts";
-import type { Event, ModelDelta } from "../../api/events.ts";
-import { hasEnded, type Run, RunRequest } from "../../api/runs.ts";
-import type { Answer } from "../../api/waits.ts";
-import type { ReplyMode, RunReply } from "../../durable-objects/session.ts";
-import type { SessionObject } from "../../durable-objects/stubs.ts";
-import type { Submission } from "../../runs/session/admit.ts";
-import { answererOf } from "../audience.ts";
-import { type AppContext, callersSession } from "../context.ts";
+import type { ErrorBody } from "../api/errors.ts";
+import type { Event, ModelDelta } from "../api/events.ts";
+import { hasEnded, type Run, RunRequest } from "../api/runs.ts";
+import type { Answer } from "../api/waits.ts";
+import type { ReplyMode, RunReply } from "../durable-objects/session.ts";
+import type { SessionObject } from "../durable-objects/stubs.ts";
+import type { Submission } from "../runs/session/admit.ts";
+import { answererOf } from "./audience.ts";
+import { type AppContext, callersSession } from "./context.ts";
 
 const DEFAULTS = RunRequest.parse({ agent: "any", input: "" });
 const RECONNECT_MS = 250;

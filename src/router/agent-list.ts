@@ -1,4 +1,4 @@
-import { type AppContext, callersTenant } from "../context.ts";
+import { type AppContext, callersTenant } from "./context.ts";
 
 export interface AgentEntry {
   name: string;
