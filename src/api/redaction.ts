@@ -1,5 +1,9 @@
 /** A shorter value, such as `1` or `eu`, is no secret, and hiding it would blot out the message. */
 const SECRET_CHARACTERS = 4;
+/** A longer secret is found only by its usual spellings, since a pattern's size is limited. */
+const PATTERN_CHARACTERS = 2048;
+/** Encoders of JSON and of URLs each escape their own choice of these. */
+const SOMETIMES_ESCAPED = /[+/=&<>']/;
 
 /** Hides secrets, however they are escaped. Do it before text is cut, so that no half of one stays. */
 export function redact(text: string, secrets: Iterable<string>): string {
@@ -8,10 +12,22 @@ export function redact(text: string, secrets: Iterable<string>): string {
     .flatMap((secret) => [
       secret,
       unescape(secret),
+      // A key that was pasted into a query with its plus signs is read with spaces.
+      secret.replaceAll(" ", "+"),
       encodeURIComponent(secret.toWellFormed()),
       JSON.stringify(secret).slice(1, -1),
     ]);
   return [...new Set(spellings)]
     .sort((a, b) => b.length - a.length)
-    .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+    .reduce((rest, secret) => rest.replaceAll(patternOf(secret), "[redacted]"), text);
+}
+
+function patternOf(secret: string): string | RegExp {
+  if (!SOMETIMES_ESCAPED.test(secret) || secret.length > PATTERN_CHARACTERS) return secret;
+  const source = secret.replace(/[ -/:-@[-^`{-~]/g, (character) => {
+    const hex = character.charCodeAt(0).toString(16);
+    if (!SOMETIMES_ESCAPED.test(character)) return `\\x${hex}`;
+    return `(?:\\\\?\\x${hex}|(?:%|\\\\u00)(?:${hex}|${hex.toUpperCase()}))`;
+  });
+  return new RegExp(source, "g");
 }

@@ -58,7 +58,9 @@ export function credentialsIn(schemes: string[], base: URL, headers: Record<stri
   function isDeclared(name: string): boolean {
     return declared.has(`header ${name.toLowerCase()}`);
   }
-  return [...inHeaders, ...base.searchParams.values()].filter(
-    (value) => value.length >= RESULT_SECRET_CHARACTERS,
+  // Azure's `api-version=2024-02-15-preview` is in each link to a next page.
+  const inQuery = [...base.searchParams].flatMap(([name, value]) =>
+    /version$/i.test(name) ? [] : value,
   );
+  return [...inHeaders, ...inQuery].filter((value) => value.length >= RESULT_SECRET_CHARACTERS);
 }

@@ -1,6 +1,8 @@
 // OpenAPI's schemas as plain JSON Schema with no references. In a large API nearly every schema
 // leads to every other, so each copy is cut off at the depth that fits its size limit. What is cut
 // off accepts more, never less: the API itself has the last word.
+
+import * as z from "zod";
 import { fieldsOf, isObject, listOf } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import { clipEnd } from "../../api/text.ts";
@@ -20,13 +22,22 @@ const NESTING = 40;
 const MERGED_PARTS = 64;
 const DESCRIPTION_CHARACTERS = 400;
 const CHOICES = { input: 1_000, output: 12 };
-const CONSTRAINTS = `format pattern minimum maximum exclusiveMinimum exclusiveMaximum multipleOf
-  minLength maxLength minItems maxItems minProperties maxProperties contentEncoding
-  contentMediaType default`.split(/\s+/);
+const TYPES: unknown[] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+/** With the values that JSON Schema allows. One other makes a provider refuse the whole request. */
+const CONSTRAINTS = (
+  [
+    ["format pattern contentEncoding contentMediaType", z.string()],
+    ["minimum maximum", z.number()],
+    ["exclusiveMinimum exclusiveMaximum", z.number().or(z.boolean())],
+    ["multipleOf", z.number().positive()],
+    ["minLength maxLength minItems maxItems minProperties maxProperties", z.int().min(0)],
+    ["default", z.unknown()],
+  ] as const
+).flatMap(([keywords, allowed]) => keywords.split(" ").map((keyword) => ({ keyword, allowed })));
 const KEYWORDS = `type enum const description nullable readOnly writeOnly items prefixItems anyOf
   oneOf additionalProperties patternProperties`
   .split(/\s+/)
-  .concat(CONSTRAINTS);
+  .concat(CONSTRAINTS.map(({ keyword }) => keyword));
 
 class OverBudget extends Error {}
 
@@ -102,19 +113,22 @@ export class Schemas {
     const copy: JsonObject = {};
     const nullable = schema.nullable === true;
     const declared = [schema.type ?? (schema.properties ? "object" : [])].flat();
-    const types = declared.filter((type) => typeof type === "string");
+    const types = declared.every((type) => TYPES.includes(type)) ? [...new Set(declared)] : [];
     if (types.length > 0 && nullable && !types.includes("null")) types.push("null");
     if (types.length > 0) copy.type = types.length > 1 ? types : (types[0] as string);
     const choices = schema.const === undefined ? listOf(schema.enum) : [schema.const];
-    if (choices.length > 0 && choices.length <= CHOICES[this.#use] && choices.every(isExact)) {
+    // In YAML, the choices of a string that are not quoted, such as 01 or true, are no strings.
+    const fits = (choice: Json) => isExact(choice) && (choice === null || isOfType(choice, types));
+    if (choices.length > 0 && choices.length <= CHOICES[this.#use] && choices.every(fits)) {
       copy.enum = nullable && !choices.includes(null) ? [...choices, null] : choices;
     }
     if (this.#use === "output") return copy;
 
     const description = stringOf(schema.description);
     if (description) copy.description = clipEnd(description, DESCRIPTION_CHARACTERS);
-    for (const keyword of CONSTRAINTS) {
-      if (isExact(schema[keyword])) copy[keyword] = schema[keyword];
+    for (const { keyword, allowed } of CONSTRAINTS) {
+      const value = schema[keyword];
+      if (isExact(value) && allowed.safeParse(value).success) copy[keyword] = value;
     }
     // In OpenAPI 3.0 these are flags on the other bound.
     for (const [flag, bound] of [
@@ -174,4 +188,9 @@ export class Schemas {
 function isExact(value: Json | undefined): value is Json {
   if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
   return value === null || typeof value === "string" || typeof value === "boolean";
+}
+
+function isOfType(value: Json, types: Json[]): boolean {
+  const isInteger = Number.isInteger(value) && types.includes("integer");
+  return types.length === 0 || types.includes(typeof value) || isInteger;
 }

@@ -139,6 +139,23 @@ describe("operations as tools", () => {
     expect(Object.keys(tool.outputSchema.properties)).toEqual(["size", "age", "mother", "id"]);
   });
 
+  test.each([
+    ["{type: string, enum: [01, 02]}", string],
+    ["{type: string, enum: [all, true]}", string],
+    ["{type: integer, enum: ['1', '2']}", integer],
+    ["{type: array, enum: [a, b]}", { type: "array" }],
+    ["{type: integer, enum: [1, 2]}", { ...integer, enum: [1, 2] }],
+    ["{type: String}", {}],
+    ["{type: [long, 'null']}", {}],
+    ["{type: integer, maximum: '10', minimum: null, multipleOf: 0}", integer],
+    ["{type: string, maxLength: -1, pattern: 1, default: a}", { ...string, default: "a" }],
+  ])("what no value fits, or JSON Schema forbids, is left out of %s", async (schema, expected) => {
+    const { tools } = await open(
+      `openapi: 3.0.3\npaths: {/: {get: {parameters: [{in: query, name: p, schema: ${schema}}]}}}`,
+    );
+    expect(tools.get.inputSchema.properties.p).toEqual(expected);
+  });
+
   test("schemas that all lead to each other are cut off, as are YAML aliases", async () => {
     const names = Array.from({ length: 40 }, (_, at) => `s${at}`);
     const all = object(Object.fromEntries(names.map((name) => [name, ref(name)])));
@@ -444,6 +461,25 @@ describe("replies", () => {
     }
     expect(other.requests.map(({ method }) => method)).toEqual(["GET"]);
     expect(JSON.stringify(other.requests)).not.toContain(KEY);
+  });
+
+  test.each([
+    ["PHP", "c2Vj\\/cmV0+a2V5MTIzNA=="],
+    [".NET", "c2Vj/cmV0\\u002Ba2V5MTIzNA=="],
+    ["Gson", "c2Vj/cmV0+a2V5MTIzNA\\u003d\\u003d"],
+    ["Python", "c2Vj/cmV0%2Ba2V5MTIzNA%3D%3D"],
+  ])("a key is hidden as %s escapes it, and the API's version is not", async (_, echoed) => {
+    const [key, version] = ["c2Vj/cmV0+a2V5MTIzNA==", "2024-02-15-preview"];
+    for (const given of [
+      { fields: { headers: { "X-Key": key } } },
+      { query: `?api-version=${version}&k=${key}` },
+    ]) {
+      const { api, call } = await serve("get", "/", {}, given);
+      api.answer = (_, response) => json(response, `["${echoed}", "${version}"]`);
+      expect((await call()).value).toEqual(["[redacted]", version]);
+      api.answer = (_, response) => json(response, `["${echoed}"]`, 401);
+      expect((await call()).message).toBe('HTTP 401: ["[redacted]"]');
+    }
   });
 
   test("an echoed key is hidden, and a header that is no secret spoils no result", async () => {
