@@ -222,6 +222,18 @@ describe("with native calls", () => {
     expect(await loader.resolveFunction("time.now")).toEqual({ server: "time", tool: "now" });
   });
 
+  test("a parameter whose name Anthropic refuses goes by its Python name", async () => {
+    const properties = { $filter: {}, "page[size]": {}, "x-id.v2": {} };
+    const inputSchema = { properties, required: ["$filter"] };
+    const odd = loaderOf([{ name: "s", tools: [{ ...tool("t"), inputSchema }] }], null, "json");
+    const [{ definition }] = await odd.functions([{ server: "s", tool: "t" }]);
+    expect(definition.parameters).toEqual({
+      type: "object",
+      properties: { _filter: {}, page_size_: {}, "x-id.v2": {} },
+      required: ["_filter"],
+    });
+  });
+
   test("a definition is a plain object schema whose arrays have items", async () => {
     const inputSchema = {
       anyOf: [{ properties: { ids: { type: "array" } } }, { properties: CITY }],

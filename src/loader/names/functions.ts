@@ -12,6 +12,8 @@ import { splitFunctionName } from "./function-names.ts";
 
 /** OpenAI's limit on a function's description. */
 const DESCRIPTION_CHARACTERS = 1_024;
+/** One parameter with any other name makes Anthropic refuse the whole request. */
+const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 
 export type NativeFunction = ToolName & { definition: FunctionDefinition };
 
@@ -92,13 +94,17 @@ export async function identify(
 }
 
 function definitionOf(name: string, { tool, parameters }: ReadTool): FunctionDefinition {
+  const entries = parameters.entries.map((entry) => {
+    const name = [entry.name, entry.alias].find((spelling) => PARAMETER_NAME.test(spelling));
+    return { ...entry, name: name ?? entry.name };
+  });
   // OpenAI wants a plain object at the top, so the parameters of any union are laid side by side.
   const { $schema, $ref, allOf, anyOf, oneOf, not, ...plain } = tool.inputSchema;
   const schema: JsonObject = {
     ...plain,
     type: "object",
-    properties: Object.fromEntries(parameters.entries.map(({ name, schema }) => [name, schema])),
-    required: parameters.entries.filter(({ required }) => required).map(({ name }) => name),
+    properties: Object.fromEntries(entries.map(({ name, schema }) => [name, schema])),
+    required: entries.filter(({ required }) => required).map(({ name }) => name),
   };
   return {
     name,
