@@ -45,6 +45,17 @@ export class Collection<Config extends object, View> {
   }
 }
 
+export class Endpoints extends Collection<EndpointConfig, Endpoint> {
+  /** With `keep_secrets`, the stored key and headers stay where `config` leaves them out. */
+  override async put(
+    name: string,
+    config: EndpointConfig,
+    query?: { keep_secrets?: boolean },
+  ): Promise<Endpoint> {
+    return this.transport.json({ method: "PUT", path: this.pathOf(name), query, body: config });
+  }
+}
+
 export class Servers extends Collection<ServerConfig, Server> {
   /** Like `put`, but refuses a name that is taken, by a shared server too. */
   async create(name: string, config: ServerConfig): Promise<Server> {
@@ -97,7 +108,7 @@ export class Search {
 
 /** A tenant's endpoints, servers and agents, or those that the operator shares. */
 export class Configuration {
-  readonly endpoints: Collection<EndpointConfig, Endpoint>;
+  readonly endpoints: Endpoints;
   readonly servers: Servers;
   readonly agents: Collection<AgentConfig, Agent>;
   readonly search: Search;
@@ -105,7 +116,7 @@ export class Configuration {
   readonly #path: string;
 
   constructor(transport: Transport, path: string) {
-    this.endpoints = new Collection(transport, `${path}/endpoints`);
+    this.endpoints = new Endpoints(transport, `${path}/endpoints`);
     this.servers = new Servers(transport, `${path}/servers`);
     this.agents = new Collection(transport, `${path}/agents`);
     this.search = new Search(transport, `${path}/search`);

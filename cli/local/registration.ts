@@ -1,8 +1,10 @@
 import { createHmac } from "node:crypto";
 import type { Baton, Endpoint, EndpointConfig, Server } from "../../client/index.ts";
+import { isSameHost } from "../../src/api/endpoint-address.ts";
 import { unless } from "../connection.ts";
 import type { Bridge } from "../mcp/bridge.ts";
 import type { McpServer } from "../mcp/config.ts";
+import { tell } from "../terminal.ts";
 import type { StateFolder } from "./state.ts";
 
 // A PUT replaces all of an endpoint or server, and its secrets cannot be read back. So a start
@@ -11,7 +13,7 @@ import type { StateFolder } from "./state.ts";
 /** What follows from the model that is served, unless the user has set it since. */
 const OF_THE_MODEL = ["context_tokens", "constrained_decoding"] as const;
 
-/** Points an endpoint at what is running. Its price, parameters and other settings stay. */
+/** Points an endpoint at what is running. Its price, headers and other settings stay. */
 export async function registerEndpoint(
   baton: Baton,
   state: StateFolder,
@@ -30,7 +32,19 @@ export async function registerEndpoint(
   const isSame = current?.base_url === base_url && current.model === model && changed.length === 0;
   if (!isSame || api_key || last?.has_api_key) {
     const fresh = Object.fromEntries(changed.map((field) => [field, running[field]]));
-    await baton.endpoints.put(name, { ...running, ...kept, ...fresh, base_url, model, api_key });
+    // A key that the last start gave is taken back, and any other is the user's.
+    const key = api_key ?? (last?.has_api_key ? "" : undefined);
+    const config = { ...running, ...kept, ...fresh, base_url, model, api_key: key };
+    // Only Chat Completions takes a grammar, so that is what this model speaks.
+    if (constrained_decoding) config.protocol = undefined;
+    const keep_secrets = current?.base_url !== undefined && isSameHost(current.base_url, base_url);
+    await baton.endpoints.put(name, config, { keep_secrets });
+    const hadSecrets = current?.header_names?.length || (current?.has_api_key && key === undefined);
+    if (hadSecrets && !keep_secrets) {
+      tell(
+        `The endpoint "${name}" has moved to another host, so its stored key and headers were removed. Save them again if that host needs them.`,
+      );
+    }
   }
   const given = { context_tokens, constrained_decoding, has_api_key: Boolean(api_key) };
   state.save({ endpoints: { ...state.saved.endpoints, [name]: given } });

@@ -23,3 +23,10 @@ export function secretsOf({ base_url, api_key = "", headers = {} }: Address): st
   const withoutScheme = values.map((value) => value.replace(/^\w+ /, ""));
   return [...withoutScheme, ...new URL(base_url).searchParams.values()];
 }
+
+/** Whether an endpoint's stored secrets may follow it. On this machine, any port or name will do. */
+export function isSameHost(from: string, to: string): boolean {
+  const [before, after] = [new URL(from), new URL(to)];
+  const isLoopback = ({ hostname }: URL) => ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
+  return before.origin === after.origin || (isLoopback(before) && isLoopback(after));
+}

@@ -22,6 +22,13 @@ const ToolQuery = z.object({
   limit: z.coerce.number().int().min(1).max(100).default(10),
 });
 
+const EndpointQuery = z.object({
+  keep_secrets: z
+    .enum(["true", "false"])
+    .optional()
+    .describe("Keep the stored `api_key` and `headers` where the body leaves them out."),
+});
+
 const ofServer = { params: { name: ServerName } };
 
 /** The routes that list, read and delete one kind of configuration. */
@@ -73,12 +80,18 @@ export const configurationRoutes = [
     {
       id: "putEndpoint",
       summary: "Save the endpoint",
+      query: EndpointQuery,
       body: EndpointConfig,
       replies: { 200: reply.Endpoint },
     },
-    (context, { name, body }) => {
+    (context, { name, query, body }) => {
       checkUrl(body.base_url, { local: isLocal(context.env) });
-      return callersTenant(context).change("putEndpoint", name, body);
+      return callersTenant(context).change(
+        "putEndpoint",
+        name,
+        body,
+        query.keep_secrets === "true",
+      );
     },
   ),
   ...storedRoutes("Server", reply.Server),

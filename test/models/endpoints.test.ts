@@ -138,6 +138,48 @@ test("on Chat Completions, headers are sent and never shown, and cached tokens h
   expect(JSON.stringify([shown, exported])).not.toMatch(/gateway-secret|b3du|sealed_headers/);
 });
 
+test("keep_secrets keeps the key and headers that a save leaves out, but for no other host", async () => {
+  const { session, model, tenant } = await setUpAgent(baton, {
+    script: ["Done."],
+    endpoint: { ...secrets, base_url: "http://localhost:1/v1" },
+  });
+  const save = (fields) =>
+    tenant.put("/v1/endpoints/model?keep_secrets=true", { model: "scripted", ...fields });
+  const moved = await save({ base_url: "https://elsewhere.example/v1" });
+  expect([moved.status, moved.body.error.message]).toEqual([
+    400,
+    expect.stringContaining("another host"),
+  ]);
+  await ok(save({ base_url: model.url }));
+  await session.run();
+  expect(model.headers[0]).toMatchObject({
+    authorization: `Bearer ${secrets.api_key}`,
+    "x-gateway": "Bearer gateway-secret",
+  });
+  expect(await ok(save({ base_url: model.url, api_key: "" }))).toMatchObject({
+    has_api_key: false,
+    header_names: ["X-Gateway"],
+  });
+});
+
+test("a native call reaches a parameter whose name Anthropic refuses", async () => {
+  const provider = await scriptedProvider("anthropic", [
+    { calls: [["shop__list", '{"page_size_":5}']] },
+    { text: ["Done."] },
+  ]);
+  const received = [];
+  const inputSchema = takes({ "page[size]": "integer" });
+  const { session } = await setUpAgent(baton, {
+    script: [],
+    servers: { shop: [{ name: "list", inputSchema, handler: (args) => received.push(args) }] },
+    agent: { calling: "json", loading: "eager", allow: ["shop/list"] },
+    endpoint: provider.endpoint,
+  });
+  await session.run("List 5.");
+  expect(JSON.stringify(provider.requests[0].body.tools)).not.toContain("page[size]");
+  expect(received).toEqual([{ "page[size]": 5 }]);
+});
+
 test.each([
   [{ protocol: "claude" }, "protocol"],
   [{ headers: { "X-A": "one\r\nX-B: two" } }, "one line"],

@@ -11,7 +11,7 @@ import { deleteUnused, putAgent } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 import { listedView, type Patterns, viewOf } from "./config-views.ts";
-import { sealEndpoint } from "./endpoints.ts";
+import { keptSecrets, sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
 
@@ -29,8 +29,10 @@ export interface Configuration {
 
 /** Every change that can be made to a configuration. `Tenant.change` makes one, by its name. */
 const CHANGES = {
-  async putEndpoint({ store, vault }, name: string, config: EndpointConfig) {
-    store.put("endpoint", await sealEndpoint(vault, name, config));
+  async putEndpoint({ store, vault }, name: string, config: EndpointConfig, keepSecrets?: boolean) {
+    const sealed = await sealEndpoint(vault, name, config);
+    const stored = keepSecrets && store.own("endpoint", name)?.value;
+    store.put("endpoint", { ...sealed, ...(stored && keptSecrets(stored, config)) });
     return viewOf(store, "endpoint", name);
   },
 

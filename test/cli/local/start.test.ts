@@ -178,7 +178,9 @@ test("follows mcp.json over restarts, and keeps what the user made", async () =>
     timeout_seconds: 7,
     context_tokens: 9000,
   };
-  await api("PUT", "endpoints/local", { base_url: model.url, model: "scripted", ...settings });
+  const secrets = { api_key: "sk-mine", headers: { "x-gateway": "mine" } };
+  const local = { base_url: model.url, model: "scripted", ...settings, ...secrets };
+  await api("PUT", "endpoints/local", local);
   const own = { description: "Mine.", timeout_seconds: 9 };
   await api("PUT", "servers/same", { url: remote.url, headers: { "x-own": "1" }, ...own });
   await api("PUT", "servers/moved", { url: remote.url, ...own });
@@ -198,6 +200,8 @@ test("follows mcp.json over restarts, and keeps what the user made", async () =>
   expect(await names()).toEqual(["filesystem", "memory", "mine", "moved", "same"]);
   expect(await api("GET", "endpoints/local")).toMatchObject({
     base_url: elsewhere.model.url,
+    has_api_key: true,
+    header_names: ["x-gateway"],
     ...settings,
   });
   expect(await api("GET", "servers/same")).toMatchObject({ header_names: ["x-own"], ...own });
