@@ -18,7 +18,7 @@ export default defineConfig({
     tags: [
       {
         name: "slow",
-        description: "Downloads and runs a real model, or builds and installs the package.",
+        description: "Runs a real model, a browser, Wrangler, or a whole `npm start`.",
         skip: !process.env.BATON_SLOW_TESTS,
       },
     ],

@@ -54,7 +54,9 @@ export async function carryOut(target: Target, steps: Step[]): Promise<void> {
     } catch (error) {
       if (!(error instanceof BatonError)) throw error;
       const left = due.slice(at).map(labelOf).join(", ");
-      throw new CliError(`Stopped at the ${labelOf(step)}. ${error.message}\nNot applied: ${left}.`);
+      throw new CliError(
+        `Stopped at the ${labelOf(step)}. ${error.message}\nNot applied: ${left}.`,
+      );
     }
   }
 }

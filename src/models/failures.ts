@@ -61,7 +61,7 @@ function classify(status: number, body: string): FailureCode {
 }
 
 function hintFor(status: number): string {
-  if (status === 401 || status === 403) return " (check its api_key)";
+  if (status === 401 || status === 403) return " (check its api_key and headers)";
   if (status === 410) return " (its model may be retired: name a current one)";
   return status === 404 || status === 405
     ? " (check its model, protocol, and base_url, which often ends in /v1)"

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from "vitest";
 import { batonForFile, ok, python, runsItsInput, setUpAgent, takes } from "../support/agents.ts";
 import {

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, onTestFinished, test } from "vitest";
 import { consent, startProtectedServer } from "../mcp/oauth-servers.ts";
 import { documentOf, json, startApi } from "../sources/openapi/api.ts";

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from "vitest";
 import { batonForFile, ok, setUpAgent } from "../support/agents.ts";
 import { consoleOf, inBrowser, overflowOf, PHONE, picture, shows } from "./browser.ts";

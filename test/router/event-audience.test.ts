@@ -24,6 +24,7 @@ const FIELDS = {
   "tools.searched": "query matches",
   "server.loaded": "server on_use",
   "tools.loaded": "server tools on_use",
+  "built_in.called": "name",
   "cell.started": "turn code",
   "cell.finished": "turn output failed",
   "tool.called": "call_id server tool preview",

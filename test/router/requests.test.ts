@@ -167,17 +167,11 @@ test.each([
   },
 );
 
-test("a deployed Worker refuses a private URL before it reaches the tenant", async () => {
-  const { request } = deployed();
-  const bodies = {
-    endpoints: { base_url: "http://localhost/v1", model: "m" },
-    servers: { url: "https://localhost/mcp" },
-  };
-  for (const [kind, body] of Object.entries(bodies)) {
-    const response = await request(`/v1/${kind}/a`, { method: "PUT", body: JSON.stringify(body) });
-    expect([response.status, (await response.json()).error.message]).toEqual([
-      400,
-      expect.stringContaining("public"),
-    ]);
-  }
+test("a deployed Worker refuses an endpoint's private URL before it reaches the tenant", async () => {
+  const body = JSON.stringify({ base_url: "http://localhost/v1", model: "m" });
+  const response = await deployed().request("/v1/endpoints/a", { method: "PUT", body });
+  expect([response.status, (await response.json()).error.message]).toEqual([
+    400,
+    expect.stringContaining("public"),
+  ]);
 });

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { parseEnv } from "node:util";

@@ -190,11 +190,12 @@ test("baton.jsonc takes a file's path, and its plan shows neither the document n
   expect(() => steps({ openapi: "gone.yaml" })).toThrow(/servers.shop.openapi: .*gone.yaml/);
 });
 
-test("a deployed Baton refuses a private address for the document, the API or its servers", async () => {
+test("a deployed Baton refuses a private address for an MCP server, the document, the API or its servers", async () => {
   const shop = await startShop();
   await baton.restart({ bindings: { BATON_LOCAL: undefined } });
   const tenant = await baton.createTenant();
   for (const config of [
+    { url: shop.origin.replace("http://127.0.0.1", "https://localhost") },
     { openapi: shop.url },
     { openapi: shop.document, base_url: shop.origin },
     { openapi: { ...shop.document, servers: [{ url: shop.origin }] } },
