@@ -7,6 +7,8 @@ import type { Database } from "../../storage/database.ts";
 import type { Call, CallResult } from "./keys.ts";
 
 const PAGE_BYTES = 2 ** 20;
+/** A turn's steps and checks read its entries again and again, so the latest short ones are kept. */
+const RECENT = { entries: 32, characters: 2000 };
 
 /** One event, with what only Baton reads beside it. */
 export interface Entry<Detail = unknown, Type extends EventType = EventType> {
@@ -118,8 +120,8 @@ type Listener = (event: Event, entry: Entry) => void;
 export class Journal {
   readonly #database: Database;
   readonly #listeners: Listener[] = [];
-  /** With two of its columns if it was just written, since a step's result is read back at once. */
-  #last: { seq: number; at: number } & Partial<Record<Column, string | null>>;
+  readonly #recent = new Map<number, Partial<Record<Column, string | null>>>();
+  #last: { seq: number; at: number };
   /** What to announce once the open transaction has committed. */
   #uncommitted: (() => void)[] | null = null;
 
@@ -177,7 +179,12 @@ export class Journal {
       detail,
       pack("conversation", entry.conversation),
     );
-    this.#last = { seq, at, body, detail };
+    this.#last = { seq, at };
+    const short = (text: string | null) =>
+      text && text.length > RECENT.characters ? undefined : text;
+    this.#recent
+      .set(seq, { body: short(body), detail: short(detail) })
+      .delete(seq - RECENT.entries);
     const event = eventOf({ seq, run, at }, entry.event);
     const announce = () => {
       for (const listener of this.#listeners) listener(event, entry);
@@ -255,10 +262,9 @@ export class Journal {
   }
 
   readonly #read = (seq: number, column: Column): unknown => {
-    const justWritten = seq === this.#last.seq && this.#last[column];
-    return this.#unpack(
-      justWritten || this.#row<{ value: string | null }>(seq, `${column} AS value`).value,
-    );
+    const kept = this.#recent.get(seq)?.[column];
+    if (kept !== undefined) return this.#unpack(kept);
+    return this.#unpack(this.#row<{ value: string | null }>(seq, `${column} AS value`).value);
   };
 
   #unpack<Value>(column: string | null): Value | undefined {
