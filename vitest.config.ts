@@ -18,7 +18,7 @@ export default defineConfig({
     tags: [
       {
         name: "slow",
-        description: "Runs a real model, a browser, Wrangler, or a whole `npm start`.",
+        description: "Runs a real model, a browser, Wrangler, `npm start` or the crash simulation.",
         skip: !process.env.BATON_SLOW_TESTS,
       },
     ],

@@ -1,3 +1,4 @@
+// @module-tag slow
 // Follows the manual as a reader would: the tutorial, and then each guide in the tutorial's project.
 import { execFile } from "node:child_process";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";

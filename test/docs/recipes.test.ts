@@ -1,3 +1,4 @@
+// @module-tag slow
 // Builds the Worker with each recipe of CONTRIBUTING.md: its one file, and its entry in a registry.
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -1,3 +1,4 @@
+// @module-tag slow
 import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { eventually, gate } from "../support/agents.ts";
