@@ -5,6 +5,8 @@ import { type BatonOptions, Transport } from "./transport.ts";
 import type {
   CatalogSize,
   DraftedTasks,
+  Example,
+  ExampleConfig,
   Hook,
   HookConfig,
   Identity,
@@ -12,6 +14,8 @@ import type {
   PageQuery,
   RubricRequest,
   SessionSummary,
+  Skill,
+  SkillConfig,
   TasksRequest,
   UsagePage,
   UsageQuery,
@@ -22,6 +26,10 @@ import type {
 export class Baton extends Configuration {
   readonly url: string;
   readonly hooks: Collection<HookConfig, Hook>;
+  /** Python functions that a model finds and calls like tools. */
+  readonly skills: Collection<SkillConfig, Skill>;
+  /** Solved tasks, of which a model is shown those nearest to its own. */
+  readonly examples: Collection<ExampleConfig, Example>;
   readonly keys: Keys;
   /** For the admin key. */
   readonly tenants: Tenants;
@@ -34,6 +42,8 @@ export class Baton extends Configuration {
     super(transport, "/v1");
     this.url = transport.url;
     this.hooks = new Collection(transport, "/v1/hooks");
+    this.skills = new Collection(transport, "/v1/skills");
+    this.examples = new Collection(transport, "/v1/examples");
     this.keys = new Keys(transport, "/v1/keys");
     this.tenants = new Tenants(transport);
     this.shared = new Configuration(transport, "/v1/shared");

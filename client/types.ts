@@ -15,6 +15,7 @@ import type * as sources from "../src/sources/registry.ts";
 export type { UndeliveredCallback } from "../src/api/callbacks.ts";
 export type { CatalogSize } from "../src/api/catalog-size.ts";
 export type { Event, EventType, ModelDelta } from "../src/api/events.ts";
+export type { Example, ExampleConfig } from "../src/api/examples.ts";
 export type {
   DraftedTasks,
   Grade,
@@ -27,6 +28,7 @@ export type { Json, JsonObject, Page } from "../src/api/json.ts";
 export type { Run, RunStatus, SessionState, Variable } from "../src/api/runs.ts";
 export type { SearchConfig, SearchStatus } from "../src/api/search.ts";
 export type { ToolMatch } from "../src/api/servers.ts";
+export type { Skill, SkillConfig, SkillUse } from "../src/api/skills.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
 export type { Usage } from "../src/api/usage.ts";
 export type { Wait } from "../src/api/waits.ts";
