@@ -5,7 +5,8 @@ import {
   splitFunctionName,
   toolParts,
 } from "../names/function-names.ts";
-import type { Named } from "../names/name-index.ts";
+import { type Named, NameIndex } from "../names/name-index.ts";
+import { Parameters } from "../schemas/parameters.ts";
 import { boundQuery } from "../search/search-terms.ts";
 import {
   briefSignature,
@@ -15,28 +16,69 @@ import {
   signatureLine,
 } from "../text/signatures.ts";
 import type { CallSyntax, LoaderWords, Style } from "../text/wording.ts";
-import type { Catalog, Scope, ServerSummary } from "./catalog.ts";
-import { CatalogCache, type ReadTool } from "./catalog-cache.ts";
+import type { Catalog, CatalogTool, Scope, ServerSummary } from "./catalog.ts";
 
-/** A catalog as one agent sees it: within its scope, and in its way of calling. */
+/** Tools in one read. At their largest, this many still fit in one message between objects. */
+const BATCH = 50;
+
+export interface ReadTool {
+  tool: CatalogTool;
+  parameters: Parameters;
+}
+
+/**
+ * One version of a catalog as one agent sees it: within its scope, and in its way of calling.
+ * Each thing is read once.
+ */
 export class CatalogView {
-  readonly cache: CatalogCache;
   readonly style: Style;
   readonly words: LoaderWords;
   readonly syntax: CallSyntax;
   readonly #catalog: Catalog;
   readonly #scope: Scope;
+  readonly #servers = new Map<"all", Promise<NameIndex<ServerSummary>>>();
+  readonly #names = new Map<string, Promise<NameIndex<Named>>>();
+  /** By `server/tool`: a server's name holds no slash. */
+  readonly #tools = new Map<string, Promise<ReadTool | undefined>>();
   readonly #signatures = new WeakMap<ReadTool, string>();
   #serverParts: FunctionParts<ServerSummary> | undefined;
   readonly #toolParts = new Map<string, FunctionParts<Named>>();
 
   constructor(catalog: Catalog, scope: Scope, style: Style, words: LoaderWords) {
-    this.cache = new CatalogCache(catalog, scope);
     this.style = style;
     this.words = words;
     this.syntax = words.calls[style];
     this.#catalog = catalog;
     this.#scope = scope;
+  }
+
+  servers(): Promise<NameIndex<ServerSummary>> {
+    return once(this.#servers, "all", async () =>
+      directoryOf(await this.#catalog.servers(this.#scope)),
+    );
+  }
+
+  /** Takes a summary, not a name: only `servers` gives one, and only within the scope. */
+  toolNames({ name }: ServerSummary): Promise<NameIndex<Named>> {
+    return once(this.#names, name, async () => directoryOf(await this.#catalog.toolNames(name)));
+  }
+
+  /** Leaves out any tool that has gone since its name was read. */
+  async tools(server: ServerSummary, names: string[]): Promise<ReadTool[]> {
+    const key = (name: string) => `${server.name}/${name}`;
+    const unread = [...new Set(names)].filter((name) => !this.#tools.has(key(name)));
+    for (let start = 0; start < unread.length; start += BATCH) {
+      const batch = unread.slice(start, start + BATCH);
+      const reading = this.#catalog.tools(server.name, batch).then(byName);
+      for (const name of batch) once(this.#tools, key(name), async () => (await reading).get(name));
+    }
+    const tools = await Promise.all(names.map((name) => this.#tools.get(key(name))));
+    return tools.filter((tool) => tool !== undefined);
+  }
+
+  async everyTool(server: ServerSummary): Promise<ReadTool[]> {
+    const names = (await this.toolNames(server)).entries.map(({ name }) => name);
+    return this.tools(server, names);
   }
 
   search(query: string, limit: number, within?: ServerSummary): ReturnType<Catalog["search"]> {
@@ -74,27 +116,27 @@ export class CatalogView {
   }
 
   async signatureLine(server: ServerSummary, { name, alias }: Named): Promise<string> {
-    const [read] = await this.cache.tools(server, [name]);
+    const [read] = await this.tools(server, [name]);
     return read ? signatureLine(await this.#callable(server, read), this.syntax.spelling) : alias;
   }
 
   /** The signature and an example, without the prose: what follows a mistake. */
   async usage(server: ServerSummary, tool: Named): Promise<string> {
     const line = await this.signatureLine(server, tool);
-    const [read] = this.style === "code" ? await this.cache.tools(server, [tool.name]) : [];
+    const [read] = this.style === "code" ? await this.tools(server, [tool.name]) : [];
     const example = read && exampleCall(await this.#callable(server, read));
     return example && example !== line ? `${line}\n  Example: ${example}` : line;
   }
 
   async #partsOfServers(): Promise<FunctionParts<ServerSummary>> {
-    const servers = await this.cache.servers();
+    const servers = await this.servers();
     this.#serverParts ??= serverParts(servers);
     return this.#serverParts;
   }
 
   async #partsOfTools(server: ServerSummary): Promise<FunctionParts<Named>> {
     const serverPart = (await this.#partsOfServers()).of(server);
-    const names = await this.cache.toolNames(server);
+    const names = await this.toolNames(server);
     const parts = this.#toolParts.get(server.name) ?? toolParts(names, serverPart);
     this.#toolParts.set(server.name, parts);
     return parts;
@@ -107,4 +149,33 @@ export class CatalogView {
         : await this.functionName(server, tool);
     return { callee, parameters, description: tool.description, outputSchema: tool.outputSchema };
   }
+}
+
+function byName(tools: CatalogTool[]): Map<string, ReadTool> {
+  return new Map(
+    tools.map((tool) => [tool.name, { tool, parameters: new Parameters(tool.inputSchema) }]),
+  );
+}
+
+const directories = new WeakMap<Named[], NameIndex<Named>>();
+
+/** Sessions that are given the same list share its directory too. */
+function directoryOf<Entry extends Named>(entries: Entry[]): NameIndex<Entry> {
+  const directory = directories.get(entries) ?? new NameIndex(entries);
+  directories.set(entries, directory);
+  return directory as NameIndex<Entry>;
+}
+
+/** Callers share a read in progress, and one that fails is forgotten. */
+function once<Key, Value>(
+  cache: Map<Key, Promise<Value>>,
+  key: Key,
+  read: () => Promise<Value>,
+): Promise<Value> {
+  const known = cache.get(key);
+  if (known) return known;
+  const reading = read();
+  cache.set(key, reading);
+  reading.catch(() => cache.delete(key));
+  return reading;
 }

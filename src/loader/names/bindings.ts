@@ -19,13 +19,13 @@ export interface KnownTools {
  * several loaded tools have, which must not keep a meaning that it had before.
  */
 export async function bindingsIn(
-  catalogView: CatalogView,
+  view: CatalogView,
   source: string,
   { offered, loaded }: KnownTools,
 ): Promise<Record<string, Binding | null>> {
   const code = source.normalize("NFKC");
-  const servers = await catalogView.cache.servers();
-  const byAlias = await loadedByAlias(catalogView, loaded);
+  const servers = await view.servers();
+  const byAlias = await loadedByAlias(view, loaded);
   const toolCalled = (name: string) => {
     if (byAlias.get(name) === null) return null;
     const found = offered.get(name) ?? (RESERVED.has(name) ? undefined : byAlias.get(name));
@@ -40,7 +40,7 @@ export async function bindingsIn(
   // A server named `email` is `email_server` in Python, and models write `email` all the same.
   for (const [, module = "", name = ""] of code.matchAll(DOTTED_CALL)) {
     const server = isStandardModule(module) && servers.exact(module);
-    const tool = server && (await catalogView.cache.toolNames(server)).exact(name);
+    const tool = server && (await view.toolNames(server)).exact(name);
     if (tool) bindings.set(`${module}.${name}`, { server: module, tool: tool.name });
   }
   // They also import tools, from a module that they make up.
@@ -68,12 +68,12 @@ export function mergeBindings(
 }
 
 /** Null where several have one alias. */
-async function loadedByAlias(catalogView: CatalogView, loaded: ToolName[]) {
-  const servers = await catalogView.cache.servers();
+async function loadedByAlias(view: CatalogView, loaded: ToolName[]) {
+  const servers = await view.servers();
   const byAlias = new Map<string, ToolName | null>();
   for (const name of loaded) {
     const server = servers.exact(name.server);
-    const alias = server && (await catalogView.cache.toolNames(server)).exact(name.tool)?.alias;
+    const alias = server && (await view.toolNames(server)).exact(name.tool)?.alias;
     if (alias) byAlias.set(alias, byAlias.has(alias) ? null : name);
   }
   return byAlias;

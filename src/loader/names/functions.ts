@@ -2,8 +2,7 @@ import { isObject } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { FunctionDefinition } from "../../models/chat.ts";
 import type { ToolName } from "../catalog/catalog.ts";
-import type { ReadTool } from "../catalog/catalog-cache.ts";
-import type { CatalogView } from "../catalog/catalog-view.ts";
+import type { CatalogView, ReadTool } from "../catalog/catalog-view.ts";
 import { typesOf } from "../schemas/schema.ts";
 import { meantByName, unknownTool } from "../text/hints.ts";
 import { oneLine } from "../text/quoting.ts";
@@ -18,18 +17,16 @@ const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 export type NativeFunction = ToolName & { definition: FunctionDefinition };
 
 export async function nativeFunctions(
-  catalogView: CatalogView,
+  view: CatalogView,
   names: ToolName[],
 ): Promise<NativeFunction[]> {
-  const servers = await catalogView.cache.servers();
+  const servers = await view.servers();
   const groups = [...Map.groupBy(names, ({ server }) => server)].map(async ([name, group]) => {
     const server = servers.exact(name);
     if (!server) return [];
-    const tools = await catalogView.cache.tools(server, [
-      ...new Set(group.map(({ tool }) => tool)),
-    ]);
+    const tools = await view.tools(server, [...new Set(group.map(({ tool }) => tool))]);
     const functions = tools.map(async (read) => {
-      const definition = definitionOf(await catalogView.functionName(server, read.tool), read);
+      const definition = definitionOf(await view.functionName(server, read.tool), read);
       return { definition, server: server.name, tool: read.tool.name };
     });
     return Promise.all(functions);
@@ -38,15 +35,15 @@ export async function nativeFunctions(
 }
 
 export async function resolveFunction(
-  catalogView: CatalogView,
+  view: CatalogView,
   name: string,
 ): Promise<ToolName | Mistake> {
-  const whole = await catalogView.findQualified(name);
+  const whole = await view.findQualified(name);
   if (whole?.tool) return { server: whole.server.name, tool: whole.tool.name };
   const toolName = splitFunctionName(name)?.[1] ?? name;
-  if (whole) return { error: await unknownTool(catalogView, whole.server, toolName) };
-  const hint = await meantByName(catalogView, toolName, []);
-  const { words, syntax } = catalogView;
+  if (whole) return { error: await unknownTool(view, whole.server, toolName) };
+  const hint = await meantByName(view, toolName, []);
+  const { words, syntax } = view;
   const search = words.findFunction(syntax.search(ANY_QUERY));
   return { error: `${words.noFunction(name)} ${hint ?? search}` };
 }
@@ -62,27 +59,26 @@ export interface Callee {
 
 /** A name with no server in it must belong to just one of the `loaded` tools. */
 export async function identify(
-  catalogView: CatalogView,
+  view: CatalogView,
   name: string,
   loaded: () => Promise<ToolName[]>,
 ): Promise<Callee | "server" | null> {
-  const whole = await catalogView.findQualified(name);
+  const whole = await view.findQualified(name);
   const found = whole?.tool ? [{ server: whole.server, tool: whole.tool }] : [];
-  const servers = await catalogView.cache.servers();
+  const servers = await view.servers();
   const among = found.length > 0 ? [] : await loaded();
   for (const [serverName, group] of Map.groupBy(among, ({ server }) => server)) {
     const server = servers.exact(serverName);
-    const tool = server && (await catalogView.cache.toolNames(server)).find(name);
+    const tool = server && (await view.toolNames(server)).find(name);
     if (tool && group.some((one) => one.tool === tool.name)) found.push({ server, tool });
   }
   const [only, another] = found;
-  const [read] =
-    only && !another ? await catalogView.cache.tools(only.server, [only.tool.name]) : [];
+  const [read] = only && !another ? await view.tools(only.server, [only.tool.name]) : [];
   if (!only || !read) return whole || another ? "server" : null;
   const { parameters } = read;
   return {
     python: `${only.server.alias}.${only.tool.alias}`,
-    native: await catalogView.functionName(only.server, only.tool),
+    native: await view.functionName(only.server, only.tool),
     parameters: parameters.entries.map((parameter) => parameter.name),
     takesText(key) {
       const schema = parameters.find(key)?.schema;

@@ -10,20 +10,16 @@ const CLOSE_LIKENESS = 0.7;
 const LISTED_SERVERS = 5;
 const SUGGESTED_TOOLS = 3;
 
-export async function unknownServer(
-  catalogView: CatalogView,
-  name: string,
-  task = "",
-): Promise<string> {
-  const { syntax, words } = catalogView;
+export async function unknownServer(view: CatalogView, name: string, task = ""): Promise<string> {
+  const { syntax, words } = view;
   const cause = words.noServer(name);
-  const elsewhere = await toolNamed(catalogView, name);
+  const elsewhere = await toolNamed(view, name);
   if (elsewhere) return `${cause} ${elsewhere}`;
-  const servers = await catalogView.cache.servers();
+  const servers = await view.servers();
   const nearest = servers.nearest(name, CLOSE_LIKENESS);
   if (nearest)
     return `${cause} ${words.nearestServer(nearest.name, syntax.loadServer(nearest.name))}`;
-  const suggested = await suggestions(catalogView, name, task);
+  const suggested = await suggestions(view, name, task);
   if (suggested) return `${cause} ${suggested}`;
   if (servers.entries.length > 0 && servers.entries.length <= LISTED_SERVERS) {
     const calls = servers.entries.map((server) => syntax.loadServer(server.name));
@@ -33,58 +29,52 @@ export async function unknownServer(
 }
 
 export async function unknownTool(
-  catalogView: CatalogView,
+  view: CatalogView,
   server: ServerSummary,
   name: string,
   task = "",
 ): Promise<string> {
-  const names = await catalogView.cache.toolNames(server);
-  const { words } = catalogView;
+  const names = await view.toolNames(server);
+  const { words } = view;
   const lines = [words.noTool(server.name, name)];
   const close = names.nearest(name, CLOSE_LIKENESS);
-  const elsewhere = await toolNamed(catalogView, name, server.name);
-  const suggested = !close && !elsewhere && (await suggestions(catalogView, name, task));
+  const elsewhere = await toolNamed(view, name, server.name);
+  const suggested = !close && !elsewhere && (await suggestions(view, name, task));
   const nearest = close ?? (suggested ? undefined : names.nearest(name));
-  if (nearest) lines.push(words.nearestTool(await catalogView.signatureLine(server, nearest)));
+  if (nearest) lines.push(words.nearestTool(await view.signatureLine(server, nearest)));
   if (elsewhere) lines.push(elsewhere);
   if (suggested) lines.push(suggested);
   if (lines.length === 1) {
     const aliases = names.entries.map(({ alias }) => alias);
     lines.push(words.itsTools(joinWithin(aliases, ", ", 400)));
-    lines.push(words.lookEverywhere(catalogView.syntax.search(ANY_QUERY)));
+    lines.push(words.lookEverywhere(view.syntax.search(ANY_QUERY)));
   }
   return lines.join("\n");
 }
 
 /** A name that the model guessed says what it wants, and the task says what for. */
-export async function suggestions(
-  catalogView: CatalogView,
-  name: string,
-  task: string,
-): Promise<string> {
+export async function suggestions(view: CatalogView, name: string, task: string): Promise<string> {
   if (!task) return "";
   const query = `${name.replace(/[-_.]/g, " ")}: ${task}`;
-  const [best, ...others] = await bestTools(catalogView, query, { most: SUGGESTED_TOOLS });
+  const [best, ...others] = await bestTools(view, query, { most: SUGGESTED_TOOLS });
   if (!best) return "";
-  const lines = others.map(({ server, read }) => catalogView.signatureLine(server, read.tool));
-  return [
-    catalogView.words.mayFit,
-    await signaturesOf(catalogView, [best]),
-    ...(await Promise.all(lines)),
-  ].join("\n");
+  const lines = others.map(({ server, read }) => view.signatureLine(server, read.tool));
+  return [view.words.mayFit, await signaturesOf(view, [best]), ...(await Promise.all(lines))].join(
+    "\n",
+  );
 }
 
 /** For a bare name that means nothing: the server or tool that was probably meant. */
 export async function meantByName(
-  catalogView: CatalogView,
+  view: CatalogView,
   name: string,
   loaded: string[],
 ): Promise<string | null> {
-  const servers = await catalogView.cache.servers();
+  const servers = await view.servers();
   const opened = await Promise.all(
     loaded
       .flatMap((server) => servers.exact(server) ?? [])
-      .map(async (server) => ({ server, tools: await catalogView.cache.toolNames(server) })),
+      .map(async (server) => ({ server, tools: await view.toolNames(server) })),
   );
   const exact = opened.flatMap(({ server, tools }) => {
     const tool = tools.find(name) ?? tools.find(withoutPrefix(name, server.alias));
@@ -93,37 +83,30 @@ export async function meantByName(
   if (exact.length > 0) {
     const usages = exact
       .slice(0, SUGGESTED_TOOLS)
-      .map(({ server, tool }) => callInstead(catalogView, server, tool));
+      .map(({ server, tool }) => callInstead(view, server, tool));
     return (await Promise.all(usages)).join("\n");
   }
   const named = servers.find(name);
-  if (named) return useServer(catalogView, named);
-  const elsewhere = await toolNamed(catalogView, name);
+  if (named) return useServer(view, named);
+  const elsewhere = await toolNamed(view, name);
   if (elsewhere) return elsewhere;
   for (const { server, tools } of opened) {
     const tool = tools.nearest(name, CLOSE_LIKENESS);
-    if (tool) return callInstead(catalogView, server, tool);
+    if (tool) return callInstead(view, server, tool);
   }
   // `weather-api.get(...)` is a subtraction to Python, which then misses the name `weather`.
   const begun = opened.find(({ server }) => server.alias.startsWith(`${name}_`))?.server;
   const server = begun ?? servers.nearest(name, CLOSE_LIKENESS);
-  return server ? useServer(catalogView, server) : null;
+  return server ? useServer(view, server) : null;
 }
 
 function withoutPrefix(name: string, alias: string): string {
   return name.startsWith(alias) ? name.slice(alias.length) : name;
 }
 
-async function callInstead(
-  catalogView: CatalogView,
-  server: ServerSummary,
-  tool: Named,
-): Promise<string> {
-  const { words } = catalogView;
-  return words.withUsage(
-    words.isToolOf(tool.alias, server.name),
-    await catalogView.usage(server, tool),
-  );
+async function callInstead(view: CatalogView, server: ServerSummary, tool: Named): Promise<string> {
+  const { words } = view;
+  return words.withUsage(words.isToolOf(tool.alias, server.name), await view.usage(server, tool));
 }
 
 function useServer({ style, syntax, words }: CatalogView, { name, alias }: ServerSummary): string {
@@ -131,13 +114,9 @@ function useServer({ style, syntax, words }: CatalogView, { name, alias }: Serve
 }
 
 /** Says where a tool of just this name is, if there is one in scope. */
-async function toolNamed(
-  catalogView: CatalogView,
-  name: string,
-  notOn?: string,
-): Promise<string | null> {
-  const servers = await catalogView.cache.servers();
-  const matches = (await catalogView.search(name, 5)).filter(
+async function toolNamed(view: CatalogView, name: string, notOn?: string): Promise<string | null> {
+  const servers = await view.servers();
+  const matches = (await view.search(name, 5)).filter(
     ({ server, tool, alias }) =>
       server !== notOn && [tool, alias].some((spelt) => fold(spelt) === fold(name)),
   );
@@ -145,9 +124,6 @@ async function toolNamed(
   const server = match && servers.exact(match.server);
   if (!match || !server) return null;
   const also = others.map((other) => other.server);
-  const usage = await catalogView.usage(server, { name: match.tool, alias: match.alias });
-  return catalogView.words.withUsage(
-    catalogView.words.isOnServer(match.alias, server.name, also),
-    usage,
-  );
+  const usage = await view.usage(server, { name: match.tool, alias: match.alias });
+  return view.words.withUsage(view.words.isOnServer(match.alias, server.name, also), usage);
 }

@@ -1,7 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { ServerSummary, ToolName } from "../catalog/catalog.ts";
-import type { ReadTool } from "../catalog/catalog-cache.ts";
-import type { CatalogView } from "../catalog/catalog-view.ts";
+import type { CatalogView, ReadTool } from "../catalog/catalog-view.ts";
 import { RESERVED } from "../names/python-words.ts";
 import { leading, oneLine } from "./quoting.ts";
 import { briefSignature } from "./signatures.ts";
@@ -50,18 +49,19 @@ export interface OfferOptions {
 
 /** What to show with a task: every tool if there are few, and otherwise the best matches. */
 export async function offerFor(
-  catalogView: CatalogView,
+  view: CatalogView,
   task: string,
   { before, roomBytes }: OfferOptions,
 ): Promise<Offer> {
-  const { entries: servers } = await catalogView.cache.servers();
+  const { entries: servers } = await view.servers();
   const known = new Set(before.map(keyOf));
   const isNew = (found: FoundTool) => !known.has(keyOf(nameOf(found)));
   const offered = (tools: FoundTool[], calleeOf: Naming) =>
     tools.map((found) => ({ ...nameOf(found), callee: calleeOf(found) }));
 
   if (servers.reduce((sum, { toolCount }) => sum + toolCount, 0) <= WHOLE_TOOLS) {
-    const all = await everyTool(catalogView, servers);
+    const lists = servers.map(async (server) => on(server, await view.everyTool(server)));
+    const all = (await Promise.all(lists)).flat();
     const calleeOf = naming(servers, all, before);
     if (Buffer.byteLength(byServer(all, calleeOf)) <= Math.min(WHOLE_BYTES, roomBytes)) {
       const added = all.filter(isNew);
@@ -73,7 +73,7 @@ export async function offerFor(
     }
   }
 
-  const best = await leadingTools(catalogView, task);
+  const best = await leadingTools(view, task);
   const calleeOf = naming(servers, best, before);
   const describe = (found: FoundTool) =>
     signatureOf(found, calleeOf, servers.length > 1 ? `${found.server.name}: ` : "");
@@ -88,33 +88,33 @@ export async function offerFor(
 
 /** The best matches of a search, without its weak tail. */
 export async function bestTools(
-  catalogView: CatalogView,
+  view: CatalogView,
   query: string,
   { most = SEARCHED_TOOLS, within }: { most?: number; within?: ServerSummary } = {},
 ): Promise<FoundTool[]> {
-  const matches = await catalogView.search(query, most, within);
+  const matches = await view.search(query, most, within);
   const strong = matches.filter(({ score }) => score >= LEAST_SCORE);
-  return readMatches(catalogView, strong);
+  return readMatches(view, strong);
 }
 
-async function leadingTools(catalogView: CatalogView, task: string): Promise<FoundTool[]> {
-  const matches = await catalogView.search(task, OFFERED.among);
+async function leadingTools(view: CatalogView, task: string): Promise<FoundTool[]> {
+  const matches = await view.search(task, OFFERED.among);
   const leaders = matches.filter(({ lead }) => lead >= OFFERED.leastLead);
-  return readMatches(catalogView, leaders.slice(0, OFFERED.most));
+  return readMatches(view, leaders.slice(0, OFFERED.most));
 }
 
-async function readMatches(catalogView: CatalogView, matches: ToolName[]): Promise<FoundTool[]> {
-  const servers = await catalogView.cache.servers();
+async function readMatches(view: CatalogView, matches: ToolName[]): Promise<FoundTool[]> {
+  const servers = await view.servers();
   const found = matches.map(async (match) => {
     const server = servers.exact(match.server);
-    return server ? readTools(catalogView, server, [match.tool]) : [];
+    return server ? on(server, await view.tools(server, [match.tool])) : [];
   });
   return (await Promise.all(found)).flat();
 }
 
 /** Signatures under the names that work in any cell. */
-export async function signaturesOf(catalogView: CatalogView, tools: FoundTool[]): Promise<string> {
-  const texts = tools.map(({ server, read }) => catalogView.describeBriefly(server, read));
+export async function signaturesOf(view: CatalogView, tools: FoundTool[]): Promise<string> {
+  const texts = tools.map(({ server, read }) => view.describeBriefly(server, read));
   return (await Promise.all(texts)).join("\n");
 }
 
@@ -126,22 +126,7 @@ type Naming = (found: FoundTool) => string;
 
 const keyOf = ({ server, tool }: ToolName) => `${server}/${tool}`;
 
-async function readTools(
-  catalogView: CatalogView,
-  server: ServerSummary,
-  names: string[],
-): Promise<FoundTool[]> {
-  return (await catalogView.cache.tools(server, names)).map((read) => ({ server, read }));
-}
-
-async function everyTool(catalogView: CatalogView, servers: ServerSummary[]): Promise<FoundTool[]> {
-  const lists = servers.map(async (server) => {
-    const { entries } = await catalogView.cache.toolNames(server);
-    const names = entries.map(({ name }) => name);
-    return readTools(catalogView, server, names);
-  });
-  return (await Promise.all(lists)).flat();
-}
+const on = (server: ServerSummary, tools: ReadTool[]) => tools.map((read) => ({ server, read }));
 
 /**
  * A tool goes by its own name, which small models get right more often than `server.tool`, unless

@@ -1,5 +1,5 @@
 import type { ServerSummary } from "../catalog/catalog.ts";
-import type { CatalogView } from "../catalog/catalog-view.ts";
+import type { CatalogView, ReadTool } from "../catalog/catalog-view.ts";
 import type { Named } from "../names/name-index.ts";
 import { joinWithin, leading } from "./quoting.ts";
 import { ANY_QUERY, type Mistake } from "./wording.ts";
@@ -16,92 +16,85 @@ export interface ShownTools {
 
 /** One page of a server's tool names. Pages count from 1. */
 export async function namesPage(
-  catalogView: CatalogView,
+  view: CatalogView,
   server: ServerSummary,
   page: number,
 ): Promise<ShownTools | Mistake> {
-  const { entries } = await catalogView.cache.toolNames(server);
+  const { entries } = await view.toolNames(server);
   let start = 0;
   let tools: Named[] = [];
   for (let at = 1; at <= page; at++) {
     start += tools.length;
-    if (at > 1 && start >= entries.length) return pastEnd(catalogView, server, at - 1);
+    if (at > 1 && start >= entries.length) return pastEnd(view, server, at - 1);
     tools = leading(entries.slice(start), NAMES_BYTES, ({ alias }) => alias);
     if (tools.length === 0) tools = entries.slice(start, start + 1);
   }
   const lines = [
-    heading(catalogView, server, start, tools.length),
+    heading(view, server, start, tools.length),
     tools.map(({ alias }) => alias).join(", "),
   ];
-  if (start + tools.length < entries.length) lines.push(nextPage(catalogView, server, page));
+  if (start + tools.length < entries.length) lines.push(nextPage(view, server, page));
   // A small model would copy any real name that stood here, in place of choosing.
-  if (tools[0]) lines.push(loadNext(catalogView, server.name, "name"));
+  if (tools[0]) lines.push(loadNext(view, server.name, "name"));
   return { text: lines.join("\n").trim(), tools: tools.map(({ name }) => name) };
 }
 
 /** One page of a server's tools with their signatures. */
 export async function signaturesPage(
-  catalogView: CatalogView,
+  view: CatalogView,
   server: ServerSummary,
   page: number,
 ): Promise<ShownTools | Mistake> {
-  const names = (await catalogView.cache.toolNames(server)).entries.map(({ name }) => name);
+  const { entries: names } = await view.toolNames(server);
   let start = 0;
   let shown: ShownTools = { text: "", tools: [] };
   for (let at = 1; at <= page; at++) {
     start += shown.tools.length;
     if (at > 1 && (start >= names.length || shown.tools.length === 0))
-      return pastEnd(catalogView, server, at - 1);
-    shown = await leadingSignatures(catalogView, server, names.slice(start));
+      return pastEnd(view, server, at - 1);
+    shown = await leadingSignatures(view, server, names.slice(start));
   }
-  const lines = [heading(catalogView, server, start, shown.tools.length), shown.text];
-  if (start + shown.tools.length < names.length) lines.push(nextPage(catalogView, server, page));
+  const lines = [heading(view, server, start, shown.tools.length), shown.text];
+  if (start + shown.tools.length < names.length) lines.push(nextPage(view, server, page));
   return { text: lines.join("\n").trim(), tools: shown.tools };
 }
 
 /** The signatures of the chosen tools, or of as many as fit and how to get the others. */
 export async function chosenSignatures(
-  catalogView: CatalogView,
+  view: CatalogView,
   server: ServerSummary,
   chosen: Named[],
 ): Promise<ShownTools> {
-  if (chosen.length === 0) return { text: heading(catalogView, server, 0, 0), tools: [] };
-  const shown = await leadingSignatures(
-    catalogView,
-    server,
-    chosen.map(({ name }) => name),
-  );
+  if (chosen.length === 0) return { text: heading(view, server, 0, 0), tools: [] };
+  const shown = await leadingSignatures(view, server, chosen);
   const rest = chosen.slice(shown.tools.length).map(({ alias }) => alias);
   if (rest.length === 0) return shown;
-  const call = catalogView.syntax.loadTools(server.name, rest.slice(0, 1));
-  const more = catalogView.words.didNotFit(rest.length, joinWithin(rest, ", ", 600), call);
+  const call = view.syntax.loadTools(server.name, rest.slice(0, 1));
+  const more = view.words.didNotFit(rest.length, joinWithin(rest, ", ", 600), call);
   return { ...shown, text: `${shown.text}\n\n${more}` };
 }
 
 async function leadingSignatures(
-  catalogView: CatalogView,
+  view: CatalogView,
   server: ServerSummary,
-  names: string[],
+  chosen: Named[],
 ): Promise<ShownTools> {
-  const described = await describeTools(catalogView, server, names.slice(0, TOOLS_AT_ONCE));
+  const names = chosen.slice(0, TOOLS_AT_ONCE).map(({ name }) => name);
+  const described = await describeTools(view, server, await view.tools(server, names));
   const fitting = leading(described, SIGNATURES_BYTES, ({ text }) => text);
-  return joinDescribed(catalogView, fitting.length > 0 ? fitting : described.slice(0, 1));
+  return joinDescribed(view, fitting.length > 0 ? fitting : described.slice(0, 1));
 }
 
-export async function allSignatures(
-  catalogView: CatalogView,
-  server: ServerSummary,
-): Promise<ShownTools> {
-  const names = (await catalogView.cache.toolNames(server)).entries.map(({ name }) => name);
-  return joinDescribed(catalogView, await describeTools(catalogView, server, names));
+export async function allSignatures(view: CatalogView, server: ServerSummary): Promise<ShownTools> {
+  const tools = await view.everyTool(server);
+  return joinDescribed(view, await describeTools(view, server, tools));
 }
 
-async function describeTools(catalogView: CatalogView, server: ServerSummary, names: string[]) {
-  const tools = await catalogView.cache.tools(server, names);
+function describeTools(view: CatalogView, server: ServerSummary, tools: ReadTool[]) {
   return Promise.all(
     tools.map(async (read) => ({
       name: read.tool.name,
-      text: await catalogView.describe(server, read),
+      text: await view.describe(server, read),
     })),
   );
 }
