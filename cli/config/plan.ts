@@ -3,6 +3,7 @@ import {
   type Baton,
   type Collection,
   type Configuration,
+  type EndpointConfig,
   type SearchConfig,
 } from "../../client/index.ts";
 import { type AgentConfig, namesUsedBy } from "../../src/api/agents.ts";
@@ -95,7 +96,12 @@ async function existingIn(target: Target): Promise<Existing> {
   return Object.fromEntries(await Promise.all(lists));
 }
 
-function referencesIn({ agents = {}, hooks = {}, search }: ConfigFile): Reference[] {
+function referencesIn({
+  agents = {},
+  endpoints = {},
+  hooks = {},
+  search,
+}: ConfigFile): Reference[] {
   const to = (section: Section, by: string, names: string[]) =>
     names.map((name) => ({ section, name, by }));
   return [
@@ -104,6 +110,9 @@ function referencesIn({ agents = {}, hooks = {}, search }: ConfigFile): Referenc
       ...to("servers", `agent "${name}"`, (agent.kind === "tools" && agent.servers) || []),
       ...to("agents", `agent "${name}"`, namesUsedBy(agent).agents),
     ]),
+    ...Object.entries(endpoints).flatMap(([name, { fallback = [] }]) =>
+      to("endpoints", `endpoint "${name}"`, fallback),
+    ),
     ...Object.entries(hooks).flatMap(([name, { agent }]) =>
       to("agents", `hook "${name}"`, [agent]),
     ),
@@ -122,15 +131,18 @@ function checkReferences(references: Reference[], config: ConfigFile, existing: 
   if (faults.length > 0) throw new CliError([...new Set(faults)].join("\n"));
 }
 
-/** Each agent comes after its workers. */
+/** Each agent comes after its workers, and each endpoint after its fallbacks. */
 function ordered<Entry>(section: Section, entries: Map<string, Entry>): [string, Entry][] {
-  if (section !== "agents") return [...entries];
+  const needs = (entry: unknown): string[] => {
+    if (section === "agents") return namesUsedBy(entry as AgentConfig).agents;
+    return section === "endpoints" ? ((entry as EndpointConfig).fallback ?? []) : [];
+  };
   const seen = new Set<string>();
   const visit = (name: string): [string, Entry][] => {
     const entry = entries.get(name);
     if (!entry || seen.has(name)) return [];
     seen.add(name);
-    return [...namesUsedBy(entry as unknown as AgentConfig).agents.flatMap(visit), [name, entry]];
+    return [...needs(entry).flatMap(visit), [name, entry]];
   };
   return [...entries.keys()].flatMap(visit);
 }

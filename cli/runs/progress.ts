@@ -45,6 +45,10 @@ export function describe(event: Event): string | undefined {
       return line(`not sent: ${event.error.message}`);
     case "wait.ended":
       return event.answer.outcome === "replied" ? undefined : line(event.answer.outcome);
+    case "run.escalated":
+      return line(`stuck (${event.reason}): ${event.model} takes over`);
+    case "model.fell_back":
+      return line(`${event.endpoint} is down: asking ${event.next}`);
     case "context.compacted":
       return line(`shortened the conversation to ${count(event.tokens_after, "token")}`);
     case "workflow.planned":

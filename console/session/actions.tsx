@@ -99,6 +99,12 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
         </Line>
       );
     }
+    case "run.escalated":
+      return <Line icon="leave" verb="Escalated" note={`to ${action.model}: ${action.reason}`} />;
+    case "model.fell_back":
+      return (
+        <Line icon="leave" verb="Fell back" note={`from ${action.endpoint} to ${action.next}`} />
+      );
     case "context.compacted": {
       const note = `${whole(action.tokens_before)} to ${whole(action.tokens_after)} tokens`;
       return <Line icon="shrink" verb="Compacted" note={note} />;

@@ -95,6 +95,8 @@ function changeItems(run: RunView, event: LiveEvent): void {
     case "tools.loaded":
     case "tools.searched":
     case "tool.rejected":
+    case "run.escalated":
+    case "model.fell_back":
     case "context.compacted":
       act(run, event);
       break;

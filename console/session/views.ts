@@ -28,7 +28,7 @@ export type Action =
   | Call
   | { type: "answered"; wait: Wait; answer: Answer }
   | BodyOf<"tools.searched" | "server.loaded" | "tools.loaded" | "tool.rejected">
-  | BodyOf<"context.compacted">;
+  | BodyOf<"context.compacted" | "run.escalated" | "model.fell_back">;
 
 export interface Cell {
   type: "cell";

@@ -18,6 +18,8 @@ const VERSIONS: Prompts[] = [PROMPTS_1, PROMPTS_2];
 export interface AgentContext {
   effects: Effects;
   agent: ToolAgent;
+  /** The endpoint that would take over if the model got stuck. */
+  larger?: string;
   mode: Mode;
   prompts: Prompts;
   /** Ask anew each time: a server's tools may change in the middle of a run. */
@@ -29,13 +31,14 @@ export interface AgentContext {
   provenWindow: { tokens: number };
 }
 
-export function contextOf(effects: Effects, agent: ToolAgent): AgentContext {
+export function contextOf(effects: Effects, agent: ToolAgent, larger?: string): AgentContext {
   const mode = modeOf(agent);
   const prompts = promptsOf(agent);
   const calls = new CallLog(effects.record);
   return {
     effects,
     agent,
+    larger,
     mode,
     prompts,
     loader: async () =>
@@ -56,13 +59,13 @@ function promptsOf(agent: ToolAgent): Prompts {
   throw new BatonError("not_configured", message);
 }
 
-/** What the model is told at the end of a turn, with a warning if the next is its last. */
+/** What the model is told at the end of a turn, with a warning if the next is the run's last. */
 export function withTurnsLeft(
-  { agent, prompts }: AgentContext,
+  { agent, larger, prompts }: AgentContext,
   turn: number,
   text: string,
 ): string {
-  return turn === agent.max_turns - 1 ? `${text}\n\n${prompts.lastTurn}` : text;
+  return turn === agent.max_turns - 1 && !larger ? `${text}\n\n${prompts.lastTurn}` : text;
 }
 
 export function policyEndpoint({ effects, agent }: AgentContext): SealedEndpoint {

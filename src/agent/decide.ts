@@ -20,13 +20,13 @@ export async function decide(context: AgentContext, turn: number): Promise<Decis
 }
 
 function askPolicy(context: AgentContext, turn: number): Promise<Recorded<Decision>> {
-  const { effects, provenWindow } = context;
+  const { effects, agent, provenWindow } = context;
   return untilItFits(COMPACTING, provenWindow, async (lastTry) => {
     const { request, tokens } = await effects.work(() => fitRequest(context, turn, lastTry));
     const replyContext = replyContextOf(context, turn);
     const send = () =>
       effects.ask(turnKey(turn), {
-        model: "policy",
+        model: effects.settings.policy === "external" ? "policy" : { endpoint: agent.model },
         place: { turn },
         request: () => ({ ...request, endsEarly: (reply) => hasRunOn(reply, replyContext) }),
         interpret: async (reply) =>

@@ -38,7 +38,7 @@ async function closeUnfinished(context: AgentContext, { id }: PastRun): Promise<
 }
 
 /** Endpoints refuse tool calls with no results, and some refuse two replies in a row. */
-function missingResults({ effects, prompts }: AgentContext, record: RunView): Message[] {
+export function missingResults({ effects, prompts }: AgentContext, record: RunView): Message[] {
   const last = effects.conversation.messages.at(-1);
   if (last?.role !== "assistant") return [];
   const turn = turnOf(record.entries.findLast(({ type }) => type === "model.replied")?.key ?? null);

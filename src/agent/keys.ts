@@ -22,6 +22,7 @@ export type Unusable = "looped" | "cut" | "empty";
 export const TASK_KEY = keyOf<OpenedTask, "prompt.extended">("task");
 /** The one answer of a run that may be sent back. */
 export const OBJECTION_KEY = keyOf<{ turn: number }, "prompt.extended">("objection");
+export const ESCALATION_KEY = keyOf<undefined, "run.escalated">("escalation");
 
 export const turnKey = (turn: number) => keyOf<Decision>(`turn ${turn}`);
 export const cellKey = (turn: number): CellKey => keyOf(`turn ${turn} cell`);

@@ -1,30 +1,44 @@
 import type { ToolAgent } from "../api/agents.ts";
-import { BatonError } from "../api/errors.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects/effects.ts";
+import { askedToEscalate } from "./built-ins/escalate.ts";
 import { type CellOutcome, runCellTurn } from "./cell.ts";
 import { accept } from "./checks/answers.ts";
 import { Progress } from "./checks/progress.ts";
 import { type AgentContext, contextOf } from "./context.ts";
 import { decide } from "./decide.ts";
+import { afterEscalation, escalate, Stuck } from "./escalation.ts";
 import { runFunctionCalls } from "./functions.ts";
-import type { Decision } from "./keys.ts";
+import { type Decision, ESCALATION_KEY } from "./keys.ts";
 import { openTask } from "./opening.ts";
 
 /** ATLAS: the model loads what it needs, calls it, sees what came of that, and in the end answers. */
 export async function runToolAgent(effects: Effects, agent: ToolAgent): Promise<Json> {
-  const context = contextOf(effects, agent);
+  // Training must see its own model fail.
+  const larger = effects.settings.policy === "external" ? undefined : agent.escalate?.model;
+  const context = contextOf(effects, agent, larger);
   await openTask(context);
+  try {
+    if (!effects.record.find(ESCALATION_KEY)) return await takeTurns(context, 1);
+  } catch (error) {
+    await escalate(context, error);
+  }
+  return takeTurns(...afterEscalation(context));
+}
+
+async function takeTurns(context: AgentContext, first: number): Promise<Json> {
+  const { agent, larger } = context;
   const progress = new Progress(context);
-  for (let turn = 1; turn <= agent.max_turns; turn++) {
+  for (let turn = first; turn <= agent.max_turns; turn++) {
     const decision = await decide(context, turn);
     progress.permit(turn, decision);
     const { answer, ...outcome } = await carryOut(context, turn, decision);
+    if (larger && askedToEscalate(context, turn)) throw new Stuck("requested", "It gave up.");
     if (answer && (await accept(context, turn, answer.value))) return answer.value;
     progress.note(turn, decision, outcome);
   }
   const message = `The agent gave no answer in ${agent.max_turns} turns. Raise max_turns, or split the task.`;
-  throw new BatonError("max_turns", message);
+  throw new Stuck("max_turns", message, "max_turns");
 }
 
 async function carryOut(

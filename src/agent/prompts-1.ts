@@ -60,7 +60,24 @@ function system(agent: ToolAgent, { index }: { index: string }): Message[] {
   return [{ role: "system", content: paragraphs(how, ...last) }];
 }
 
+const stillThere = (variables: Variable[]) =>
+  variables.length > 0 &&
+  `These variables are still there: ${variables.map(({ name, type }) => `${name} (${type})`).join(", ")}.`;
+
+export const ESCALATION_WORDS = {
+  description: "Hands the task to a stronger model. Call it if you cannot do the task.",
+  givingUp: "I am stuck.",
+  takeOver: (calls: string, variables: Variable[]) =>
+    paragraphs(
+      "The replies to this task so far came from a smaller model, which got stuck. You take over now. Do not trust what it said or computed: go by the task and the tools' results. Finish the task, and do not repeat a change that was made already.",
+      calls || "It has changed nothing.",
+      stillThere(variables),
+    ),
+  noneLarger: "There is no stronger model. Do the task, or say why it cannot be done.",
+};
+
 export const PROMPTS_1 = {
+  escalation: ESCALATION_WORDS,
   loader: LOADER_WORDS,
   replies: REPLY_WORDS,
   past: PAST_WORDS,
@@ -95,8 +112,7 @@ export const PROMPTS_1 = {
       "Earlier messages were removed to make room.",
       ...earlier.map(({ input, output }) => `Earlier task: ${input}\nYour answer: ${output}`),
       calls,
-      variables.length > 0 &&
-        `These variables are still there: ${variables.map(({ name, type }) => `${name} (${type})`).join(", ")}.`,
+      stillThere(variables),
       "The task now:",
     ]
       .filter(Boolean)

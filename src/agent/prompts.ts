@@ -36,6 +36,12 @@ export interface Prompts {
     variables: Variable[],
     calls: string,
   ): string;
+  escalation: {
+    /** Put in the mouth of the model that is stuck, so that the roles alternate. */
+    givingUp: string;
+    takeOver(calls: string, variables: Variable[]): string;
+    noneLarger: string;
+  };
   /** Without these, the loop makes only those checks in `checks/` that stop a runaway. */
   checks?: CheckWords;
 }

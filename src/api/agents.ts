@@ -13,6 +13,17 @@ const ApprovalPattern = z
 export const Loading = z.enum(["search", "tools", "servers", "eager"]);
 export type Loading = z.infer<typeof Loading>;
 
+export const EscalationReason = z.enum([
+  "requested",
+  "no_tool",
+  "repeats",
+  "errors",
+  "doubtful_answer",
+  "max_turns",
+  "context",
+]);
+export type EscalationReason = z.infer<typeof EscalationReason>;
+
 export const ToolAgentConfig = z.strictObject({
   kind: z.literal("tools").describe("Makes this a tool agent."),
   ...agentFields,
@@ -54,6 +65,10 @@ export const ToolAgentConfig = z.strictObject({
     .describe(
       "The most replies that the model may write in one run. It is warned before the last.",
     ),
+  escalate: z
+    .strictObject({ model: agentFields.model.describe("The endpoint of a larger model.") })
+    .optional()
+    .describe("Who takes over a run that is stuck, with its variables and its calls so far."),
 });
 export type ToolAgentConfig = z.infer<typeof ToolAgentConfig>;
 
@@ -84,6 +99,7 @@ export function namesUsedBy(agent: AgentConfig): { endpoints: string[]; agents: 
   return {
     endpoints: [
       agent.model,
+      ...(agent.kind === "tools" && agent.escalate ? [agent.escalate.model] : []),
       ...workers.flatMap((worker) => ("model" in worker ? worker.model : [])),
     ],
     agents: workers.flatMap((worker) => ("agent" in worker ? worker.agent : [])),

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { JsonObject } from "./json.ts";
-import { HttpUrl } from "./names.ts";
+import { HttpUrl, Name } from "./names.ts";
 import { ServerHeaders } from "./servers.ts";
 
 const SECRET_PARAMETER = /key|token|secret|password|auth|^sig|^code$/i;
@@ -26,6 +26,7 @@ const Prices = z.strictObject({
   ),
 });
 
+const MAX_FALLBACKS = 5;
 const MAX_HEADERS = 32;
 const TRANSPORT_HEADER = /^(host|connection|content-length|transfer-encoding)$/i;
 
@@ -87,6 +88,11 @@ export const EndpointConfig = z
       .max(900)
       .default(120)
       .describe("How long the endpoint may stay silent, before or during a reply."),
+    fallback: z
+      .array(Name)
+      .max(MAX_FALLBACKS)
+      .optional()
+      .describe(`Up to ${MAX_FALLBACKS} endpoints to ask, in order, while this one is down.`),
     constrained_decoding: z
       .enum(["llama.cpp", "vllm"])
       .optional()

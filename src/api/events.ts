@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { EscalationReason } from "./agents.ts";
 import { ErrorBody } from "./errors.ts";
 import { event, RunPosition } from "./event-type.ts";
 import { Reward } from "./grades.ts";
@@ -22,6 +23,9 @@ export const EventBody = z.discriminatedUnion("type", [
     "The run has paused. `waiting_for` has the waits that are new since the last such event, and the five oldest open ones. The run itself lists all.",
   ),
   event("run.resumed", {}).describe("It goes on after a wait."),
+  event("run.escalated", { reason: EscalationReason, model: text, turn: z.int() }).describe(
+    "Its model was stuck, and the endpoint `model` goes on from `turn`.",
+  ),
   event("run.stopping", {}).describe(
     "Its outcome is decided, and it is stopping the workers that are still under way.",
   ),
@@ -60,6 +64,9 @@ export const EventBody = z.discriminatedUnion("type", [
     usage: Usage,
   }).describe(
     "A request to a model gave no usable reply. `cause` is `failure`, `stop` or `crash`, and `usage` is an estimate.",
+  ),
+  event("model.fell_back", { endpoint: text, next: text, error: ErrorBody }).describe(
+    "`endpoint` was unavailable, so the request goes to `next`.",
   ),
 
   event("tools.searched", {

@@ -10,6 +10,7 @@ import { migrate } from "../storage/formats.ts";
 import type { Account } from "../tenants/admission/admit.ts";
 import { Budget } from "../tenants/admission/budget.ts";
 import { Ledger } from "../tenants/admission/ledger.ts";
+import { Outages } from "../tenants/admission/outages.ts";
 import { type Erasable, SessionList } from "../tenants/admission/session-list.ts";
 import type { Configuration } from "../tenants/config/config-changes.ts";
 import { ConfigStore } from "../tenants/config/config-store.ts";
@@ -74,6 +75,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     authorizations,
     patterns: () => new PatternAudit(catalog, holdsShared),
     keys: new Keys(database),
+    outages: new Outages(),
     budget,
     embeddings: new Embeddings({
       database,

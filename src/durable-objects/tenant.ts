@@ -192,6 +192,10 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     this.#life.stored?.budget.settle(report, Date.now());
   }
 
+  async noteEndpoint(name: string, up: boolean): Promise<void> {
+    this.#life.live.outages.note(name, up, Date.now());
+  }
+
   async serverAccess(name: string): Promise<ServerAccess | null> {
     return (await this.#life.current()).servers.access(name);
   }

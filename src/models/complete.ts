@@ -7,10 +7,14 @@ export const MAX_ATTEMPTS = 4;
 const FIRST_BACKOFF_MS = 400;
 /** Rate limits are counted by the minute, so the last request comes over a minute after the first. */
 const RATE_LIMIT = { pausesMs: [2000, 15_000], windowMs: 61_000, spreadMs: 5000 };
+/** Covers the first backoff, and not the second. */
+const IMPATIENT_MS = 1.25 * FIRST_BACKOFF_MS;
 const LONGEST_RETRY_AFTER_MS = 60_000;
 
 export interface CompleteOptions {
   signal: AbortSignal;
+  /** Another endpoint can be asked, so this one gets one quick retry and no long pause. */
+  impatient?: boolean;
   /** `attempt` counts from 1. A higher one replaces what came before. */
   onDelta?: (delta: Piece & { attempt: number }) => void;
   /** Goes around each request, to meter it. */
@@ -21,11 +25,12 @@ export interface CompleteOptions {
 export async function complete(
   model: Model,
   request: ChatRequest,
-  { signal, onDelta, through = (sending) => sending.send() }: CompleteOptions,
+  { signal, impatient, onDelta, through = (sending) => sending.send() }: CompleteOptions,
 ): Promise<Reply & { attempt: number }> {
   let limitedAt: number | undefined;
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
+    const sentAt = Date.now();
     try {
       const sending = model.prepare(request, signal, (piece) => onDelta?.({ ...piece, attempt }));
       return { ...(await through(sending, attempt)), attempt };
@@ -35,7 +40,10 @@ export async function complete(
       const adapted = failure.code === "endpoint_rejected" && model.adapt?.(failure.message);
       if (failure.status === 429) limitedAt ??= Date.now();
       const wait = adapted ? 0 : waitAfter(failure, attempt, limitedAt);
-      if (attempt === MAX_ATTEMPTS || wait === null) throw finalError(endpoint, failure, attempt);
+      const tooLong = wait === null || (impatient && wait > IMPATIENT_MS);
+      const timedOut = impatient && Date.now() - sentAt > IMPATIENT_MS;
+      if (attempt === MAX_ATTEMPTS || tooLong || (timedOut && !adapted))
+        throw finalError(endpoint, failure, attempt);
       await sleep(wait, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
   }

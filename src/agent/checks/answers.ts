@@ -4,28 +4,39 @@ import type { StoredEntry } from "../../runs/journal/journal.ts";
 import { tellsOfCalls } from "../../runs/views/change-text.ts";
 import { changeAt } from "../../runs/views/changes.ts";
 import { type AgentContext, withTurnsLeft } from "../context.ts";
+import { Stuck } from "../escalation.ts";
 import { OBJECTION_KEY } from "../keys.ts";
-import { isIntention, unfoundedClaim } from "./claims.ts";
+import { isIntention, isRefusal, unfoundedClaim } from "./claims.ts";
 import { warningsOn } from "./results.ts";
 
 const CLAIM_CHARACTERS = 200;
 
 /**
  * Whether the answer ends the run. If not, the model is told why. These checks go by the look of
- * a text and can be wrong, so only one answer in a run is ever sent back.
+ * a text and can be wrong, so only one answer in a run is ever sent back. A second doubtful one is
+ * accepted, unless a larger model can take over.
  */
 export async function accept(context: AgentContext, turn: number, answer: Json): Promise<boolean> {
   const { effects } = context;
   const objected = effects.record.find(OBJECTION_KEY);
-  if (objected) return objected.detail.turn !== turn;
-  const objection = turn < context.agent.max_turns && objectionTo(context, turn, answer);
+  if (objected?.detail.turn === turn) return false;
+  if (context.larger && givesUp(context, answer)) throw new Stuck("no_tool", "It gave up.");
+  const mayObject = !objected && turn < context.agent.max_turns;
+  const objection = (mayObject || context.larger) && objectionTo(context, turn, answer);
   if (!objection) return true;
+  if (!mayObject) throw new Stuck("doubtful_answer", objection);
   await effects.step(OBJECTION_KEY, () => ({
     event: { type: "prompt.extended", turn: turn + 1, objection },
     detail: { turn },
     conversation: { add: [{ role: "user", content: withTurnsLeft(context, turn, objection) }] },
   }));
   return false;
+}
+
+/** After a change, or a person's denial of one, "I cannot" is a report and no surrender. */
+function givesUp({ effects: { record } }: AgentContext, answer: Json): boolean {
+  if (typeof answer !== "string" || !isRefusal(answer)) return false;
+  return !record.entries.some((entry) => changeAt(record, entry));
 }
 
 function objectionTo(context: AgentContext, turn: number, answer: Json): string | undefined {

@@ -74,6 +74,14 @@ export function isIntention(answer: string): boolean {
   return answer.length <= INTENTION_CHARACTERS && INTENTION.test(answer);
 }
 
+const REFUSAL =
+  /\bI(?:['’]m| am)? (?:can(?:not|['’]t)|could(?: not|n['’]t)|unable|not able|do(?: not|n['’]t) have)\b|\b(?:no|none of the) (?:\w+ )?(?:tools?|functions?)\b/i;
+
+/** Whether an answer opens by saying that the model cannot do the task. */
+export function isRefusal(answer: string): boolean {
+  return REFUSAL.test(answer.slice(0, INTENTION_CHARACTERS));
+}
+
 const reads = (result: LoggedCall) => !!result.call().tool.readOnly;
 
 /** Whether the call may have done an action of this kind. Making something removes nothing. */

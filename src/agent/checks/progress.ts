@@ -1,15 +1,20 @@
-import { BatonError } from "../../api/errors.ts";
+import type { EscalationReason } from "../../api/agents.ts";
 import { hashJson } from "../../api/hash.ts";
 import { clipMiddle } from "../../api/text.ts";
 import type { Key } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
+import { Stuck } from "../escalation.ts";
 import { type Decision, turnKey, type Unusable } from "../keys.ts";
 import { actionIn, actionOf, sleeps } from "./repeats.ts";
 
-/** How often a step may be taken again with the same outcome. The model is warned each time. */
-const REPEATS = 2;
-const FAILURES_IN_A_ROW = 6;
-const UNUSABLE_IN_A_ROW = 3;
+/**
+ * How often a step may be taken again with the same outcome, and how many turns in a row may fail
+ * or be unreadable. Handing over costs less than failing, so it comes sooner.
+ */
+const PATIENCE = {
+  beforeFailing: { repeats: 2, failures: 6, unusable: 3 },
+  beforeEscalating: { repeats: 1, failures: 3, unusable: 2 },
+};
 const QUOTED_CHARACTERS = 400;
 
 const UNUSABLE: Record<Unusable, (endpoint: string) => string> = {
@@ -24,12 +29,14 @@ const UNUSABLE: Record<Unusable, (endpoint: string) => string> = {
 /** Ends a run that is going nowhere, long before `max_turns` would. */
 export class Progress {
   readonly #context: AgentContext;
+  readonly #patience: typeof PATIENCE.beforeFailing;
   readonly #seen = new Map<string, number>();
   #failures = 0;
   #unusable = 0;
 
   constructor(context: AgentContext) {
     this.#context = context;
+    this.#patience = PATIENCE[context.larger ? "beforeEscalating" : "beforeFailing"];
   }
 
   /** Throws `stuck` in place of a step that has changed the same things twice already. */
@@ -51,8 +58,8 @@ export class Progress {
     if (!prompts.checks) return;
     const gotResult = outcome.failed && calls.of(turn).some(({ reused }) => !reused);
     this.#failures = outcome.failed && !gotResult ? this.#failures + 1 : 0;
-    if (this.#failures === FAILURES_IN_A_ROW) {
-      throw this.#stuck(`${FAILURES_IN_A_ROW} turns in a row failed`);
+    if (this.#failures === this.#patience.failures) {
+      throw this.#stuck("errors", `${this.#failures} turns in a row failed`);
     }
     const action = actionOf(decision);
     if (action === undefined || (sleeps(action) && !outcome.failed)) return;
@@ -62,18 +69,18 @@ export class Progress {
     if (!this.#seen.has(step) && results.some(({ reused }) => !reused)) this.#seen.clear();
     const repeats = (this.#seen.get(step) ?? -1) + 1;
     this.#seen.set(step, repeats);
-    if (repeats > REPEATS)
-      throw this.#stuck(`it took one step ${repeats + 1} times, with the same outcome`);
+    if (repeats > this.#patience.repeats)
+      throw this.#stuck("repeats", `it took one step ${repeats + 1} times, with the same outcome`);
   }
 
   #noteReply(turn: number, decision: Decision): void {
     const { agent } = this.#context;
     const unusable = decision.kind === "again" && decision.unusable;
     this.#unusable = unusable ? this.#unusable + 1 : 0;
-    if (!unusable || (this.#unusable < UNUSABLE_IN_A_ROW && turn < agent.max_turns)) return;
+    if (!unusable || (this.#unusable < this.#patience.unusable && turn < agent.max_turns)) return;
     const count = this.#unusable > 1 ? `${this.#unusable} replies in a row were of no use. ` : "";
     const cause = `The model's last reply was ${UNUSABLE[unusable](agent.model)}`;
-    throw new BatonError("stuck", count + cause);
+    throw new Stuck("errors", count + cause);
   }
 
   /** A replay must not stop at a point that its run got past, under an older Baton. */
@@ -81,17 +88,17 @@ export class Progress {
     return this.#context.effects.record.entries.findLast((entry) => entry.key)?.key === key;
   }
 
-  #rerun(cause: string): BatonError {
-    return new BatonError(
-      "stuck",
+  #rerun(cause: string): Stuck {
+    return new Stuck(
+      "repeats",
       `The agent ${cause}, although it was warned. Check what it did, and make the task more exact or use a stronger model. If the tool is safe to repeat, have its server set readOnlyHint or idempotentHint.`,
     );
   }
 
-  #stuck(cause: string): BatonError {
+  #stuck(reason: EscalationReason, cause: string): Stuck {
     const last = this.#context.effects.conversation.messages.at(-1)?.content ?? "";
-    return new BatonError(
-      "stuck",
+    return new Stuck(
+      reason,
       `The agent was getting nowhere: ${cause}. Make the task more exact, give it a tool that fits, or use a stronger model. It was last told: ${clipMiddle(last, QUOTED_CHARACTERS)}`,
     );
   }

@@ -19,10 +19,11 @@ import { openEndpoint } from "../../tenants/config/endpoints.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Recorded } from "../journal/journal.ts";
 import { callerReplyKey, type Key } from "../journal/keys.ts";
-import { endpointOf, policyModelOf } from "../journal/run-store.ts";
+import { policyModelOf } from "../journal/run-store.ts";
 import type { ModelCall } from "../spending/meter.ts";
 import type { Attempt } from "./attempt.ts";
 import type { EffectScope } from "./effect-scope.ts";
+import { askWithFallback, type Chain } from "./fallback.ts";
 import { wait } from "./wait.ts";
 
 export interface AskOptions<Decision> {
@@ -53,17 +54,20 @@ export function ask<Decision>(
 ): Promise<Recorded<Decision>> {
   const { attempt, services } = scope;
   const { settings } = attempt.record;
-  const askModel = (model: Model) => askAndStore(scope, conversation, key, asking, model);
+  const askModel = (model: Model, chain = { tried: 0, length: 1 }) =>
+    askAndStore(scope, conversation, key, asking, model, chain);
   return attempt.compositeStep(key, async () => {
     // Waiting for the caller is not work, so the attempt may end meanwhile.
     if (asking.model === "policy" && settings.policy === "external") {
       await askModel(callerModel(attempt, key));
     } else {
       const name = asking.model === "policy" ? policyModelOf(settings) : asking.model.endpoint;
-      await attempt.work(async () => {
-        const endpoint = await openEndpoint(services.vault, endpointOf(settings, name));
-        await askModel(await endpointModel(endpoint, services.fetch));
-      });
+      await attempt.work(() =>
+        askWithFallback(scope, name, async (sealed, chain) => {
+          const endpoint = await openEndpoint(services.vault, sealed);
+          await askModel(await endpointModel(endpoint, services.fetch), chain);
+        }),
+      );
     }
     return attempt.record.get(key);
   });
@@ -76,12 +80,14 @@ async function askAndStore<Decision>(
   key: Key<Decision>,
   asking: AskOptions<Decision>,
   model: Model,
+  { tried, length }: Chain,
 ): Promise<void> {
   const { endpoint } = model;
   const { place, judging } = asking;
   const request = asking.request();
   // Text that streamed before a crash is replaced too, so the count goes on across crashes.
-  const earlierAttempts = (attempt.recoveries + (asking.earlier ?? 0)) * MAX_ATTEMPTS;
+  const earlierAttempts =
+    ((attempt.recoveries + (asking.earlier ?? 0)) * length + tried) * MAX_ATTEMPTS;
 
   const store = async (reply: Reply, count: number) => {
     const { decision: detail, add } = await asking.interpret(reply);
@@ -128,6 +134,7 @@ async function askAndStore<Decision>(
     });
   await complete(model, request, {
     signal: attempt.signal,
+    impatient: tried < length - 1,
     onDelta: judging ? undefined : onDelta,
     through,
   });

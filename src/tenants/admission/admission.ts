@@ -54,8 +54,10 @@ export interface AdmissionRequest {
 export interface RunConfig {
   /** Absent for a grading or a draft. */
   agent?: Agent;
-  /** Every endpoint that the agent names. */
+  /** Every endpoint that the agent names, and their fallbacks. */
   endpoints: Record<string, SealedEndpoint>;
+  /** Those of them that other runs found unavailable. */
+  outages?: { down: string[]; recovering: string[] };
   /** What each agent among its workers says of itself. */
   agentDescriptions: Record<string, string>;
 }
@@ -108,6 +110,8 @@ export interface TenantAccount {
   renew(renewal: Renewal): Promise<Lease | null>;
   /** Records the report and frees the run's lease. */
   settle(report: UsageReport): Promise<void>;
+  /** Tells later runs that an endpoint is down, or up again. */
+  noteEndpoint(name: string, up: boolean): Promise<void>;
   /** Null if the tenant has no such server. */
   serverAccess(name: string): Promise<ServerAccess | null>;
   /**

@@ -6,11 +6,12 @@ import {
 } from "../../api/agents.ts";
 import { BatonError } from "../../api/errors.ts";
 import type { Database } from "../../storage/database.ts";
-import { type ResolvedAgent, resolveAgent } from "../config/agents.ts";
+import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
 import type { Budget } from "./budget.ts";
 import { type Ledger, runKey } from "./ledger.ts";
+import type { Outages } from "./outages.ts";
 import { countRun } from "./rate.ts";
 import type { SessionList } from "./session-list.ts";
 
@@ -19,6 +20,7 @@ export interface Account {
   store: ConfigStore;
   ledger: Ledger;
   budget: Budget;
+  outages: Outages;
   sessions: SessionList;
 }
 
@@ -27,9 +29,11 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   const { database, store, ledger, budget, sessions } = account;
   const { config, sharedEndpoints } = resolve(store, request);
   if (request.judge !== undefined && !Object.hasOwn(config.endpoints, request.judge)) {
-    const { value, shared } = store.get("endpoint", request.judge);
-    config.endpoints = { ...config.endpoints, [value.name]: value };
-    if (shared) sharedEndpoints.push(value.name);
+    for (const { value, shared } of resolveEndpoints(store, [request.judge], false)) {
+      if (Object.hasOwn(config.endpoints, value.name)) continue;
+      config.endpoints = { ...config.endpoints, [value.name]: value };
+      if (shared) sharedEndpoints.push(value.name);
+    }
   }
   const fault = config.agent && mismatch(request, config.agent);
   if (fault) throw new BatonError("invalid_request", fault);
@@ -42,7 +46,8 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);
     const lease = request.startsNow ? budget.lease(run, now) : null;
-    return { config, lease, catalogVersion: store.catalogVersion() };
+    const outages = account.outages.admit(Object.keys(config.endpoints), now);
+    return { config: { ...config, outages }, lease, catalogVersion: store.catalogVersion() };
   });
 }
 

@@ -65,6 +65,8 @@ export function deleteUnused(store: ConfigStore, kind: Kind, name: string): void
   store.getOwn(kind, name);
   if (!store.shared(kind, name)) {
     refuseIfUsed(`${kind} "${name}"`, "agents", usersOf(store, kind, name));
+    if (kind === "endpoint")
+      refuseIfUsed(`endpoint "${name}"`, "endpoints", fallingTo(store, name));
     if (kind === "agent") refuseIfUsed(`agent "${name}"`, "hooks", hooksOf(store, name));
     if (kind === "endpoint" && store.own("search", SEARCH)?.value.embeddings === name) {
       throw new BatonError(
@@ -89,12 +91,34 @@ function hooksOf(store: ConfigStore, agent: string): string[] {
   return store.names("hook").filter((hook) => store.own("hook", hook)?.value.agent === agent);
 }
 
+function fallingTo(store: ConfigStore, endpoint: string): string[] {
+  return store
+    .names("endpoint")
+    .filter((other) => store.own("endpoint", other)?.value.fallback?.includes(endpoint));
+}
+
 function usersOf(store: ConfigStore, kind: Kind, name: string): string[] {
   return store.names("agent").filter((user) => {
     if (kind === "agent" && user === name) return false;
     const agent = store.own("agent", user)?.value;
     return agent && references(agent)[kind].includes(name);
   });
+}
+
+/** With their fallbacks, less any shared one that the operator has since deleted. */
+export function resolveEndpoints(store: ConfigStore, names: string[], sharedOnly: boolean) {
+  const find = (name: string) =>
+    sharedOnly ? store.shared("endpoint", name) : store.find("endpoint", name);
+  const named = [...new Set(names)].map((name) => {
+    const entry = find(name);
+    if (!entry) throw unknownName("endpoint", name, sharedOnly);
+    return entry;
+  });
+  const fallbacks = new Set(named.flatMap(({ value }) => value.fallback ?? []));
+  return [
+    ...named,
+    ...[...fallbacks].flatMap((name) => (!names.includes(name) && find(name)) || []),
+  ];
 }
 
 export interface ResolvedAgent {
@@ -110,11 +134,7 @@ export interface ResolvedAgent {
 export function resolveAgent(store: ConfigStore, name: string): ResolvedAgent {
   const { value: agent, shared } = store.get("agent", name);
   const used = references(agent);
-  const endpoints = [...new Set(used.endpoint)].map((endpoint) => {
-    const entry = shared ? store.shared("endpoint", endpoint) : store.find("endpoint", endpoint);
-    if (!entry) throw unknownName("endpoint", endpoint, shared);
-    return entry;
-  });
+  const endpoints = resolveEndpoints(store, used.endpoint, shared);
   const descriptions = used.agent.map((worker) => [
     worker,
     store.get("agent", worker).value.description ?? "",

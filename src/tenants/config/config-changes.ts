@@ -11,7 +11,7 @@ import { deleteUnused, putAgent } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 import { listedView, type Patterns, viewOf } from "./config-views.ts";
-import { keptSecrets, sealEndpoint } from "./endpoints.ts";
+import { checkFallback, keptSecrets, sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
 
@@ -31,6 +31,7 @@ export interface Configuration {
 const CHANGES = {
   async putEndpoint({ store, vault }, name: string, config: EndpointConfig, keepSecrets?: boolean) {
     const sealed = await sealEndpoint(vault, name, config);
+    checkFallback(store, name, config);
     const stored = keepSecrets && store.own("endpoint", name)?.value;
     store.put("endpoint", { ...sealed, ...(stored && keptSecrets(stored, config)) });
     return viewOf(store, "endpoint", name);

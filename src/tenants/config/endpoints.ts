@@ -3,6 +3,7 @@ import type { EndpointConfig } from "../../api/endpoints.ts";
 import { BatonError } from "../../api/errors.ts";
 import type { SealedEndpoint } from "../admission/admission.ts";
 import type { Vault } from "../security/vault.ts";
+import type { ConfigStore } from "./config-store.ts";
 
 export async function sealEndpoint(
   vault: Vault,
@@ -18,6 +19,18 @@ export async function sealEndpoint(
       header_names: Object.keys(headers),
     }),
   };
+}
+
+/** A misspelt fallback must be found now, and not in an outage. */
+export function checkFallback(store: ConfigStore, name: string, { fallback = [] }: EndpointConfig) {
+  for (const other of fallback) {
+    if (other !== name && store.find("endpoint", other)) continue;
+    const fault =
+      other === name
+        ? "an endpoint cannot fall back on itself. Name another."
+        : `there is no endpoint "${other}". Save it first. For two that fall back on each other, save one without its fallback first.`;
+    throw new BatonError("invalid_request", `fallback: ${fault}`);
+  }
 }
 
 /** The stored secrets that `config` leaves out. Whoever could send them elsewhere could read them. */
