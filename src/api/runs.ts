@@ -4,14 +4,32 @@ import { CallbackConfig } from "./callbacks.ts";
 import { ErrorBody } from "./errors.ts";
 import { Grade, Reward } from "./grades.ts";
 import { Json } from "./json.ts";
-import { Name } from "./names.ts";
+import { Name, UserId } from "./names.ts";
 import { ToolCall } from "./servers.ts";
 import { Usage } from "./usage.ts";
 import { Wait } from "./waits.ts";
 
+export const METADATA_LIMITS = { labels: 32, valueCharacters: 512 } as const;
+
+export const Metadata = z
+  .record(
+    z.string().regex(/^[^\p{Cc}\p{Cs}=]{1,64}$/u, "use 1 to 64 printable characters other than ="),
+    z.union([z.string().max(METADATA_LIMITS.valueCharacters), z.number(), z.boolean()]),
+  )
+  .refine((labels) => Object.keys(labels).length <= METADATA_LIMITS.labels, {
+    error: `give at most ${METADATA_LIMITS.labels} labels`,
+  });
+export type Metadata = z.infer<typeof Metadata>;
+
 export const RunRequest = z.strictObject({
   agent: Name.describe("The agent's name."),
   input: z.string().describe("The task."),
+  user: UserId.optional().describe(
+    "The end user whom it is for. A session belongs to the user of its first run: later runs and workers inherit that user, and may name no other.",
+  ),
+  metadata: Metadata.optional().describe(
+    "Your own labels to search by: up to 32 texts, numbers or booleans. No model sees them.",
+  ),
   background: z
     .boolean()
     .default(false)
@@ -74,12 +92,17 @@ export const Run = z.object({
   id: z.string(),
   session: z.string(),
   agent: z.string(),
+  user: z.string().nullable(),
+  input: z.string(),
+  metadata: Metadata,
   status: RunStatus,
   output: Json,
   error: ErrorBody.nullable(),
   waiting_for: z.array(Wait),
   usage: Usage,
   reward: Reward.nullable(),
+  created_at: z.iso.datetime(),
+  ended_at: z.iso.datetime().nullable(),
 });
 export type Run = z.infer<typeof Run>;
 

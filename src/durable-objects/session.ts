@@ -10,7 +10,14 @@ import { type Run, RunRequest, type SessionState, type Variable } from "../api/r
 import type { Answer } from "../api/waits.ts";
 import { SESSION_FORMAT } from "../runs/journal/format.ts";
 import type { Change } from "../runs/journal/keys.ts";
-import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/session/admit.ts";
+import {
+  admit,
+  checkRoom,
+  forOwner,
+  prepare,
+  repeatOf,
+  type Submission,
+} from "../runs/session/admit.ts";
 import type { Answerer } from "../runs/session/answers.ts";
 import { OpenSession } from "../runs/session/session.ts";
 import type { Activity, ChildNews, ChildTask, SessionServices } from "../runs/session-services.ts";
@@ -175,11 +182,12 @@ export class Session extends DurableObject<Env> implements ChildObject {
     throw new BatonError("not_found", "There is no such session. Its first run creates it.");
   }
 
-  async #accept(address: SessionAddress, submission: Submission): Promise<string> {
-    const { request } = submission;
+  async #accept(address: SessionAddress, sent: Submission): Promise<string> {
     const store = this.#stored?.store;
-    const repeat = store && repeatOf(store, submission);
+    const repeat = store && repeatOf(store, sent);
     if (repeat) return repeat.id;
+    const submission = forOwner(store?.user, sent);
+    const { request } = submission;
     if (submission.job?.kind === "grader") this.#existing.store.ended(submission.job.run);
     const open = store?.runs.open() ?? [];
     checkRoom(open, submission);

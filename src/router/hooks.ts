@@ -88,6 +88,7 @@ async function startRun(
     request: RunRequest.parse({ agent, input, callback }),
     // A repeat is the same delivery, whatever the hook would make of it now.
     idempotency: { key, fingerprint: "hook" },
+    anonymous: true,
   };
   const reply = await sessionObject(env, tenant, session).startRun(
     { tenant, session },

@@ -9,7 +9,7 @@ import type { Parent } from "./journal/run-store.ts";
 import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
 
 /** A worker's task, with what it inherits from the run that it works for. */
-export type ChildTask = Pick<RunRequest, "agent" | "input" | "now" | "read_only"> & {
+export type ChildTask = Pick<RunRequest, "agent" | "input" | "user" | "now" | "read_only"> & {
   parent: Parent;
 };
 

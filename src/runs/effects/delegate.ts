@@ -80,7 +80,8 @@ async function follow(
     throw new BatonError("max_depth", `Agents may nest ${LIMITS.agentDepth} deep at most.`);
   }
   const parent = { session: services.session, run: id, child, depth };
-  const task = { agent, input, parent, now: settings.now, read_only: settings.readOnly };
+  const { user, now, readOnly } = settings;
+  const task = { agent, input, parent, user, now, read_only: readOnly };
   const session = childOf(services, id, child);
 
   scope.meter.budget.release();

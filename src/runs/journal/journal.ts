@@ -245,6 +245,10 @@ export class Journal {
     return this.#database.query<{ seq: number }>(sql, type)[0]?.seq;
   }
 
+  timeOf(seq: number): number {
+    return seq === this.#last.seq ? this.#last.at : this.#row<{ at: number }>(seq, "at").at;
+  }
+
   /** The event at `seq`, which must be of one of `types`. */
   body<Type extends EventType>(seq: number, ...types: Type[]): BodyOf<Type> {
     const event = this.#read(seq, "body") as BodyOf<Type>;

@@ -1,7 +1,7 @@
 import type { RunLimits } from "../../api/agent-fields.ts";
 import { type Agent, GATEWAY_AGENT, type ToolAgent } from "../../api/agents.ts";
 import type { Grade, Job } from "../../api/grades.ts";
-import type { RunStatus } from "../../api/runs.ts";
+import type { Metadata, RunStatus } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
 import { packJson, unpackJson } from "../../storage/blobs.ts";
 import type { Database } from "../../storage/database.ts";
@@ -24,6 +24,9 @@ export interface RunSettings {
   job: RunJob;
   config: Omit<RunConfig, "agent">;
   catalogVersion: number;
+  /** Whom the session belongs to, and so the same for all its runs. Workers inherit it. */
+  user?: string;
+  metadata?: Metadata;
   policy?: "external";
   workers?: number[];
   limits?: RunLimits;

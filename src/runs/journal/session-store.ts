@@ -8,7 +8,7 @@ import { Conversation } from "./conversation.ts";
 import { Journal } from "./journal.ts";
 import type { Outcome } from "./keys.ts";
 import { RunRecord } from "./run-record.ts";
-import { type RunRow, RunStore } from "./run-store.ts";
+import { type RunRow, type RunSettings, RunStore } from "./run-store.ts";
 import { Variables } from "./variables.ts";
 
 const PAGE_CHARACTERS = 2 ** 20;
@@ -32,6 +32,7 @@ export class SessionStore {
   #conversation: Conversation | undefined;
   /** Of the one run that has started and not ended. */
   #record: RunRecord | undefined;
+  #user: string | null | undefined;
 
   constructor(database: Database, name: string) {
     this.name = name;
@@ -50,6 +51,14 @@ export class SessionStore {
     return this.runs.firstOpen();
   }
 
+  /** The user of its first run: null if that had none, and undefined until there is a run. */
+  get user(): string | null | undefined {
+    if (this.#user !== undefined) return this.#user;
+    const [first] = this.runs.after(0, 1);
+    if (first) this.#user = this.#settings(first).user ?? null;
+    return this.#user;
+  }
+
   row(id: string): RunRow {
     const row = this.runs.get(id);
     if (row) return row;
@@ -66,17 +75,28 @@ export class SessionStore {
 
   /** A run as callers see it. */
   view(row: RunRow): Run {
-    const run: Run = {
+    const { user = null, metadata = {} } = this.#settings(row);
+    const timeOf = (seq: number) => new Date(this.journal.timeOf(seq)).toISOString();
+    return {
       id: row.id,
       session: this.name,
       agent: row.agent,
+      user,
+      input: this.journal.body(row.firstSeq, "run.queued").input,
+      metadata,
       status: row.status,
-      output: null,
-      error: null,
-      waiting_for: [],
-      usage: NO_USAGE,
-      reward: null,
+      ...this.#progress(row),
+      created_at: timeOf(row.firstSeq),
+      ended_at: row.lastSeq === null ? null : timeOf(row.lastSeq),
     };
+  }
+
+  #settings({ id }: RunRow): RunSettings {
+    return this.#record?.id === id ? this.#record.settings : this.runs.settings(id);
+  }
+
+  #progress(row: RunRow): Pick<Run, "output" | "error" | "waiting_for" | "usage" | "reward"> {
+    const run = { output: null, error: null, waiting_for: [], usage: NO_USAGE, reward: null };
     if (row.status === "queued") return run;
     if (!hasEnded(row.status) || row.lastSeq === null) {
       const { waits, usage } = this.record(row);
@@ -95,7 +115,7 @@ export class SessionStore {
     if (!hasEnded(row.status)) {
       throw new BatonError("conflict", `The run is ${row.status}. Wait until it has ended.`);
     }
-    const { output, error } = this.view(row);
+    const { output, error } = this.#progress(row);
     const status = row.status === "cancelled" ? "cancelled" : "failed";
     return {
       record: this.record(row),
@@ -103,7 +123,7 @@ export class SessionStore {
     };
   }
 
-  /** A page ends early if its outputs grow large. */
+  /** A page ends early if its inputs and outputs grow large. */
   runPage(after: number, limit: number): Page<Run> {
     const rows = this.runs.after(after, limit + 1);
     const data: Run[] = [];
@@ -146,7 +166,7 @@ export class SessionStore {
     const entries = completed ? [] : journal.entries(id, firstSeq, lastSeq ?? undefined);
     if (!completed && !entries.some(({ type }) => type === "run.started")) return undefined;
     const opened = entries.some(({ type }) => type === "prompt.extended");
-    const view = () => this.view(row);
+    const progress = () => this.#progress(row);
     return {
       id,
       completed,
@@ -154,7 +174,7 @@ export class SessionStore {
         return journal.body(firstSeq, "run.queued").input;
       },
       get output() {
-        return view().output;
+        return progress().output;
       },
       get inConversation() {
         if (!completed) return opened;

@@ -17,6 +17,8 @@ export interface Submission {
   parent?: Parent;
   /** Its sender may end no run of another agent. */
   heldToAgent?: boolean;
+  /** An outsider may have chosen the session's name, so the run takes on no user's rights. */
+  anonymous?: boolean;
   /** Absent if the run is `request.agent`'s. */
   job?: Job;
 }
@@ -35,6 +37,20 @@ export function repeatOf(store: SessionStore, { id, idempotency }: Submission): 
     );
   }
   return earlier ?? store.runs.get(id);
+}
+
+/** The submission with its session's user. `owner` is undefined for a session's first run. */
+export function forOwner(owner: string | null | undefined, submission: Submission): Submission {
+  const { request, anonymous } = submission;
+  if (owner === undefined || owner === (request.user ?? null)) return submission;
+  if (owner !== null && request.user === undefined && !anonymous) {
+    return { ...submission, request: { ...request, user: owner } };
+  }
+  const whose = owner === null ? "began with no user" : "belongs to another user";
+  throw new BatonError(
+    "conflict",
+    `This session ${whose}, and its runs share their messages. Use another session.`,
+  );
 }
 
 /** Refuses a run that the session has no room for, before its tenant counts it. */
@@ -84,12 +100,24 @@ export async function prepare(
   { id, request, idempotency, parent, job }: Submission,
   { config: { agent, ...config }, catalogVersion, lease }: Admission,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
-  const { policy, workers, limits, grade, setup, now, read_only: readOnly } = request;
+  const {
+    user,
+    metadata,
+    policy,
+    workers,
+    limits,
+    grade,
+    setup,
+    now,
+    read_only: readOnly,
+  } = request;
   const callback =
     request.callback && (await services.vault.seal(JSON.stringify(request.callback)));
   const settings = {
     config,
     catalogVersion,
+    user,
+    metadata,
     policy,
     workers,
     limits,
