@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { createParser, type ParserCallbacks } from "eventsource-parser";
 
 const DECODER = new TextDecoder();
 /**
@@ -20,10 +21,12 @@ export function readPieces(
 }
 
 /** A body's text, or no more than its first `limitBytes`. */
-export async function readStart(
-  response: Response,
-  limitBytes: number,
-): Promise<{ text: string; whole: boolean }> {
+export async function readStart(response: Response, limitBytes: number) {
+  const { bytes, whole } = await readBytes(response, limitBytes);
+  return { text: DECODER.decode(bytes), whole };
+}
+
+export async function readBytes(response: Response, limitBytes: number) {
   const chunks: Uint8Array[] = [];
   let size = 0;
   await readChunks(response, (bytes, stop) => {
@@ -31,8 +34,18 @@ export async function readStart(
     size += bytes.length;
     if (size > limitBytes) stop();
   });
-  const text = DECODER.decode(Buffer.concat(chunks, Math.min(size, limitBytes)));
-  return { text, whole: size <= limitBytes };
+  return { bytes: Buffer.concat(chunks, Math.min(size, limitBytes)), whole: size <= limitBytes };
+}
+
+/** Parses server-sent events. `feed` throws `tooLarge()` for one over `limit` characters. */
+export function eventParser(limit: number, tooLarge: () => Error, callbacks: ParserCallbacks) {
+  return createParser({
+    ...callbacks,
+    maxBufferSize: limit,
+    onError(error) {
+      if (error.type === "max-buffer-size-exceeded") throw tooLarge();
+    },
+  });
 }
 
 /** The bytes last only until `take` returns: a new buffer for each token would fill the isolate. */

@@ -2,7 +2,7 @@ import type { ToolDefinition } from "../api/servers.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog/catalog-store.ts";
 import { PatternAudit } from "../loader/names/pattern-audit.ts";
 import { Embeddings } from "../loader/search/embeddings.ts";
-import { OAuth } from "../mcp/oauth.ts";
+import { OAuth } from "../mcp/oauth/flow.ts";
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
 import type { Database } from "../storage/database.ts";

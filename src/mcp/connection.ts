@@ -8,13 +8,13 @@ import type {
   ConnectionOptions,
   ElicitationAnswer,
 } from "../api/tool-source.ts";
-import { Deadline } from "./deadline.ts";
+import { causeOf, Http, type HttpServer } from "../http/client.ts";
+import { Deadline } from "../http/deadline.ts";
+import { Fault, NoConnection, outcomeOfFault, Stale } from "../http/fault.ts";
 import { defaultsOf, questionIn, resumeParams, withDefaults } from "./elicitation.ts";
-import { Fault, NoConnection, Stale } from "./fault.ts";
 import { SharedLink } from "./handshake.ts";
-import { causeOf, Http, type HttpServer } from "./http.ts";
 import type { Link } from "./link.ts";
-import { outcomeOfAnswer, outcomeOfFault, showsChangedTools } from "./outcomes.ts";
+import { outcomeOfAnswer, showsChangedTools } from "./outcomes.ts";
 import { ANSWER_BYTES } from "./results.ts";
 
 // Why not the MCP SDK's client: it reads a reply of any size with `JSON.parse`, which rounds long

@@ -6,7 +6,7 @@ import type {
   Elicitation,
   ElicitationAnswer,
 } from "../api/tool-source.ts";
-import { Fault } from "./fault.ts";
+import { Fault } from "../http/fault.ts";
 import type { Style } from "./link.ts";
 
 export type InputRequired = Extract<CallOutcome, { kind: "input_required" }>;

@@ -1,6 +1,6 @@
-import { unlessAborted, within } from "./deadline.ts";
-import { Fault, Stale } from "./fault.ts";
-import type { HttpServer } from "./http.ts";
+import type { HttpServer } from "../http/client.ts";
+import { unlessAborted, within } from "../http/deadline.ts";
+import { Fault, Stale } from "../http/fault.ts";
 import { Link, type LinkOptions, STYLES, type Style } from "./link.ts";
 
 /** Some older servers never answer a method that they do not know. */

@@ -1,9 +1,8 @@
 import type { JsonObject } from "../api/json.ts";
-import { isEventStream, readEvents, readRefusal } from "./bodies.ts";
-import { type Deadline, deadlineOf, unlessAborted, within } from "./deadline.ts";
-import { Fault, Stale, TooLarge } from "./fault.ts";
-import { type Http, statusFault } from "./http.ts";
-import { verdictIn } from "./refusals.ts";
+import { type Http, statusFault } from "../http/client.ts";
+import { type Deadline, deadlineOf, unlessAborted, within } from "../http/deadline.ts";
+import { Fault, Stale, TooLarge } from "../http/fault.ts";
+import { isEventStream, readEvents, readRefusal } from "../http/responses.ts";
 import {
   decode,
   encode,
@@ -11,6 +10,7 @@ import {
   type Receiver,
   type RpcRequest,
   type Transport,
+  verdictIn,
 } from "./transport.ts";
 
 /** A Streamable HTTP server may answer a GET with a stream too, and then say nothing. */

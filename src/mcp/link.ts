@@ -1,10 +1,10 @@
 import { objectOf } from "../api/exact-json.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { ElicitationAnswer } from "../api/tool-source.ts";
-import { unlessAborted, within } from "./deadline.ts";
-import { Fault, Stale } from "./fault.ts";
+import type { Http } from "../http/client.ts";
+import { unlessAborted, within } from "../http/deadline.ts";
+import { Fault, Stale } from "../http/fault.ts";
 import { routingHeaders } from "./headers.ts";
-import type { Http } from "./http.ts";
 import { LegacySseTransport } from "./legacy-sse.ts";
 import { StreamableTransport } from "./streamable.ts";
 import {

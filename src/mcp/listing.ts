@@ -5,13 +5,12 @@ import { LIMITS } from "../api/limits.ts";
 import type { Listing } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { ConnectionOptions } from "../api/tool-source.ts";
-import { within } from "./deadline.ts";
+import { causeOf, Http, type HttpServer } from "../http/client.ts";
+import { within } from "../http/deadline.ts";
+import { CAUSE_CHARACTERS, Fault, Stale, TooLarge } from "../http/fault.ts";
 import { readTool } from "./definitions.ts";
-import { Fault, Stale, TooLarge } from "./fault.ts";
 import { connect, styleOf } from "./handshake.ts";
-import { causeOf, Http, type HttpServer } from "./http.ts";
 import type { Link } from "./link.ts";
-import { CAUSE_CHARACTERS } from "./outcomes.ts";
 import { errorText } from "./transport.ts";
 
 /** Over all pages. A list is held whole, in an isolate that has 128 MB. */

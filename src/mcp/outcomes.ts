@@ -1,16 +1,14 @@
 import { objectOf } from "../api/exact-json.ts";
 import { LIMITS } from "../api/limits.ts";
 import type { ToolDefinition } from "../api/servers.ts";
-import { clipEnd, clipMiddle } from "../api/text.ts";
-import { type CallOutcome, IN_DOUBT } from "../api/tool-source.ts";
+import { clipMiddle } from "../api/text.ts";
+import type { CallOutcome } from "../api/tool-source.ts";
+import type { Http } from "../http/client.ts";
+import { CAUSE_CHARACTERS, Fault, TOOL_ERROR_CHARACTERS } from "../http/fault.ts";
 import { inputRequiredByError, inputRequiredByResult } from "./elicitation.ts";
-import { Fault, TooLarge } from "./fault.ts";
-import type { Http } from "./http.ts";
 import { failureIn, resultIn, valueIn } from "./results.ts";
 import { errorText, type Incoming, isTooDeep } from "./transport.ts";
 
-export const CAUSE_CHARACTERS = 500;
-export const TOOL_ERROR_CHARACTERS = 16_000;
 /** The 2026 error for headers that do not match the tool's schema as it now is. */
 const HEADER_MISMATCH = -32020;
 const UNKNOWN_TOOL =
@@ -42,22 +40,4 @@ export function showsChangedTools(answer: Incoming, outcome: CallOutcome): boole
   if (outcome.kind !== "error") return false;
   const { code } = objectOf(answer.error);
   return code === HEADER_MISMATCH || UNKNOWN_TOOL.test(outcome.message.slice(0, CAUSE_CHARACTERS));
-}
-
-export function outcomeOfFault(
-  fault: Fault,
-  server: { name: string },
-  http: Pick<Http, "redact">,
-): CallOutcome {
-  const cause =
-    fault instanceof TooLarge
-      ? `its result is over the limit of ${LIMITS.toolResultBytes / 1024 / 1024} MB`
-      : clipEnd(http.redact(fault.message), CAUSE_CHARACTERS);
-  const messages = {
-    error: `The call to server "${server.name}" failed: ${cause}`,
-    too_large: `The call to server "${server.name}" was made, but ${cause} and cannot be shown. If the call changes something, do not make it again. If it only reads, ask for less at a time.`,
-    unavailable: `Server "${server.name}" is unavailable, so the call was not made: ${cause}`,
-    unknown: `The outcome of the call to server "${server.name}" is unknown, and it ${IN_DOUBT}: ${cause}`,
-  };
-  return { kind: fault.kind, message: messages[fault.kind] };
 }

@@ -13,7 +13,7 @@ import { LIMITS } from "../api/limits.ts";
 import { type Returned, wrapsResult } from "../api/results.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { textOf } from "../api/text.ts";
-import { Fault, TooLarge } from "./fault.ts";
+import { Fault, TooLarge } from "../http/fault.ts";
 import type { Incoming } from "./transport.ts";
 
 /** A result may come twice, as text and as `structuredContent`, and inside an envelope. */

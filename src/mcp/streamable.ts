@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ParserCallbacks } from "eventsource-parser";
 import type { JsonObject } from "../api/json.ts";
-import { isEventStream, readEvents, readRefusal, readText } from "./bodies.ts";
-import { deadlineOf } from "./deadline.ts";
-import { Fault, TooLarge } from "./fault.ts";
-import { type Http, type HttpRequest, statusFault } from "./http.ts";
-import { verdictIn } from "./refusals.ts";
+import { type Http, type HttpRequest, statusFault } from "../http/client.ts";
+import { deadlineOf } from "../http/deadline.ts";
+import { Fault, TooLarge } from "../http/fault.ts";
+import { isEventStream, readEvents, readRefusal, readText } from "../http/responses.ts";
 import {
   answers,
   decode,
@@ -14,6 +13,7 @@ import {
   type Receiver,
   type RpcRequest,
   type Transport,
+  verdictIn,
 } from "./transport.ts";
 
 /** A stream read to its end leaves its connection open for the next request. */

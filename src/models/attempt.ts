@@ -1,5 +1,5 @@
-import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { readStart } from "../api/bodies.ts";
+import type { EventSourceMessage } from "eventsource-parser";
+import { eventParser as boundedParser, readStart } from "../api/bodies.ts";
 import type { ChatRequest, Endpoint, Model } from "./chat.ts";
 import { Draft, REPLY_CHARACTERS, tooLarge } from "./draft.ts";
 import { Failure, failureOf, httpFailure } from "./failures.ts";
@@ -41,13 +41,7 @@ export function httpModel(endpoint: Endpoint, protocol: Protocol, send: typeof f
 
 /** Parses server-sent events, each of a limited size. */
 export function eventParser(onEvent: (event: EventSourceMessage) => void) {
-  return createParser({
-    maxBufferSize: EVENT_CHARACTERS,
-    onError(error) {
-      if (error.type === "max-buffer-size-exceeded") throw tooLarge();
-    },
-    onEvent,
-  });
+  return boundedParser(EVENT_CHARACTERS, tooLarge, { onEvent });
 }
 
 /** One HTTP request to an endpoint. It is closed when the endpoint has been silent for too long. */

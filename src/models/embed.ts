@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { readStart } from "../api/bodies.ts";
 import { addressOf } from "../api/endpoint-address.ts";
+import { Deadline } from "../http/deadline.ts";
 import type { Endpoint } from "./chat.ts";
 import { Failure, failureOf, finalError, httpFailure } from "./failures.ts";
 
@@ -39,8 +40,7 @@ export async function embed(
 ): Promise<number[][]> {
   const { url, headers } = addressOf(endpoint);
   const input = texts.map((text) => text.toWellFormed());
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), timeoutMs);
+  const deadline = new Deadline(timeoutMs);
   let accepted: boolean | undefined;
   let reported: number | undefined;
   try {
@@ -61,11 +61,11 @@ export async function embed(
     reported = usage?.prompt_tokens;
     return vectorsOf(data, input);
   } catch (error) {
-    const timeout = deadline.signal.aborted && `it gave no vectors in ${timeoutMs / 1000} s`;
+    const timeout = deadline.expired && `it gave no vectors in ${timeoutMs / 1000} s`;
     throw finalError(endpoint, failureOf(error, timeout), 1);
   } finally {
-    clearTimeout(timer);
-    if (accepted ?? deadline.signal.aborted) count(reported || estimateEmbedding(input));
+    deadline.clear();
+    if (accepted ?? deadline.expired) count(reported || estimateEmbedding(input));
   }
 }
 

@@ -3,7 +3,7 @@ import { httpStatus, isBatonError } from "../api/errors.ts";
 import { JsonObject } from "../api/json.ts";
 import { AuthorizationResponse } from "../api/servers.ts";
 import { tenantObject } from "../durable-objects/stubs.ts";
-import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth-client.ts";
+import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth/client.ts";
 import { type OAuthCallback, unknownAuthorization } from "../tenants/servers/authorizations.ts";
 import { credentialsOf } from "./authentication.ts";
 import type { AppContext } from "./context.ts";

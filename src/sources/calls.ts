@@ -5,9 +5,8 @@ import { LIMITS } from "../api/limits.ts";
 import { redact } from "../api/redaction.ts";
 import { clipMiddle } from "../api/text.ts";
 import type { CallOptions, CallOutcome, OpenServer } from "../api/tool-source.ts";
-import { Deadline, unlessAborted } from "../mcp/deadline.ts";
-import { Fault, TooLarge } from "../mcp/fault.ts";
-import { outcomeOfFault, TOOL_ERROR_CHARACTERS } from "../mcp/outcomes.ts";
+import { Deadline, unlessAborted } from "../http/deadline.ts";
+import { Fault, outcomeOfFault, TOOL_ERROR_CHARACTERS, TooLarge } from "../http/fault.ts";
 
 /**
  * Runs one call under its server's timeout, and turns whatever `work` does into an outcome. What it

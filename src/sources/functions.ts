@@ -2,7 +2,7 @@ import * as z from "zod";
 import { holdsNumeral, isWide, type JsonObject } from "../api/exact-json.ts";
 import { ServerFields, type ToolDefinition } from "../api/servers.ts";
 import type { Connection, ToolSource, ToolSources } from "../api/tool-source.ts";
-import { Fault } from "../mcp/fault.ts";
+import { Fault } from "../http/fault.ts";
 import { guardedCall } from "./calls.ts";
 import type { Functions, FunctionTool, ToolContext } from "./function-tools.ts";
 

@@ -1,6 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import type { CallbackConfig } from "../api/callbacks.ts";
 import { BatonError, isBatonError } from "../api/errors.ts";
+import { within } from "../http/deadline.ts";
 
 const TIMEOUT_MS = 20_000;
 
@@ -15,26 +16,19 @@ export async function sendCallback(
   send: typeof fetch,
 ): Promise<void> {
   const now = new Date();
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
-  const response = await send(url, {
-    method: "POST",
-    headers: {
-      "content-type": "application/json",
-      "webhook-id": id,
-      "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
-      "webhook-signature": new Webhook(secret).sign(id, now, body),
-    },
-    body,
-    redirect: "manual",
-    signal: timeout.signal,
-  })
-    .catch((error) => {
+  const headers = {
+    "content-type": "application/json",
+    "webhook-id": id,
+    "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
+    "webhook-signature": new Webhook(secret).sign(id, now, body),
+  };
+  const response = await within(TIMEOUT_MS, undefined, (signal) =>
+    send(url, { method: "POST", headers, body, redirect: "manual", signal }).catch((error) => {
       if (isBatonError(error)) throw error;
-      const cause = timeout.signal.aborted ? "did not answer in time" : "could not be reached";
+      const cause = signal.aborted ? "did not answer in time" : "could not be reached";
       throw new BatonError("server_unavailable", `The receiver ${cause}.`);
-    })
-    .finally(() => clearTimeout(timer));
+    }),
+  );
   await response.body?.cancel();
   if (response.ok) return;
   const code = response.status === 410 ? "forbidden" : "server_unavailable";

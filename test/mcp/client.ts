@@ -1,7 +1,7 @@
 import { onTestFinished, vi } from "vitest";
 import type { CallOptions, ConnectionOptions } from "../../src/api/tool-source.ts";
+import type { HttpServer } from "../../src/http/client.ts";
 import { McpConnection } from "../../src/mcp/connection.ts";
-import type { HttpServer } from "../../src/mcp/http.ts";
 import { listTools } from "../../src/mcp/listing.ts";
 import { type McpServerOptions, startMcpServer } from "../support/mcp-server.ts";
 

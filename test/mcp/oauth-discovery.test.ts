@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { OAuthConfig } from "../../src/api/servers.ts";
-import { OAuth } from "../../src/mcp/oauth.ts";
-import { OAUTH_REPLY_BYTES } from "../../src/mcp/oauth-http.ts";
+import { OAuth } from "../../src/mcp/oauth/flow.ts";
+import { OAUTH_REPLY_BYTES } from "../../src/mcp/oauth/requests.ts";
 import { guardedFetch } from "../../src/tenants/security/outbound.ts";
 
 const SERVER = "https://mcp.example/v1/mcp";

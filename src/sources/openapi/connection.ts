@@ -1,6 +1,6 @@
-import { Buffer, isUtf8 } from "node:buffer";
-import { parseExact } from "../../api/exact-json.ts";
-import { type Json, type JsonObject, nestsDeeperThan } from "../../api/json.ts";
+import { type Buffer, isUtf8 } from "node:buffer";
+import { readBytes } from "../../api/bodies.ts";
+import { type Json, type JsonObject, nestsDeeperThan, tryParse } from "../../api/json.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { redact } from "../../api/redaction.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
@@ -11,11 +11,10 @@ import type {
   Connection,
   ConnectionOptions,
 } from "../../api/tool-source.ts";
-import { readRefusal } from "../../mcp/bodies.ts";
-import { Deadline } from "../../mcp/deadline.ts";
-import { Fault, TooLarge } from "../../mcp/fault.ts";
-import { causeOf, Http, type HttpServer, statusFault } from "../../mcp/http.ts";
-import { outcomeOfFault } from "../../mcp/outcomes.ts";
+import { causeOf, Http, type HttpServer, statusFault } from "../../http/client.ts";
+import { Deadline } from "../../http/deadline.ts";
+import { Fault, outcomeOfFault, TooLarge } from "../../http/fault.ts";
+import { readRefusal } from "../../http/responses.ts";
 import { credentialsIn, ReservedParameters } from "./credentials.ts";
 import { type ApiRequest, BadArgument, isJsonType, type Route, requestFor } from "./request.ts";
 
@@ -106,12 +105,12 @@ export class ApiConnection implements Connection {
   }
 
   async #result(response: Response, route: Route, tool: ToolDefinition, deadline: Deadline) {
-    const bytes = await readBytes(response).catch((error) => {
+    const { bytes, whole } = await readBytes(response, LIMITS.toolResultBytes).catch((error) => {
       const cause = causeOf(deadline.expired ? deadline.signal.reason : error);
       // The status has already said that a write was made.
       throw new Fault(tool.readOnly ? "error" : "too_large", `its result broke off (${cause})`);
     });
-    if (!bytes) throw new TooLarge();
+    if (!whole) throw new TooLarge();
     const { status, headers } = response;
     let value: Json;
     if (route.method === "HEAD" || (route.method === "OPTIONS" && bytes.length === 0)) {
@@ -144,24 +143,9 @@ export class ApiConnection implements Connection {
     if (nestsDeeperThan(text, LIMITS.jsonDepth)) {
       throw new Fault("too_large", `its result nests deeper than ${LIMITS.jsonDepth} levels`);
     }
-    try {
-      return parseExact(text);
-    } catch {
-      return text;
-    }
+    const value = tryParse(text);
+    return value === undefined ? text : value;
   }
-}
-
-/** Undefined if there are too many. */
-async function readBytes({ body }: Response): Promise<Buffer | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > LIMITS.toolResultBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 /** Undefined if the bytes are not text in the charset that is named, or else in UTF-8. */

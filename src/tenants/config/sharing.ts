@@ -1,6 +1,7 @@
 import { isBatonError } from "../../api/errors.ts";
 import { logFault } from "../../api/log.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
+import { unlessAborted, within } from "../../http/deadline.ts";
 import type { Database } from "../../storage/database.ts";
 import type { ToolIndex } from "../servers/servers.ts";
 import { readState, writeState } from "../state.ts";
@@ -108,7 +109,9 @@ export class SharedCopy {
     for (;;) {
       const asked = Date.now();
       const revision = readState(database, "mirrored");
-      const { changes, more } = await inTime(changesAfter(revision));
+      const { changes, more } = await within(PATIENCE_MS, undefined, (signal) =>
+        unlessAborted(changesAfter(revision), signal),
+      );
       // `uncover` went back meanwhile.
       if (readState(database, "mirrored") !== revision) continue;
       for (const change of changes) database.transaction(() => this.#apply(change));
@@ -140,14 +143,4 @@ export class SharedCopy {
       logFault("shared_server_left_out", error, { tenant: readState(database, "id") });
     }
   }
-}
-
-function inTime<Result>(answer: Promise<Result>): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(
-      () => reject(new Error(`No answer in ${PATIENCE_MS} ms`)),
-      PATIENCE_MS,
-    );
-    answer.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
 }

@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { HttpUrl } from "../api/names.ts";
-import type { OAuthConfig } from "../api/servers.ts";
-import { clipEnd } from "../api/text.ts";
-import type { HttpServer } from "./http.ts";
-import { parameterOf } from "./oauth-challenge.ts";
-import { inTime, oauthFault, requestJson } from "./oauth-http.ts";
-import { isIssuer } from "./oauth-issuers.ts";
+import { HttpUrl } from "../../api/names.ts";
+import type { OAuthConfig } from "../../api/servers.ts";
+import { clipEnd } from "../../api/text.ts";
+import type { HttpServer } from "../../http/client.ts";
+import { parameterOf } from "../../http/client.ts";
+import { isIssuer } from "./issuers.ts";
+import { inTime, oauthFault, requestJson } from "./requests.ts";
 
 const Words = z.array(z.string()).nullish();
 

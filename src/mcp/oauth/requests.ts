@@ -1,9 +1,9 @@
-import { BatonError, isBatonError } from "../api/errors.ts";
-import { objectOf, rounded } from "../api/exact-json.ts";
-import { type JsonObject, tryParse } from "../api/json.ts";
-import { readText } from "./bodies.ts";
-import { within } from "./deadline.ts";
-import { TooLarge } from "./fault.ts";
+import { BatonError, isBatonError } from "../../api/errors.ts";
+import { objectOf, rounded } from "../../api/exact-json.ts";
+import { type JsonObject, tryParse } from "../../api/json.ts";
+import { within } from "../../http/deadline.ts";
+import { TooLarge } from "../../http/fault.ts";
+import { readText } from "../../http/responses.ts";
 
 const OAUTH_TIMEOUT_MS = 20_000;
 export const OAUTH_REPLY_BYTES = 256 * 1024;

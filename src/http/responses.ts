@@ -1,7 +1,7 @@
-import { createParser, type ParserCallbacks } from "eventsource-parser";
-import { readPieces, readStart, type StopReading } from "../api/bodies.ts";
+import type { ParserCallbacks } from "eventsource-parser";
+import { eventParser, readPieces, readStart, type StopReading } from "../api/bodies.ts";
+import { causeOf } from "./client.ts";
 import { Fault, TooLarge } from "./fault.ts";
-import { causeOf } from "./http.ts";
 
 const REFUSAL_BYTES = 1024 * 1024;
 
@@ -35,13 +35,7 @@ export function readEvents(
   callbacks: ParserCallbacks,
   afterPiece?: (stop: StopReading) => void,
 ): Promise<void> {
-  const parser = createParser({
-    ...callbacks,
-    maxBufferSize: limit,
-    onError(error) {
-      if (error.type === "max-buffer-size-exceeded") throw new TooLarge();
-    },
-  });
+  const parser = eventParser(limit, () => new TooLarge(), callbacks);
   return readPieces(response, (text, stop) => {
     parser.feed(text);
     afterPiece?.(stop);

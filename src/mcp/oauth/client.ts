@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { BatonError } from "../api/errors.ts";
-import type { OAuthConfig } from "../api/servers.ts";
-import type { Provider } from "./oauth-discovery.ts";
-import { errorCode, oauthFault, requestJson } from "./oauth-http.ts";
+import { BatonError } from "../../api/errors.ts";
+import type { OAuthConfig } from "../../api/servers.ts";
+import type { Provider } from "./discovery.ts";
+import { errorCode, oauthFault, requestJson } from "./requests.ts";
 
 export const CALLBACK_PATH = "/oauth/callback";
 export const CLIENT_DOCUMENT_PATH = "/oauth/client.json";

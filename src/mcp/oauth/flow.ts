@@ -1,16 +1,17 @@
 import { createHash, randomBytes } from "node:crypto";
 import * as z from "zod";
-import { BatonError } from "../api/errors.ts";
-import type { AuthorizationResponse, OAuthConfig } from "../api/servers.ts";
-import { CALLBACK_PATH, type OAuthClient, obtainClient } from "./oauth-client.ts";
-import { discover } from "./oauth-discovery.ts";
-import { errorCode, type OAuthReply, oauthFault, requestJson } from "./oauth-http.ts";
-import { isIssuer, parametersFor } from "./oauth-issuers.ts";
+import { BatonError } from "../../api/errors.ts";
+import type { AuthorizationResponse, OAuthConfig } from "../../api/servers.ts";
+import { CALLBACK_PATH, type OAuthClient, obtainClient } from "./client.ts";
+import { discover } from "./discovery.ts";
+import { isIssuer, parametersFor } from "./issuers.ts";
+import { errorCode, type OAuthReply, oauthFault, requestJson } from "./requests.ts";
 
 // Why not the MCP SDK's functions: as of 2.6 they do not form-encode Basic credentials, refuse a
 // reply with a null field, end discovery at a page of HTML, send a server's query string, which may
 // hold a key, to its well-known URLs, and quote replies in their errors. Wrapping each to mend that
-// would take as much code as this.
+// would take as much code as this. Its small helpers would save some 25 lines, but one refuses a
+// resource that ends in a slash, and the others are in a package of 400 KB that the Worker lacks.
 
 /** What an authorization server says of a grant that will never work again. */
 const REVOKED = new Set<unknown>(["invalid_grant", "invalid_client", "unauthorized_client"]);

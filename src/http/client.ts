@@ -3,7 +3,6 @@ import { redact } from "../api/redaction.ts";
 import type { ConnectionOptions, OpenServer, Refusal } from "../api/tool-source.ts";
 import { type Deadline, unlessAborted } from "./deadline.ts";
 import { Fault, NoConnection, Stale } from "./fault.ts";
-import { scopeNeededBy } from "./oauth-challenge.ts";
 
 const PATH_SECRET_CHARACTERS = 16;
 /** Failures that come before anything is sent. Any other may have come after. */
@@ -125,4 +124,18 @@ export function statusFault(status: number, detail: string): Fault {
   // A gateway answers 502, 503 or 504 also when the server behind it fell over in mid-call.
   const refused = status < 500 || ORIGIN_UNREACHED.has(status);
   return new Fault(refused ? "unavailable" : "unknown", cause);
+}
+
+/** A parameter of a WWW-Authenticate header. */
+export function parameterOf(challenge: string, name: string): string | undefined {
+  const match = new RegExp(`[ ,]${name}=(?:"([^"]+)"|([^\\s,"]+))`, "i").exec(challenge);
+  return match?.[1] ?? match?.[2];
+}
+
+/** The scopes that a response asks for, if it refuses a token as too narrow. */
+function scopeNeededBy(response: Response): string | undefined {
+  if (response.status !== 403) return undefined;
+  const challenge = response.headers.get("www-authenticate") ?? "";
+  if (parameterOf(challenge, "error") !== "insufficient_scope") return undefined;
+  return parameterOf(challenge, "scope");
 }
