@@ -20,6 +20,7 @@ export async function check(node) {
     Biome: [node, [scriptOf("@biomejs/biome", "biome"), "check", "--error-on-warnings"]],
     "tsc (Worker)": [node, [tsc, "-p", "src"]],
     "tsc (Node)": [node, [tsc, "-p", "."]],
+    "tsc (client)": [node, [tsc, "-p", "client", "--noEmit"]],
     "tsc (console)": [node, [tsc, "-p", "console"]],
     "tsc (the benchmark's floor)": [node, [tsc, "-p", "bench/floor"]],
     "The reference pages": [node, ["scripts/reference/main.ts", "--check"]],

@@ -32,7 +32,7 @@ const tsc = (args: string) =>
 tsc("-p client");
 // The types of baton/worker. They name nothing of the Worker's insides, which are left unread.
 tsc(
-  "src/worker.ts src/sources/function-tools.ts --ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir . --outDir dist/types",
+  "src/worker.ts src/sources/function-tools.ts src/api/worker-models.ts --ignoreConfig --noResolve --noCheck --declaration --emitDeclarationOnly --rootDir . --outDir dist/types",
 );
 
 writeJson("baton.schema.json", jsonSchema());

@@ -6,6 +6,7 @@ import { Tenant } from "./durable-objects/tenant.ts";
 import { app } from "./router/app.ts";
 import { type BatonOptions, checkOptions } from "./sources/function-tools.ts";
 
+export type { LanguageModel, WorkerModel } from "./api/worker-models.ts";
 export type { BatonOptions, Tool, ToolContext } from "./sources/function-tools.ts";
 export { tool } from "./sources/function-tools.ts";
 
@@ -23,7 +24,7 @@ export interface BatonWorker {
 const CLASSES = { SESSION: "Session", TENANT: "Tenant", DIRECTORY: "Directory" } as const;
 
 /**
- * Puts Baton inside your own Worker, with your functions as tools.
+ * Puts Baton inside your own Worker, with your functions as tools and your models as endpoints.
  *
  * ```ts
  * const baton = createBaton({ tools: [getOrder, refundOrder] });

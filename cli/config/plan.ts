@@ -58,7 +58,7 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
   const deletions = pruned.flatMap((section) =>
     ordered(section, existing[section])
       .reverse()
-      .filter(([name, view]) => own(view) && !needed.has(`${section}/${name}`))
+      .filter(([name, view]) => own(view) && !view.in_worker && !needed.has(`${section}/${name}`))
       .map(([name]): Step => ({ action: "delete", section, name })),
   );
   return [

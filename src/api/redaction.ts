@@ -1,5 +1,7 @@
 /** A shorter value, such as `1` or `eu`, is no secret, and hiding it would blot out the message. */
 const SECRET_CHARACTERS = 4;
+/** A shorter variable, such as "true", is a setting, and hiding it would blot out the message. */
+const VARIABLE_CHARACTERS = 8;
 /** A longer secret is found only by its usual spellings, since a pattern's size is limited. */
 const PATTERN_CHARACTERS = 2048;
 /** Encoders of JSON and of URLs each escape their own choice of these. */
@@ -20,6 +22,13 @@ export function redact(text: string, secrets: Iterable<string>): string {
   return [...new Set(spellings)]
     .sort((a, b) => b.length - a.length)
     .reduce((rest, secret) => rest.replaceAll(patternOf(secret), "[redacted]"), text);
+}
+
+/** What an error from the Worker's own code must not repeat of its bindings. */
+export function secretsIn(env: object): string[] {
+  return Object.values(env).filter(
+    (value) => typeof value === "string" && value.length >= VARIABLE_CHARACTERS,
+  );
 }
 
 function patternOf(secret: string): string | RegExp {

@@ -88,8 +88,13 @@ export const Agent = tiedTo<StoredAgent & { shared: boolean }>()(
 );
 
 const { api_key: _key, headers: _headers, base_url, ...endpoint } = EndpointConfig.shape;
+const in_worker = z
+  .literal(true)
+  .optional()
+  .describe("Shown to the operator: it comes from `createBaton`, so only a deploy can change it.");
 export const Endpoint = z.object({
   ...saved,
+  in_worker,
   ...endpoint,
   base_url: base_url.optional(),
   has_api_key: z.boolean().optional(),
@@ -102,6 +107,7 @@ export const Authorization = z.object({
 
 export const Server = z.object({
   ...saved,
+  in_worker,
   description: z.string(),
   tool_count: z.int(),
   timeout_seconds: z.number(),

@@ -60,6 +60,7 @@ export function servicesOf(
       };
     },
     sources: withFunctions(toolSources, env.functions, caller),
+    models: env.functions,
     vault: vaultOf(env.BATON_SECRET_KEY),
     fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
     flush: () => storage.sync(),

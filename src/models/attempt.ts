@@ -84,6 +84,14 @@ export class Connection {
     }
   }
 
+  /** Starts the clock. The signal aborts when the connection is closed. */
+  open(): AbortSignal {
+    this.#giveUpAt = Date.now() + ATTEMPT_MS;
+    this.taken = true;
+    this.heard();
+    return AbortSignal.any([this.#signal, this.#closer.signal]);
+  }
+
   /** Gives a response only if its status is a success. */
   async post(url: string, headers: HeadersInit, body: string): Promise<Response> {
     const clock = {
@@ -96,10 +104,7 @@ export class Connection {
         this.heard();
       },
     };
-    this.#giveUpAt = Date.now() + ATTEMPT_MS;
-    clock.resume();
-    const signal = AbortSignal.any([this.#signal, this.#closer.signal]);
-    const request = { method: "POST", headers, body, signal, clock };
+    const request = { method: "POST", headers, body, signal: this.open(), clock };
     const send = this.#send;
     const response = await send(url, request);
     this.taken = response.ok;

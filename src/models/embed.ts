@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { readStart } from "../api/bodies.ts";
 import { addressOf } from "../api/endpoint-address.ts";
+import { WORKER_URL } from "../api/worker-models.ts";
 import { Deadline } from "../http/deadline.ts";
 import type { Endpoint } from "./chat.ts";
 import { Failure, failureOf, finalError, httpFailure } from "./failures.ts";
@@ -44,7 +45,7 @@ export async function embed(
   let accepted: boolean | undefined;
   let reported: number | undefined;
   try {
-    if (endpoint.protocol && !endpoint.protocol.startsWith("openai")) {
+    if (endpoint.base_url === WORKER_URL || !(endpoint.protocol ?? "openai").startsWith("openai")) {
       const cause = "embeddings need OpenAI's protocol; name an endpoint that speaks it";
       throw new Failure("endpoint_rejected", cause);
     }

@@ -25,8 +25,12 @@ export class Failure extends Error {
   }
 }
 
-export function httpFailure({ status, headers }: Response, body: string): Failure {
-  const cause = `HTTP ${status}: ${messageIn(body) || "no reason given"}${hintFor(status)}`;
+export function httpFailure(
+  { status, headers }: Pick<Response, "status" | "headers">,
+  body: string,
+  hint = hintFor(status),
+): Failure {
+  const cause = `HTTP ${status}: ${messageIn(body) || "no reason given"}${hint}`;
   return new Failure(classify(status, body), cause, status, retryAfterMs(headers, body));
 }
 

@@ -1,6 +1,7 @@
 import type { Run, RunRequest } from "../api/runs.ts";
 import type { ToolSources } from "../api/tool-source.ts";
 import type { Answer } from "../api/waits.ts";
+import type { WorkerModels } from "../api/worker-models.ts";
 import type { Catalog } from "../loader/catalog/catalog.ts";
 import type { TenantAccount } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
@@ -55,6 +56,7 @@ export interface SessionServices {
   catalog(version: number): Catalog;
   child(session: string): ChildSession;
   sources: ToolSources;
+  models?: WorkerModels;
   vault: Vault;
   fetch: typeof fetch;
   /** Resolves once all that was written is on disk. */

@@ -1,8 +1,9 @@
 // What users write for `createBaton`, and its checks. The package's types include this file.
 import * as z from "zod";
 import type { JsonObject } from "../api/json.ts";
-import { ServerName } from "../api/names.ts";
+import { Name, ServerName } from "../api/names.ts";
 import { ServerFields, type ToolDefinition } from "../api/servers.ts";
+import { CheckedModel, type WorkerModel } from "../api/worker-models.ts";
 
 declare global {
   namespace Cloudflare {
@@ -75,12 +76,15 @@ export interface BatonOptions {
   tools?: readonly Tool[];
   /** The tools appear to every tenant as one shared server, which is named "app" by default. */
   server?: { name?: string; description?: string; timeout_seconds?: number };
+  /** AI SDK language models. Each appears to every tenant as a shared endpoint of that name. */
+  models?: Record<string, WorkerModel<Cloudflare.Env>>;
 }
 
 /** The options, checked. */
 export interface Functions extends Required<ServerFields> {
   name: string;
   tools: Map<string, FunctionTool>;
+  models: Map<string, CheckedModel>;
 }
 
 export type FunctionTool = Pick<Required<Tool>, "input" | "run"> & { definition: ToolDefinition };
@@ -104,11 +108,14 @@ const CheckedTool = z
 const Options = z.strictObject({
   tools: z.array(z.unknown(), "give a list, as in [tool({ ... })]").default([]),
   server: z.strictObject({ name: ServerName.default("app"), ...ServerFields.shape }).prefault({}),
+  models: z
+    .record(z.string(), z.unknown(), "give them by name, as in { llama: model }")
+    .default({}),
 });
 
-/** Throws at start-up, so that Wrangler refuses to deploy a Worker whose tools are wrong. */
+/** Throws at start-up, so that Wrangler refuses to deploy a Worker whose options are wrong. */
 export function checkOptions(options: BatonOptions): Functions {
-  const { tools: given, server } = parse(Options, options, "The options");
+  const { tools: given, server, models } = parse(Options, options, "The options");
   const tools = new Map<string, FunctionTool>();
   for (const [index, each] of given.entries()) {
     const { name } = Object(each);
@@ -120,7 +127,15 @@ export function checkOptions(options: BatonOptions): Functions {
     const hints = { repeatable: readOnly || idempotent, readOnly, destructive };
     tools.set(name, { input, run, definition: { name, description, inputSchema, ...hints } });
   }
-  return { ...server, description: server.description ?? "This application's own tools.", tools };
+  const description = server.description ?? "This application's own tools.";
+  return { ...server, description, tools, models: new Map(Object.entries(models).map(checkModel)) };
+}
+
+function checkModel([name, given]: [string, unknown]): [string, CheckedModel] {
+  const what = `The model "${name}"`;
+  parse(z.object({ name: Name }), { name }, what);
+  const hasSettings = "model" in Object(given) && !("doStream" in Object(given));
+  return [name, parse(CheckedModel, hasSettings ? given : { model: given }, what)];
 }
 
 function jsonSchemaOf(input: InputSchema, what: string): JsonObject {

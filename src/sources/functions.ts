@@ -1,13 +1,11 @@
 import * as z from "zod";
 import { holdsNumeral, isWide, type JsonObject } from "../api/exact-json.ts";
+import { secretsIn } from "../api/redaction.ts";
 import { ServerFields, type ToolDefinition } from "../api/servers.ts";
 import type { Connection, ToolSource, ToolSources } from "../api/tool-source.ts";
 import { Fault } from "../http/fault.ts";
 import { guardedCall } from "./calls.ts";
 import type { Functions, FunctionTool, ToolContext } from "./function-tools.ts";
-
-/** A shorter variable, such as "true", is a setting, and hiding it would blot out the message. */
-const SECRET_CHARACTERS = 8;
 
 /** The Worker's own functions, with the bindings that they are given. */
 export interface DeployedFunctions extends Functions {
@@ -45,9 +43,7 @@ function functionSource(
       protocol: {},
     }),
     connect(server, { onToolsChanged }): Connection {
-      const secrets = Object.values(env).filter(
-        (value): value is string => typeof value === "string" && value.length >= SECRET_CHARACTERS,
-      );
+      const secrets = secretsIn(env);
       return {
         call: (listed, args, { signal, meta = {} }) =>
           guardedCall(server, { signal, secrets }, async (signal) => {

@@ -15,11 +15,11 @@ import { keyIn, ROOT, start } from "../cli/local/baton.ts";
 import { scratch } from "../cli/scratch.ts";
 import { python } from "../support/agents.ts";
 import { type Example, examplesOf, markdownFiles } from "./pages.ts";
-import { SECRETS, startStandIns } from "./stand-ins.ts";
+import { FILES, SECRETS, startStandIns } from "./stand-ins.ts";
 
 const TUTORIAL = "docs/tutorial.md";
-/** These need real models or services, or a Worker of the reader's own. */
-const NOT_FOLLOWED = ["quality", "models", "openapi", "functions"];
+/** The first needs real models, and own-worker.test.ts follows the second. */
+const NOT_FOLLOWED = ["quality", "functions"];
 const GUIDES = markdownFiles().filter(
   (file) =>
     /^(README|docs\/[^/]+)\.md$/.test(file) &&
@@ -79,9 +79,11 @@ test("the code of the tutorial and the guides runs as it is written", async () =
     return stdout;
   }
 
-  async function runCell(code: string) {
+  async function runCell(code: string, everyServer: boolean) {
+    const agent = everyServer ? "every-server" : "support";
+    if (everyServer) await baton.agents.put(agent, { kind: "tools", model: "local" });
     const session = baton.session(crypto.randomUUID());
-    const run = await session.run({ agent: "support", input: "Go.", policy: "external" });
+    const run = await session.run({ agent, input: "Go.", policy: "external" });
     await session.resume(run.id, { id: run.waiting_for[0].id, reply: python(code) });
     const { data } = await session.listEvents();
     expect(data.find(({ type }) => type === "cell.finished")).toMatchObject({ failed: false });
@@ -99,7 +101,7 @@ test("the code of the tutorial and the guides runs as it is written", async () =
     else if (language === "sh") return execute(cwd, "bash", "-c", `${SHELL}\n${localized(code)}`);
     else if (language === "js")
       return execute(cwd, "node", "--input-type=module", "-e", localized(code));
-    else if (language === "python") await runCell(code);
+    else if (language === "python") await runCell(code, flags.includes("every-server"));
     else if (language === "json") JSON.parse(code);
     else throw new Error("Give this block a title, or mark it not-run.");
   }
@@ -122,6 +124,8 @@ test("the code of the tutorial and the guides runs as it is written", async () =
         const folder = path.join(project, path.basename(page, ".md"));
         mkdirSync(folder);
         symlinkSync(path.join(project, ".baton"), path.join(folder, ".baton"));
+        for (const [name, text] of Object.entries(FILES))
+          writeFileSync(path.join(folder, name), text);
         return read(page, folder);
       }),
     ),

@@ -37,6 +37,7 @@ export interface Example {
  * - `title="app.mjs"` is saved under that name. A `baton.jsonc` is then applied.
  * - `output` is part of what the block before it prints.
  * - `continued` is the rest of the program before it.
+ * - `every-server` is Python for an agent that has all servers, not only the tutorial's.
  * - `server` starts `baton dev`.
  * - `not-run` needs an account, a download or a GPU.
  */

@@ -1,4 +1,5 @@
 import { onTestFinished } from "vitest";
+import { content, documentOf, json, object, parameter, startApi } from "../sources/openapi/api.ts";
 import { lastMessage, python } from "../support/agents.ts";
 import { serveOnLoopback } from "../support/loopback.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
@@ -22,6 +23,15 @@ const SCRIPT = [
   ["Write.", "Thank you."],
 ];
 
+const REFUND = object({ order: { type: "integer" }, reason: { type: "string" } });
+const STORE = documentOf({
+  "/orders/{id}": { get: { operationId: "getOrder", parameters: [parameter("path", "id")] } },
+  "/refunds": { post: { operationId: "createRefund", requestBody: content(REFUND) } },
+});
+
+/** The files that the examples expect the reader to have. */
+export const FILES = { "store.openapi.yaml": JSON.stringify(STORE) };
+
 /** What the manual's examples talk to, on loopback: a scripted model and each example.com host. */
 export async function startStandIns() {
   const model = await startScriptedModel(
@@ -29,9 +39,15 @@ export async function startStandIns() {
   );
   const mcp = await startMcpServer({ tools: [{ name: "find_customer" }] });
   const app = await serveOnLoopback((_, response) => response.end());
+  const store = await startApi(({ url }, response) =>
+    json(response, url === "/openapi.json" ? STORE : { id: 1001 }),
+  );
   for (const { close } of [model, mcp, app]) onTestFinished(close);
   const addresses = {
     "https://gpu.example.com/v1": model.url,
+    "http://127.0.0.1:8000/v1": model.url,
+    "https://api.anthropic.com/v1": model.url,
+    "https://store.example.com": store.origin,
     "https://crm.example.com/mcp": mcp.url,
     "https://wiki.example.com/mcp": mcp.url,
     "https://app.example.com": app.origin,
@@ -43,6 +59,8 @@ export async function startStandIns() {
 export const SECRETS = {
   MODEL_KEY: "for-the-manual",
   VLLM_API_KEY: "for-the-manual",
+  ANTHROPIC_API_KEY: "for-the-manual",
+  STORE_KEY: "for-the-manual",
   CRM_TOKEN: "for-the-manual",
   SLACK_SIGNING_SECRET: "for-the-manual",
   CALLBACK_SECRET: `whsec_${btoa("for the manual")}`,

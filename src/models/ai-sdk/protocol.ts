@@ -3,6 +3,7 @@ import { isObject, objectFrom, parseExact } from "../../api/exact-json.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { type Connection, eventParser, type Protocol } from "../attempt.ts";
 import type { ChatRequest, Endpoint, Tokens } from "../chat.ts";
+import type { Draft } from "../draft.ts";
 import { echoFor, providerOf } from "../echo.ts";
 import { brokeOff, Failure, streamFailure } from "../failures.ts";
 import { replyCap } from "../tokens.ts";
@@ -35,39 +36,49 @@ const TOOL_FIELDS = ["tools", "tool_choice", "parallel_tool_calls", "toolConfig"
  * the guard on addresses, the timeouts, the limits and the retries are those of any endpoint.
  */
 export function sdkProtocol(provider: SdkProvider): (endpoint: Endpoint) => Protocol {
-  return (endpoint) => {
-    let echoes = true;
-    return {
-      adapt(refusal) {
-        if (!echoes || !REFUSES_ECHO.test(refusal)) return false;
-        echoes = false;
-        return true;
-      },
-      async exchange(request, connection, draft) {
-        const relay = new Relay(endpoint, connection, (data) => {
-          draft.reported = provider.earlyUsage?.(data) ?? draft.reported;
-          return provider.rewrite?.(data) ?? data;
-        });
-        const reader = new PartReader(draft);
-        try {
-          const { origin, pathname } = new URL(endpoint.base_url);
-          const apiKey = endpoint.api_key || NO_KEY;
-          const settings = { baseURL: origin + pathname, apiKey, fetch: relay.fetch };
-          const call = callOf(endpoint, request, echoes);
-          const model = provider.model(settings, endpoint.model);
-          const { stream } = await model.doStream(provider.prepare?.(call) ?? call);
-          for await (const part of stream) {
-            reader.read(part);
-            if (part.type === "finish") connection.done = true;
-            if (connection.done) connection.heard();
-            draft.check(() => connection.close());
-          }
-          if (!draft.finished) throw brokeOff();
-        } catch (error) {
-          throw relay.causeOf(error);
+  return (endpoint) =>
+    sdkCalls(endpoint, async (call, connection, draft) => {
+      const relay = new Relay(endpoint, connection, (data) => {
+        draft.reported = provider.earlyUsage?.(data) ?? draft.reported;
+        return provider.rewrite?.(data) ?? data;
+      });
+      const reader = new PartReader(draft);
+      try {
+        const { origin, pathname } = new URL(endpoint.base_url);
+        const apiKey = endpoint.api_key || NO_KEY;
+        const settings = { baseURL: origin + pathname, apiKey, fetch: relay.fetch };
+        const model = provider.model(settings, endpoint.model);
+        const { stream } = await model.doStream(provider.prepare?.(call) ?? call);
+        for await (const part of stream) {
+          reader.read(part);
+          if (part.type === "finish") connection.done = true;
+          if (connection.done) connection.heard();
+          draft.check(() => connection.close());
         }
-      },
-    };
+        if (!draft.finished) throw brokeOff();
+      } catch (error) {
+        throw relay.causeOf(error);
+      }
+    });
+}
+
+/** A protocol that takes its requests in the SDK's form. */
+export function sdkCalls(
+  endpoint: Endpoint,
+  exchange: (
+    call: LanguageModelV4CallOptions,
+    connection: Connection,
+    draft: Draft,
+  ) => Promise<void>,
+): Protocol {
+  let echoes = true;
+  return {
+    adapt(refusal) {
+      if (!echoes || !REFUSES_ECHO.test(refusal)) return false;
+      echoes = false;
+      return true;
+    },
+    exchange: (request, ...rest) => exchange(callOf(endpoint, request, echoes), ...rest),
   };
 }
 

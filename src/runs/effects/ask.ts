@@ -65,7 +65,7 @@ export function ask<Decision>(
       await attempt.work(() =>
         askWithFallback(scope, name, async (sealed, chain) => {
           const endpoint = await openEndpoint(services.vault, sealed);
-          await askModel(await endpointModel(endpoint, services.fetch), chain);
+          await askModel(await endpointModel(endpoint, services.fetch, services.models), chain);
         }),
       );
     }

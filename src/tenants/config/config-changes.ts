@@ -5,7 +5,6 @@ import type { SearchConfig } from "../../api/search.ts";
 import type { AuthorizationResponse, ServerFields } from "../../api/servers.ts";
 import type { Vault } from "../security/vault.ts";
 import type { Authorizations, OAuthCallback } from "../servers/authorizations.ts";
-import { refuseFunctionServer } from "../servers/function-server.ts";
 import type { Servers } from "../servers/servers.ts";
 import { deleteUnused, putAgent } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
@@ -31,6 +30,7 @@ export interface Configuration {
 const CHANGES = {
   async putEndpoint({ store, vault }, name: string, config: EndpointConfig, keepSecrets?: boolean) {
     const sealed = await sealEndpoint(vault, name, config);
+    store.refuseIfInWorker("endpoint", name);
     checkFallback(store, name, config);
     const stored = keepSecrets && store.own("endpoint", name)?.value;
     store.put("endpoint", { ...sealed, ...(stored && keptSecrets(stored, config)) });
@@ -44,7 +44,7 @@ const CHANGES = {
     oauthCallback: OAuthCallback,
     options: { replace: boolean },
   ) {
-    refuseFunctionServer(store, name);
+    store.refuseIfInWorker("server", name);
     const authorization_url = await servers.put(name, config, oauthCallback, options);
     return { ...listedView(store, name, patterns()), authorization_url };
   },
@@ -82,8 +82,8 @@ const CHANGES = {
   putSearch: ({ embeddings }, config: SearchConfig | null) => embeddings.configure(config),
 
   async delete({ store, servers, copy }, kind: Kind, name: string) {
+    store.refuseIfInWorker(kind, name);
     if (kind !== "server") return deleteUnused(store, kind, name);
-    refuseFunctionServer(store, name);
     servers.delete(name);
     copy?.uncover(name);
   },

@@ -32,6 +32,9 @@ export interface StoredHook extends Omit<HookConfig, "secret" | "callback"> {
   secrets: Sealed;
 }
 
+/** The `source` of the server that holds the Worker's own functions. */
+export const FUNCTIONS_SOURCE = "functions";
+
 export const SEARCH = "search";
 
 /** What is stored for each kind: a stored format. */

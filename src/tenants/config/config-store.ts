@@ -1,9 +1,16 @@
 import { Buffer } from "node:buffer";
 import { BatonError } from "../../api/errors.ts";
 import { LIMITS } from "../../api/limits.ts";
+import { WORKER_URL } from "../../api/worker-models.ts";
 import type { Database } from "../../storage/database.ts";
 import { readState, writeState } from "../state.ts";
-import type { Entry, Kind, Revision, Stored } from "./config-entries.ts";
+import {
+  type Entry,
+  FUNCTIONS_SOURCE,
+  type Kind,
+  type Revision,
+  type Stored,
+} from "./config-entries.ts";
 
 export const MAX_ENTRY_BYTES = 512 * 1024;
 export const MAX_ENTRIES = {
@@ -54,6 +61,22 @@ export class ConfigStore {
       "forbidden",
       `The ${kind} "${name}" is shared: only the operator can change it.`,
     );
+  }
+
+  /** Whether an own entry comes from `createBaton`. */
+  isInWorker(kind: Kind, name: string): boolean {
+    if (kind === "server") return this.own(kind, name)?.value.source === FUNCTIONS_SOURCE;
+    return kind === "endpoint" && this.own(kind, name)?.value.base_url === WORKER_URL;
+  }
+
+  /** For a request that would replace or delete an entry. */
+  refuseIfInWorker(kind: Kind, name: string): void {
+    if (!this.isInWorker(kind, name)) return;
+    const fix =
+      kind === "server"
+        ? "holds the Worker's own functions. Change them"
+        : "is one of the Worker's own models. Change it";
+    throw new BatonError("conflict", `The ${kind} "${name}" ${fix} in its code, and deploy.`);
   }
 
   names(kind: Kind, after = "", limit = -1): string[] {

@@ -57,7 +57,12 @@ export function viewOf<K extends Kind>(
   patterns?: Patterns,
 ): ConfigView {
   const entry = store.get(kind, name);
-  return { ...VIEWS[kind](entry, patterns), shared: entry.shared || store.holdsShared };
+  const inWorker = store.holdsShared && store.isInWorker(kind, name);
+  return {
+    ...VIEWS[kind](entry, patterns),
+    shared: entry.shared || store.holdsShared,
+    ...(inWorker && { in_worker: true, base_url: undefined }),
+  };
 }
 
 /** A server that was just listed, with a warning for each pattern that now finds no tool on it. */
