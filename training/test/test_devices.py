@@ -8,9 +8,12 @@ import pytest
 import torch
 from baton_train import grpo, stage
 from baton_train.errors import TrainingError
+from baton_train.fit.measure import measure
+from baton_train.fit.stand_ins import ScriptedBaton
+from baton_train.recipe import Recipe
 from baton_train.warm_start import warm_start
 from test_shared_prefixes import TASKS, made_up
-from test_training import QUESTIONS, demonstrations, grpo_table, stage_of, weights
+from test_training import demonstrations, grpo_table, stage_of, weights
 from trl.trainer.grpo_config import GRPOConfig
 
 ENVIRONMENT = grpo.Environment(None, "", TASKS, 0, None)
@@ -98,12 +101,36 @@ def test_a_gpu_that_cannot_be_used_stops_training(monkeypatch, tmp_path, tiny, s
         ("bfloat16", None, False),
     ],
 )
-def test_mixed_precision_samples_learns_and_saves(
-    monkeypatch, tmp_path, baton, tiny, dtype, lora, share
-):
+def test_mixed_precision_samples_learns_and_saves(monkeypatch, tmp_path, tiny, dtype, lora, share):
     monkeypatch.setattr(grpo, "baton_reward", lambda **_: [0.0, 1.0])
     table = grpo_table(2, bf16=True, activation_checkpointing=True, beta=0.1)
-    one = stage_of(tmp_path, tiny, QUESTIONS, grpo=table, dtype=dtype, share_prefixes=share)
+    one = stage_of(tmp_path, tiny, TASKS, grpo=table, dtype=dtype, share_prefixes=share)
     one.recipe.lora = lora
-    grpo.grpo(one, grpo.environment_of(baton, "team", QUESTIONS, one.recipe))
+    grpo.grpo(one, grpo.Environment(ScriptedBaton(200, 8), "", TASKS, 0, None))
     assert 0.005 < (weights(one.result) - weights(tiny).to(getattr(torch, dtype))).abs().max() < 1
+
+
+@pytest.mark.parametrize("vllm", [False, True])
+def test_a_recipe_is_measured_on_episodes_that_fill_its_context(monkeypatch, tmp_path, tiny, vllm):
+    train, widths = stage.Stage.train, []
+
+    def watched(self, trainer):
+        def note(_module, inputs):
+            if torch.is_grad_enabled():
+                widths.append(inputs[0].shape[1])
+
+        trainer.model.get_input_embeddings().register_forward_pre_hook(note)
+        train(self, trainer)
+
+    monkeypatch.setattr(stage.Stage, "train", watched)
+    unpadded = {"pad_to_multiple_of": None}
+    table = grpo_table(2, use_vllm=vllm, **unpadded)
+    recipe = Recipe(model=tiny, context_tokens=200, lora={"r": 2}, warm_start=unpadded, grpo=table)
+    report = measure(recipe, 1, tmp_path)
+    assert widths == [pytest.approx(200, abs=1)] * 2
+    assert ("sampling 2 episodes" in report, "held for vLLM" in report) == (not vllm, vllm)
+
+
+def test_a_sharded_recipe_is_not_measured_as_if_it_were_whole(tmp_path):
+    with pytest.raises(TrainingError, match="shards"):
+        measure(Recipe(model="unused", accelerate={"use_fsdp": True}), 1, tmp_path)

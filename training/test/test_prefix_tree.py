@@ -39,25 +39,35 @@ def padded_batch(rows, seed):
     }
 
 
+def scored(tiny, batch, by_trees, dtype="float32"):
+    model = load_model(tiny, dtype).to(DEVICE)
+    add_fused_lm_head(model, temperature=0.7, outputs=("log_probs", "entropy", "is_top1"))
+    if by_trees:
+        tree_scoring.score_by_trees(model)
+    output = model(**batch, fused_lm_head=True)
+    advantages = torch.linspace(-1, 2, len(output.log_probs), device=DEVICE)
+    (advantages @ output.log_probs).sum().backward()
+    fields = {name: output[name] for name in [*tree_scoring.PER_TOKEN, "label_mask"]}
+    return fields | {"gradient": torch.cat([one.grad.flatten() for one in model.parameters()])}
+
+
 @pytest.mark.parametrize("most", [1, 12, 1000])
 @pytest.mark.parametrize("seed", range(4))
 def test_trees_give_the_scores_and_gradients_of_rows(monkeypatch, tiny, seed, most):
     monkeypatch.setattr(tree_scoring, "TREE_TOKENS", most)
     monkeypatch.setattr(tree_attention, "QUERIES_AT_ONCE", 4)
     batch = padded_batch(relatives(seed), seed)
+    by_trees, by_rows = scored(tiny, batch, True), scored(tiny, batch, False)
+    torch.testing.assert_close(by_trees, by_rows, atol=1e-3, rtol=1e-3)
 
-    def score(by_trees):
-        model = load_model(tiny, "float32").to(DEVICE)
-        add_fused_lm_head(model, temperature=0.7, outputs=("log_probs", "entropy", "is_top1"))
-        if by_trees:
-            tree_scoring.score_by_trees(model)
-        output = model(**batch, fused_lm_head=True)
-        advantages = torch.linspace(-1, 2, len(output.log_probs), device=DEVICE)
-        (advantages @ output.log_probs).sum().backward()
-        fields = [output[name] for name in [*tree_scoring.PER_TOKEN, "label_mask"]]
-        return [*fields, *(weight.grad for weight in model.parameters())]
 
-    torch.testing.assert_close(score(True), score(False), atol=1e-3, rtol=1e-3)
+@pytest.mark.parametrize("seed", range(4))
+def test_in_bfloat16_trees_round_about_as_much_as_rows_do(tiny, seed):
+    batch = padded_batch(relatives(seed), seed)
+    exact = scored(tiny, batch, False)
+    by_trees, by_rows = (scored(tiny, batch, share, "bfloat16") for share in [True, False])
+    for name in ["log_probs", "gradient"]:
+        assert (by_trees[name] - exact[name]).norm() < 2 * (by_rows[name] - exact[name]).norm()
 
 
 @pytest.mark.parametrize("most", [1, 20, 1000])

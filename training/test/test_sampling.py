@@ -1,12 +1,17 @@
 from types import SimpleNamespace
 
+import pytest
 import torch
 from baton_train.device import DEVICE
 from baton_train.sampling import Turn, local_sampler, vllm_sampler
 from baton_train.stage import load_model
 
 
-def test_a_batch_with_a_shared_opening_samples_as_each_prompt_alone(tiny, chat):
+@pytest.mark.parametrize("at_once", [7, 1000])
+def test_a_batch_with_a_shared_opening_samples_as_each_prompt_alone(
+    monkeypatch, tiny, chat, at_once
+):
+    monkeypatch.setattr("baton_train.sampling.READ_AT_ONCE", at_once)
     model = load_model(tiny, "float32").to(DEVICE)
     options = {"do_sample": False, "max_new_tokens": 8}
     prompts = [chat.encode(f"The same opening. {rest}") for rest in ["", "x", "A longer one."]]

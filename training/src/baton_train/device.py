@@ -16,6 +16,9 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 # On a GPU, Transformers would fetch kernels from the Hub, which no lockfile pins, and fail offline.
 os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
+# cuDNN plans its attention anew for each length, and in sampling every token makes a new one.
+torch.backends.cuda.enable_cudnn_sdp(False)
+
 # The least driver that NVIDIA gives for each major version of CUDA.
 DRIVERS = {"12": 525, "13": 580}
 

@@ -6,6 +6,9 @@ from typing import Any
 
 import torch
 
+# Tokens of a batch. Read whole, its prompts' activations would be larger than their cache.
+READ_AT_ONCE = 16384
+
 
 @dataclass
 class Turn:
@@ -41,6 +44,7 @@ def local_sampler(model: Any, stops: list[int], **options: Any) -> Sampler:
             attention_mask=seen,
             cache=cache,
             use_cache=True,
+            prefill_chunk_size=max(1, READ_AT_ONCE // len(prompts)),
             eos_token_id=stops,
             pad_token_id=stops[0],
             **options,

@@ -112,11 +112,15 @@ class Stage:
         finished = state.exists() and self.result.exists()
         return int(json.loads(state.read_text())["global_step"]) if finished else 0
 
-    def run(self, trainer: Any) -> None:
+    def train(self, trainer: Any) -> None:
         if self.recipe.share_prefixes:
             model = trainer.model
             score_by_trees(model.get_base_model() if isinstance(model, PeftModel) else model)
         trainer.train(resume_from_checkpoint=self._last_checkpoint())
+
+    def run(self, trainer: Any) -> None:
+        """Trains, and saves the result."""
+        self.train(trainer)
         weights = self.folder / "weights"
         trainer.save_model(str(weights))
         if trainer.is_world_process_zero():

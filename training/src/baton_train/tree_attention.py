@@ -21,7 +21,8 @@ def attend(
     mask: torch.Tensor | None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    if mask is None:
+    # A GPU computes what is hidden in less time than it takes to find it.
+    if mask is None or query.is_cuda:
         return sdpa_attention_forward(module, query, key, value, mask, **options)
     parts = []
     pieces = query.split(QUERIES_AT_ONCE, dim=2), mask.split(QUERIES_AT_ONCE, dim=2)

@@ -12,13 +12,17 @@ from .stage import Stage, load_tokenizer
 from .tree_scoring import IGNORED
 
 
-def warm_start(stage: Stage, demonstrations: list[Demonstration]) -> None:
+def warm_start_settings(stage: Stage) -> SFTConfig:
     recipe = stage.recipe
     # No demonstration is cut, but TRL must know how long a pack may be.
     longest = recipe.context_tokens if recipe.warm_start.get("packing") else None
-    args = stage.settings(SFTConfig, "warm_start", {"max_length": longest} | recipe.warm_start)
-    if stage.is_done(args):
-        return
+    return stage.settings(SFTConfig, "warm_start", {"max_length": longest} | recipe.warm_start)
+
+
+def warm_start_trainer(
+    stage: Stage, args: SFTConfig, demonstrations: list[Demonstration]
+) -> SFTTrainer:
+    recipe = stage.recipe
     tokenizer = load_tokenizer(stage.base)
     chat = Chat(tokenizer, recipe.chat_template)
     transcripts = [transcript_of(chat, one.messages, one.tools) for one in demonstrations]
@@ -28,9 +32,14 @@ def warm_start(stage: Stage, demonstrations: list[Demonstration]) -> None:
     if left_out := len(transcripts) - len(rows):
         print(f"{left_out} demonstrations are longer than context_tokens, and are left out.")
     dataset = Dataset.from_list(rows)
-    with device_memory():
-        parts = stage.parts(args)
-        stage.run(SFTTrainer(**parts, processing_class=tokenizer, train_dataset=dataset))
+    return SFTTrainer(**stage.parts(args), processing_class=tokenizer, train_dataset=dataset)
+
+
+def warm_start(stage: Stage, demonstrations: list[Demonstration]) -> None:
+    args = warm_start_settings(stage)
+    if not stage.is_done(args):
+        with device_memory():
+            stage.run(warm_start_trainer(stage, args, demonstrations))
 
 
 def row_of(transcript: Transcript) -> dict[str, list[int]]:
