@@ -9,6 +9,7 @@ import { type Figures, printFigure } from "./figure.ts";
 import { measureGrowth } from "./growth.ts";
 import { measureSoak } from "./interpreter/soak.ts";
 import { measureInterpreter } from "./interpreter.ts";
+import { addJudgeOptions, measureJudges } from "./judge/measure.ts";
 import { measureKills } from "./kills.ts";
 import { measureLatency } from "./latency.ts";
 import { measureMath } from "./math-verify.ts";
@@ -26,6 +27,10 @@ interface Options extends QualityOptions {
   runs: number;
   practice?: boolean;
 }
+
+/** An option's value, unless that is the default, which is another benchmark's. */
+const given = <Name extends keyof Options>(name: Name): Options[Name] | undefined =>
+  command.getOptionValueSource(name) === "default" ? undefined : command.getOptionValue(name);
 
 const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures>> = {
   prompts: ({ data, only }) => measurePrompts(data, only),
@@ -47,6 +52,7 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
     }),
   plans: ({ data, model }) => measurePlans(data, model),
   quality: measureQuality,
+  judge: (options) => measureJudges({ ...options, split: given("split"), runs: given("runs") }),
   "workbench-replay": ({ data }) => measureWorkbenchReplay(data),
 };
 /** The rest take minutes each, or need a model or other tools. */
@@ -64,18 +70,26 @@ const command = new Command("npm run bench --")
     "holds livemcpbench/, bfcl/, workbench/, gsm8k/ and math500/",
     path.resolve(import.meta.dirname, "../../shared/data"),
   )
-  .option("--model <name>", "the local model for quality, shop and plans, as npm start takes it")
+  .option(
+    "--model <name>",
+    "the local model for quality, judge, shop and plans, as npm start takes it",
+  )
   .option(
     "--only <part>",
     "prompts, latency, growth, interpreter, conformance: only the parts whose name holds this",
   )
-  .option("--runs <count>", "latency: how many runs each side makes in turn", count, 420)
+  .option(
+    "--runs <count>",
+    "latency: how many runs each side makes in turn; judge: runs to judge (120)",
+    count,
+    420,
+  )
   .option("--no-peer", "latency: neither install nor measure the peer")
   .option("--python <command>", "math: a Python that has math-verify", "python3")
   .option("--practice", "shop: the tasks that the prompts were improved on")
   .option("--transcripts", "quality, shop: print every reply and output");
 
-await addQualityOptions(command)
+await addJudgeOptions(addQualityOptions(command))
   .action(async (names: string[], options: Options) => {
     console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
     console.log("| Figure | Measured | Target |\n|---|---|---|");

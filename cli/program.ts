@@ -3,6 +3,7 @@ import path from "node:path";
 import { Command, Option } from "commander";
 import { withConnection } from "./connection.ts";
 import { loadDotenv } from "./dotenv.ts";
+import { addJudgeCommand } from "./judge/command.ts";
 import { addLearningCommands } from "./learning/commands.ts";
 import { wholeNumber, workerName } from "./options.ts";
 import { ROOT } from "./root.ts";
@@ -57,6 +58,7 @@ withConnection(program.command("apply"))
 
 addRunCommands(program);
 addLearningCommands(program);
+addJudgeCommand(program);
 
 program
   .command("deploy")

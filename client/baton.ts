@@ -10,8 +10,10 @@ import type {
   Hook,
   HookConfig,
   Identity,
+  JudgmentRequest,
   Page,
   PageQuery,
+  Reward,
   RubricRequest,
   SessionSummary,
   Skill,
@@ -67,6 +69,11 @@ export class Baton extends Configuration {
   /** How many tools an agent can reach, and what showing it all of them would cost. */
   catalogSize(agent: string): Promise<CatalogSize> {
     return this.#transport.json({ method: "GET", path: "/v1/tools/size", query: { agent } });
+  }
+
+  /** Has an endpoint score a run, from here or from elsewhere. The run keeps its own reward. */
+  judge(request: JudgmentRequest, options: RunOptions = {}): Promise<Reward> {
+    return this.#transport.json(paidOnce("/v1/judgments", request, options));
   }
 
   /** Has an endpoint write the rubric for a task. */

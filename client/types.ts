@@ -43,6 +43,7 @@ export type HookConfig = z.input<typeof hooks.HookConfig>;
 export type RunRequest = z.input<typeof runs.RunRequest>;
 export type ResumeRequest = z.input<typeof waits.ResumeRequest>;
 export type GradeRequest = z.input<typeof grades.GradeRequest>;
+export type JudgmentRequest = z.input<typeof grades.JudgmentRequest>;
 export type RubricRequest = z.input<typeof grades.RubricRequest>;
 export type TasksRequest = z.input<typeof grades.TasksRequest>;
 export type NewTenant = z.input<typeof tenants.NewTenant>;

@@ -11,6 +11,8 @@ const checkOption = () =>
   );
 const judgeOption = () =>
   new Option("--judge <endpoint>", "grades the tasks that have a rubric, or nothing else to go by");
+const yesNoOption = () =>
+  new Option("--yes-no", "ask the judge one yes-or-no question for each criterion");
 
 export function addLearningCommands(program: Command): void {
   withConnection(program.command("tasks"))
@@ -38,6 +40,7 @@ export function addLearningCommands(program: Command): void {
     .argument("[file]", FILE, "tasks.jsonl")
     .addOption(checkOption())
     .addOption(judgeOption())
+    .addOption(yesNoOption())
     .option("--json", "print the tasks as JSON Lines, each with the grade that it would get")
     .action(async (file, options) => (await import("./validate.ts")).validate(file, options));
 
@@ -51,6 +54,7 @@ export function addLearningCommands(program: Command): void {
     )
     .addOption(checkOption())
     .addOption(judgeOption())
+    .addOption(yesNoOption())
     .option("--generic", "have the judge give every task one overall score")
     .option(
       "--weights <four numbers>",

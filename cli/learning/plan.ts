@@ -74,7 +74,7 @@ async function agentVersion(baton: Baton, name: string, depth = 1): Promise<stri
   return hashOf([agent, await Promise.all([...models, ...workers])]);
 }
 
-async function endpointVersion(baton: Baton, name: string): Promise<object> {
+export async function endpointVersion(baton: Baton, name: string): Promise<object> {
   const { base_url = "", ...model } = await baton.endpoints.get(name);
   return LOOPBACK.test(base_url) ? model : { ...model, base_url };
 }

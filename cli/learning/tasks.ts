@@ -25,6 +25,7 @@ export interface Grading {
   check?: Check;
   judge?: string;
   generic?: boolean;
+  yesNo?: boolean;
   weights?: CategoryWeights;
 }
 
@@ -32,8 +33,10 @@ const READ_WITH_A_JUDGE = new Set([...INPUT_NAMES, "id", "setup", "now", "worker
 
 /** Every row is checked before any is run. Fields that are not named here go nowhere. */
 export function readTasks(file: string, grading: Grading): Task[] {
-  if ((grading.generic || grading.weights) && !grading.judge) {
-    throw new CliError("--generic and --weights need --judge, with the endpoint that grades.");
+  if ((grading.generic || grading.yesNo || grading.weights) && !grading.judge) {
+    throw new CliError(
+      "--generic, --yes-no and --weights need --judge, with the endpoint that grades.",
+    );
   }
   const sheet = readSheet(file);
   const { rows } = sheet;
@@ -61,13 +64,15 @@ export function readTasks(file: string, grading: Grading): Task[] {
 
 function gradeOf(
   row: Row,
-  { judge, generic, weights }: Grading,
+  { judge, generic, yesNo, weights }: Grading,
   checkFor: (answer: Json) => Check,
 ): unknown {
   const { fields } = row;
   const [answer, tests, check] = [answerOf(row), fields.get("tests"), fields.get("check")];
-  if (generic) return { judge };
-  if (judge && fields.has("rubric")) return { judge, rubric: structured(row, "rubric"), weights };
+  const judged = { judge, ...(yesNo && { scoring: "yes_no" }) };
+  if (generic) return judged;
+  if (judge && fields.has("rubric"))
+    return { ...judged, rubric: structured(row, "rubric"), weights };
   const outcomes = ["calls", "verify"].filter((name) => fields.has(name));
   if (outcomes.length + Number(fields.has("grade")) > 1) {
     throw new Error('it can be graded in one way. Keep one of "grade", "calls" and "verify".');
@@ -81,7 +86,7 @@ function gradeOf(
       check: check === undefined ? checkFor(answer) : textOf(check).trim().toLowerCase(),
     };
   }
-  if (judge) return { judge };
+  if (judge) return judged;
   throw new Error(
     fields.has("rubric")
       ? "its rubric needs a judge. Give --judge with an endpoint's name."

@@ -29,7 +29,7 @@ async function whole(c: Context, engine: Engine, job: Job, head: object): Promis
   return c.json({
     ...head,
     object: "chat.completion",
-    choices: [{ index: 0, message, finish_reason: outcome.finish }],
+    choices: [{ index: 0, message, logprobs: outcome.logprobs, finish_reason: outcome.finish }],
     usage: usageOf(outcome),
   });
 }
@@ -38,8 +38,8 @@ function streamed(c: Context, engine: Engine, job: Job, head: object): Response 
   return streamSSE(c, async (stream) => {
     const send = (data: object) => stream.write(`data: ${JSON.stringify(data)}\n\n`);
     const chunk = (fields: object) => send({ ...head, object: "chat.completion.chunk", ...fields });
-    const delta = (delta: object, finish: string | null = null) =>
-      chunk({ choices: [{ index: 0, delta, finish_reason: finish }] });
+    const delta = (delta: object, ending: object = { finish_reason: null }) =>
+      chunk({ choices: [{ index: 0, delta, ...ending }] });
     const progress = (cache: number) => {
       const total = job.prompt.length;
       const prompt_progress = { total, cache, processed: total };
@@ -58,7 +58,7 @@ function streamed(c: Context, engine: Engine, job: Job, head: object): Response 
       for (const [index, call] of (toolCallsOf(outcome) ?? []).entries()) {
         await delta({ tool_calls: [{ index, ...call }] });
       }
-      await delta({}, outcome.finish);
+      await delta({}, { logprobs: outcome.logprobs, finish_reason: outcome.finish });
       await chunk({ choices: [], usage: usageOf(outcome) });
       await stream.write("data: [DONE]\n\n");
     } catch (error) {

@@ -2,6 +2,7 @@ import { type LlamaContextSequence, LlamaGrammarEvaluationState, type Token } fr
 import PQueue from "p-queue";
 import { reasonOf } from "../errors.ts";
 import { loadModel } from "./load.ts";
+import { type TokenLogprobs, withLogprobs } from "./logprobs.ts";
 import { PrefixCache } from "./prefix-cache.ts";
 import { type PromptWriter, promptWriter } from "./prompt.ts";
 import { ReplyText } from "./reply-text.ts";
@@ -35,6 +36,8 @@ export interface Outcome {
   promptTokens: number;
   cachedTokens: number;
   replyTokens: number;
+  /** Null unless the request asks for them. */
+  logprobs: { content: TokenLogprobs[] } | null;
 }
 
 /** One model in llama.cpp, which answers one request at a time, in order. */
@@ -139,17 +142,22 @@ export class Engine {
     { request, prompt, grammar }: Job,
     signal: AbortSignal,
     emit: (text: string) => void,
-  ): Promise<Pick<Outcome, "finish" | "replyTokens">> {
+  ): Promise<Pick<Outcome, "finish" | "replyTokens" | "logprobs">> {
     const wanted = request.max_completion_tokens ?? request.max_tokens ?? this.contextTokens;
     const most = Math.min(wanted, this.#roomAfter(prompt));
     const text = new ReplyText(this.#sequence.model, [request.stop ?? []].flat(), emit);
-    const tokens = this.#sequence.evaluate(prompt.slice(-1), {
+    const sampling = {
       temperature: request.temperature ?? 0,
       topP: request.top_p ?? undefined,
       // The default seed is the clock's second, which would repeat a quick reply.
       seed: request.seed ?? Math.floor(Math.random() * 2 ** 31),
       grammarEvaluationState: grammar,
-    });
+    };
+    const content: TokenLogprobs[] = [];
+    const noting = { top: request.top_logprobs ?? 0, into: content };
+    const tokens = request.logprobs
+      ? withLogprobs(this.#sequence, prompt.slice(-1), sampling, noting)
+      : this.#sequence.evaluate(prompt.slice(-1), sampling);
     let replyTokens = 0;
     let finish: Outcome["finish"] = "stop";
     for await (const token of tokens) {
@@ -161,6 +169,6 @@ export class Engine {
       break;
     }
     text.end();
-    return { finish, replyTokens };
+    return { finish, replyTokens, logprobs: request.logprobs ? { content } : null };
   }
 }

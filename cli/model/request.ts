@@ -71,6 +71,8 @@ export const ChatRequest = z.object({
   stop: z
     .union([z.string().min(1).max(256), z.array(z.string().min(1).max(256)).max(16)])
     .nullish(),
+  logprobs: z.boolean().nullish(),
+  top_logprobs: z.int().min(0).max(20).nullish(),
   /** GBNF, as llama.cpp's server takes it. */
   grammar: z.string().nullish(),
 });

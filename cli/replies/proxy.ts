@@ -204,6 +204,10 @@ async function relay(
     }
     if (usage) reply.usage = Usage.parse(usage);
     reply.finish = choices?.[0]?.finish_reason ?? reply.finish;
+    for (const entry of choices?.[0]?.logprobs?.content ?? []) {
+      reply.logprobs ??= [];
+      reply.logprobs.push(entry);
+    }
     const { role: _, ...delta } = choices?.[0]?.delta ?? {};
     const piece = Object.keys(delta).some((name) => name !== "content") ? delta : delta.content;
     if (!piece) continue;
@@ -222,16 +226,16 @@ class Sender {
     this.#write = write;
   }
 
-  piece(piece: Piece, finish_reason: string | null = null): Promise<void> {
+  piece(piece: Piece, finish_reason: string | null = null, logprobs?: object): Promise<void> {
     const delta = {
       role: "assistant",
       ...(typeof piece === "string" ? { content: piece } : piece),
     };
-    return this.event({ ...this.#head, choices: [{ index: 0, delta, finish_reason }] });
+    return this.event({ ...this.#head, choices: [{ index: 0, delta, logprobs, finish_reason }] });
   }
 
-  async finish({ finish, usage }: KeptReply, last: Piece = {}): Promise<void> {
-    await this.piece(last, finish);
+  async finish({ finish, logprobs, usage }: KeptReply, last: Piece = {}): Promise<void> {
+    await this.piece(last, finish, logprobs && { content: logprobs });
     if (usage) await this.event({ ...this.#head, choices: [], usage });
     await this.#write("data: [DONE]\n\n");
   }

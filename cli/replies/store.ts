@@ -16,6 +16,8 @@ export const KeptReply = z.object({
   pieces: z.array(z.union([z.string(), JsonObject])),
   /** Null if the caller hung up first. */
   finish: z.string().nullable(),
+  /** An entry for each token, if the request asked for them. */
+  logprobs: z.array(JsonObject).optional(),
   usage: Usage.optional(),
   /** How long the real call took. */
   seconds: z.number(),
@@ -67,8 +69,8 @@ export class ReplyStore {
 
   keep(request: JsonObject, reply: KeptReply): void {
     const hash = this.#hashOf(request, reply.finish === "length" ? capOf(request) : null);
-    const { pieces, finish, usage, seconds } = reply;
-    const line = JSON.stringify({ hash, pieces, finish, usage, seconds });
+    const { pieces, finish, logprobs, usage, seconds } = reply;
+    const line = JSON.stringify({ hash, pieces, finish, logprobs, usage, seconds });
     this.#readNewLines();
     appendFileSync(this.#file, `${this.#endsInMidLine ? "\n" : ""}${line}\n`);
     this.#readNewLines();

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { ErrorBody } from "./errors.ts";
 import { Json, JsonObject } from "./json.ts";
 import { Name, ServerName } from "./names.ts";
+import { RecordedRun } from "./recorded-runs.ts";
 import { ToolCall } from "./servers.ts";
 import { textOf } from "./text.ts";
 import { Usage } from "./usage.ts";
@@ -41,6 +42,9 @@ export type Rubric = z.infer<typeof Rubric>;
 export const CategoryWeights = z.partialRecord(Category, z.number().min(0).max(1000));
 export type CategoryWeights = z.infer<typeof CategoryWeights>;
 
+/** Whether a judge writes its scores, or is asked a yes-or-no question for each criterion. */
+export const Scoring = z.enum(["written", "yes_no"]);
+
 export const Check = z.enum(["exact", "number", "choice", "math"]);
 export type Check = z.infer<typeof Check>;
 
@@ -66,7 +70,7 @@ export function answerFault(answer: Json, check: Check): string | null {
 const Fraction = z.number().min(0).max(1);
 
 const FORMS =
-  "give {answer, check?}, {tests}, {calls}, {verify}, {rubric, judge, weights?}, {judge} or {score, reason?}";
+  "give {answer, check?}, {tests}, {calls}, {verify}, {rubric, judge, weights?, scoring?}, {judge, scoring?} or {score, reason?}";
 
 /** One object, not a union of its forms, so that a mistake is named by its field. */
 export const Grade = z
@@ -84,6 +88,8 @@ export const Grade = z
     judge: Name.optional(),
     rubric: Rubric.optional(),
     weights: CategoryWeights.optional(),
+    /** With "yes_no", a criterion scores the probability that the judge answers yes to it. */
+    scoring: Scoring.optional(),
     /** The caller's own, for a run that has ended. */
     score: Fraction.optional(),
     reason: z.string().max(GRADE_LIMITS.reasonCharacters).optional(),
@@ -97,6 +103,7 @@ export const Grade = z
     const stray =
       (check && answer === undefined) ||
       (weights && !rubric) ||
+      (grade.scoring && !judge) ||
       (reason !== undefined && score === undefined);
     if (ways.length !== 1 || stray) return refuse(FORMS);
     const fault = answer !== undefined && answerFault(answer, check ?? "exact");
@@ -138,6 +145,28 @@ export const GradeRequest = z.strictObject({
 });
 export type GradeRequest = z.infer<typeof GradeRequest>;
 
+const StoredRun = z.strictObject({
+  session: z.string().min(1).describe("The session's name."),
+  id: z.string().min(1).describe("The run's id."),
+});
+
+export const JudgmentRequest = z
+  .strictObject({
+    model: Name.describe("The endpoint that judges."),
+    run: z
+      .union([StoredRun, RecordedRun], "give {session, id}, or {input, calls, answer, now?}")
+      .describe("A run that has ended here, or the record of one from elsewhere."),
+    rubric: Rubric.optional().describe("As in a grade."),
+    weights: CategoryWeights.optional().describe("As in a grade."),
+    scoring: Scoring.optional().describe("As in a grade."),
+  })
+  .superRefine(({ model, run: _, ...how }, context) => {
+    for (const { message, path } of Grade.safeParse({ judge: model, ...how }).error?.issues ?? []) {
+      context.addIssue({ code: "custom", message, path });
+    }
+  });
+export type JudgmentRequest = z.infer<typeof JudgmentRequest>;
+
 const writer = {
   /** The endpoint that writes. */
   model: Name,
@@ -170,8 +199,12 @@ export type DraftedTasks = z.infer<typeof DraftedTasks>;
 /** Work that Baton does itself, as a run of the built-in agent `(kind)`. Sessions store it. */
 export type Job =
   | { kind: "grader"; run: string; grade: Grade }
+  | { kind: "judge"; request: JudgmentRequest }
   | { kind: "rubrics"; request: RubricRequest }
   | { kind: "tasks"; request: TasksRequest };
+
+/** The agent that a job is listed and metered under. No grader's run is part of a conversation. */
+export const jobAgent = (kind: string): string => `(${kind === "judge" ? "grader" : kind})`;
 
 /** What a run's policy was sent and what it wrote, in the form of Chat Completions. */
 export const Transcript = z.object({

@@ -1,7 +1,7 @@
 import { runLoneCell, runToolAgent } from "../agent/loop.ts";
 import type { Json } from "../api/json.ts";
 import { runConductor } from "../conductor/loop.ts";
-import { playAndGrade, rewardOf } from "../rewards/grade.ts";
+import { judgmentOf, playAndGrade, rewardOf } from "../rewards/grade.ts";
 import { draftTasks, writeRubric } from "../rewards/writers.ts";
 import type { Effects, Policy } from "../runs/effects/effects.ts";
 
@@ -21,6 +21,8 @@ async function play(effects: Effects): Promise<Json> {
       const { record, outcome } = effects.endedRun(job.run);
       return (await rewardOf(effects, record, outcome, job.grade)) as Json;
     }
+    case "judge":
+      return (await judgmentOf(effects, job.request)) as Json;
     case "rubrics":
       return writeRubric(effects, job.request);
     case "tasks":

@@ -87,6 +87,10 @@ function chunkReader(request: ChatRequest, draft: Draft): (data: string) => void
     draft.begun = true;
     if (reason === "content_filter") draft.ending = "filtered";
     else if (reason) draft.ending = CUT.has(reason) ? "length" : "stop";
+    const first = choice.logprobs?.content[0];
+    if (first && request.topLogprobs) {
+      draft.candidates ??= first.top_logprobs?.length ? first.top_logprobs : [first];
+    }
     const delta = choice.delta ?? choice.message;
     if (!delta) return;
     addDelta(delta, draft, calls);

@@ -59,6 +59,8 @@ export interface ChatRequest {
   maxTokens?: number;
   /** A GBNF grammar for the reply, used if the endpoint has `constrained_decoding`. */
   grammar?: string;
+  /** Asks for this many of the likeliest first tokens. Only Chat Completions can give them. */
+  topLogprobs?: number;
   /**
    * Asked now and then while the reply streams. On true, Baton hangs up and the reply is what has
    * arrived. The gaps grow with the reply, so a check that reads all of it is still linear in all.
@@ -78,6 +80,12 @@ export interface ReplySoFar {
 /** What a request used. The cached and the written tokens are among the input tokens. */
 export type Tokens = Omit<Usage, "model_calls" | "tool_calls" | "cost">;
 
+/** A token that a model might have written, with the natural logarithm of its probability. */
+export interface Candidate {
+  token: string;
+  logprob: number;
+}
+
 export interface Reply {
   /** What joins the conversation. It holds no tool call that was cut or is not JSON. */
   message: AssistantMessage;
@@ -88,6 +96,8 @@ export interface Reply {
   finish: "stop" | "length" | "tool_calls" | "ended_early";
   /** What is wrong with a native call that is whole but cannot be read. No call is then kept. */
   unreadableCall?: string;
+  /** For the reply's first token, if `topLogprobs` was set and the endpoint gave them. */
+  candidates?: Candidate[];
   /** Estimated where the endpoint reports none. */
   usage: Tokens;
 }

@@ -35,10 +35,16 @@ const MessageDelta = z.object({
 });
 export type MessageDelta = z.infer<typeof MessageDelta>;
 
+const Candidate = z.object({ token: z.string(), logprob: z.number() });
+const Logprobs = z.object({
+  content: z.array(Candidate.extend({ top_logprobs: lenient(z.array(Candidate)) })),
+});
+
 const Choice = z.object({
   index: Count,
   delta: lenient(MessageDelta),
   message: lenient(MessageDelta),
+  logprobs: lenient(Logprobs),
   finish_reason: Text,
   error: Json.optional(),
 });

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../api/json.ts";
-import type { ChatRequest, Endpoint, Piece, Reply, ReplySoFar, Tokens } from "./chat.ts";
+import type { Candidate, ChatRequest, Endpoint, Piece, Reply, ReplySoFar, Tokens } from "./chat.ts";
 import { providerOf } from "./echo.ts";
 import { Failure } from "./failures.ts";
 import { Unreadable } from "./literals.ts";
@@ -27,6 +27,7 @@ export class Draft {
   ending: "stop" | "length" | "filtered" | undefined;
   /** What the endpoint says that the request used. `hidden_tokens` are output that its count omits. */
   reported: Partial<Tokens> & { hidden_tokens?: number } = {};
+  candidates: Candidate[] | undefined;
   /** The opaque fields that the provider wants back, given the calls that are kept. */
   echo: (calls: SignedCall[]) => JsonObject = () => ({});
 
@@ -126,6 +127,7 @@ export class Draft {
       reasoning: this.#reasoning + reasoning,
       finish: unfinished ?? (calls.length > 0 ? "tool_calls" : "stop"),
       ...(fault && !unfinished && { unreadableCall: fault.message }),
+      ...(this.candidates && { candidates: this.candidates }),
       usage: this.usage,
     };
   }

@@ -89,6 +89,7 @@ export function requestBody(endpoint: Endpoint, request: ChatRequest, dialect: D
     max_completion_tokens: undefined,
     [capField]: replyCap(endpoint, request),
     ...grammarFields(endpoint, request),
+    ...(request.topLogprobs && { logprobs: true, top_logprobs: request.topLogprobs }),
   });
 }
 

@@ -29,10 +29,7 @@ export async function askJson<Value>(
   purpose: JsonPurpose,
   { endpoint, judging, messages, grammar, schema }: JsonRequest<Value>,
 ): Promise<Value> {
-  const config = endpointOf(effects.settings, endpoint);
-  const room = {
-    tokens: Math.max(config.context_tokens - outputCap(config), config.context_tokens / 4),
-  };
+  const room = roomOf(effects, endpoint);
   let repair: Message[] = [];
   for (let repairs = 0; ; ) {
     const send = () =>
@@ -61,6 +58,12 @@ export async function askJson<Value>(
       { role: "user", content: repairPrompt(reading.fault) },
     ];
   }
+}
+
+/** What a prompt may take of an endpoint's window. */
+export function roomOf(effects: Effects, endpoint: string): { tokens: number } {
+  const config = endpointOf(effects.settings, endpoint);
+  return { tokens: Math.max(config.context_tokens - outputCap(config), config.context_tokens / 4) };
 }
 
 function read<Value>({ text, finish }: Reply, schema: z.ZodType<Value>): JsonReading<Value> {

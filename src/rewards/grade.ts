@@ -1,10 +1,11 @@
 import { BatonError, errorBodyOf } from "../api/errors.ts";
-import type { Grade, Reward } from "../api/grades.ts";
+import type { Grade, JudgmentRequest, Reward } from "../api/grades.ts";
 import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import type { Outcome } from "../runs/journal/keys.ts";
 import type { RunView } from "../runs/journal/run-record.ts";
 import { agentOf } from "../runs/journal/run-store.ts";
+import { recordedActivity } from "../runs/views/activity.ts";
 import { RUNS_RECALLED } from "../runs/views/history.ts";
 import { checkAnswer } from "./checks.ts";
 import { judge } from "./judge.ts";
@@ -37,6 +38,22 @@ async function setUp(effects: Effects): Promise<void> {
   throw new BatonError("setup_failed", message);
 }
 
+/** What a judge makes of one of the session's runs, or of a run from elsewhere. */
+export async function judgmentOf(
+  effects: Effects,
+  { model, run, ...how }: JudgmentRequest,
+): Promise<Reward> {
+  const grade = { judge: model, ...how };
+  if ("id" in run) {
+    const { record, outcome } = effects.endedRun(run.id);
+    return rewardOf(effects, record, outcome, grade);
+  }
+  const { input, now, answer: output } = run;
+  const evidence = { input, now, earlier: [], activity: recordedActivity(run), output };
+  const verdict = await judge(effects, model, grade, evidence);
+  return { value: verdict.score, ...verdict, usage: effects.record.judgeUsage };
+}
+
 /** `record` is the run that is graded, which need not be the run that `effects` belong to. */
 export async function rewardOf(
   effects: Effects,
@@ -60,7 +77,10 @@ export async function rewardOf(
         .take(EXCHANGES_SHOWN)
         .toArray()
         .reverse();
-      return judge(effects, endpoint, grade, { record, earlier, output, round });
+      const activity = await effects.activity(record, round);
+      const now = record.settings.now ?? new Date(record.queuedAt).toISOString();
+      const evidence = { input: record.input, now, earlier, activity, output, round };
+      return judge(effects, endpoint, grade, evidence);
     }
     if (tests === undefined) return checkAnswer(check, answer, output);
     return effects.compute((sandbox) => runTests(tests, output, sandbox));

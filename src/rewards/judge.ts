@@ -1,16 +1,17 @@
 import * as z from "zod";
 import { errorBodyOf } from "../api/errors.ts";
+import { GENERAL_RUBRIC } from "../api/general-rubric.ts";
 import { Category, type CategoryWeights, type Criterion, type Grade } from "../api/grades.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
-import type { Activity } from "../runs/session-services.ts";
 import { askJson, literal, stringRule } from "./ask-json.ts";
+import { askYesNo } from "./ask-yes-no.ts";
 import { judging } from "./keys.ts";
-import { criteriaPrompt, JUDGE, OVERALL, recordPrompt } from "./prompts.ts";
-import { type Episode, renderTrajectory } from "./trajectory.ts";
+import { criteriaPrompt, JUDGE, OVERALL, recordPrompt, yesNoPrompt } from "./prompts.ts";
+import { type Evidence, renderTrajectory } from "./trajectory.ts";
 import type { Verdict } from "./verdict.ts";
 
 const DEFAULT_WEIGHTS: CategoryWeights = {
@@ -44,56 +45,84 @@ const MARK_RULES = [
 ].join("\n");
 
 /** Has an endpoint score an episode. If it cannot, the score is null. */
-export async function judge(
+export function judge(
+  effects: Effects,
+  endpoint: string,
+  grade: Grade,
+  evidence: Evidence,
+): Promise<Verdict> {
+  const method = grade.scoring === "yes_no" ? judgeByQuestions : judgeByMarks;
+  return method(effects, endpoint, grade, evidence).catch((error) => ({
+    score: null,
+    error: errorBodyOf(error),
+  }));
+}
+
+/** The judge writes a reason and a score, as JSON. */
+async function judgeByMarks(
   effects: Effects,
   endpoint: string,
   { rubric, weights = DEFAULT_WEIGHTS }: Grade,
-  episode: Episode,
+  evidence: Evidence,
 ): Promise<Verdict> {
-  const activity = await effects.activity(episode.record, episode.round);
   const ask = <Value>(
     part: number | "overall",
     question: string,
     root: string,
     schema: z.ZodType<Value>,
   ) =>
-    askJson(effects, judging(episode.round ?? 1, part), {
+    askJson(effects, judging(evidence.round ?? 1, part), {
       endpoint,
       judging: true,
-      messages: (room) => messagesOf(episode, activity, question, room),
+      messages: (room) => promptWithin(evidence, question, room)(question),
       grammar: `root ::= ${root}\n${MARK_RULES}`,
       schema,
     });
-  try {
-    if (!rubric) return await ask("overall", OVERALL, "mark", Mark);
-    const scored: Scored[] = [];
-    for (const batch of batchesOf(effects, endpoint, rubric.criteria)) {
-      const numbers = batch.map((_, at) => String(at + 1));
-      const root = `"{" ${numbers.map((number) => `${literal(`"${number}": `)} mark`).join(' ", " ')} "}"`;
-      const schema = z.object(Object.fromEntries(numbers.map((number) => [number, Mark])));
-      const marks = await ask(scored.length, criteriaPrompt(batch), root, schema);
-      for (const [at, { description: _, ...criterion }] of batch.entries()) {
-        scored.push({ ...criterion, ...(marks[at + 1] as z.infer<typeof Mark>) });
-      }
+  if (!rubric) return ask("overall", OVERALL, "mark", Mark);
+  const scored: Scored[] = [];
+  for (const batch of batchesOf(effects, endpoint, rubric.criteria)) {
+    const numbers = batch.map((_, at) => String(at + 1));
+    const root = `"{" ${numbers.map((number) => `${literal(`"${number}": `)} mark`).join(' ", " ')} "}"`;
+    const schema = z.object(Object.fromEntries(numbers.map((number) => [number, Mark])));
+    const marks = await ask(scored.length, criteriaPrompt(batch), root, schema);
+    for (const [at, { description: _, ...criterion }] of batch.entries()) {
+      scored.push({ ...criterion, ...(marks[at + 1] as z.infer<typeof Mark>) });
     }
-    return combine(scored, weights);
-  } catch (error) {
-    return { score: null, error: errorBodyOf(error) };
   }
+  return combine(scored, weights);
 }
 
-/** The question comes last: the record has then had its say, and batches share a prefix. */
-function messagesOf(
-  episode: Episode,
-  activity: Activity,
-  question: string,
-  room: number,
-): Message[] {
-  const around = (trajectory: string): Message[] => [
+/** The question comes last: the record has then had its say, and all questions share a prefix. */
+function promptWithin(evidence: Evidence, longest: string, room: number) {
+  const around = (trajectory: string, question: string): Message[] => [
     { role: "system", content: JUDGE },
     { role: "user", content: `${recordPrompt(trajectory)}\n\n${question}` },
   ];
-  return around(renderTrajectory(episode, activity, room - estimateTokens(around(""))));
+  const trajectory = renderTrajectory(evidence, room - estimateTokens(around("", longest)));
+  return (question: string) => around(trajectory, question);
+}
+
+/** Asks one yes-or-no question for each criterion. */
+async function judgeByQuestions(
+  effects: Effects,
+  endpoint: string,
+  { rubric: { criteria } = GENERAL_RUBRIC, weights = DEFAULT_WEIGHTS }: Grade,
+  evidence: Evidence,
+): Promise<Verdict> {
+  const questions = criteria.map(({ description }) => yesNoPrompt(description));
+  // Room is left for the longest, so that the record is clipped alike for each.
+  const [longest = ""] = questions.toSorted((a, b) => estimateTokens(b) - estimateTokens(a));
+  const marks = await askYesNo(effects, {
+    endpoint,
+    round: evidence.round ?? 1,
+    questions,
+    prompt: (room) => promptWithin(evidence, longest, room),
+  });
+  const scored = criteria.map(({ description: _, ...criterion }, at) => ({
+    ...criterion,
+    ...(marks[at] as z.infer<typeof Mark>),
+  }));
+  return combine(scored, weights);
 }
 
 /** One request takes as many criteria as its reply, and a quarter of its window, have room for. */

@@ -8,6 +8,13 @@ export type JsonReading<Value> = { value: Value } | { fault: string; text: strin
 export const judging = (round: number, part: number | "overall") =>
   `judge ${round}, ${part === "overall" ? part : `from ${part}`}` as const;
 
+/** The probability of a yes, and whether the judge gave it or only the word. Null if it said neither. */
+export type YesNoReading = { yes: number; by: "logprobs" | "word" } | null;
+
+/** A question is asked for one `token`, and if that gives no answer, for a whole `reply`. */
+export const yesNoKey = (round: number, criterion: number, length: "token" | "reply") =>
+  keyOf<YesNoReading>(`judge ${round}, question ${criterion}, ${length}`);
+
 export type JsonPurpose = ReturnType<typeof judging> | "rubric" | "tasks";
 
 export const jsonKey = <Value>(purpose: JsonPurpose, repairs: number) =>

@@ -13,14 +13,18 @@ export function criteriaPrompt(criteria: Criterion[]): string {
 
 ${lines.join("\n")}
 
-Reply with one JSON object and nothing else. Under each criterion's number give a reason of one sentence, then the score:
+Reply with one JSON object and nothing else. Under each criterion's number give a reason of a few words, then the score:
 {"1": {"reason": "...", "score": <0 to 1>}${criteria.length > 1 ? ", ..." : ""}}`;
 }
 
 export const OVERALL = `Score how well the agent did its task: 0 if it failed, 1 if it fully succeeded, or a number between.
 
-Reply with one JSON object and nothing else. Give a reason of one sentence, then the score:
+Reply with one JSON object and nothing else. Give a reason of a few words, then the score:
 {"reason": "...", "score": <0 to 1>}`;
+
+/** What comes before the criterion is the same for each, and so is read once. */
+export const yesNoPrompt = (criterion: string): string =>
+  `Reply with one word, Yes or No. Does the run meet this criterion?\n${criterion}`;
 
 export const repairPrompt = (fault: string): string =>
   `That reply cannot be used. ${fault}\nWrite the whole JSON object again, and nothing else.`;

@@ -4,6 +4,9 @@ import {
   DraftedTasks,
   GradeRequest,
   type Job,
+  JudgmentRequest,
+  jobAgent,
+  Reward,
   RubricRequest,
   TasksRequest,
   Transcript,
@@ -43,6 +46,27 @@ export const learningRoutes = [
       replies: { 200: Transcript },
     },
     (context, { session, run }) => callersSession(context, session).transcript(run),
+  ),
+  route(
+    "POST /judgments",
+    {
+      id: "judgeRun",
+      summary: "Have a judge score a run, and leave the run's reward as it is",
+      body: JudgmentRequest,
+      headers: IDEMPOTENT,
+      replies: { 200: Reward },
+    },
+    async (context, { body }) => {
+      const job = { kind: "judge", request: body } as const;
+      if (!("id" in body.run)) return outputOf(await write(context, job));
+      const { session, id } = body.run;
+      const conflict = (cause: string) => new BatonError("conflict", `${cause}. Try again later.`);
+      const { status } = await callersSession(context, session).getRun(id);
+      if (!hasEnded(status)) throw conflict(`The run ${id} has not ended`);
+      const judging = await startJob(context, session, job, false);
+      if (hasEnded(judging.status)) return outputOf(judging);
+      throw conflict(`The session "${session}" has a run that waits for an answer`);
+    },
   ),
   route(
     "POST /rubrics",
@@ -89,7 +113,7 @@ async function startJob(
 ): Promise<Run> {
   const { tenant } = context.var.caller;
   const input = job.kind === "grader" ? job.run : job.kind === "rubrics" ? job.request.task : "";
-  const request: RunRequest = { agent: `(${job.kind})`, input, background, if_busy: "queue" };
+  const request: RunRequest = { agent: jobAgent(job.kind), input, background, if_busy: "queue" };
   const submission = { id: newRunId(), request, job, idempotency: idempotencyOf(context, job) };
   const reply = await callersSession(context, session).startRun({ tenant, session }, submission, {
     mode: background ? "background" : "wait",

@@ -100,7 +100,7 @@ describe("the judge", () => {
     expect(lines.toSorted().map((line) => JSON.parse(line))).toEqual(
       ["Oslo", "Rome"].map((city) => ({
         call: "weather/forecast",
-        arguments: JSON.stringify({ city }),
+        arguments: { city },
         result: `Rain in ${city}`,
       })),
     );
@@ -226,7 +226,7 @@ describe("the judge", () => {
     await ok(gradeLater(run, { grade }));
     const call = {
       call: "weather/forecast",
-      arguments: '{"city":"Oslo"}',
+      arguments: { city: "Oslo" },
       result: "Rain, 7 degrees",
     };
     const line = JSON.stringify({ ...call, in_step: "0" });
@@ -248,6 +248,100 @@ describe("the judge", () => {
       value: 0.5,
       score: expect.closeTo(1 / 3),
     });
+  });
+});
+
+describe("a judge that is asked yes or no", () => {
+  const asked = { ...grade, scoring: "yes_no" };
+  const says = (candidates) => ({ content: Object.keys(candidates)[0], candidates });
+
+  test("scores the probability of one token, and each question follows the same record", async () => {
+    const { session, judge } = await setUp(
+      [
+        says({ Yes: 0.5, No: 0.2, " yes": 0.1, The: 0.1 }),
+        says({ No: 0.9, Yes: 0.1 }),
+        says({ Yes: 0.9, The: 0.05, It: 0.01 }),
+      ],
+      { result: "Rain. ".repeat(600), judge: { context_tokens: 700 } },
+    );
+    const { reward } = await session.run("Go.", { grade: asked });
+    const scores = [0.75, 0.1, 0.9 / 0.91];
+    expect(reward.criteria.map(({ score }) => score)).toEqual(
+      scores.map((p) => expect.closeTo(p, 6)),
+    );
+    expect(reward.categories.task_fulfillment).toBeCloseTo((3 * 0.75 + 0.1) / 4);
+    const starts = judge.requests.map((request, at) => {
+      expect(request).toMatchObject({ max_tokens: 1, logprobs: true, top_logprobs: 5 });
+      return lastMessage(request).replace(rubric.criteria[at].description, "");
+    });
+    expect(starts).toEqual(Array(3).fill(expect.stringContaining("clipped")));
+    expect(new Set(starts).size).toBe(1);
+  });
+
+  test.each([
+    ["ignores logprobs", () => "Yes", 3],
+    ["refuses them", ({ logprobs }) => (logprobs ? { status: 400 } : "**Yes**, it does."), 4],
+    [
+      "reasons first",
+      ({ logprobs }) => (logprobs ? says({ "<think>": 0.99, No: 0.001 }) : "<think>No?</think>Yes"),
+      4,
+    ],
+  ])("goes by the word if the endpoint %s, and says so", async (_, script, requests) => {
+    const { session, judge } = await setUp(script);
+    const { reward } = await session.run("Go.", { grade: asked });
+    expect([reward.score, judge.requests.length]).toEqual([1, requests]);
+    expect(reward.criteria[2].reason).toBe("The judge said yes, and gave no probabilities.");
+  });
+
+  test("gives null if it says neither, and has a general rubric for a task with none", async () => {
+    const { session } = await setUp(["Not", "Nothing is certain.", "No"]);
+    const general = { grade: { judge: "judge", scoring: "yes_no" } };
+    expect((await session.run("Go.", general)).reward.error.message).toContain(
+      "neither yes nor no",
+    );
+    const { reward } = await session.run("Go.", general);
+    expect([reward.score, reward.criteria.length]).toEqual([0, 5]);
+  });
+});
+
+describe("a judgment", () => {
+  const MARK = '{"reason": "So.", "score": 0.25}';
+
+  test("shows a run from elsewhere exactly as a live one, and lists as tables", async () => {
+    const result = [1, 2, 3].map((day) => ({ day, sky: "<rain>" }));
+    const now = "2026-03-02T09:00:00+01:00";
+    const call = (name) => ({ tool_calls: [{ name, arguments: { city: "Oslo" } }] });
+    const { session, tenant, judge } = await setUp([MARK], {
+      script: ({ tools }, at) =>
+        at
+          ? "Rain."
+          : call(tools.map((one) => one.function.name).find((name) => /forecast/.test(name))),
+      agent: { calling: "json", loading: "eager" },
+      result: JSON.stringify(result),
+    });
+    await session.run("Oslo?", { now, grade: { judge: "judge" } });
+    const calls = [{ server: "weather", tool: "forecast", arguments: { city: "Oslo" }, result }];
+    const run = { input: "Oslo?", now, calls, answer: "Rain." };
+    expect((await ok(tenant.post("/v1/judgments", { model: "judge", run }))).score).toBe(0.25);
+    expect(judge.requests[1]).toEqual(judge.requests[0]);
+    expect(lastMessage(judge.requests[0])).toMatch(
+      /"today":"Monday, 2026-03-02".*"columns":\["day","sky"\],"rows":\[\[1,"\\u003crain>"\]/s,
+    );
+  });
+
+  test("of a stored run leaves its reward and the conversation as they were", async () => {
+    const { session, tenant, judge } = await setUp([MARK]);
+    const run = await session.run("Go.", { grade: { answer: 7, check: "number" } });
+    const ask = (id, more = {}) =>
+      tenant.post("/v1/judgments", { model: "judge", run: { session: run.session, id }, ...more });
+    expect((await ok(ask(run.id))).score).toBe(0.25);
+    expect((await session.get(run)).reward).toEqual(run.reward);
+    await session.run("More.", { grade: { judge: "judge" } });
+    expect(lastMessage(judge.requests[1]).match(/earlier_task/g)).toHaveLength(1);
+
+    const waiting = await session.run("Go.", { policy: "external" });
+    const refused = [ask("run_0"), ask(run.id, { weights: {} }), ask(waiting.id), ask(run.id)];
+    expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([404, 400, 409, 409]);
   });
 });
 

@@ -17,16 +17,16 @@ test("a call that was sent and never returned is shown, and one that returned is
     event: { type, ...names },
   }));
   const record = {
-    input: "Pay.",
     entries,
     find: (key) => entries.find((entry) => entry.key === key),
   };
   const activity = await activityOf(record, {}, {});
-  const lines = renderTrajectory({ record, earlier: [], output: "Done." }, activity, 4000).split(
-    "\n",
-  );
+  const lines = renderTrajectory(
+    { input: "Pay.", earlier: [], activity, output: "Done." },
+    4000,
+  ).split("\n");
   expect(lines.slice(1, -1).map((line) => JSON.parse(line))).toEqual([
-    { call: "bank/pay", arguments: '{"to":"Bo"}', error: "No result came." },
-    { call: "bank/pay", arguments: '{"to":"Ann"}', result: "Paid" },
+    { call: "bank/pay", arguments: { to: "Bo" }, error: "No result came." },
+    { call: "bank/pay", arguments: { to: "Ann" }, result: "Paid" },
   ]);
 });

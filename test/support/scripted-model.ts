@@ -17,6 +17,8 @@ export interface ScriptedReply {
   finish_reason?: string | null;
   /** Null reports none. By default a token is four characters. */
   usage?: { prompt_tokens: number; completion_tokens: number } | null;
+  /** The probability of each token that the reply might have begun with. */
+  candidates?: Record<string, number>;
   /** In place of `content`: pieces of text, or whole deltas. */
   chunks?: (string | object)[];
   /** Before the reply, and between its chunks. */
@@ -73,7 +75,7 @@ async function answer(request: ModelRequest, reply: ScriptedReply, response: Ser
   const send = (data: string | object) => response.write(`data: ${asText(data)}\n\n`);
   for (const [at, delta] of deltasOf(reply).entries()) {
     if (at > 0 && reply.delayMs) await sleep(reply.delayMs);
-    send({ choices: [{ index: 0, delta }] });
+    send({ choices: [{ index: 0, delta, logprobs: at === 0 ? logprobsOf(reply) : undefined }] });
   }
   const { finish_reason = reply.tool_calls ? "tool_calls" : "stop" } = reply;
   if (finish_reason !== null) {
@@ -86,6 +88,12 @@ async function answer(request: ModelRequest, reply: ScriptedReply, response: Ser
     send("[DONE]");
   }
   response.end();
+}
+
+function logprobsOf({ candidates }: ScriptedReply): object | undefined {
+  if (!candidates) return undefined;
+  const top = Object.entries(candidates).map(([token, p]) => ({ token, logprob: Math.log(p) }));
+  return { content: [{ ...top[0], top_logprobs: top }] };
 }
 
 function deltasOf({ content, reasoning, chunks, tool_calls = [] }: ScriptedReply): object[] {

@@ -1,6 +1,6 @@
 import type { RunLimits } from "../../api/agent-fields.ts";
 import { type Agent, GATEWAY_AGENT, type ToolAgent } from "../../api/agents.ts";
-import type { Grade, Job } from "../../api/grades.ts";
+import { type Grade, type Job, jobAgent } from "../../api/grades.ts";
 import type { Metadata, RunStatus } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
 import { packJson, unpackJson } from "../../storage/blobs.ts";
@@ -49,7 +49,7 @@ export const agentOf = ({ job }: RunSettings): Agent | undefined =>
 
 /** The API's `agent`. Baton's own jobs have their names in brackets. */
 export const agentNameOf = (settings: RunSettings): string =>
-  agentOf(settings)?.name ?? `(${settings.job.kind})`;
+  agentOf(settings)?.name ?? jobAgent(settings.job.kind);
 
 export function policyModelOf({ job }: RunSettings): string {
   if (job.kind === "agent") return job.agent.model;

@@ -1,5 +1,6 @@
 import type { EventType } from "../../api/events.ts";
 import type { Json } from "../../api/json.ts";
+import type { RecordedCall, RecordedRun } from "../../api/recorded-runs.ts";
 import { clipMiddle, textOf } from "../../api/text.ts";
 import type { StoredEntry } from "../journal/journal.ts";
 import { callBegunBy, intentOf, valueIn } from "../journal/keys.ts";
@@ -78,20 +79,13 @@ function lineOf(record: RunView, entry: StoredEntry): ActivityLine {
       return { printed: entry.event.output };
     case "tool.called": {
       const { server, tool } = entry.event;
-      return {
-        call: `${server}/${tool}`,
-        arguments: read(entry.detail.arguments),
-        error: "No result came.",
-      };
+      return callLine({ server, tool, arguments: entry.detail.arguments });
     }
     case "tool.returned": {
-      // One line for a call and its result, so that a small judge has no ids to match.
       const { server, tool, error } = entry.event;
       const values = record.find(intentOf(entry))?.detail.arguments ?? null;
-      const call = { call: `${server}/${tool}`, arguments: read(values) };
-      return error
-        ? { ...call, error: error.message }
-        : { ...call, result: read(valueIn(entry.detail)) };
+      const outcome = error ? { error: error.message } : { result: valueIn(entry.detail) };
+      return callLine({ server, tool, arguments: values, ...outcome });
     }
     case "tool.rejected":
       return { refused: entry.event.error.message };
@@ -104,6 +98,24 @@ function lineOf(record: RunView, entry: StoredEntry): ActivityLine {
     default:
       return {};
   }
+}
+
+/** The same view of a run that Baton did not make. */
+export function recordedActivity({ calls }: RecordedRun): Activity {
+  return { lines: ends(calls, MAX_LINES).map(callLine), total: calls.length };
+}
+
+/** One line for a call and its result, so that a small judge has no ids to match. */
+function callLine({
+  server,
+  tool,
+  arguments: values = {},
+  result,
+  error,
+}: RecordedCall): ActivityLine {
+  const call = { call: server ? `${server}/${tool}` : tool, arguments: read(values) };
+  if (error === undefined && result !== undefined) return { ...call, result: read(result) };
+  return { ...call, error: error ?? "No result came." };
 }
 
 /** Clipped at once, since a run may hold hundreds of results of megabytes. */

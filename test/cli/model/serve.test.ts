@@ -2,6 +2,9 @@
 import { createParser } from "eventsource-parser";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type ModelServer, serveModel } from "../../../cli/model/serve.ts";
+import { EndpointConfig } from "../../../src/api/endpoints.ts";
+import { complete } from "../../../src/models/complete.ts";
+import { endpointModel } from "../../../src/models/protocols.ts";
 
 let server: ModelServer;
 beforeAll(async () => {
@@ -63,6 +66,30 @@ test("a stream says what it read before its first word, if asked", async () => {
   expect(text).toMatch(
     /"total":(\d+),"cache":(\d+),.*"content".*"prompt_tokens":\1,.*"cached_tokens":\2\b/s,
   );
+});
+
+test("logprobs list each token's likeliest rivals, and Baton's client reads the first's", async () => {
+  const asked = { max_tokens: 2, logprobs: true, top_logprobs: 5 };
+  const { message, logprobs } = (await (await post(asked)).json()).choices[0];
+  expect(logprobs.content.map(({ token }) => token).join("")).toBe(message.content);
+  const [{ top_logprobs: top, ...chosen }] = logprobs.content;
+  const chances = top.map(({ logprob }) => Math.exp(logprob));
+  expect([top.length, top[0]]).toEqual([5, chosen]);
+  expect(chances).toEqual(chances.toSorted((a, b) => b - a));
+  expect(chances[4]).toBeGreaterThan(0);
+  expect(chances.reduce((sum, one) => sum + one)).toBeLessThan(1);
+
+  const model = await endpointModel(
+    { ...EndpointConfig.parse(server.endpoint), name: "local" },
+    fetch,
+  );
+  const request = { messages: FRANCE, maxTokens: 1, topLogprobs: 5 };
+  const { candidates } = await complete(model, request, { signal: new AbortController().signal });
+  expect(candidates).toHaveLength(5);
+  expect(candidates[0]).toEqual({
+    token: chosen.token,
+    logprob: expect.closeTo(chosen.logprob, 1),
+  });
 });
 
 test("a reply ends before a stop string that spans tokens", async () => {

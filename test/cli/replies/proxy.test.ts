@@ -193,3 +193,11 @@ test("without a model, a new request is refused, and the copy has only the repli
   ]);
   expect(JSON.parse(readFileSync(copyTo, "utf8")).pieces).toEqual(["Used"]);
 });
+
+test("a kept reply has the probabilities of its tokens", async () => {
+  const { open } = await setUp([{ content: "Yes", candidates: { Yes: 1 } }]);
+  for (const options of [{}, { start: undefined }]) {
+    const { ask } = await open(options);
+    expect(await ask({ logprobs: true })).toContain('"top_logprobs":[{"token":"Yes","logprob":0}]');
+  }
+});

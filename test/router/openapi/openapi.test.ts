@@ -163,6 +163,10 @@ test("real requests and replies fit their schemas, on every route that answers i
   await ok(tenant.put("/v1/endpoints/writer", { base_url: writer.url, model: "scripted" }));
   await visit("POST /v1/rubrics", { model: "writer", task: "Refund." });
   await visit("POST /v1/tasks", { model: "writer", count: 1 });
+  await visit("POST /v1/judgments", {
+    model: "writer",
+    run: { input: "Hi.", calls: [], answer: "Hi." },
+  });
   await visit("POST /v1/tenants", { id: "another" });
   await visit("PATCH /v1/tenants/{tenant}", { retention_days: 30 });
   for (const at of ["/v1/tenants/{tenant}", "/v1"]) {

@@ -38,6 +38,7 @@ test("keys are spelled as stored journals have them", () => {
     "round 2, step 0, try 1 started": runs.childStartedKey(worker.outcome),
     "round 2, step 0, try 1 wait_4": runs.relayedKey(worker.outcome, "wait_4"),
     "judge 1, overall, try 0": rewards.jsonKey(rewards.judging(1, "overall"), 0),
+    "judge 1, question 4, token": rewards.yesNoKey(1, 4, "token"),
     "judge 2, from 5, try 1": rewards.jsonKey(rewards.judging(2, 5), 1),
   };
   expect(Object.values(spellings)).toEqual(Object.keys(spellings));

@@ -7,11 +7,10 @@ from functools import partial
 
 from baton_train.errors import TrainingError
 
-from . import judges, learning
+from . import learning
 
 EXPERIMENTS: dict[str, Callable[[list[str]], None]] = {
-    **{name: partial(learning.main, name) for name in learning.LABS},
-    "judges": judges.main,
+    name: partial(learning.main, name) for name in learning.LABS
 }
 
 

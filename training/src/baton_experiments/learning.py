@@ -7,7 +7,6 @@ from pathlib import Path
 
 from baton_train.baton import Baton
 from baton_train.checkout import ROOT
-from baton_train.files import Task
 from baton_train.grpo import environment_of, grpo
 from baton_train.recipe import Recipe, read_recipe
 from baton_train.stage import Stage
@@ -15,10 +14,8 @@ from baton_train.warm_start import warm_start
 
 from . import conductor, tools
 from .lab import AGENT, Lab, write_lines
-from .local_model import ENDPOINT, local_model
 from .loopback import bare_baton
 from .report import WARM_START, Scores, report
-from .rubrics import rubric_for
 from .scores import Score, score_baseline, score_model
 from .served import served
 
@@ -33,10 +30,6 @@ def parse(name: str, arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--demonstrations", type=int, default=144, metavar="N")
     parser.add_argument("--steps", type=int, metavar="N", help="of GRPO, in place of the recipe's")
     parser.add_argument("--tests", type=int, default=64, metavar="N", help="tasks in each set")
-    parser.set_defaults(judge=None)
-    if name == "tools":
-        about = "a local model, whose scores on rubrics take the place of the answers in GRPO"
-        parser.add_argument("--judge", metavar="MODEL", help=about)
     return parser.parse_args(arguments)
 
 
@@ -85,10 +78,6 @@ def experiment(address: tuple[str, str], lab: Lab, recipe: Recipe, output: Path)
     return report(scores, second.folder)
 
 
-def by_rubric(task: Task) -> Task:
-    return Task(input=task.input, grade={"judge": ENDPOINT, "rubric": rubric_for(task.input)})
-
-
 def main(name: str, arguments: list[str]) -> None:
     options = parse(name, arguments)
     recipe = read_recipe(options.recipe)
@@ -98,9 +87,6 @@ def main(name: str, arguments: list[str]) -> None:
         address = stack.enter_context(bare_baton())
         baton = Baton(*address)
         lab = stack.enter_context(LABS[name](baton, options.demonstrations, options.tests))
-        if options.judge:
-            stack.enter_context(local_model(baton, options.judge))
-            lab.train = [by_rubric(task) for task in lab.train]
         text = experiment(address, lab, recipe, options.output.resolve())
     (options.output / "report.md").write_text(text, encoding="utf-8")
     print(text)

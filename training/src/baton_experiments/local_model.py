@@ -1,6 +1,5 @@
 """The model server of `npm start`, as an endpoint of a Baton that is already running."""
 
-import argparse
 import json
 import subprocess
 from collections.abc import Iterator
@@ -16,14 +15,6 @@ ENDPOINT = "local"
 CONTEXT_TOKENS = 8192
 
 FIND_NODE = 'import("./scripts/toolchain.js").then((it) => it.findNode()).then(console.log)'
-
-
-def study_parser(name: str, about: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"training/experiment {name}", description=about)
-    parser.add_argument("--output", type=Path, required=True, help="where to save, and resume")
-    parser.add_argument("--model", metavar="NAME", help="as for npm start, and by default its own")
-    parser.add_argument("--threads", type=int, metavar="N", help="by default one for each core")
-    return parser
 
 
 @contextmanager

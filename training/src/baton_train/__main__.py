@@ -9,6 +9,7 @@ from .baton import connect
 from .errors import TrainingError
 from .files import read_demonstrations, read_tasks
 from .isolation import Assurances
+from .judge_check import SERVER, measure_judges
 from .recipe import Recipe, read_recipe
 
 
@@ -21,7 +22,13 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--agent", help="the agent whose policy is trained on the tasks")
     parser.add_argument("--check", choices=["exact", "number", "choice", "math"])
     parser.add_argument("--judge", help="the endpoint that scores rubrics")
+    parser.add_argument(
+        "--labelled-runs",
+        metavar="FILE",
+        help=f'runs with true scores to measure the judge on, or "{SERVER}" for the tenant\'s own',
+    )
     for flag, about in [
+        ("--yes-no", "ask the judge one yes-or-no question for each criterion"),
         ("--independent", "no episode's tool calls can affect another episode"),
         ("--assume-read-only", "the tools change nothing, though they are not marked so"),
     ]:
@@ -33,6 +40,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error("give --demonstrations, --tasks or both")
     if bool(options.tasks) != bool(options.agent):
         parser.error("--tasks and --agent go together")
+    if options.labelled_runs and not options.tasks:
+        parser.error("--labelled-runs needs --tasks")
     return options
 
 
@@ -49,7 +58,12 @@ def main(arguments: list[str]) -> None:
     options = parse(arguments)
     recipe = read_recipe(options.recipe)
     demonstrations = options.demonstrations and read_demonstrations(options.demonstrations)
-    tasks = options.tasks and read_tasks(options.tasks, options.check, options.judge)
+    tasks = options.tasks and read_tasks(
+        options.tasks, options.check, options.judge, yes_no=options.yes_no
+    )
+    if options.labelled_runs and "BATON_LAUNCHED" not in os.environ:
+        scores = options.output / "judge"
+        measure_judges(connect(options.state), tasks, options.tasks, options.labelled_runs, scores)
     if recipe.accelerate and "BATON_LAUNCHED" not in os.environ:
         launch(recipe, arguments)
 
@@ -66,6 +80,7 @@ def main(arguments: list[str]) -> None:
         # Whatever would stop GRPO should do so before the warm start, not after it.
         assured = Assurances(options.independent, options.assume_read_only)
         environment = environment_of(connect(options.state), options.agent, tasks, recipe, assured)
+        environment.judge_is_measured = bool(options.labelled_runs)
         grpo_settings(second)
     if demonstrations:
         warm_start(first, demonstrations)

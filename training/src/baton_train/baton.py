@@ -58,6 +58,7 @@ class Run(BaseModel):
 class Baton:
     def __init__(self, url: str, key: str) -> None:
         self.url = url.rstrip("/")
+        self.variables = {"BATON_URL": self.url, "BATON_KEY": key}
         self._headers = {"Authorization": f"Bearer {key}"}
         timeout = urllib3.Timeout(connect=10, read=1800)
         self._pool = urllib3.PoolManager(maxsize=CONCURRENCY, retries=RETRIES, timeout=timeout)

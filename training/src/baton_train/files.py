@@ -68,9 +68,12 @@ def read_text(path: Path) -> str:
         raise TrainingError(f"Cannot read {path} as UTF-8 text: {error}") from error
 
 
-def read_tasks(path: Path, check: str | None = None, judge: str | None = None) -> list[Task]:
+def read_tasks(
+    path: Path, check: str | None = None, judge: str | None = None, *, yes_no: bool = False
+) -> list[Task]:
     """By the reader of `baton eval`, so that a file means the same to both."""
     options = [f"--{name}={value}" for name, value in [("check", check), ("judge", judge)] if value]
+    options += ["--yes-no"] if yes_no else []
     command = [*CLI, "validate", "--json", *options, "--", str(path)]
     try:
         read = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)

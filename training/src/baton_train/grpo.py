@@ -18,6 +18,7 @@ from .episodes import Episode, Policy, play
 from .errors import TrainingError
 from .files import Task
 from .isolation import Assurances
+from .judge_check import VariationCheck
 from .recipe import Recipe
 from .sampling import local_sampler, vllm_sampler
 from .stage import Stage, load_tokenizer
@@ -34,6 +35,7 @@ class Environment:
     pool_size: int
     min_workers: int | None
     assurances: Assurances = field(default_factory=Assurances)
+    judge_is_measured: bool = False
 
     @property
     def takes_turns(self) -> bool:
@@ -91,6 +93,7 @@ class Rollouts:
         self._stage = stage
         self._environment = environment
         self._chat = chat
+        self._variation: VariationCheck | None = None
 
     def __call__(self, prompts: list[str], trainer: Any) -> dict[str, Any]:
         seed = f"{trainer.args.seed} {trainer.state.global_step}"
@@ -107,6 +110,11 @@ class Rollouts:
         episodes = [one for batch in batches for one in play(baton, policy, batch, in_any_process)]
         trainer.model.train()
         self._record(trainer, requests, episodes)
+        # Not on a resume: by then the policy may have learnt to earn equal scores.
+        if trainer.state.global_step == 0 and not self._environment.judge_is_measured:
+            self._variation = self._variation or VariationCheck()
+        if self._variation:
+            self._variation.see(zip(requests, [one.run for one in episodes], strict=True))
         # A run can fail before its policy is asked, and TRL needs tokens in every row.
         blank = Transcript([self._chat.end], [self._chat.end], [0], [0.0])
         transcripts = [one.transcript if one.messages else blank for one in episodes]
