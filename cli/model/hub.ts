@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { CliError, reasonOf } from "../errors.ts";
-import { withProgress } from "./progress.ts";
+import { withProgress } from "../progress-bar.ts";
 
 // Why not node-llama-cpp's `resolveModelFile`: it checks no hash, cannot list a repository of
 // safetensors, and tries a failing hub 150 times, for some 12 minutes, before the next model gets a turn.

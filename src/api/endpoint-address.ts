@@ -26,7 +26,9 @@ export function secretsOf({ base_url, api_key = "", headers = {} }: Address): st
 
 /** Whether an endpoint's stored secrets may follow it. On this machine, any port or name will do. */
 export function isSameHost(from: string, to: string): boolean {
-  const [before, after] = [new URL(from), new URL(to)];
-  const isLoopback = ({ hostname }: URL) => ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
-  return before.origin === after.origin || (isLoopback(before) && isLoopback(after));
+  return new URL(from).origin === new URL(to).origin || (isLoopback(from) && isLoopback(to));
+}
+
+export function isLoopback(url: string): boolean {
+  return ["localhost", "127.0.0.1", "[::1]"].includes(URL.parse(url)?.hostname ?? "");
 }

@@ -14,8 +14,7 @@ import { Fault, NoConnection, outcomeOfFault, Stale } from "../http/fault.ts";
 import { defaultsOf, questionIn, resumeParams, withDefaults } from "./elicitation.ts";
 import { SharedLink } from "./handshake.ts";
 import type { Link } from "./link.ts";
-import { outcomeOfAnswer, showsChangedTools } from "./outcomes.ts";
-import { ANSWER_BYTES } from "./results.ts";
+import { ANSWER_BYTES, outcomeOfAnswer, showsChangedTools } from "./results.ts";
 
 // Why not the MCP SDK's client: it reads a reply of any size with `JSON.parse`, which rounds long
 // numbers and reorders keys. And a call with side effects may be sent again only if it surely did

@@ -1,14 +1,14 @@
 import { BatonError } from "../api/errors.ts";
-import { objectOf } from "../api/exact-json.ts";
+import { isObject, objectOf } from "../api/exact-json.ts";
 import type { JsonObject } from "../api/json.ts";
+import { type Json, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
-import type { Listing } from "../api/servers.ts";
+import type { Listing, SkippedTool, ToolDefinition } from "../api/servers.ts";
 import { clipEnd } from "../api/text.ts";
 import type { ConnectionOptions } from "../api/tool-source.ts";
 import { causeOf, Http, type HttpServer } from "../http/client.ts";
 import { within } from "../http/deadline.ts";
 import { CAUSE_CHARACTERS, Fault, Stale, TooLarge } from "../http/fault.ts";
-import { readTool } from "./definitions.ts";
 import { connect, styleOf } from "./handshake.ts";
 import type { Link } from "./link.ts";
 import { errorText } from "./transport.ts";
@@ -119,4 +119,42 @@ function descriptionIn({ serverInfo, instructions, _meta }: JsonObject): string 
   const texts = [info.description, instructions].filter((text) => typeof text === "string");
   const title = typeof info.title === "string" ? info.title : "";
   return clipEnd(texts.join("\n").trim() || title, DESCRIPTION_CHARACTERS);
+}
+
+export const TOOL_CHARACTERS = 256 * 1024;
+const NAME_CHARACTERS = 256;
+
+/** Keeps what Baton uses of a listed tool, so that a fault in any other field costs nothing. */
+function readTool(listed: Json, position: number): ToolDefinition | SkippedTool {
+  const { name, title, description, inputSchema, outputSchema, annotations } = objectOf(listed);
+  if (typeof name !== "string" || !name) return { tool: `#${position}`, reason: "it has no name" };
+  const skip = (reason: string) => ({ tool: clipEnd(name, NAME_CHARACTERS), reason });
+  if (name.length > NAME_CHARACTERS) return skip(`its name is over ${NAME_CHARACTERS} characters`);
+  const schema = inputSchema ?? { type: "object" };
+  if (!isObject(schema)) return skip("its inputSchema is not an object");
+  const { readOnlyHint, idempotentHint, destructiveHint } = objectOf(annotations);
+  const tool = {
+    name,
+    description: [description, title].find((text) => typeof text === "string") ?? "",
+    inputSchema: schema,
+    ...(isObject(outputSchema) && { outputSchema }),
+    repeatable: readOnlyHint === true || idempotentHint === true,
+    readOnly: readOnlyHint === true,
+    // MCP gives this hint a meaning only for a tool that is not read-only.
+    destructive: destructiveHint === true && readOnlyHint !== true,
+  };
+  const excess = excessOf(tool);
+  return excess ? skip(excess) : tool;
+}
+
+function excessOf(tool: ToolDefinition): string | undefined {
+  const tooDeep = `it nests deeper than ${LIMITS.jsonDepth} levels`;
+  try {
+    const text = JSON.stringify(tool);
+    if (text.length > TOOL_CHARACTERS)
+      return `its definition is over ${TOOL_CHARACTERS} characters`;
+    return nestsDeeperThan(text, LIMITS.jsonDepth) ? tooDeep : undefined;
+  } catch {
+    return tooDeep;
+  }
 }

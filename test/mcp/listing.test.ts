@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
-import { TOOL_CHARACTERS } from "../../src/mcp/definitions.ts";
-import { LISTING_BYTES } from "../../src/mcp/listing.ts";
+import { LISTING_BYTES, TOOL_CHARACTERS } from "../../src/mcp/listing.ts";
 import { stream } from "../support/mcp-server.ts";
 import { mock, on } from "./client.ts";
 

@@ -1,6 +1,6 @@
 import { rename, rm, writeFile } from "node:fs/promises";
 import { z } from "zod";
-import { withProgress } from "../progress.ts";
+import { withProgress } from "../../progress-bar.ts";
 import { readBert } from "./bert.ts";
 import { type Checkpoint, readJson } from "./checkpoint.ts";
 import { byteLength, header, padding, type TensorInfo, uint32 } from "./gguf.ts";

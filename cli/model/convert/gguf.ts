@@ -1,4 +1,5 @@
 // Writes version 3 of https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
+// @huggingface/gguf only edits a file that exists: it cannot write a list of tensors.
 import { FORMATS, type FormatName } from "./quantize.ts";
 
 const ALIGNMENT = 32;

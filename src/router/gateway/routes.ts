@@ -1,11 +1,10 @@
 import type { Handler, MiddlewareHandler } from "hono";
+import { isLoopback } from "../../api/endpoint-address.ts";
 import { BatonError } from "../../api/errors.ts";
 import { JsonObject } from "../../api/json.ts";
 import { isLocal } from "../../durable-objects/env.ts";
 import type { AppEnv } from "../context.ts";
 import { route } from "../route.ts";
-
-const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 /** MCP requires this of every server, against DNS rebinding. */
 export const checkOrigin: MiddlewareHandler<AppEnv> = async (context, next) => {
@@ -13,7 +12,7 @@ export const checkOrigin: MiddlewareHandler<AppEnv> = async (context, next) => {
   const allowed =
     origin === undefined ||
     context.res.headers.has("access-control-allow-origin") ||
-    (isLocal(context.env) && LOOPBACK.includes(URL.parse(origin)?.hostname ?? ""));
+    (isLocal(context.env) && isLoopback(origin));
   if (!allowed) {
     const fix = "The operator can add it to BATON_CORS_ORIGINS";
     throw new BatonError("forbidden", `Pages of this origin may not call Baton. ${fix}.`);
