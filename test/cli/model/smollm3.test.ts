@@ -8,9 +8,9 @@ import { convertToGguf, readCheckpoint } from "../../../cli/model/convert/conver
 import { loadModel } from "../../../cli/model/load.ts";
 import { promptWriter } from "../../../cli/model/prompt.ts";
 import { repr } from "../../../cli/model/python-text.ts";
-import { tokenReader } from "../../../cli/model/reply-text.ts";
 import { ChatRequest } from "../../../cli/model/request.ts";
 import { serveModel } from "../../../cli/model/serve.ts";
+import { tokenReader } from "../../../cli/model/token-text.ts";
 import { smolLm3 } from "./smollm3.ts";
 
 let model: LlamaModel;
