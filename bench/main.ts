@@ -12,15 +12,16 @@ import { measureInterpreter } from "./interpreter.ts";
 import { addJudgeOptions, measureJudges } from "./judge/measure.ts";
 import { measureKills } from "./kills.ts";
 import { measureLatency } from "./latency.ts";
+import { addLearnOptions, type LearnOptions, measureLearning } from "./learn/measure.ts";
 import { measureMath } from "./math-verify.ts";
 import { measurePlans } from "./plans.ts";
 import { measurePrompts } from "./prompts.ts";
-import { addQualityOptions, measureQuality, type QualityOptions } from "./quality/measure.ts";
+import { addQualityOptions, measureQuality } from "./quality/measure.ts";
 import { measureWorkbenchReplay } from "./quality/workbench/replay.ts";
 import { measureRows } from "./rows.ts";
 import { measureShop } from "./shop.ts";
 
-interface Options extends QualityOptions {
+interface Options extends LearnOptions {
   only?: string;
   peer: boolean;
   python: string;
@@ -52,6 +53,7 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
     }),
   plans: ({ data, model }) => measurePlans(data, model),
   quality: measureQuality,
+  learn: measureLearning,
   judge: (options) => measureJudges({ ...options, split: given("split"), runs: given("runs") }),
   "workbench-replay": ({ data }) => measureWorkbenchReplay(data),
 };
@@ -72,7 +74,7 @@ const command = new Command("npm run bench --")
   )
   .option(
     "--model <name>",
-    "the local model for quality, judge, shop and plans, as npm start takes it",
+    "the local model for quality, judge, learn, shop and plans, as npm start takes it",
   )
   .option(
     "--only <part>",
@@ -87,9 +89,9 @@ const command = new Command("npm run bench --")
   .option("--no-peer", "latency: neither install nor measure the peer")
   .option("--python <command>", "math: a Python that has math-verify", "python3")
   .option("--practice", "shop: the tasks that the prompts were improved on")
-  .option("--transcripts", "quality, shop: print every reply and output");
+  .option("--transcripts", "quality, learn, shop: print every reply and output");
 
-await addJudgeOptions(addQualityOptions(command))
+await addLearnOptions(addJudgeOptions(addQualityOptions(command)))
   .action(async (names: string[], options: Options) => {
     console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
     console.log("| Figure | Measured | Target |\n|---|---|---|");

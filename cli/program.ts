@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 import { withConnection } from "./connection.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { addJudgeCommand } from "./judge/command.ts";
+import { addLearnCommand } from "./learn/command.ts";
 import { addLearningCommands } from "./learning/commands.ts";
 import { wholeNumber, workerName } from "./options.ts";
 import { ROOT } from "./root.ts";
@@ -58,6 +59,7 @@ withConnection(program.command("apply"))
 
 addRunCommands(program);
 addLearningCommands(program);
+addLearnCommand(program);
 addJudgeCommand(program);
 
 program

@@ -37,8 +37,11 @@ export interface JudgeOptions {
 export function addJudgeOptions(command: Command): Command {
   return command
     .option("--judges <names>", `judge: some of ${JUDGES.join(",")}`, judgeNames)
-    .option("--concurrency <count>", "judge: runs at once (default: 1)", wholeNumber(1, 256))
-    .option("--endpoint <url>", "judge: where the model is served (key: BATON_ENDPOINT_KEY)");
+    .option("--concurrency <count>", "judge, learn: runs at once (default: 1)", wholeNumber(1, 256))
+    .option(
+      "--endpoint <url>",
+      "judge, learn: where the model is served (key: BATON_ENDPOINT_KEY)",
+    );
 }
 
 /** `baton judge` with a real model, on WorkBench's recorded runs. */

@@ -22,6 +22,8 @@ export interface Ending {
   seconds: number;
 }
 
+export const AGENT = "agent";
+
 export type Testbed = Awaited<ReturnType<typeof startTestbed>>;
 
 /** A real Baton whose one tenant has the tools of one task at a time. */
@@ -32,7 +34,9 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
   const baton = new Baton({ url: worker.url, key });
   const folder = mkdtempSync(path.join(tmpdir(), "baton-quality-"));
   let current: SuiteTask | undefined;
-  const servers = await serveTasks((id) => (id === current?.id ? current : undefined));
+  const tasks = new Map<string, SuiteTask>();
+  const servers = await serveTasks((id) => tasks.get(id));
+  const env = { ...process.env, BATON_URL: worker.url, BATON_KEY: key };
 
   async function add(server: ListedServer): Promise<void> {
     const { name, description } = server;
@@ -42,6 +46,7 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
   async function turnTo(task: SuiteTask): Promise<void> {
     const before = current?.servers ?? [];
     current = task;
+    tasks.set(task.id, task);
     for (const server of task.servers) if (!before.includes(server)) await add(server);
     for (const { name } of before) {
       if (!task.servers.some((server) => server.name === name)) await baton.servers.delete(name);
@@ -55,10 +60,28 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
     if (error) throw new Error(`${current?.id} was not measured: ${error}`);
   }
 
+  async function putAgent(task: SuiteTask, settings: AgentSettings): Promise<void> {
+    await turnTo(task);
+    await baton.agents.put(AGENT, {
+      kind: "tools",
+      model: "model",
+      servers: task.servers.map(({ name }) => name),
+      instructions: suite.instructions,
+      ...settings,
+    });
+  }
+
   await baton.endpoints.put("model", endpoint);
   await add(EXAMINER);
   return {
+    baton,
+    /** In which the `baton` command reaches this tenant. */
+    env,
+    /** Those that a setup can open. Any with the current task's tools may be added. */
+    tasks,
     turnTo,
+    putAgent,
+    requireVectors,
 
     /** Baton's own search, among the current task's tools. */
     async search(query: string, limit: number) {
@@ -69,21 +92,14 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
 
     /** Runs a task through `baton eval`. */
     async evaluate(task: SuiteTask, settings: AgentSettings): Promise<Ending> {
-      await turnTo(task);
-      await baton.agents.put("agent", {
-        kind: "tools",
-        model: "model",
-        servers: task.servers.map(({ name }) => name),
-        instructions: suite.instructions,
-        ...settings,
-      });
+      await putAgent(task, settings);
       const out = mkdtempSync(path.join(folder, "eval-"));
       const file = path.join(out, "tasks.jsonl");
       writeFileSync(file, `${JSON.stringify(rowOf(task, suite.now))}\n`);
       const command = [path.join(ROOT, "cli/main.ts"), "eval", file, "--out", out];
-      await promisify(execFile)(process.execPath, [...command, "--approve", "--agent", "agent"], {
+      await promisify(execFile)(process.execPath, [...command, "--approve", "--agent", AGENT], {
         cwd: folder,
-        env: { ...process.env, BATON_URL: worker.url, BATON_KEY: key },
+        env,
       });
       await requireVectors();
       const [result] = new Results(out).current();
@@ -103,7 +119,7 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
   };
 }
 
-function rowOf({ id, input }: SuiteTask, now: string): object {
+export function rowOf({ id, input }: SuiteTask, now: string): object {
   return {
     id,
     input,

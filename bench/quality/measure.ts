@@ -11,7 +11,7 @@ import type { Suite, SuiteTask } from "./suite.ts";
 import { runTrials, type Trial } from "./trials.ts";
 import { workbench } from "./workbench/suite.ts";
 
-const DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B";
+export const DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B";
 
 type Split = "dev" | "test";
 

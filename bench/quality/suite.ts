@@ -33,6 +33,8 @@ export interface SuiteTask {
   category?: string;
   /** All that a model is shown of the task. */
   input: string;
+  /** Calls that do it, for a teacher to learn from. */
+  solution?: { server: string; tool: string; arguments: JsonObject }[];
   /** Tasks with the same tools share one array. */
   servers: ListedServer[];
   open(): Sandbox;

@@ -1,4 +1,9 @@
-import { type Exchange, keepReplies, type ProxyOptions } from "../../cli/replies/proxy.ts";
+import {
+  type Exchange,
+  keepReplies,
+  type ProxyOptions,
+  type ReplyProxy,
+} from "../../cli/replies/proxy.ts";
 import { AGENTS, APP, MODEL_CALLS, REPLY_TOKENS } from "./arms.ts";
 import { type Ending, startTestbed, type Testbed } from "./baton.ts";
 import { needsSearch, runObviousApp } from "./obvious-app.ts";
@@ -25,6 +30,20 @@ export interface TrialOptions extends Pick<ProxyOptions, "file" | "start" | "cop
   model: string;
 }
 
+/** The model's settings, in every arm. */
+export function endpointOf(model: string, address: ReplyProxy["address"]) {
+  return {
+    ...address,
+    model,
+    context_tokens: CONTEXT_TOKENS,
+    max_output_tokens: REPLY_TOKENS,
+    constrained_decoding: "llama.cpp" as const,
+    parameters: { temperature: 0 },
+    // Starting the model may mean downloading it.
+    timeout_seconds: 900,
+  };
+}
+
 /** Runs every task in each arm, one run at a time, with kept replies. */
 export async function* runTrials(
   suite: Suite,
@@ -37,16 +56,7 @@ export async function* runTrials(
     setting: suite.now,
     onRequest: (exchange) => requests.push(exchange),
   });
-  const endpoint = {
-    ...address,
-    model: options.model,
-    context_tokens: CONTEXT_TOKENS,
-    max_output_tokens: REPLY_TOKENS,
-    constrained_decoding: "llama.cpp" as const,
-    parameters: { temperature: 0 },
-    // Starting the model may mean downloading it.
-    timeout_seconds: 900,
-  };
+  const endpoint = endpointOf(options.model, address);
   let started: Promise<Testbed> | undefined;
   const testbed = () => {
     started ??= startTestbed(suite, endpoint);

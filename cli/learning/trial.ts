@@ -54,11 +54,19 @@ function needsOnlyAJudge(result: Result): boolean {
   return isScored(result) || (result.status === "completed" && !result.faults);
 }
 
-async function finish(session: Session, started: Run, approve: boolean): Promise<Run> {
+/** Answers a run's waits until it ends. `reply` plays the model, for an external policy. */
+export async function finish(
+  session: Session,
+  started: Run,
+  approve: boolean,
+  reply?: () => Promise<string>,
+): Promise<Run> {
   let run = started;
   while (!hasEnded(run.status)) {
     const [wait] = run.waiting_for;
     if (!wait) run = await sleep(500).then(() => session.getRun(run.id));
+    else if (reply && wait.kind === "reply")
+      run = await session.resume(run.id, { id: wait.id, reply: await reply() });
     else if (approve && wait.kind === "approval")
       run = await session.resume(run.id, { id: wait.id, approve });
     else run = await session.resume(run.id, { id: wait.id, approve: false, reason: DENIAL });

@@ -43,7 +43,13 @@ export function workbench(data: string, split: string, needs: Needs = "an action
     tasks: tasks
       .filter((task) => split === "all" || task.split === split)
       .filter(({ calls }) => needs === "either" || calls.length > 0 === (needs === "an action"))
-      .map((task) => ({ id: task.id, input: task.task, servers, open: () => open(start, task) })),
+      .map((task) => ({
+        id: task.id,
+        input: task.task,
+        solution: task.calls,
+        servers,
+        open: () => open(start, task),
+      })),
   };
 }
 
