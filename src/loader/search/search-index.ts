@@ -37,7 +37,10 @@ const SERVER_SCORES = `
   FROM server_matches CROSS JOIN catalog_servers USING (id)
   WHERE ?3 = 'null' OR name IN (SELECT value FROM json_each(?3)) GROUP BY id`;
 
-/** `scored` holds each tool in scope with its own score plus its server's. */
+/**
+ * `scored` holds each tool in scope with its own score plus its server's. Ties go by id, so of the
+ * tools that share no word only a server's first ?4 could be among the best ?4.
+ */
 const WITH_SCORED = `
   WITH scope AS MATERIALIZED (SELECT value FROM json_each(?3)),
   tool_matches AS MATERIALIZED (${matches("catalog_tool_search")}),
@@ -46,8 +49,10 @@ const WITH_SCORED = `
     SELECT id, sum(score) AS score FROM (
       SELECT id, score FROM tool_matches
       UNION ALL
-      SELECT id, 0 FROM catalog_tools
-      WHERE server IN (SELECT server FROM servers ORDER BY score DESC, server LIMIT ${WHOLE_SERVERS})
+      SELECT id, 0
+      FROM (SELECT server AS best FROM servers ORDER BY score DESC, server LIMIT ${WHOLE_SERVERS})
+      CROSS JOIN catalog_tools
+      WHERE id IN (SELECT id FROM catalog_tools WHERE server = best ORDER BY id LIMIT +?4)
     ) GROUP BY id
   ),
   scored AS (
@@ -135,10 +140,14 @@ export function matchWords(
   text: string,
   limit: number,
 ): WordMatches {
-  const best = `${WITH_SCORED} SELECT * FROM scored ORDER BY score DESC, server, id LIMIT ?4`;
+  // SQLite compiles a statement again each time that its LIMIT is a bare parameter.
+  const best = `${WITH_SCORED}
+    SELECT * FROM (SELECT * FROM scored ORDER BY score DESC, server, id LIMIT +?4)
+    UNION ALL SELECT NULL, server, score FROM servers`;
+  const rows = select<WordMatches["tools"][number]>(database, best, scope, text, limit);
   return {
-    tools: select(database, best, scope, text, limit),
-    servers: select(database, SERVER_SCORES, scope, text),
+    tools: rows.filter(({ id }) => id !== null),
+    servers: rows.filter(({ id }) => id === null),
   };
 }
 
@@ -150,7 +159,7 @@ export function serversByWords(
   limit: number,
 ): string[] {
   const best = `${WITH_SCORED} SELECT server FROM scored
-    GROUP BY server ORDER BY max(score) DESC, server LIMIT ?4`;
+    GROUP BY server ORDER BY max(score) DESC, server LIMIT +?4`;
   return select<{ server: string }>(database, best, scope, text, limit).map(({ server }) => server);
 }
 
