@@ -111,6 +111,12 @@ export class Attempt {
 
   /** All that takes time goes through here: while any is under way, the run is not waiting. */
   async work<Result>(task: () => Promise<Result>): Promise<Result> {
+    if (!this.signal.aborted) this.record.journal.writeDeferred();
+    return this.readAhead(task);
+  }
+
+  /** `work` that only reads, and so need not wait until earlier reads are on disk. */
+  async readAhead<Result>(task: () => Promise<Result>): Promise<Result> {
     this.signal.throwIfAborted();
     this.#working++;
     try {
@@ -173,7 +179,7 @@ export class Attempt {
       return;
     }
     const timer = setTimeout(() => this.notify(), Math.max(0, deadline + 1 - Date.now()));
-    await this.work(() => this.#change.promise).finally(() => clearTimeout(timer));
+    await this.readAhead(() => this.#change.promise).finally(() => clearTimeout(timer));
   }
 
   #checkIdle(): void {

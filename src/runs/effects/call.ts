@@ -70,7 +70,7 @@ async function makeCall(
   const { attempt } = scope;
   const { record } = attempt;
   const begun = record.find(approvalKey(key)) ?? record.find(intentKey(key));
-  const request = begun?.detail ?? (await attempt.work(decide));
+  const request = begun?.detail ?? (await attempt.readAhead(decide));
   if ("event" in request) return request;
 
   const names = { server: request.tool.server, tool: request.tool.name };
@@ -91,13 +91,17 @@ async function makeCall(
   const outcome = await converse(scope, key, request, names);
   withdrawWaits(attempt, key);
   const event = { type: "tool.returned" as const, call_id: callId(scope, key), ...names };
+  const deferrable = onlyReads(request.tool);
   if (outcome.kind === "value") {
     const { value, content } = outcome;
-    return { event: { ...event, preview: preview(value) }, detail: { value, content } };
+    return { event: { ...event, preview: preview(value) }, detail: { value, content }, deferrable };
   }
   const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
-  return { event: { ...event, error }, detail: { error: outcome.message } };
+  return { event: { ...event, error }, detail: { error: outcome.message }, deferrable };
 }
+
+/** After a crash such a call is simply sent again, so it need not wait for its intent to be stored. */
+const onlyReads = (tool: ToolDefinition) => tool.readOnly === true && tool.repeatable;
 
 /** It records nothing, so that a replay stops here too and Python never gets an error to catch. */
 async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogTool) {
@@ -143,6 +147,7 @@ async function send(
   const intent: Key = round === 0 ? intentKey(key) : resumedKey(key, round);
   const interrupted = attempt.record.find(intent) !== undefined;
   if (interrupted && !tool.repeatable) return lostInRestart(names);
+  const deferrable = round === 0 && onlyReads(tool);
   // Questions from an interrupted sending have nobody left to take their answers.
   if (interrupted) withdrawWaits(attempt, intent);
   else {
@@ -157,12 +162,12 @@ async function send(
             }
           : { type: "tool.resumed", call_id: callId(scope, key), ...names },
       detail: round === 0 ? request : undefined,
+      deferrable,
     }));
   }
   const elicit = holdingElicit(attempt, sendingName(intent, attempt.record.journal.lastSeq), names);
-  const outcome = await attempt.work(() =>
-    deliver(scope, key, tool, request.arguments, { elicit, resume }),
-  );
+  const sending = () => deliver(scope, key, tool, request.arguments, { elicit, resume });
+  const outcome = await (deferrable ? attempt.readAhead(sending) : attempt.work(sending));
   // This sending was not delivered, but the one before the restart may have been.
   const inDoubt = interrupted && outcome.kind === "unavailable" && !tool.readOnly;
   return inDoubt ? lostInRestart(names) : outcome;

@@ -4,11 +4,15 @@ import type { OfferedTool } from "../../loader/text/offer.ts";
 import type { FunctionDefinition, Message } from "../../models/chat.ts";
 import { packJson, unpackJson } from "../../storage/blobs.ts";
 import type { Database } from "../../storage/database.ts";
+import { WriteBehind } from "../../storage/write-behind.ts";
 import type { Call, CallResult } from "./keys.ts";
 
 const PAGE_BYTES = 2 ** 20;
 /** A turn's steps and checks read its entries again and again, so the latest short ones are kept. */
 const RECENT = { entries: 32, characters: 2000 };
+/** A tool that is a function may answer with no I/O, so that one turn makes any number of calls. */
+const MOST_DEFERRED = 16;
+const INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
 
 /** One event, with what only Baton reads beside it. */
 export interface Entry<Detail = unknown, Type extends EventType = EventType> {
@@ -18,6 +22,8 @@ export interface Entry<Detail = unknown, Type extends EventType = EventType> {
   conversation?: ConversationChange;
   /** Other writes, to be made in the entry's transaction. */
   alongside?(): void;
+  /** A read-only call's intent or result. The next read-only call may leave before it is on disk. */
+  deferrable?: boolean;
 }
 
 /** What an event does to the conversation. */
@@ -118,15 +124,17 @@ type Listener = (event: Event, entry: Entry) => void;
 
 /** A session's events, in order. It only ever grows. */
 export class Journal {
-  readonly #database: Database;
+  readonly #database: WriteBehind;
   readonly #listeners: Listener[] = [];
   readonly #recent = new Map<number, Partial<Record<Column, string | null>>>();
+  /** Appended, but neither written nor announced yet. */
+  readonly #deferred = new Map<number, Partial<Record<Column, string | null>>>();
   #last: { seq: number; at: number };
   /** What to announce once the open transaction has committed. */
   #uncommitted: (() => void)[] | null = null;
 
   constructor(database: Database) {
-    this.#database = database;
+    this.#database = new WriteBehind(database);
     const [last] = database.query<EntryRow>("SELECT seq, at FROM events ORDER BY seq DESC LIMIT 1");
     this.#last = last ?? { seq: 0, at: 0 };
   }
@@ -139,6 +147,11 @@ export class Journal {
     return this.#last.at;
   }
 
+  /** Writes the deferrable entries now, so that whatever is sent next waits for them. */
+  writeDeferred(): void {
+    this.#database.write();
+  }
+
   listen(listener: Listener): void {
     this.#listeners.push(listener);
   }
@@ -148,6 +161,8 @@ export class Journal {
     if (this.#uncommitted) return work();
     const before = this.#last;
     const announcements: (() => void)[] = [];
+    // Their listeners must hear of them even if this transaction fails.
+    this.writeDeferred();
     this.#uncommitted = announcements;
     let result: Result;
     try {
@@ -172,25 +187,28 @@ export class Journal {
       value === undefined ? null : packJson(this.#database, `${column} ${seq}`, value);
     const body = pack("body", entry.event);
     const detail = pack("detail", entry.detail);
-    this.#database.query(
-      "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      ...[seq, run, type, at, key],
-      body,
-      detail,
-      pack("conversation", entry.conversation),
-    );
-    this.#last = { seq, at };
-    const short = (text: string | null) =>
-      text && text.length > RECENT.characters ? undefined : text;
-    this.#recent
-      .set(seq, { body: short(body), detail: short(detail) })
-      .delete(seq - RECENT.entries);
+    const row = [seq, run, type, at, key, body, detail, pack("conversation", entry.conversation)];
     const event = eventOf({ seq, run, at }, entry.event);
     const announce = () => {
       for (const listener of this.#listeners) listener(event, entry);
     };
-    if (this.#uncommitted) this.#uncommitted.push(announce);
-    else announce();
+    const written = () => {
+      this.#deferred.delete(seq);
+      const short = (text: string | null) =>
+        text && text.length > RECENT.characters ? undefined : text;
+      this.#recent
+        .set(seq, { body: short(body), detail: short(detail) })
+        .delete(seq - RECENT.entries);
+      if (this.#uncommitted) this.#uncommitted.push(announce);
+      else announce();
+    };
+    const defers = entry.deferrable && !this.#uncommitted && this.#deferred.size < MOST_DEFERRED;
+    if (!defers) this.#database.query(INSERT, ...row);
+    this.#last = { seq, at };
+    if (defers) {
+      this.#deferred.set(seq, { body, detail });
+      this.#database.later(INSERT, row, written);
+    } else written();
     return this.#stored({ seq, run, at, type, key });
   }
 
@@ -266,7 +284,7 @@ export class Journal {
   }
 
   readonly #read = (seq: number, column: Column): unknown => {
-    const kept = this.#recent.get(seq)?.[column];
+    const kept = (this.#deferred.get(seq) ?? this.#recent.get(seq))?.[column];
     if (kept !== undefined) return this.#unpack(kept);
     return this.#unpack(this.#row<{ value: string | null }>(seq, `${column} AS value`).value);
   };

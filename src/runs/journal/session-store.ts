@@ -139,6 +139,8 @@ export class SessionStore {
 
   get summary(): SessionState {
     const { head, journal } = this;
+    // A caller may follow the events from `last_seq`, so a crash must not give that seq to another.
+    journal.writeDeferred();
     return {
       name: this.name,
       status: head ? (head.status === "waiting" ? "waiting" : "running") : "idle",
