@@ -10,6 +10,7 @@ import type { AppContext, AppEnv, Caller } from "./context.ts";
 /** So a revoked key stops working everywhere within 30 seconds. */
 export const KEY_CACHE_MS = 20_000;
 const KEYS_CACHED = 10_000;
+const READ_BYTES = { first: 1024, later: 16 * 1024 };
 
 type KnownKey = Pick<Caller, "keyId" | "role" | "keyExpires">;
 
@@ -33,26 +34,48 @@ export const authenticate: MiddlewareHandler<AppEnv> = async (context, next) => 
   await next();
   const { body, headers } = context.res;
   if (body && headers.get("content-type")?.startsWith("text/event-stream")) {
-    context.res = new Response(
-      body.pipeThrough(whileAuthorized(context.env, context.var.caller)),
-      context.res,
-    );
+    context.res = new Response(whileAuthorized(context.env, context.var.caller, body), context.res);
   }
 };
 
 /** Ends a stream as soon as a new request with its key or token would be refused. */
-function whileAuthorized(env: Env, caller: Caller): TransformStream {
-  return new TransformStream({
-    async transform(chunk, controller) {
+function whileAuthorized(env: Env, caller: Caller, body: ReadableStream): ReadableStream {
+  const { read, cancel } = readerOf(body);
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await read();
+      if (done) return controller.close();
       try {
         await inForce(env, caller);
       } catch (error) {
-        if (isBatonError(error, "unauthorized")) return controller.terminate();
+        cancel().catch(() => {});
+        if (isBatonError(error, "unauthorized")) return controller.close();
         throw error;
       }
-      controller.enqueue(chunk);
+      controller.enqueue(value);
     },
+    cancel,
   });
+}
+
+/** A plain read of a byte stream holds 16 KB while it waits, so this one's buffer starts small. */
+function readerOf(body: ReadableStream) {
+  let reader: ReadableStreamBYOBReader;
+  try {
+    reader = body.getReader({ mode: "byob" });
+  } catch {
+    const plain = body.getReader();
+    return { read: () => plain.read(), cancel: () => plain.cancel() };
+  }
+  let size = READ_BYTES.first;
+  return {
+    async read() {
+      const result = await reader.read(new Uint8Array(size));
+      if (result.value?.length === size) size = READ_BYTES.later;
+      return result;
+    },
+    cancel: () => reader.cancel(),
+  };
 }
 
 async function identify({ env, req }: AppContext): Promise<Caller> {

@@ -20,6 +20,7 @@ import { BudgetLease } from "../spending/budget-lease.ts";
 import { countLostAgain, Meter } from "../spending/meter.ts";
 import type { ParentLink } from "../spending/parent-link.ts";
 import { isStopping, type Lifecycle } from "./lifecycle.ts";
+import { Place } from "./run-limit.ts";
 
 /** How often in a row a run may be picked up after a crash without getting any further. */
 const MAX_STALLS = 4;
@@ -44,7 +45,7 @@ export interface DriverParts {
 export class Driver {
   readonly #parts: DriverParts;
   readonly #servers: ServerConnections;
-  #live: { attempt: Attempt; meter: Meter; waiting: boolean } | null = null;
+  #live: { attempt: Attempt; meter: Meter; place: Place; waiting: boolean } | null = null;
   #lingering: ReturnType<typeof setTimeout> | undefined;
   /** The run whose workers are being stopped. */
   #stopping: string | null = null;
@@ -63,6 +64,7 @@ export class Driver {
   /** Starts or recovers the head of the queue, unless it is under way or waits. */
   drive(lease: Lease | null = null): void {
     const { store, lifecycle } = this.#parts;
+    this.#live?.place.renew();
     const head = this.#live ? undefined : store.head;
     if (head?.status === "queued") {
       lifecycle.proceed(store.record(head), "run.started");
@@ -150,16 +152,22 @@ export class Driver {
       active: () => this.#active(record),
     });
     const meter = new Meter(attempt, new BudgetLease(attempt, services, lease), parent, crashed);
-    this.#live = { attempt, meter, waiting: false };
+    const place = new Place(services.tenantId, services.session, record.settings.parent?.depth);
+    this.#live = { attempt, meter, place, waiting: false };
     this.#servers.expectVersion(record.settings.catalogVersion);
-    void this.#execute(attempt, meter);
+    void this.#execute(attempt, meter, place);
   }
 
-  async #execute(attempt: Attempt, meter: Meter): Promise<void> {
+  async #execute(attempt: Attempt, meter: Meter, place: Place): Promise<void> {
     const { store, services, policy, publish, swapSpace } = this.#parts;
     const { record } = attempt;
     let outcome: Outcome;
     try {
+      if (!place.take()) {
+        // The runs that it waits for may need this part of the budget.
+        meter.budget.release();
+        await attempt.work(() => place.wait(attempt.signal));
+      }
       if (attempt.recoveries > 0) await attempt.work(services.flush);
       const limit = pLimit(LIMITS.callsAtOnce);
       const effects = effectsOf(
@@ -188,6 +196,7 @@ export class Driver {
     if (!this.#live || this.#live.waiting) return;
     this.#live.waiting = true;
     this.#live.meter.budget.forget();
+    this.#live.place.leave();
     if (!holding && record.openWaits.size > 1) {
       this.#lingering = setTimeout(() => this.#stop(), LINGER_MS);
     } else if (!holding) this.#stop();
@@ -200,6 +209,7 @@ export class Driver {
     if (!this.#live?.waiting) return;
     clearTimeout(this.#lingering);
     this.#live.waiting = false;
+    this.#live.place.hold();
     this.#parts.lifecycle.proceed(record, "run.resumed");
     this.#parts.changed();
   }
@@ -213,6 +223,7 @@ export class Driver {
       this.#counted = live?.attempt.record.id ?? null;
     } finally {
       live?.attempt.stop();
+      live?.place.leave();
       this.#servers.release();
     }
   }
