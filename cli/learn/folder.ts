@@ -34,6 +34,17 @@ export function saveSetAside(folder: string, kinds: Kind[]): void {
   );
 }
 
+/** As a task file, with the teacher's checked cell for each task, to make demonstrations from. */
+export function saveSolved(folder: string, kept: Tried[]): void {
+  const lines = kept.flatMap(({ solved = [] }) =>
+    solved.map(({ task: { id, input, grade, setup, now }, cell, output }) => {
+      const row = { id, input, grade, setup, now, solution: cell, printed: output.trim() };
+      return `${JSON.stringify(row)}\n`;
+    }),
+  );
+  writeFileSync(path.join(folder, "solved.jsonl"), lines.join(""));
+}
+
 /** Writes the kept lessons as a configuration that `baton apply` takes, and returns its path. */
 export function saveLessons(folder: string, agent: string, tried: Tried[]): string {
   const skills: Record<string, object> = {};

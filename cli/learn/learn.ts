@@ -10,7 +10,7 @@ import { mustRunAlone } from "../learning/isolation.ts";
 import { count, print, printJson, table, tell } from "../terminal.ts";
 import { briefer } from "./briefing.ts";
 import { Episodes } from "./episodes.ts";
-import { openFolder, saveLessons, saveSetAside } from "./folder.ts";
+import { openFolder, saveLessons, saveSetAside, saveSolved } from "./folder.ts";
 import { divide, group } from "./kinds.ts";
 import { type Workshop, type Written, writeLesson } from "./lessons.ts";
 import { canBeChecked, gather, type Kind, type KnownTask, type Sources } from "./material.ts";
@@ -85,6 +85,7 @@ export async function learn(files: string[], options: Options): Promise<void> {
     const report = reportOf(agent.name, tried, shop.teacher.usage);
     writeFileSync(path.join(folder, "report.json"), `${JSON.stringify(report, null, 2)}\n`);
     const kept = tried.filter((one) => one.kept);
+    saveSolved(folder, kept);
     const file = saveLessons(folder, agent.name, tried);
     if (options.json) printJson(report);
     else print(reportText(report));

@@ -1,7 +1,7 @@
 import { BatonError } from "../../client/index.ts";
 import { EXAMPLE_LIMITS } from "../../src/api/examples.ts";
 import type { Episodes, Outcome } from "./episodes.ts";
-import type { Kind } from "./material.ts";
+import type { Kind, KnownTask } from "./material.ts";
 import type { Notebook } from "./notebook.ts";
 import { type Blocks, blocksOf, isDone } from "./reply.ts";
 import { type Briefing, type Feedback, skillRequest } from "./requests.ts";
@@ -12,6 +12,8 @@ export interface Written {
   kind: Kind;
   /** The best of its rounds, if that did at least half of the shown tasks. */
   lesson?: Lesson;
+  /** The shown tasks that the lesson's round did, each with its cell and what that printed. */
+  solved?: { task: KnownTask; cell: string; output: string }[];
   /** Its mean score on the shown tasks. */
   score: number;
   rounds: number;
@@ -63,7 +65,12 @@ export async function writeLesson(shop: Workshop, briefing: Briefing): Promise<W
     const score = outcomes.reduce((sum, outcome) => sum + outcome.score, 0) / kind.shown.length;
     if (score < written.score) continue;
     written.score = score;
-    if (score >= LEAST_SCORE) written.lesson = lessonOf(kind, blocks, outcomes);
+    if (score < LEAST_SCORE) continue;
+    written.lesson = lessonOf(kind, blocks, outcomes);
+    written.solved = kind.shown.flatMap((task, at) => {
+      const { score, output = "" } = outcomes[at] ?? {};
+      return score === 1 ? { task, cell: blocks.tasks.get(at + 1) ?? "", output } : [];
+    });
   }
   return written;
 }
