@@ -1,4 +1,5 @@
 import { type Literal, readLiteral } from "./literals.ts";
+import { SYNTAX_WORDS, type SyntaxWords } from "./syntax-words.ts";
 
 export type Assigned = { value: Literal } | { fault: string };
 
@@ -13,13 +14,15 @@ const MARK = `${COMMENT.source}|${DOCSTRING.source}|${TARGET.source}(?:${OPERATO
 const EXPRESSION = /[ \t]*(?:\*[ \t]*[\w(]|[+[]|\.\w|if\b)/y;
 const ENDING = /[ \t`*.,]*(?:#[^\n]*|;|\n|$|(?=[A-Za-z_]\w{0,20}[ \t]?=))/y;
 
-const NOT_LITERAL = "it is computed; write the whole list out";
-
 /**
  * The last value that a reply assigns to each of `names`. The reply is part prose and part Python,
  * so an assignment in the middle of a sentence counts only for a name that has no proper one.
  */
-export function readAssignments(reply: string, names: readonly string[]): Map<string, Assigned> {
+export function readAssignments(
+  reply: string,
+  names: readonly string[],
+  words = SYNTAX_WORDS,
+): Map<string, Assigned> {
   const text = reply.replace(/\r\n?/g, "\n");
   const mentions = new Map<string, Assigned>();
   const statements = new Map<string, Assigned>();
@@ -29,8 +32,8 @@ export function readAssignments(reply: string, names: readonly string[]): Map<st
     if (quotes) marks.lastIndex = readLiteral(text, mark.index).end;
     if (!name) continue;
     const { assigned, end, closed } = change
-      ? { assigned: { fault: NOT_LITERAL }, end: marks.lastIndex, closed: false }
-      : readValue(text, marks.lastIndex);
+      ? { assigned: { fault: words.computed }, end: marks.lastIndex, closed: false }
+      : readValue(text, marks.lastIndex, words);
     marks.lastIndex = end;
     if (!names.includes(name)) continue;
     const proper = "value" in assigned ? closed : beginsStatement(text, mark.index);
@@ -40,11 +43,11 @@ export function readAssignments(reply: string, names: readonly string[]): Map<st
 }
 
 /** `closed`: whether its statement ends there. */
-function readValue(text: string, start: number) {
-  const { end, ...assigned } = readLiteral(text, start);
+function readValue(text: string, start: number, words: SyntaxWords) {
+  const { end, ...assigned } = readLiteral(text, start, words);
   if ("fault" in assigned) return { assigned, end, closed: false };
   EXPRESSION.lastIndex = end;
-  if (EXPRESSION.test(text)) return { assigned: { fault: NOT_LITERAL }, end, closed: false };
+  if (EXPRESSION.test(text)) return { assigned: { fault: words.computed }, end, closed: false };
   ENDING.lastIndex = end;
   const closed = ENDING.test(text);
   return { assigned, end: closed ? ENDING.lastIndex : end, closed };

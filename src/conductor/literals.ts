@@ -1,4 +1,5 @@
 import { clipEnd } from "../api/text.ts";
+import { SYNTAX_WORDS, type SyntaxWords } from "./syntax-words.ts";
 
 /** What a plan's lists can hold. A tuple is read as a list. */
 export type Literal = number | string | Literal[];
@@ -40,8 +41,8 @@ class Fault {
 }
 
 /** Reads the Python literal at `start`, as Python would. Lines must end in `\n` alone. */
-export function readLiteral(text: string, start: number): ParsedLiteral {
-  const reader = new LiteralParser(text, start);
+export function readLiteral(text: string, start: number, words = SYNTAX_WORDS): ParsedLiteral {
+  const reader = new LiteralParser(text, start, words);
   try {
     const value = reader.value();
     return { value, end: reader.at };
@@ -54,12 +55,14 @@ export function readLiteral(text: string, start: number): ParsedLiteral {
 
 class LiteralParser {
   readonly #text: string;
+  readonly #words: SyntaxWords;
   at: number;
   /** How many brackets are open. */
   #depth = 0;
 
-  constructor(text: string, start: number) {
+  constructor(text: string, start: number, words: SyntaxWords) {
     this.#text = text;
+    this.#words = words;
     this.at = start;
   }
 
@@ -71,7 +74,7 @@ class LiteralParser {
       return comma ? items : (items[0] ?? []);
     }
     const value = this.#strings() ?? this.#integer();
-    if (value === undefined) throw this.#expected("a whole number, a quoted string or a list");
+    if (value === undefined) throw this.#expected(this.#words.value);
     return value;
   }
 
@@ -91,14 +94,14 @@ class LiteralParser {
   }
 
   #items(closer: string): { items: Literal[]; comma: boolean } {
-    if (++this.#depth > MAX_NESTING) throw new Fault(`brackets nest more than ${MAX_NESTING} deep`);
+    if (++this.#depth > MAX_NESTING) throw new Fault(this.#words.tooDeep(MAX_NESTING));
     const items: Literal[] = [];
     let comma = false;
     for (this.#skipSpace(); !this.#take(closer); this.#skipSpace()) {
       items.push(this.value());
       this.#skipSpace();
       if (this.#take(",")) comma = true;
-      else if (this.#text[this.at] !== closer) throw this.#expected(`"," or "${closer}"`);
+      else if (this.#text[this.at] !== closer) throw this.#expected(this.#words.separator(closer));
     }
     this.#depth--;
     return { items, comma };
@@ -110,15 +113,9 @@ class LiteralParser {
     for (let start = this.#match(STRING_START); start; start = this.#match(STRING_START)) {
       const [, prefix = "", quote = ""] = start;
       const body = this.#stringBody(quote);
-      if (body === null) {
-        throw new Fault(
-          `a string has no closing ${quote}${quote.length > 1 ? "" : " on its line"}`,
-        );
-      }
-      if (/f/i.test(prefix) && /[{}]/.test(body)) {
-        throw new Fault("an f-string cannot be filled in; write plain text");
-      }
-      joined = (joined ?? "") + (/r/i.test(prefix) ? body : body.replace(ESCAPE, unescaped));
+      if (body === null) throw new Fault(this.#words.unclosed(quote));
+      if (/f/i.test(prefix) && /[{}]/.test(body)) throw new Fault(this.#words.fString);
+      joined = (joined ?? "") + (/r/i.test(prefix) ? body : unescaped(body, this.#words));
       this.#skipSpace();
     }
     return joined;
@@ -146,7 +143,7 @@ class LiteralParser {
     const [, sign, digits] = this.#match(NUMBER) ?? [];
     if (!digits) return undefined;
     if (digits.length > MAX_INTEGER_CHARACTERS || !INTEGER.test(digits)) {
-      throw new Fault(`${clipEnd(digits, 20)} is not a plain whole number`);
+      throw new Fault(this.#words.notInteger(clipEnd(digits, 20)));
     }
     const size = Number(digits.replaceAll("_", ""));
     return sign === "-" ? 0 - size : size;
@@ -175,16 +172,16 @@ class LiteralParser {
 
   #expected(what: string): Fault {
     const [next] = this.#text.slice(this.at, this.at + 20).split("\n");
-    return new Fault(
-      `expected ${what}, but found ${next ? `\`${next.toWellFormed()}\`` : "nothing"}`,
-    );
+    return new Fault(this.#words.expected(what, next?.toWellFormed()));
   }
 }
 
-function unescaped(written: string, code: string): string {
-  if (/^[0-7]/.test(code)) return String.fromCodePoint(Number.parseInt(code, 8));
-  if (!/^[xuUN]/.test(code)) return SIMPLE_ESCAPES[code] ?? written;
-  const point = Number.parseInt(code.slice(1), 16);
-  if (point <= 0x10ffff) return String.fromCodePoint(point);
-  throw new Fault(`the escape ${written} cannot be read; write a backslash as \\\\`);
+function unescaped(body: string, words: SyntaxWords): string {
+  return body.replace(ESCAPE, (written, code: string) => {
+    if (/^[0-7]/.test(code)) return String.fromCodePoint(Number.parseInt(code, 8));
+    if (!/^[xuUN]/.test(code)) return SIMPLE_ESCAPES[code] ?? written;
+    const point = Number.parseInt(code.slice(1), 16);
+    if (point <= 0x10ffff) return String.fromCodePoint(point);
+    throw new Fault(words.badEscape(written));
+  });
 }
