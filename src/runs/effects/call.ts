@@ -3,7 +3,7 @@ import { hashJson } from "../../api/hash.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { ToolDefinition } from "../../api/servers.ts";
 import { clipEnd } from "../../api/text.ts";
-import { type CallOptions, type CallOutcome, IN_DOUBT } from "../../api/tool-source.ts";
+import type { CallOptions, CallOutcome } from "../../api/tool-source.ts";
 import type { Answer } from "../../api/waits.ts";
 import type { CatalogTool } from "../../loader/catalog/catalog.ts";
 import type { Entry } from "../journal/journal.ts";
@@ -20,12 +20,15 @@ import {
 } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 import type { SessionServices } from "../session-services.ts";
+import { CALL_WORDS, type CallWords } from "./call-words.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { answerAll, holdingElicit } from "./elicit.ts";
 import { knownReadOnly } from "./servers.ts";
 import { wait, withdrawWaits } from "./wait.ts";
 
 type Names = { server: string; tool: string };
+type ServerTool = ToolDefinition & { server: string };
+type CallScope = EffectScope & { words: CallWords };
 type FinalOutcome = Exclude<CallOutcome, { kind: "input_required" }>;
 
 const PREVIEW_CHARACTERS = 500;
@@ -58,12 +61,13 @@ export function call(
   scope: EffectScope,
   key: ActionKey,
   decide: () => Promise<Call | Entry<CallResult>>,
+  words = CALL_WORDS,
 ) {
-  return scope.attempt.compositeStep(key, () => makeCall(scope, key, decide));
+  return scope.attempt.compositeStep(key, () => makeCall({ ...scope, words }, key, decide));
 }
 
 async function makeCall(
-  scope: EffectScope,
+  scope: CallScope,
   key: ActionKey,
   decide: () => Promise<Call | Entry<CallResult>>,
 ): Promise<Entry<CallResult>> {
@@ -81,7 +85,7 @@ async function makeCall(
     const question = (seq: number) => ({ kind: "approval" as const, call_id: idAt(seq), ...asked });
     const answer = await wait(attempt, approvalKey(key), question, { detail: request });
     if (answer.outcome !== "approved") {
-      return refusal(answer, { call_id: callId(scope, key), ...asked });
+      return refusal(scope.words, answer, { call_id: callId(scope, key), ...asked });
     }
   }
   if (readOnly === "unless_denied" && !record.find(intentKey(key))) {
@@ -96,8 +100,12 @@ async function makeCall(
     const { value, content } = outcome;
     return { event: { ...event, preview: preview(value) }, detail: { value, content }, deferrable };
   }
-  const error = { code: ERROR_CODES[outcome.kind], message: clipEnd(outcome.message, 2000) };
+  const error = errorOf(outcome);
   return { event: { ...event, error }, detail: { error: outcome.message }, deferrable };
+}
+
+export function errorOf({ kind, message }: Exclude<FinalOutcome, { kind: "value" }>) {
+  return { code: ERROR_CODES[kind], message: clipEnd(message, 2000) };
 }
 
 /** After a crash such a call is simply sent again, so it need not wait for its intent to be stored. */
@@ -114,7 +122,7 @@ async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogT
 }
 
 /** Sends the call, and again with the answers for as long as the server has questions. */
-async function converse(scope: EffectScope, key: ActionKey, request: Call, names: Names) {
+async function converse(scope: CallScope, key: ActionKey, request: Call, names: Names) {
   const { attempt } = scope;
   let resume: CallOptions["resume"];
   for (let round = 0; round <= MAX_QUESTION_ROUNDS; round++) {
@@ -129,13 +137,12 @@ async function converse(scope: EffectScope, key: ActionKey, request: Call, names
     const answers = await answerAll(attempt, pause, names, outcome.questions);
     resume = { state: outcome.state, answers };
   }
-  const message = `The server asked more than ${MAX_QUESTION_ROUNDS} rounds of questions.`;
+  const message = scope.words.tooManyQuestions(MAX_QUESTION_ROUNDS);
   return { kind: "error", message } satisfies FinalOutcome;
 }
 
-/** Stores the intent, then sends. An intent found without its result is what a crash leaves. */
-async function send(
-  scope: EffectScope,
+function send(
+  scope: CallScope,
   key: ActionKey,
   round: number,
   request: Call,
@@ -145,39 +152,57 @@ async function send(
   const { tool } = request;
   const names = { server: tool.server, tool: tool.name };
   const intent: Key = round === 0 ? intentKey(key) : resumedKey(key, round);
-  const interrupted = attempt.record.find(intent) !== undefined;
-  if (interrupted && !tool.repeatable) return lostInRestart(names);
   const deferrable = round === 0 && onlyReads(tool);
-  // Questions from an interrupted sending have nobody left to take their answers.
-  if (interrupted) withdrawWaits(attempt, intent);
-  else {
-    attempt.append(intent, (seq) => ({
-      event:
-        round === 0
-          ? {
-              type: "tool.called",
-              call_id: callId(scope, key, seq),
-              ...names,
-              preview: preview(request.arguments),
-            }
-          : { type: "tool.resumed", call_id: callId(scope, key), ...names },
-      detail: round === 0 ? request : undefined,
-      deferrable,
-    }));
+  const entry = (seq: number): Entry<unknown> => ({
+    event:
+      round === 0
+        ? {
+            type: "tool.called",
+            call_id: callId(scope, key, seq),
+            ...names,
+            preview: preview(request.arguments),
+          }
+        : { type: "tool.resumed", call_id: callId(scope, key), ...names },
+    detail: round === 0 ? request : undefined,
+    deferrable,
+  });
+  return afterIntent(scope, tool, intent, entry, () => {
+    const elicit = holdingElicit(
+      attempt,
+      sendingName(intent, attempt.record.journal.lastSeq),
+      names,
+    );
+    const sending = () => deliver(scope, key, tool, request.arguments, { elicit, resume });
+    return deferrable ? attempt.readAhead(sending) : attempt.work(sending);
+  });
+}
+
+/** Stores the intent, then sends. An intent found without its result is what a crash leaves. */
+export async function afterIntent(
+  { attempt, words = CALL_WORDS }: EffectScope & Partial<CallScope>,
+  { server, name, repeatable, readOnly }: ServerTool,
+  intent: Key,
+  entry: (seq: number) => Entry<unknown>,
+  send: () => Promise<CallOutcome>,
+): Promise<CallOutcome> {
+  if (!attempt.record.find(intent)) {
+    attempt.append(intent, entry);
+    return send();
   }
-  const elicit = holdingElicit(attempt, sendingName(intent, attempt.record.journal.lastSeq), names);
-  const sending = () => deliver(scope, key, tool, request.arguments, { elicit, resume });
-  const outcome = await (deferrable ? attempt.readAhead(sending) : attempt.work(sending));
+  const lost = { kind: "unknown", message: words.lostInRestart({ server, tool: name }) } as const;
+  if (!repeatable) return lost;
+  // Questions from an interrupted sending have nobody left to take their answers.
+  withdrawWaits(attempt, intent);
+  const outcome = await send();
   // This sending was not delivered, but the one before the restart may have been.
-  const inDoubt = interrupted && outcome.kind === "unavailable" && !tool.readOnly;
-  return inDoubt ? lostInRestart(names) : outcome;
+  return outcome.kind === "unavailable" && !readOnly ? lost : outcome;
 }
 
 /** Puts the call under `key` on the wire. */
 export async function deliver(
   { attempt, servers, services }: EffectScope,
   key: Key,
-  tool: ToolDefinition & { server: string },
+  tool: ServerTool,
   values: JsonObject,
   options: Pick<CallOptions, "elicit" | "resume">,
 ): Promise<CallOutcome> {
@@ -191,11 +216,6 @@ export async function deliver(
   }
 }
 
-export function lostInRestart({ server, tool }: Names): FinalOutcome {
-  const message = `The outcome of this call to ${server}/${tool} is unknown: Baton restarted after sending it. It ${IN_DOUBT}, so check before calling it again.`;
-  return { kind: "unknown", message };
-}
-
 const idAt = (seq: number | undefined) => `call_${seq}`;
 
 /** A call is named after its first entry: its approval, or else its intent at `seq`. */
@@ -205,16 +225,12 @@ function callId({ attempt: { record } }: EffectScope, key: ActionKey, seq?: numb
   );
 }
 
-/** Every refusal says this. In a cell's output, it shows that the model was told. */
-export const notMade = ({ server, tool }: Names) => `${server}/${tool} was not made`;
+export const { notMade } = CALL_WORDS;
 
-function refusal(answer: Answer, call: Names & { call_id: string }): Entry<CallResult> {
-  const what = `The call to ${notMade(call)}`;
-  if (answer.outcome !== "denied") {
-    return rejection("approval_expired", `${what}: its approval expired.`, call);
-  }
-  const reason = answer.reason ? ` The reason: ${answer.reason}` : "";
-  return rejection("approval_denied", `${what}: the user denied it.${reason}`, call);
+function refusal(words: CallWords, answer: Answer, call: Names & { call_id: string }) {
+  return answer.outcome === "denied"
+    ? rejection("approval_denied", words.denied(call, answer.reason), call)
+    : rejection("approval_expired", words.expired(call), call);
 }
 
 function preview(value: Json): string {

@@ -1,12 +1,11 @@
 import type { ToolCall } from "../../api/servers.ts";
-import { clipEnd } from "../../api/text.ts";
 import {
   type CallResult,
   type TaskCallPurpose,
   taskCallKey,
   taskIntentKey,
 } from "../journal/keys.ts";
-import { deliver, ERROR_CODES, lostInRestart } from "./call.ts";
+import { afterIntent, deliver, errorOf } from "./call.ts";
 import type { EffectScope } from "./effect-scope.ts";
 
 /**
@@ -27,18 +26,16 @@ export async function taskCall(
     // The operator lends its credentials for the tools that a tenant can see, and no others.
     if (!listed && (await services.tenant.serverAccess(server))?.shared) return UNLISTED;
     const tool = listed ?? { server, name, description: "", inputSchema: {}, repeatable: false };
-    const intent = taskIntentKey(purpose);
-    if (!attempt.record.find(intent)) {
-      attempt.append(intent, { event: { type: `${purpose}.called`, ...names } });
-    } else if (!tool.repeatable) return lostInRestart(names);
-    return deliver(scope, key, tool, values, { elicit: async () => ({ action: "cancel" }) });
+    const entry = () => ({ event: { type: `${purpose}.called` as const, ...names } });
+    return afterIntent(scope, tool, taskIntentKey(purpose), entry, () =>
+      deliver(scope, key, tool, values, { elicit: async () => ({ action: "cancel" }) }),
+    );
   };
   const { detail } = await attempt.step(key, async () => {
     const outcome = await send();
     const event = { type: `${purpose}.returned` as const, ...names };
     if (outcome.kind === "value") return { event, detail: { value: outcome.value } };
-    const { kind, message } = outcome.kind === "input_required" ? ASKED : outcome;
-    const error = { code: ERROR_CODES[kind], message: clipEnd(message, 2000) };
+    const error = errorOf(outcome.kind === "input_required" ? ASKED : outcome);
     return { event: { ...event, error }, detail: { error: error.message } };
   });
   return detail;
