@@ -19,6 +19,7 @@ import { measurePrompts } from "./prompts.ts";
 import { addQualityOptions, measureQuality } from "./quality/measure.ts";
 import { measureWorkbenchReplay } from "./quality/workbench/replay.ts";
 import { measureRows } from "./rows.ts";
+import { measureRunSearch } from "./run-search.ts";
 import { measureShop } from "./shop.ts";
 
 interface Options extends LearnOptions {
@@ -42,6 +43,7 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
   soak: measureSoak,
   conductor: measureConductor,
   rows: measureRows,
+  "run-search": measureRunSearch,
   kills: () => measureKills({ runs: 1000, kills: 50, seed: 1 }),
   math: ({ data, python }) => measureMath(data, python),
   conformance: ({ only }) => measureConformance(only),

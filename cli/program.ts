@@ -6,6 +6,7 @@ import { loadDotenv } from "./dotenv.ts";
 import { addJudgeCommand } from "./judge/command.ts";
 import { addLearnCommand } from "./learn/command.ts";
 import { addLearningCommands } from "./learning/commands.ts";
+import { addLogCommands } from "./logs/commands.ts";
 import { wholeNumber, workerName } from "./options.ts";
 import { ROOT } from "./root.ts";
 import { addRunCommands } from "./runs/commands.ts";
@@ -59,6 +60,7 @@ withConnection(program.command("apply"))
 
 addRunCommands(program);
 addLearningCommands(program);
+addLogCommands(program);
 addLearnCommand(program);
 addJudgeCommand(program);
 

@@ -11,10 +11,13 @@ import type {
   HookConfig,
   Identity,
   JudgmentRequest,
+  NamedTool,
   Page,
   PageQuery,
   Reward,
   RubricRequest,
+  RunPage,
+  RunQuery,
   SessionSummary,
   Skill,
   SkillConfig,
@@ -66,6 +69,12 @@ export class Baton extends Configuration {
     return this.#transport.json({ method: "GET", path: "/v1/sessions", query });
   }
 
+  /** The tenant's runs, newest first: `baton.searchRuns({ status: "failed", since: "2026-03-01" })`. */
+  searchRuns({ metadata, ...rest }: RunQuery = {}): Promise<RunPage> {
+    const query = { ...rest, metadata: metadata && JSON.stringify(metadata) };
+    return this.#transport.json({ method: "GET", path: "/v1/runs", query });
+  }
+
   /** How many tools an agent can reach, and what showing it all of them would cost. */
   catalogSize(agent: string): Promise<CatalogSize> {
     return this.#transport.json({ method: "GET", path: "/v1/tools/size", query: { agent } });
@@ -74,6 +83,12 @@ export class Baton extends Configuration {
   /** Has an endpoint score a run, from here or from elsewhere. The run keeps its own reward. */
   judge(request: JudgmentRequest, options: RunOptions = {}): Promise<Reward> {
     return this.#transport.json(paidOnce("/v1/judgments", request, options));
+  }
+
+  /** The agent's tools that a name from another system's log may mean. */
+  async matchTools(agent: string, name: string): Promise<NamedTool[]> {
+    const call = { method: "GET", path: "/v1/tools/match", query: { agent, name } } as const;
+    return (await this.#transport.json<Page<NamedTool>>(call)).data;
   }
 
   /** Has an endpoint write the rubric for a task. */

@@ -13,6 +13,7 @@ import type {
   RunRequest,
   SessionState,
   SessionToken,
+  Trajectory,
   Transcript,
   UndeliveredCallback,
   Variable,
@@ -98,6 +99,11 @@ export class Session implements History {
   /** All that the policy of a run that has ended was sent, and what it wrote. */
   async transcript(run: string): Promise<Transcript> {
     return this.#get(`${this.#runPath(run)}/transcript`);
+  }
+
+  /** A run that has ended, as the lines that `baton export` writes. */
+  async trajectory(run: string): Promise<Trajectory[]> {
+    return (await this.#get<Page<Trajectory>>(`${this.#runPath(run)}/trajectory`)).data;
   }
 
   async getRun(run: string): Promise<Run> {

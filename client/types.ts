@@ -25,11 +25,13 @@ export type {
   WrittenRubric,
 } from "../src/api/grades.ts";
 export type { Json, JsonObject, Page } from "../src/api/json.ts";
+export type { ListedRun, RunPage } from "../src/api/run-search.ts";
 export type { Run, RunStatus, SessionState, Variable } from "../src/api/runs.ts";
 export type { SearchConfig, SearchStatus } from "../src/api/search.ts";
 export type { ToolMatch } from "../src/api/servers.ts";
 export type { Skill, SkillConfig, SkillUse } from "../src/api/skills.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
+export type { NamedTool, Trajectory } from "../src/api/trajectories.ts";
 export type { Usage } from "../src/api/usage.ts";
 export type { Wait } from "../src/api/waits.ts";
 
@@ -55,6 +57,25 @@ export interface PageQuery {
   /** The `next` of the page before. */
   after?: Page<unknown>["next"];
   limit?: number;
+}
+
+export interface RunQuery extends PageQuery {
+  status?: runs.RunStatus | runs.RunStatus[];
+  agent?: string | string[];
+  user?: string;
+  session?: string;
+  /** A day in UTC, or a time in ISO 8601 with its offset. */
+  since?: string;
+  until?: string;
+  /** Words that must all be in a run's input, output, error or metadata's values. */
+  query?: string;
+  metadata?: runs.Metadata;
+  min_score?: number;
+  max_score?: number;
+  graded?: boolean;
+  escalated?: boolean;
+  /** An error's code. */
+  error?: string;
 }
 
 export interface UsageQuery extends PageQuery {

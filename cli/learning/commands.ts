@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { Category, CategoryWeights, Check } from "../../src/api/grades.ts";
 import { withConnection } from "../connection.ts";
-import { wholeNumber } from "../options.ts";
+import { agentNames, wholeNumber } from "../options.ts";
 
 const FILE = "a task file: JSON Lines, a JSON list or CSV";
 
@@ -71,28 +71,9 @@ export function addLearningCommands(program: Command): void {
     .option("--fresh", "run everything again, without the folder's earlier results")
     .option("--json", "print the report as JSON, not as a table")
     .action(async (file, options) => (await import("./evaluate.ts")).evaluate(file, options));
-
-  withConnection(program.command("export"))
-    .description("Write graded runs as chat-format JSON Lines, for supervised training.")
-    .argument("[folder]", "an evaluation's folder (default: all of the tenant's sessions)")
-    .option("--agent <names...>", "only these agents' runs", agentNames)
-    .option("--min-score <number>", "only runs that scored at least this", fraction, 0.8)
-    .option("--out <file>", "where to write (default: stdout)")
-    .action(async (folder, options) => (await import("./export.ts")).exportRuns(folder, options));
-}
-
-/** The option takes every word up to the next one, and so would a path that follows it. */
-function agentNames(text: string, before: string[] = []): string[] {
-  if (/[\\/]/.test(text)) throw new InvalidArgumentError("Put a file or folder before --agent.");
-  return [...new Set([...before, ...text.split(",")])];
 }
 
 const numberOf = (text: string) => (text.trim() ? Number(text) : Number.NaN);
-
-function fraction(text: string): number {
-  if (numberOf(text) >= 0 && numberOf(text) <= 1) return numberOf(text);
-  throw new InvalidArgumentError("Give a number from 0 to 1, such as 0.8.");
-}
 
 function weights(text: string): CategoryWeights {
   const numbers = text.split(",").map(numberOf);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { fieldsOf, isObject, numberFrom, objectFrom } from "./exact-json.ts";
 import { Json, JsonObject } from "./json.ts";
 
 export const TrajectoryCall = z.object({
@@ -41,3 +42,58 @@ export const Trajectory = z.object({
   tools: z.array(JsonObject).optional().describe('The functions offered, with `calling: "json"`.'),
 });
 export type Trajectory = z.infer<typeof Trajectory>;
+
+/** A tool that a name in another system's log may stand for, and how Baton's models call it. */
+export const NamedTool = z.object({
+  server: z.string(),
+  tool: z.string(),
+  read_only: z.boolean(),
+  python: z.string().describe("Its name in Python, as `server.tool`."),
+  parameters: z.record(z.string(), z.string()).describe("Each parameter's name in Python."),
+  open: z.boolean().describe("Whether it takes other parameters too."),
+  function: JsonObject.describe("Its definition for native calls."),
+});
+export type NamedTool = z.infer<typeof NamedTool>;
+
+/** A copy in which each text and number was changed. Keys are texts too, but for a line's own. */
+export function rewritten(line: Trajectory, change: (text: string) => string): Trajectory {
+  const inJson = (value: Json): Json => {
+    if (typeof value === "string") return change(value);
+    if (Array.isArray(value)) return value.map(inJson);
+    if (isObject(value)) return inObject(value);
+    if (typeof value === "boolean" || value === null) return value;
+    const text = change(String(value));
+    return text === String(value) ? value : /^[1-9]\d*$/.test(text) ? numberFrom(text) : text;
+  };
+  const inObject = (object: JsonObject) =>
+    objectFrom(fieldsOf(object).map(([key, value]) => [change(key), inJson(value)]));
+  return {
+    ...line,
+    input: change(line.input),
+    calls: line.calls.map((call) => ({
+      ...call,
+      arguments: inObject(call.arguments),
+      result: call.result === undefined ? undefined : inJson(call.result),
+      error: call.error && change(call.error),
+    })),
+    cells: line.cells.map(change),
+    answer: inJson(line.answer),
+    messages: line.messages.map((message) => ({
+      ...message,
+      content: change(message.content),
+      tool_calls: message.tool_calls?.map(inObject),
+    })),
+    tools: line.tools?.map(inObject),
+  };
+}
+
+/** All that `rewritten` would change, as one text. */
+export function textsOf(lines: Trajectory[]): string {
+  const texts: string[] = [];
+  const note = (text: string) => {
+    texts.push(text);
+    return text;
+  };
+  for (const line of lines) rewritten(line, note);
+  return texts.join("\n");
+}

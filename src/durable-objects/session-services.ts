@@ -54,6 +54,7 @@ export function servicesOf(
         followChild: (task, reply) => object.followChild({ ...address, session }, task, reply),
         answerChild: object.answerChild,
         childChanges: object.childChanges,
+        childCalls: object.childCalls,
         childActivity: object.childActivity,
         cancelChild: object.cancelChild,
         erase: object.erase,

@@ -7,6 +7,7 @@ import type { Event } from "../api/events.ts";
 import type { Transcript } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
 import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
+import type { Trajectory, TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
 import { SESSION_FORMAT } from "../runs/journal/format.ts";
 import type { Change } from "../runs/journal/keys.ts";
@@ -24,9 +25,12 @@ import type { Activity, ChildNews, ChildTask, SessionServices } from "../runs/se
 import type { ParentReply } from "../runs/spending/parent-link.ts";
 import { changeText, PAST_WORDS } from "../runs/views/change-text.ts";
 import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/views/export.ts";
+import { indexEntries, indexEntry } from "../runs/views/index-entry.ts";
 import { transcriptOf } from "../runs/views/transcript.ts";
 import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
+import type { RunEntry } from "../tenants/runs/run-entry.ts";
+import type { Indexable } from "../tenants/runs/run-search.ts";
 import { keepingAlarm } from "./alarms.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
@@ -39,7 +43,7 @@ export type ReplyMode = { mode: "background" | "wait" } | { mode: "stream"; afte
 export type RunReply = { run: Run; accepted: boolean } | { stream: ReadableStream<Uint8Array> };
 
 /** One conversation. It stores nothing until its tenant admits a first run. */
-export class Session extends DurableObject<Env> implements ChildObject {
+export class Session extends DurableObject<Env> implements ChildObject, Indexable {
   readonly #database = databaseOf(this.ctx.storage);
   /** Admitting and erasing wait on other objects, and must not overlap or change places. */
   readonly #inTurn = pLimit(1);
@@ -85,6 +89,10 @@ export class Session extends DurableObject<Env> implements ChildObject {
 
   transcript(run: string): Transcript {
     return transcriptOf(this.#existing.store.ended(run).record);
+  }
+
+  trajectories(run: string): Promise<Trajectory[]> {
+    return this.#existing.trajectories(run);
   }
 
   listRuns(after: number, limit: number): Page<Run> {
@@ -142,12 +150,31 @@ export class Session extends DurableObject<Env> implements ChildObject {
     return this.#stored?.changesForParent() ?? [];
   }
 
+  async childCalls(): Promise<TrajectoryCall[]> {
+    return this.#stored?.callsForParent() ?? [];
+  }
+
   async childActivity(most: number): Promise<Activity> {
     return (await this.#stored?.activityForParent(most)) ?? { lines: [], total: 0 };
   }
 
   cancelChild(): Promise<Run | null> {
     return this.#inTurn(() => this.#stored?.cancelForParent() ?? null);
+  }
+
+  runEntry(id: string): Promise<RunEntry | null> {
+    return this.#inTurn(() => {
+      const store = this.#stored?.store;
+      const row = store?.runs.get(id);
+      return store && row ? indexEntry(store, row) : null;
+    });
+  }
+
+  runEntries(after: number): ReturnType<Indexable["runEntries"]> {
+    return this.#inTurn(() => {
+      const store = this.#stored?.store;
+      return store ? indexEntries(store, after) : { data: [], next: null };
+    });
   }
 
   erase(): Promise<void> {

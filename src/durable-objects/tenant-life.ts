@@ -8,7 +8,7 @@ import { openTenant, type TenantParts } from "./tenant-parts.ts";
 
 /**
  * Whether a tenant exists, and its one alarm, which erases what is past retention or deleted,
- * and embeds the catalog.
+ * indexes the runs of earlier releases, and embeds the catalog.
  */
 export class TenantLife {
   readonly #storage: DurableObjectStorage;
@@ -73,6 +73,8 @@ export class TenantLife {
       await this.#storage.deleteAll();
       this.#parts = undefined;
     }
+    const more = await this.unlessDeleted?.runs.backfill();
+    if (more) await this.wakeBy(more);
     await this.unlessDeleted?.embeddings.work();
     await this.wakeToEmbed();
   }

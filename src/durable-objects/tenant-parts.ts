@@ -16,6 +16,8 @@ import type { Configuration } from "../tenants/config/config-changes.ts";
 import { ConfigStore } from "../tenants/config/config-store.ts";
 import { SHARED, type SharedChanges, SharedCopy, SharedSource } from "../tenants/config/sharing.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
+import { RUN_INDEX_FORMAT } from "../tenants/runs/run-index.ts";
+import { type Indexable, RunSearch } from "../tenants/runs/run-search.ts";
 import { Keys } from "../tenants/security/keys.ts";
 import { checkUrl, guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
@@ -44,7 +46,7 @@ export interface SharedTenant {
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
-  migrate(database, TENANT_FORMAT, CATALOG_FORMAT);
+  migrate(database, TENANT_FORMAT, CATALOG_FORMAT, RUN_INDEX_FORMAT);
   const vault = vaultOf(env.BATON_SECRET_KEY);
   const store = new ConfigStore(database, holdsShared);
   const catalog = new CatalogStore(database);
@@ -63,6 +65,9 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     fetch,
     checkUrl: (url) => checkUrl(url, outbound),
   });
+  const session = (name: string) =>
+    sessionStub<Erasable & Indexable>(env, readState(database, "id"), name);
+  const runs = new RunSearch(database, session);
   const changesAfter = (revision: number) =>
     tenantStub<SharedTenant>(env, SHARED).sharedChanges(revision);
   return {
@@ -86,9 +91,8 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
       fetch,
       vectors: catalog.vectors,
     }),
-    sessions: new SessionList(database, (name) =>
-      sessionStub<Erasable>(env, readState(database, "id"), name),
-    ),
+    runs,
+    sessions: new SessionList(database, session, (name, revived) => runs.forget(name, revived)),
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
     ...(holdsShared
       ? {

@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { BatonError } from "../api/errors.ts";
 import type { Page } from "../api/json.ts";
+import type { RunQuery } from "../api/run-search.ts";
 import type { SearchStatus } from "../api/search.ts";
 import type { ToolMatch } from "../api/servers.ts";
 import type {
@@ -35,6 +36,9 @@ import type { Kind, StoredHook } from "../tenants/config/config-entries.ts";
 import { type ConfigView, listViews, viewOf } from "../tenants/config/config-views.ts";
 import { pinSession } from "../tenants/config/hooks.ts";
 import { SHARED, type SharedChanges } from "../tenants/config/sharing.ts";
+import type { RunEntry } from "../tenants/runs/run-entry.ts";
+import type { StoredPage } from "../tenants/runs/run-index.ts";
+import { knownSecrets } from "../tenants/security/known-secrets.ts";
 import type { OAuthCallback } from "../tenants/servers/authorizations.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
 import { keepingAlarm } from "./alarms.ts";
@@ -133,6 +137,11 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return (await this.#life.current()).servers.authorize(name, oauthCallback);
   }
 
+  /** In the clear, for the router to hide in an export. */
+  async secrets(): Promise<string[]> {
+    return knownSecrets(await this.#life.current());
+  }
+
   async searchStatus(): Promise<SearchStatus> {
     const { embeddings } = await this.#life.current();
     await this.#life.wakeToEmbed();
@@ -163,6 +172,12 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return this.#life.live.sessions.page(after, limit);
   }
 
+  async searchRuns(query: RunQuery): Promise<StoredPage> {
+    const page = await this.#life.live.runs.search(query);
+    if (page.incomplete) await this.#life.wakeBy(Date.now());
+    return page;
+  }
+
   async deleteSession(name: string): Promise<void> {
     await this.#life.live.sessions.delete(name);
   }
@@ -188,8 +203,13 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   }
 
   /** A deleted tenant takes a report too, so that its sender stops. */
-  async settle(report: UsageReport): Promise<void> {
+  async settle(report: UsageReport, entry?: RunEntry): Promise<void> {
     this.#life.stored?.budget.settle(report, Date.now());
+    if (entry) this.#life.stored?.runs.index.update(entry);
+  }
+
+  async indexRun(entry: RunEntry): Promise<void> {
+    this.#life.stored?.runs.index.update(entry);
   }
 
   async noteEndpoint(name: string, up: boolean): Promise<void> {

@@ -120,12 +120,12 @@ export async function eventFor(caller: Caller, event: Live, runOf: RunLookup): P
   return { ...view, output: runFor(caller, await runOf(view.run)).output };
 }
 
-/** The output of a later grading is a whole reward. */
+/** The output of a later grading is a whole reward, and metadata is the app's own. */
 export function runFor(caller: Caller, run: Run): Run {
   if (!isToken(caller)) return run;
   const reward = run.reward && rewardView(run.reward);
   const output = isBuiltIn(run.agent) ? null : run.output;
-  return { ...run, output, waiting_for: run.waiting_for.map(waitView), reward };
+  return { ...run, output, metadata: {}, waiting_for: run.waiting_for.map(waitView), reward };
 }
 
 export function streamFor(

@@ -4,7 +4,7 @@ import { BatonError } from "../api/errors.ts";
 import type { AppEnv, Caller } from "./context.ts";
 
 const OPERATOR_PATHS = /^\/v1\/(?:tenants|shared)(?:\/|$)/;
-const RUN_PATHS = /^\/(?:mcp|v1\/(?:sessions|tools|models|chat|me))(?:\/|$)/;
+const RUN_PATHS = /^\/(?:mcp|v1\/(?:sessions|runs|tools|models|chat|me))(?:\/|$)/;
 /** Whole paths, so that a new route of a session is closed to tokens until it is named here. */
 const TOKEN_PATHS =
   /^\/v1\/sessions\/([^/]+)\/(?:events|variables|runs(?:\/[^/]+(?:\/(?:resume|cancel|callbacks))?)?)$/;

@@ -6,9 +6,11 @@ import { gatewayRoute } from "./gateway/routes.ts";
 import { historyRoutes } from "./history.ts";
 import { deliveryRoute, hookRoutes } from "./hooks.ts";
 import { learningRoutes } from "./learning.ts";
+import { logRoutes } from "./logs.ts";
 import { oauthRoutes } from "./oauth.ts";
 import { openAiRoutes } from "./openai/routes.ts";
 import { type Route, route, under } from "./route.ts";
+import { runSearchRoute } from "./run-search.ts";
 import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
@@ -39,13 +41,14 @@ const serviceRoutes = [
 /** Every route of the API, by its heading in /openapi.json. */
 export const ROUTES: Record<string, Route[]> = {
   Sessions: [
-    ...under("/v1", sessionListRoutes),
+    ...under("/v1", [runSearchRoute, ...sessionListRoutes]),
     ...under("/v1", sessionRoutes),
     ...under("/v1", historyRoutes),
   ],
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],
   Learning: under("/v1", learningRoutes),
+  Logs: under("/v1", logRoutes),
   Account: under("/v1", [identityRoute, ...accountRoutes]),
   Operator: [...under("/v1", tenantRoutes), ...under("/v1/shared", configurationRoutes, "Shared")],
   Compatibility: [...under("/v1", openAiRoutes), gatewayRoute],

@@ -1,5 +1,6 @@
 import type { Run, RunRequest } from "../api/runs.ts";
 import type { ToolSources } from "../api/tool-source.ts";
+import type { TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
 import type { WorkerModels } from "../api/worker-models.ts";
 import type { Catalog } from "../loader/catalog/catalog.ts";
@@ -40,6 +41,8 @@ export interface ChildSession {
   answerChild(run: string, wait: string, answer: Answer): Promise<void>;
   /** What the child's run and its own workers changed. Nothing, if it never began. */
   childChanges(): Promise<Change[]>;
+  /** Every call that they sent, with its result. */
+  childCalls(): Promise<TrajectoryCall[]>;
   /** What they did, in about `most` lines. */
   childActivity(most: number): Promise<Activity>;
   /** Resolves once the run has ended. One that arrives later is never granted a model call. */

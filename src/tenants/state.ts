@@ -19,6 +19,8 @@ interface State {
   admissions: { at: number; count: number }[];
   /** The day on which old reports were last forgotten. */
   pruned: string;
+  /** The last run that is in the full-text index, and the size of all the runs up to it. */
+  searchable: { position: number; bytes: number };
   /** Identifies the model whose vectors are stored. */
   embeddingModel: string;
   /** The batches that have failed in a row at one revision of the embeddings endpoint. */
@@ -38,6 +40,7 @@ const INITIAL: State = {
   functionServer: null,
   admissions: [],
   pruned: "",
+  searchable: { position: 0, bytes: 0 },
   embeddingModel: "",
   embeddingFault: null,
 };

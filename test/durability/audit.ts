@@ -111,5 +111,20 @@ export async function settledUsage(stage: Stage, audits: Facts[]) {
 export async function playAndAudit(stage: Stage, jobs: Job[]) {
   await Promise.all(jobs.map((job) => stage.play(job)));
   const audits = await Promise.all(jobs.map((job) => audit(stage, job)));
-  return { audits, broken: audits.flatMap(({ lost, repeated }) => [...lost, ...repeated]) };
+  const broken = audits.flatMap(({ lost, repeated }) => [...lost, ...repeated]);
+  return { audits, broken: [...broken, ...(await misindexed(stage, audits))] };
+}
+
+/** The jobs whose one run a search never comes to show as its session does. */
+async function misindexed(stage: Stage, audits: Facts[]): Promise<string[]> {
+  const wrong = [];
+  let tries = 0;
+  for (const { job, run } of audits) {
+    const expected = [{ ...run, escalated: false, clipped: false }];
+    const found = async () =>
+      (await insist(() => stage.tenant.get(`/v1/runs?session=${job.name}`))).data;
+    while (!isDeepStrictEqual(await found(), expected) && ++tries < 150) await sleep(100);
+    if (tries >= 150) wrong.push(`${job.name}: the index has ${JSON.stringify(await found())}`);
+  }
+  return wrong;
 }

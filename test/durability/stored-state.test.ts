@@ -42,6 +42,14 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
     replies.search ? ["money"] : [],
   );
 
+  const statuses = async (query) =>
+    (await ok(tenant.get(`/v1/runs?${query}`))).data.map(({ id, status }) => [id, status]);
+  const newestFirst = Object.values(runs).reverse();
+  await eventually(async () =>
+    expect(await statuses("")).toEqual(newestFirst.map(({ id, status }) => [id, status])),
+  );
+  expect(await statuses("query=nine&min_score=1")).toEqual([[runs.regraded.id, "completed"]]);
+
   const session = sessionOf(rig, rig.client(runKey));
   const answer = { id: runs.waiting.waiting_for[0].id, approve: true };
   const paid = await ok(session.resume(runs.waiting, answer));
@@ -49,6 +57,7 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
   const used = await session.reaches(runs.queued, "completed");
   expect(used.output).toEqual([20, true, 40, { tea: 2.5, 漢: [1, null] }]);
 
+  await eventually(async () => expect(await statuses("status=queued,running,waiting")).toEqual([]));
   expect(bank.calls).toMatchObject([{ name: "wire", headers: { "x-api-key": "the-bank-secret" } }]);
   expect(model.headers).toMatchObject([{ authorization: "Bearer the-model-secret" }]);
   expect(JSON.stringify(model.requests[0].messages)).toMatch(

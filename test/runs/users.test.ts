@@ -15,7 +15,12 @@ test("a run shows its input, user, labels and times, of which no model hears", a
   expect(waiting).toMatchObject({ ...given, input: "Refund it.", ended_at: null });
   const run = await ok(session.resume(waiting, { id: waiting.waiting_for[0].id, approve: true }));
   const events = await session.events();
-  expect(run).toMatchObject({ ...given, created_at: events[0].at, ended_at: events.at(-1).at });
+  expect(run).toMatchObject({
+    ...given,
+    created_at: waiting.created_at,
+    ended_at: events.at(-1).at,
+  });
+  expect(Date.parse(run.created_at)).toBeLessThanOrEqual(Date.parse(events[0].at));
   expect(JSON.stringify(model.requests)).not.toMatch(/auth0|platinum/);
 
   const many = Object.fromEntries(Array.from({ length: 33 }, (_, at) => [at, at]));
@@ -27,13 +32,14 @@ test("a run shows its input, user, labels and times, of which no model hears", a
 
 test("a session belongs to the user of its first run", async () => {
   const { tenant, session } = await setUpAgent(baton, { script: () => "Done." });
-  await session.run("Go.", { user: "ada", metadata: { plan: "pro" } });
+  const first = await session.run("Go.", { user: "ada", metadata: { plan: "pro" } });
   expect(await session.run()).toMatchObject({ user: "ada", metadata: {} });
   expect((await session.post("Go.", { user: "bob" })).status).toBe(409);
 
   const { token } = await ok(tenant.post(`${session.path}/tokens`));
   const holder = sessionOf(baton, baton.client(token));
   expect((await holder.run()).user).toBe("ada");
+  expect((await holder.get(first)).metadata).toEqual({});
   expect((await holder.post("Go.", { user: "bob" })).status).toBe(403);
 
   const nobodys = sessionOf(baton, tenant, "nobodys");

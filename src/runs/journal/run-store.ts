@@ -24,6 +24,10 @@ export interface RunSettings {
   job: RunJob;
   config: Omit<RunConfig, "agent">;
   catalogVersion: number;
+  /** When it asked to be admitted, which is its place in the tenant's index. 0.1.0 stored none. */
+  createdAt?: number;
+  /** Whether it was admitted behind another run. */
+  queued?: boolean;
   /** Whom the session belongs to, and so the same for all its runs. Workers inherit it. */
   user?: string;
   metadata?: Metadata;

@@ -75,7 +75,7 @@ export class SessionStore {
 
   /** A run as callers see it. */
   view(row: RunRow): Run {
-    const { user = null, metadata = {} } = this.#settings(row);
+    const { user = null, metadata = {}, createdAt } = this.#settings(row);
     const timeOf = (seq: number) => new Date(this.journal.timeOf(seq)).toISOString();
     return {
       id: row.id,
@@ -86,7 +86,7 @@ export class SessionStore {
       metadata,
       status: row.status,
       ...this.#progress(row),
-      created_at: timeOf(row.firstSeq),
+      created_at: createdAt ? new Date(createdAt).toISOString() : timeOf(row.firstSeq),
       ended_at: row.lastSeq === null ? null : timeOf(row.lastSeq),
     };
   }

@@ -8,6 +8,10 @@ import { ServerConnections } from "../effects/servers.ts";
 import { agentJob, type NewRun, type Parent, type RunRow } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import type { SessionServices } from "../session-services.ts";
+import { admissionEntry } from "../views/index-entry.ts";
+
+/** An admission, and what the tenant's index was told with it. */
+type Admitted = Admission & { createdAt: number; queued: boolean };
 
 /** A request for a run. Sending the same one again starts nothing new. */
 export interface Submission {
@@ -76,12 +80,13 @@ export async function admit(
   services: SessionServices,
   submission: Submission,
   startsNow: boolean,
-): Promise<Admission> {
+): Promise<Admitted> {
   const { id, request, parent, job } = submission;
   const child = parent !== undefined;
   const grade = job?.kind === "grader" ? job.grade : request.grade;
   await checkNamedCalls(services, request.setup, grade);
-  return services.tenant.admit({
+  const told = { createdAt: Date.now(), queued: !startsNow };
+  const admission = await services.tenant.admit({
     session: services.session,
     run: id,
     agent: request.agent,
@@ -91,14 +96,17 @@ export async function admit(
     workers: request.workers,
     child,
     startsNow,
+    entry:
+      child || job ? undefined : admissionEntry({ id, session: services.session }, request, told),
   });
+  return { ...admission, ...told };
 }
 
 /** Settles what the run will keep to its end. */
 export async function prepare(
   services: SessionServices,
   { id, request, idempotency, parent, job }: Submission,
-  { config: { agent, ...config }, catalogVersion, lease }: Admission,
+  { config: { agent, ...config }, catalogVersion, lease, createdAt, queued }: Admitted,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
   const {
     user,
@@ -116,6 +124,8 @@ export async function prepare(
   const settings = {
     config,
     catalogVersion,
+    createdAt,
+    queued,
     user,
     metadata,
     policy,

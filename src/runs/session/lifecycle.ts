@@ -2,12 +2,14 @@ import type { EventBody } from "../../api/events.ts";
 import type { Reward } from "../../api/grades.ts";
 import type { Run } from "../../api/runs.ts";
 import type { Wait } from "../../api/waits.ts";
+import type { RunEntry } from "../../tenants/runs/run-entry.ts";
 import { type Outcome, STOPPING_KEY } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 import { agentNameOf, type NewRun } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import { childSessionName } from "../session-services.ts";
 import { usageReport } from "../spending/budget-lease.ts";
+import { indexEntry, isIndexed } from "../views/index-entry.ts";
 import type { Outbox } from "./outbox.ts";
 
 /** Listing them all after each answer would make a run's events grow with the square of its waits. */
@@ -38,6 +40,8 @@ export class Lifecycle {
     this.#store.journal.atomically(() => {
       record.append(null, { event: { type } });
       this.#store.runs.setStatus(record.id, "running");
+      // A run that did not have to queue was indexed as running when it was admitted.
+      if (type === "run.resumed" || record.settings.queued !== false) this.#reindex(record);
     });
   }
 
@@ -50,6 +54,7 @@ export class Lifecycle {
       this.#outbox.add(record.id, {
         kind: "settle",
         report: usageReport(record, this.#store.name, false),
+        entry: this.#entryOf(record),
       });
       this.#callBack(record, entry);
     });
@@ -60,6 +65,7 @@ export class Lifecycle {
     this.#store.journal.atomically(() => {
       record.append(STOPPING_KEY, { event: { type: "run.stopping" }, detail: outcome });
       this.#store.runs.setStatus(record.id, "running");
+      this.#reindex(record);
     });
   }
 
@@ -96,13 +102,28 @@ export class Lifecycle {
       if (settings.job.kind === "grader" && outcome.status === "completed") {
         this.#regrade(settings.job.run, outcome.output as Reward, entry.seq);
       }
-      this.#outbox.add(record.id, { kind: "settle", report: usageReport(record, name, true) });
+      this.#outbox.add(record.id, {
+        kind: "settle",
+        report: usageReport(record, name, true),
+        entry: this.#entryOf(record),
+      });
       for (const child of record.unfinishedChildren) {
         const session = childSessionName(name, record.id, child);
         this.#outbox.add(record.id, { kind: "cancel_child", session });
       }
       this.#callBack(record, entry);
     });
+  }
+
+  /** A grading tells the index of the run that it graded. */
+  #entryOf({ id, settings }: RunRecord): RunEntry | undefined {
+    const run = settings.job.kind === "grader" ? settings.job.run : isIndexed(settings) && id;
+    return run ? indexEntry(this.#store, this.#store.row(run)) : undefined;
+  }
+
+  #reindex(record: RunRecord): void {
+    const entry = isIndexed(record.settings) && this.#entryOf(record);
+    if (entry) this.#outbox.add(record.id, { kind: "index", entry });
   }
 
   /** A grading that came to no score leaves an earlier score in place. */

@@ -2,9 +2,11 @@ import { isBatonError } from "../../api/errors.ts";
 import { deleteBlob, packJson, unpackJson } from "../../storage/blobs.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Sealed, UsageReport } from "../../tenants/admission/admission.ts";
+import type { RunEntry } from "../../tenants/runs/run-entry.ts";
 
 export type OutboxMessage =
-  | { kind: "settle"; report: UsageReport }
+  | { kind: "settle"; report: UsageReport; entry?: RunEntry }
+  | { kind: "index"; entry: RunEntry }
   | { kind: "cancel_child"; session: string }
   | { kind: "callback"; callback: Sealed; type: string; body: string };
 

@@ -1,5 +1,6 @@
 import type { UndeliveredCallback } from "../../api/callbacks.ts";
 import { hasEnded, type Run } from "../../api/runs.ts";
+import type { Trajectory, TrajectoryCall } from "../../api/trajectories.ts";
 import type { Answer } from "../../api/waits.ts";
 import type { Database } from "../../storage/database.ts";
 import { BlobSwapSpace } from "../../storage/swap-space.ts";
@@ -19,6 +20,7 @@ import { ParentLink, type ParentReply } from "../spending/parent-link.ts";
 import { activityOf } from "../views/activity.ts";
 import { changesOf } from "../views/changes.ts";
 import { Feed } from "../views/feed.ts";
+import { callsOf, trajectoriesOf } from "../views/trajectory.ts";
 import { type Answerer, checkMayAnswer, isNewAnswer } from "./answers.ts";
 import { Driver } from "./driver.ts";
 import { isStopping, Lifecycle } from "./lifecycle.ts";
@@ -143,6 +145,15 @@ export class OpenSession {
     return row ? changesOf(this.store.record(row), this.#services) : [];
   }
 
+  trajectories(id: string): Promise<Trajectory[]> {
+    return trajectoriesOf(this.store, id, this.#services);
+  }
+
+  async callsForParent(): Promise<TrajectoryCall[]> {
+    const row = this.#childRun;
+    return row ? callsOf(this.store.record(row), this.#services) : [];
+  }
+
   async activityForParent(most: number): Promise<Activity | undefined> {
     const row = this.#childRun;
     return row && activityOf(this.store.record(row), this.#services, { most });
@@ -226,7 +237,9 @@ export class OpenSession {
         // A local Baton has one thread, on which settling would otherwise come before the reply.
         // But the next run's lease has to count this one's usage.
         if (!this.store.head) await new Promise((resolve) => setTimeout(resolve, 0));
-        return services.tenant.settle(message.report);
+        return services.tenant.settle(message.report, message.entry);
+      case "index":
+        return services.tenant.indexRun(message.entry);
       case "cancel_child":
         return void (await services.child(message.session).cancelChild());
       case "callback": {

@@ -4,6 +4,7 @@ import type { Job } from "../../api/grades.ts";
 import type { JsonObject } from "../../api/json.ts";
 import type { Refusal } from "../../api/tool-source.ts";
 import type { Usage } from "../../api/usage.ts";
+import type { RunEntry } from "../runs/run-entry.ts";
 
 /** Text encrypted by the vault. */
 export type Sealed = string & { readonly sealed: unique symbol };
@@ -48,6 +49,8 @@ export interface AdmissionRequest {
   child: boolean;
   /** A run that must queue takes no lease, which the run before it might be waiting for. */
   startsNow: boolean;
+  /** For the index of runs, unless the run does not belong there. */
+  entry?: RunEntry;
 }
 
 /** The configuration that a run keeps to its end. Sessions store it: it is a stored format. */
@@ -109,7 +112,9 @@ export interface TenantAccount {
    */
   renew(renewal: Renewal): Promise<Lease | null>;
   /** Records the report and frees the run's lease. */
-  settle(report: UsageReport): Promise<void>;
+  settle(report: UsageReport, entry?: RunEntry): Promise<void>;
+  /** Tells the index of a change that no report goes with. */
+  indexRun(entry: RunEntry): Promise<void>;
   /** Tells later runs that an endpoint is down, or up again. */
   noteEndpoint(name: string, up: boolean): Promise<void>;
   /** Null if the tenant has no such server. */

@@ -8,6 +8,7 @@ import { BatonError } from "../../api/errors.ts";
 import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import type { ConfigStore } from "../config/config-store.ts";
+import type { RunSearch } from "../runs/run-search.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
 import type { Budget } from "./budget.ts";
 import { type Ledger, runKey } from "./ledger.ts";
@@ -22,6 +23,7 @@ export interface Account {
   budget: Budget;
   outages: Outages;
   sessions: SessionList;
+  runs: RunSearch;
 }
 
 /** A run that is refused leaves nothing stored, and does not count toward the rate. */
@@ -43,6 +45,7 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
       countRun(database, now);
       sessions.noteRun(request, now);
     }
+    if (request.entry) account.runs.index.add(request.entry);
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);
     const lease = request.startsNow ? budget.lease(run, now) : null;

@@ -23,6 +23,9 @@ export interface Erasable {
   eraseIfIdleSince(time: number): Promise<boolean>;
 }
 
+/** Removes what else the tenant keeps of a session. `revived` says that it has had a run since. */
+type Erased = (name: string, revived: boolean) => void;
+
 type Retentions = [temporary: number, other: number | null];
 
 interface Row {
@@ -38,12 +41,14 @@ interface Row {
 export class SessionList {
   readonly #database: Database;
   readonly #session: (name: string) => Erasable;
+  readonly #erased: Erased;
   /** Where a sweep that was cut short goes on. */
   #sweptTo = 0;
 
-  constructor(database: Database, session: (name: string) => Erasable) {
+  constructor(database: Database, session: (name: string) => Erasable, erased: Erased) {
     this.#database = database;
     this.#session = session;
+    this.#erased = erased;
   }
 
   /** A session admits one run at a time, so a request that comes twice is for its last run. */
@@ -146,7 +151,11 @@ export class SessionList {
 
   /** A run that was admitted meanwhile made the session again, and keeps it listed. */
   #unlist({ name, runs }: Row): void {
-    this.#database.query("DELETE FROM sessions WHERE name = ? AND runs = ?", name, runs);
+    const database = this.#database;
+    database.transaction(() => {
+      database.query("DELETE FROM sessions WHERE name = ? AND runs = ?", name, runs);
+      this.#erased(name, database.query("SELECT 1 FROM sessions WHERE name = ?", name).length > 0);
+    });
   }
 }
 

@@ -180,7 +180,7 @@ test("real requests and replies fit their schemas, on every route that answers i
     Object.keys(TABLE).filter(
       (route) => route.startsWith(method) && !visited.has(route) && !elsewhere.includes(route),
     );
-  const queries = { tools: "query=refund", size: "agent=agent" };
+  const queries = { tools: "query=refund", size: "agent=agent", match: "agent=agent&name=refund" };
   for (const route of rest("GET"))
     await visit(`${route}?${queries[route.split("/").at(-1)] ?? ""}`);
   // What is used is deleted after what uses it, and the tenant last.

@@ -1,0 +1,70 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { all, type RunQuery } from "../../client/index.ts";
+import { clipEnd } from "../../src/api/text.ts";
+import { type ConnectionOptions, connect } from "../connection.ts";
+import { print, printJson, table, tell } from "../terminal.ts";
+
+const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export type RunFilters = Pick<RunQuery, "user" | "since" | "until" | "metadata">;
+
+interface Options extends ConnectionOptions, RunFilters {
+  status?: RunQuery["status"];
+  agent?: string;
+  session?: string;
+  minScore?: number;
+  maxScore?: number;
+  error?: string;
+  escalated?: boolean;
+  limit: number;
+  json?: boolean;
+}
+
+/** The options that every command which picks runs has. */
+export function withRunFilters(command: Command): Command {
+  return command
+    .option("--since <time>", "a day in UTC, a time in ISO 8601, or an age such as 12h or 7d", time)
+    .option("--until <time>", "likewise; a day is included", time)
+    .option("--user <id>", "only this end user's runs")
+    .option("--metadata <name=value>", "only runs with this label; may be repeated", label);
+}
+
+function time(text: string): string {
+  const [, amount, unit] = /^(\d{1,5})([mhd])$/.exec(text) ?? [];
+  const age = Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
+  return unit ? new Date(Date.now() - age).toISOString() : text;
+}
+
+function label(text: string, before: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("Give a name and a value, such as plan=pro.");
+  return { ...before, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+export async function searchRuns(words: string[], options: Options): Promise<void> {
+  const { status, agent, user, session, since, until, metadata, error, escalated } = options;
+  const query: RunQuery = {
+    ...{ status, agent, user, session, since, until, metadata, error, escalated },
+    ...{ query: words.join(" "), min_score: options.minScore, max_score: options.maxScore },
+    limit: Math.min(options.limit, 1000),
+  };
+  const baton = connect(options);
+  const runs = [];
+  let incomplete = false;
+  const list = async ({ after }: RunQuery) => {
+    const page = await baton.searchRuns({ ...query, after });
+    incomplete ||= Boolean(page.incomplete);
+    return page;
+  };
+  for await (const run of all(list)) if (runs.push(run) === options.limit) break;
+  if (incomplete) tell("Older runs are still being indexed, so some may be missing.");
+  if (options.json) return runs.forEach(printJson);
+  if (runs.length === 0) return tell("No run matches.");
+  const rows = runs.map((run) => [
+    run.created_at.replace(/\.\d+/, ""),
+    ...[run.session, run.agent, run.user ?? "", run.error?.code ?? run.status],
+    run.reward?.score?.toFixed(2) ?? "",
+    clipEnd(run.input.replace(/\s+/g, " ").trim(), 60),
+  ]);
+  print(table([["CREATED", "SESSION", "AGENT", "USER", "STATUS", "SCORE", "INPUT"], ...rows]));
+}

@@ -1,0 +1,92 @@
+import { expect, test } from "vitest";
+import { Baton } from "../../client/index.ts";
+import {
+  batonForFile,
+  eventually,
+  gate,
+  lastMessage,
+  ok,
+  python,
+  sessionOf,
+  setUpAgent,
+} from "../support/agents.ts";
+
+const baton = batonForFile();
+
+const searcher = (tenant) => async (query) =>
+  (await ok(tenant.get(`/v1/runs?${query}`))).data.map(({ id }) => id);
+
+test("runs are found by each filter, newest first, in their own tenant alone", async () => {
+  const script = (request) =>
+    lastMessage(request).includes("Break")
+      ? { status: 400, content: "No." }
+      : python('final_answer({"id": 9007199254740993, "city": "Zürich"})');
+  const { tenant, session } = await setUpAgent(baton, { script });
+  const metadata = { plan: "pro", ticket: 7 };
+  const first = await session.run("Refund 注文番号 today.", { user: "ada", metadata });
+  const second = await sessionOf(baton, tenant, "other").run(`Break ${"it ".repeat(2000)} last.`);
+  await ok(tenant.post(`${session.path}/runs/${first.id}/grade`, { grade: { score: 0.85 } }));
+  const find = searcher(tenant);
+  await eventually(async () => expect(await find("min_score=0.85")).toEqual([first.id]));
+
+  const both = [second.id, first.id];
+  const today = second.created_at.slice(0, 10);
+  for (const [query, ids] of Object.entries({
+    "status=&agent=&user=&since=&until=&query=": both,
+    "status=failed,completed&agent=agent": both,
+    [`until=${today}`]: both,
+    "status=failed": [second.id],
+    "error=endpoint_rejected&graded=false": [second.id],
+    [`since=${second.created_at.replace("Z", "+00:00")}`]: [second.id],
+    "query=last": [second.id],
+    [`until=${second.created_at}`]: [first.id],
+    "user=ada&escalated=false": [first.id],
+    "session=main": [first.id],
+    'query=REFUNDS "zurich* (注文': [first.id],
+    'metadata={"ticket":"7","plan":"pro"}': [first.id],
+    'metadata={"plan":"free"}': [],
+    "max_score=0.849": [],
+    "query=ada": [],
+  })) {
+    expect(await find(query), query).toEqual(ids);
+  }
+  for (const query of ["status=done", "since=yesterday", "metadata=pro", "query=*", "users=ada"]) {
+    expect((await tenant.get(`/v1/runs?${query}`)).status, query).toBe(400);
+  }
+
+  const client = new Baton({ url: baton.url, key: tenant.key });
+  const { data, next } = await client.searchRuns({ limit: 1 });
+  expect([data[0].clipped, data[0].input.length]).toEqual([true, 2000]);
+  const rest = await client.searchRuns({ after: next, metadata });
+  const whole = await client.session("main").getRun(first.id);
+  expect(rest).toEqual({ data: [{ ...whole, escalated: false, clipped: false }], next: null });
+
+  expect(await searcher(await baton.createTenant())("")).toEqual([]);
+  const { token } = await ok(tenant.post(`${session.path}/tokens`));
+  expect((await baton.client(token).get("/v1/runs")).status).toBe(403);
+  await ok(tenant.delete(session.path));
+  expect(await find("")).toEqual([second.id]);
+});
+
+test("the index follows a run as it queues, runs, waits, resumes and ends", async () => {
+  const [paying, answering] = [gate(), gate()];
+  const replies = [python("pay()"), "Paid."];
+  const { tenant, session } = await setUpAgent(baton, {
+    servers: { bank: [{ name: "pay", handler: () => paying.opened.then(() => "Paid.") }] },
+    agent: { approve: ["bank/pay"] },
+    script: (_, at) => replies[at] ?? answering.opened.then(() => "Hello."),
+  });
+  const list = async () => (await ok(tenant.get("/v1/runs"))).data;
+  const shows = (...statuses) =>
+    eventually(async () => expect((await list()).map(({ status }) => status)).toEqual(statuses));
+  const run = await session.run("Pay.");
+  await session.start("Greet.");
+  await shows("queued", "waiting");
+  expect((await list())[1].waiting_for).toEqual(run.waiting_for);
+  await session.resume(run, { id: run.waiting_for[0].id, approve: true, background: true });
+  await shows("queued", "running");
+  paying.open();
+  await shows("running", "completed");
+  answering.open();
+  await shows("completed", "completed");
+});
