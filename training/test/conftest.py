@@ -5,8 +5,9 @@ os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
 os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 
 import pytest
+import simulated_workers
 import torch
-from baton_experiments import conductor, tools
+from baton_experiments import tools
 from baton_experiments.loopback import bare_baton, serving
 from baton_train.baton import Baton
 from baton_train.chat import Chat
@@ -65,10 +66,10 @@ def address():
 def baton(address):
     """Has the experiments' agents, as "tools" and as "team", which reviews its answers."""
     baton = Baton(*address)
-    workers = conductor.simulated_workers(conductor.questions(30))
+    workers = simulated_workers.app_of(simulated_workers.questions(30))
     with tools.servers(baton, max_turns=4), serving(workers) as url:
-        conductor.configure(baton, url)
-        pool = [{"model": f"simulated-{field}"} for field in conductor.FIELDS]
+        simulated_workers.configure(baton, url)
+        pool = [{"model": f"simulated-{field}"} for field in simulated_workers.FIELDS]
         team = {"kind": "conductor", "model": "unused", "workers": pool, "max_rounds": 2}
         baton.call("PUT", "/agents/team", team)
         baton.call("PUT", "/agents/tools", tools.SETTINGS | {"max_turns": 4})

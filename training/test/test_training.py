@@ -11,8 +11,9 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
+import simulated_workers
 import torch
-from baton_experiments import conductor, tools
+from baton_experiments import tools
 from baton_experiments.lab import write_lines
 from baton_experiments.loopback import serving
 from baton_train import grpo
@@ -29,7 +30,7 @@ from mcp.server import MCPServer
 from safetensors.torch import load_file
 
 ACCEPT = "model_id = []\nsubtasks = []\naccess_list = []"
-QUESTIONS = conductor.tasks_of(conductor.questions(30))
+QUESTIONS = simulated_workers.tasks_of(simulated_workers.questions(30))
 [(TASK, SOLUTION)] = tools.generate(tools.SERVICES, ["sum"], 1)
 
 
@@ -153,7 +154,7 @@ def test_a_conductor_is_rewarded_by_round_and_not_for_an_outage(
     baton.call("PUT", "/endpoints/down", {"base_url": missing, "model": "down"})
     agent = {"kind": "conductor", "model": "unused", "max_rounds": 2}
     baton.call("PUT", "/agents/shaky", agent | {"workers": [*pool, {"model": "down"}]})
-    good, bad, down = map(conductor.plan_for, range(3))
+    good, bad, down = map(simulated_workers.plan_for, range(3))
     returns = {(good, ACCEPT): 1.25, (bad, good): 1.125, (bad, ACCEPT): 0.625, ("No plan.",): 0}
 
     stage = stage_of(tmp_path, tiny, QUESTIONS[:1], grpo=grpo_table(5, scale_rewards="none"))

@@ -7,10 +7,11 @@ from functools import partial
 
 from baton_train.errors import TrainingError
 
-from . import learning
+from . import conductor, learning
 
 EXPERIMENTS: dict[str, Callable[[list[str]], None]] = {
-    name: partial(learning.main, name) for name in learning.LABS
+    **{name: partial(learning.main, name) for name in learning.LABS},
+    "conductor": conductor.main,
 }
 
 

@@ -12,15 +12,15 @@ from baton_train.recipe import Recipe, read_recipe
 from baton_train.stage import Stage
 from baton_train.warm_start import warm_start
 
-from . import conductor, tools
+from . import tools
 from .lab import AGENT, Lab, write_lines
 from .loopback import bare_baton
 from .report import WARM_START, Scores, report
 from .scores import Score, score_baseline, score_model
 from .served import served
 
-LABS = {"conductor": conductor.lab, "tools": tools.lab}
-RECIPES = {"conductor": "cpu-conductor.toml", "tools": "cpu.toml"}
+LABS = {"tools": tools.lab}
+RECIPES = {"tools": "cpu.toml"}
 
 
 def parse(name: str, arguments: list[str]) -> argparse.Namespace:

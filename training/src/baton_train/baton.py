@@ -39,11 +39,16 @@ class Fault(BaseModel):
     message: str
 
 
+class Usage(BaseModel):
+    cost: float = 0
+
+
 class Reward(BaseModel):
     value: float | None
     score: float | None
     error: Fault | None = None
     rounds: list[Round] = []
+    usage: Usage = Usage()
 
 
 class Run(BaseModel):
@@ -53,6 +58,12 @@ class Run(BaseModel):
     error: Fault | None
     waiting_for: list[Wait]
     reward: Reward | None
+    usage: Usage = Usage()
+
+    @property
+    def cost(self) -> float:
+        """In dollars, at the endpoints' prices. The judge's part is not the policy's doing."""
+        return self.usage.cost - (self.reward.usage.cost if self.reward else 0)
 
 
 class Baton:

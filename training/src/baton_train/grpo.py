@@ -86,6 +86,12 @@ def return_of(reward: Reward) -> float | None:
     return None if first is None or last is None else first + last
 
 
+def net_return(episode: Episode, cost_weight: float) -> float | None:
+    """Never below 0, or a policy would gain by giving up at once on whatever is hard."""
+    gross = return_of(episode.reward)
+    return None if gross is None else max(0, gross - cost_weight * episode.run.cost)
+
+
 class Rollouts:
     """TRL's `rollout_func`. A prompt is only the number of a task, repeated for its group."""
 
@@ -123,7 +129,7 @@ class Rollouts:
             "completion_ids": [one.completion for one in transcripts],
             "env_mask": [one.mask for one in transcripts],
             "logprobs": [one.logprobs for one in transcripts] if trainer.use_vllm else None,
-            "returns": [return_of(one.reward) for one in episodes],
+            "returns": [net_return(one, self._stage.recipe.cost_weight) for one in episodes],
         }
 
     def _policy(self, trainer: Any) -> Policy:
@@ -152,6 +158,7 @@ class Rollouts:
                     "workers": request.get("workers"),
                     "replies": [one.content for one in episode.messages if one.is_taught],
                     "reward": episode.reward.model_dump(exclude_defaults=True),
+                    "cost": episode.run.cost,
                 }
                 print(json.dumps(line), file=log)
 

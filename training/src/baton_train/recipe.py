@@ -2,7 +2,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, PositiveInt, ValidationError, model_validator
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from .errors import TrainingError, faults_of
 from .files import read_text
@@ -13,6 +13,8 @@ class Recipe(BaseModel, extra="forbid"):
     dtype: Literal["float32", "bfloat16"] = "float32"
     context_tokens: PositiveInt = 8192
     min_workers: PositiveInt | None = None
+    # The reward that an episode loses for each dollar that it spends.
+    cost_weight: float = Field(0, ge=0, allow_inf_nan=False)
     share_prefixes: bool = False
     chat_template: dict[str, Any] = {}
     # Each table goes to its library as it is, so that every setting there can be reached.
