@@ -73,6 +73,9 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
         ...(current.loading === defaultLoading(Number(current.prompt_version)) &&
           unlessLeftOut("loading")),
       };
+    case "skills":
+    case "examples":
+      return current;
     case "hooks":
       return { ...current, secret: true, url: undefined };
   }

@@ -15,7 +15,7 @@ type View = { name: string; shared?: boolean } & Record<string, unknown>;
 type Existing = Record<Section, Map<string, View>>;
 type Reference = { section: Section; name: string; by: string };
 
-/** A tenant, or what the operator shares, which has no hooks. */
+/** A tenant, or what the operator shares, which has no hooks, skills or examples. */
 export type Target = Baton | Configuration;
 
 export interface Step {
@@ -34,10 +34,12 @@ export function collectionOf(target: Target, section: Section): Collection<objec
 /** What would bring `target` in line with the file, in an order in which Baton takes it. */
 export async function plan(target: Target, config: ConfigFile, prune: boolean): Promise<Step[]> {
   const isTenant = "hooks" in target;
-  if (!isTenant && Object.keys(config.hooks ?? {}).length > 0) {
-    throw new CliError("Hooks cannot be shared. Put them in a file that a tenant applies.");
+  for (const section of SECTIONS) {
+    if (section in target || Object.keys(config[section] ?? {}).length === 0) continue;
+    const things = section.replace(/^./, (first) => first.toUpperCase());
+    throw new CliError(`${things} cannot be shared. Put them in a file that a tenant applies.`);
   }
-  const existing = await existingIn(target);
+  const existing = await existingIn(target, config);
   const references = referencesIn(config);
   checkReferences(references, config, existing);
   const search = await target.search.get();
@@ -87,10 +89,13 @@ function saving(
   return { action, section, name, config, details };
 }
 
-async function existingIn(target: Target): Promise<Existing> {
+async function existingIn(target: Target, config: ConfigFile): Promise<Existing> {
   const lists = SECTIONS.map(async (section) => {
     const collection = collectionOf(target, section);
-    const views = section in target ? await Array.fromAsync(all((q) => collection.list(q))) : [];
+    // A tenant may have thousands of these, and nothing else in a file names them.
+    const isNeeded = config[section] || !["skills", "examples"].includes(section);
+    const views =
+      section in target && isNeeded ? await Array.fromAsync(all((q) => collection.list(q))) : [];
     return [section, new Map(views.map((view) => [view.name, view]))];
   });
   return Object.fromEntries(await Promise.all(lists));
@@ -100,6 +105,8 @@ function referencesIn({
   agents = {},
   endpoints = {},
   hooks = {},
+  skills = {},
+  examples = {},
   search,
 }: ConfigFile): Reference[] {
   const to = (section: Section, by: string, names: string[]) =>
@@ -115,6 +122,12 @@ function referencesIn({
     ),
     ...Object.entries(hooks).flatMap(([name, { agent }]) =>
       to("agents", `hook "${name}"`, [agent]),
+    ),
+    ...Object.entries(skills).flatMap(([name, skill]) =>
+      to("agents", `skill "${name}"`, skill.agents ?? []),
+    ),
+    ...Object.entries(examples).flatMap(([name, { agent }]) =>
+      to("agents", `example "${name}"`, [agent]),
     ),
     ...to("endpoints", "search setting", search?.embeddings ? [search.embeddings] : []),
   ];

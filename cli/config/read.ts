@@ -19,6 +19,7 @@ export function readConfig(file: string, env: Scope["env"] = process.env): Confi
     if (isDocument && (typeof value !== "string" || /\n|^\s*\{/.test(value))) return value;
     if (typeof value !== "object" || value === null) {
       try {
+        if (isCodeFile(place, value)) return readText(expandPath(value, scope));
         if (isDocument) return urlOrContent(String(value), scope);
         return typeof value === "string" && takesVariables(place) ? expand(value, scope) : value;
       } catch (error) {
@@ -40,6 +41,10 @@ export function readConfig(file: string, env: Scope["env"] = process.env): Confi
   );
 }
 
+function isCodeFile([section, , field]: string[], value: unknown): value is string {
+  return section === "skills" && field === "code" && /^.*\.py$/.test(String(value));
+}
+
 /** An OpenAPI document's URL, or the text of the file that a path names. */
 function urlOrContent(given: string, scope: Scope): string {
   const expanded = expand(given, scope);
@@ -53,7 +58,8 @@ function urlOrContent(given: string, scope: Scope): string {
 
 /** What a model reads is left as it is written, so that no secret can reach a prompt. */
 function takesVariables([section, , field = ""]: string[]): boolean {
-  return section !== "agents" && !["description", "input"].includes(field);
+  const isRead = ["agents", "skills", "examples"].includes(section ?? "");
+  return !isRead && !["description", "input"].includes(field);
 }
 
 function describe(issue: z.core.$ZodIssue): string {

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { AgentConfig } from "../../src/api/agents.ts";
 import { EndpointConfig } from "../../src/api/endpoints.ts";
+import { WrittenExample } from "../../src/api/examples.ts";
 import { HookConfig } from "../../src/api/hooks.ts";
 import { Name, ServerName } from "../../src/api/names.ts";
 import { SearchConfig } from "../../src/api/search.ts";
+import { SkillConfig, SkillName } from "../../src/api/skills.ts";
 import { ServerConfig } from "../../src/sources/registry.ts";
 
 /** The content of baton.jsonc. Each entry is the body of a PUT. */
@@ -19,12 +21,17 @@ export const ConfigFile = z.strictObject({
     .describe("Remote MCP servers. Those that are started by a command go in mcp.json."),
   search: SearchConfig.optional().describe("Search by meaning, with an embeddings endpoint."),
   agents: z.record(Name, AgentConfig).optional().describe("Tool agents and conductors."),
+  skills: z
+    .record(SkillName, SkillConfig)
+    .optional()
+    .describe("Python functions that are called like tools. `code` may be the path of a .py file."),
+  examples: z.record(Name, WrittenExample).optional().describe("Solved tasks."),
   hooks: z.record(Name, HookConfig).optional().describe("Webhooks that start runs."),
 });
 export type ConfigFile = z.infer<typeof ConfigFile>;
 
 /** In the order in which one may name another. */
-export const SECTIONS = ["endpoints", "servers", "agents", "hooks"] as const;
+export const SECTIONS = ["endpoints", "servers", "agents", "skills", "examples", "hooks"] as const;
 export type Section = (typeof SECTIONS)[number];
 
 export function jsonSchema(): object {

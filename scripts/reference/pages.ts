@@ -8,11 +8,13 @@ import { ConductorConfig } from "../../src/api/conductors.ts";
 import { EndpointConfig } from "../../src/api/endpoints.ts";
 import { ERRORS } from "../../src/api/errors.ts";
 import { EventBody, ModelDelta } from "../../src/api/events.ts";
+import { ExampleOfRun, WrittenExample } from "../../src/api/examples.ts";
 import { HookConfig } from "../../src/api/hooks.ts";
 import { LIMITS } from "../../src/api/limits.ts";
 import { RunRequest } from "../../src/api/runs.ts";
 import { SearchConfig } from "../../src/api/search.ts";
 import { ServerFields } from "../../src/api/servers.ts";
+import { SkillConfig } from "../../src/api/skills.ts";
 import { NewKey, NewTenant, NewToken } from "../../src/api/tenants.ts";
 import { ResumeRequest } from "../../src/api/waits.ts";
 import { SOURCES } from "../../src/sources/registry.ts";
@@ -42,6 +44,13 @@ const settings = () => [
   "## Conductors",
   `See [Conductors](../conductor.md). They share these fields with tool agents: ${sharedFields.map(code).join(", ")}.`,
   fieldTable(ConductorConfig, sharedFields),
+  "## Skills",
+  "See [Skills and examples](../skills.md).",
+  fieldTable(SkillConfig),
+  "## Examples",
+  fieldTable(WrittenExample),
+  "A `PUT` may name a run in place of those:",
+  fieldTable(ExampleOfRun),
   "## Hooks",
   "See [Webhooks](../webhooks.md).",
   fieldTable(HookConfig),

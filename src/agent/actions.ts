@@ -1,4 +1,4 @@
-import type { HostRequest } from "../interpreter/cell.ts";
+import type { HostRequest, SkillRequest } from "../interpreter/cell.ts";
 import { rejection } from "../runs/effects/call.ts";
 import type { Entry, Recorded } from "../runs/journal/journal.ts";
 import type { ActionKey, ActionResult, Call, CallResult } from "../runs/journal/keys.ts";
@@ -7,6 +7,7 @@ import { loadOnUse, refused } from "./built-ins/loading.ts";
 import { findBuiltIn } from "./built-ins/registry.ts";
 import { checkCall } from "./checks/calls.ts";
 import type { AgentContext } from "./context.ts";
+import { answerSkill } from "./library/skill-calls.ts";
 
 type Request<Action> = Extract<HostRequest, { action: Action }>;
 
@@ -18,6 +19,9 @@ export function act(
 ): Promise<Recorded<ActionResult>> {
   const { effects } = context;
   if (request.action === "call") return effects.call(key, () => prepareCall(context, key, request));
+  if (request.action === "skill_began" || request.action === "skill_ended") {
+    return effects.step(key, () => answerSkill(context, key, request));
+  }
   const { name, positional, keywords } = asBuiltIn(request);
   return effects.step(
     key,
@@ -27,7 +31,9 @@ export function act(
   );
 }
 
-function asBuiltIn(request: Exclude<HostRequest, { action: "call" }>): Request<"built_in"> {
+function asBuiltIn(
+  request: Exclude<HostRequest, { action: "call" } | SkillRequest>,
+): Request<"built_in"> {
   if (request.action === "built_in") return request;
   const { action: name, ...keywords } = request;
   return { action: "built_in", name, positional: [], keywords };

@@ -7,15 +7,15 @@ import type { CellResult } from "../interpreter/cell.ts";
 import { mergeBindings } from "../loader/names/bindings.ts";
 import type { Message } from "../models/chat.ts";
 import { notMade, rejection } from "../runs/effects/call.ts";
-import type { Change } from "../runs/journal/keys.ts";
+import type { CellKey, Change } from "../runs/journal/keys.ts";
 import { changeText } from "../runs/views/change-text.ts";
 import { act } from "./actions.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
 import { findersOf, noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
-import { loadedTools } from "./functions.ts";
 import { cellFinishedKey, cellKey, turnKey } from "./keys.ts";
+import { loadedTools } from "./loaded-tools.ts";
 
 /** `answer` is what `final_answer` was given. */
 export interface CellOutcome {
@@ -40,6 +40,19 @@ export async function runCellTurn(
   return { answer: detail.answer, output: event.output, failed: event.failed };
 }
 
+export const newSeed = () => randomBytes(32).toString("hex");
+
+export function runStartedCell(context: AgentContext, cell: CellKey) {
+  const { effects, prompts } = context;
+  return effects.cell(cell, {
+    words: prompts,
+    act: (key, request, callNumber) =>
+      callNumber > LIMITS.callsPerCell
+        ? effects.call(key, async () => rejection("too_many_calls", prompts.tooManyCalls))
+        : act(context, key, request),
+  });
+}
+
 async function runAndObserve(
   context: AgentContext,
   turn: number,
@@ -51,19 +64,18 @@ async function runAndObserve(
   const { detail: setup } = await effects.step(cellKey(turn), async () => {
     const seen = { offered: effects.conversation.offered, loaded: await loadedTools(context) };
     const mentioned = await (await context.loader()).bindings(code, seen);
-    const bindings = mergeBindings(variables.index.bindings, mentioned);
-    const seed = randomBytes(32).toString("hex");
+    const { index } = variables;
+    const bindings = mergeBindings(index.bindings, mentioned);
+    const found = await context.library.namedIn([code, ...(index.skills ?? [])].join(" "));
+    const skills = found.length > 0 ? found : undefined;
     const names = extraBuiltIns(context).map(({ name }) => name);
     const builtIns = names.length > 0 ? names : undefined;
-    return { event: { type: "cell.started", turn, code }, detail: { seed, bindings, builtIns } };
+    return {
+      event: { type: "cell.started", turn, code },
+      detail: { seed: newSeed(), bindings, builtIns, skills },
+    };
   });
-  const { result, shown, entries } = await effects.cell(cellKey(turn), {
-    words: prompts,
-    act: (key, request, callNumber) =>
-      callNumber > LIMITS.callsPerCell
-        ? effects.call(key, async () => rejection("too_many_calls", prompts.tooManyCalls))
-        : act(context, key, request),
-  });
+  const { result, shown, entries } = await runStartedCell(context, cellKey(turn));
 
   const failed = result.status === "stopped" || result.failed;
   const loads = clipMiddle(unrepeated(context, shown).join("\n\n"), SHOWN_CHARACTERS);
@@ -110,7 +122,8 @@ async function runAndObserve(
     conversation: tellsModel && add.length > 0 ? { add } : undefined,
     alongside() {
       if (!saved) return;
-      variables.save(saved.variables, { summaries: saved.summaries, bindings: setup.bindings });
+      const { bindings, skills } = setup;
+      variables.save(saved.variables, { summaries: saved.summaries, bindings, skills });
     },
   };
 }

@@ -7,6 +7,7 @@ import type { SealedEndpoint } from "../tenants/admission/admission.ts";
 import { CallLog } from "./checks/call-log.ts";
 import { Repeats } from "./checks/repeats.ts";
 import { Reruns } from "./checks/reruns.ts";
+import { AgentLibrary } from "./library/agent-library.ts";
 import { type Mode, modeOf } from "./mode.ts";
 import type { Prompts } from "./prompts.ts";
 import { PROMPTS_1 } from "./prompts-1.ts";
@@ -24,6 +25,7 @@ export interface AgentContext {
   prompts: Prompts;
   /** Ask anew each time: a server's tools may change in the middle of a run. */
   loader(): Promise<Loader>;
+  library: AgentLibrary;
   calls: CallLog;
   repeats: Repeats;
   reruns: Reruns;
@@ -45,6 +47,7 @@ export function contextOf(effects: Effects, agent: ToolAgent, larger?: string): 
       (await effects.loader(agent.servers ?? null, mode.calling, prompts.loader)).forTask(
         effects.input,
       ),
+    library: new AgentLibrary(effects, agent),
     calls,
     repeats: new Repeats(effects.record, calls),
     reruns: new Reruns(effects.record),

@@ -7,8 +7,8 @@ import type { Interpretation } from "../runs/effects/ask.ts";
 import type { Recorded } from "../runs/journal/journal.ts";
 import { fitRequest } from "./compaction.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
-import { loadedTools } from "./functions.ts";
 import { type Decision, turnKey, type Unusable } from "./keys.ts";
+import { loadedTools } from "./loaded-tools.ts";
 import { hasRunOn, type Reading, read } from "./reading/read.ts";
 import type { ReplyContext } from "./reading/steps.ts";
 import type { ReplyWords } from "./reading/wording.ts";
@@ -44,7 +44,9 @@ function replyContextOf(context: AgentContext, turn: number): ReplyContext {
     firstTurn: turn === 1,
     words: context.prompts.replies,
     tools: {
-      identify: async (name) => (await context.loader()).identify(name, loadedOnce),
+      identify: async (name) =>
+        (await context.library.identify(name)) ??
+        (await context.loader()).identify(name, loadedOnce),
       async inCatalog(name) {
         const { matches } = await (await context.loader()).search(name);
         return matches.some(({ tool }) => fold(tool) === fold(name));

@@ -8,7 +8,7 @@ import { changeText } from "../runs/views/change-text.ts";
 import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/views/history.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
 import { textOfResult } from "./functions.ts";
-import { cellFinishedKey, cellKey, nativeCallKey, turnOf } from "./keys.ts";
+import { cellFinishedKey, cellKey, nativeCallKey, skillCellKey, turnOf } from "./keys.ts";
 
 /** Of the context, what the runs of conductors may take. */
 const UNSEEN_SHARE = 0.3;
@@ -50,7 +50,8 @@ export function missingResults({ effects, prompts }: AgentContext, record: RunVi
     const key = nativeCallKey(turn, index);
     const end = record.find(key);
     const result = end && textOfResult(end.detail);
-    const lack = record.find(intentKey(key)) ? prompts.interruptedCall : prompts.unsentCall;
+    const begun = record.find(intentKey(key)) ?? record.find(skillCellKey(key));
+    const lack = begun ? prompts.interruptedCall : prompts.unsentCall;
     const content = clipMiddle(result ?? lack, LIMITS.cellOutputCharacters);
     return { role: "tool", tool_call_id: id, content };
   });

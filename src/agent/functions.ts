@@ -3,7 +3,7 @@ import { JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { clipMiddle, textOf } from "../api/text.ts";
 import type { HostRequest } from "../interpreter/cell.ts";
-import type { Mistake, ToolName } from "../loader/loader.ts";
+import type { Mistake } from "../loader/loader.ts";
 import type { FunctionDefinition, Message, ToolCall } from "../models/chat.ts";
 import { rejection } from "../runs/effects/call.ts";
 import type { ActionKey, ActionResult } from "../runs/journal/keys.ts";
@@ -13,6 +13,9 @@ import { noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, policyEndpoint, withTurnsLeft } from "./context.ts";
 import { nativeCallKey, nativeResultsKey } from "./keys.ts";
+import { runNativeSkill } from "./library/native-skills.ts";
+import { definitionOf } from "./library/skill-cards.ts";
+import { loadedTools } from "./loaded-tools.ts";
 
 // The baseline without Python: every action is a native tool call, and every result a message.
 
@@ -22,21 +25,8 @@ export async function offeredFunctions(
   if (context.mode.calling === "code") return undefined;
   const tools = await (await context.loader()).functions(await loadedTools(context));
   const builtIns = BUILT_INS.filter((builtIn) => builtIn.offered(context));
-  return [...builtIns, ...tools].map((each) => each.definition);
-}
-
-/** The tools that the model has been shown, whether it asked for them or not. */
-export async function loadedTools({ mode, effects, loader }: AgentContext): Promise<ToolName[]> {
-  const { offered, loaded } = effects.conversation;
-  const asked =
-    mode.opensWith === "everything"
-      ? (await (await loader()).everything()).servers
-      : [...loaded].map(([server, tools]) => ({ server, tools: [...tools] }));
-  const all = [
-    ...offered.values().map(({ server, tool }) => ({ server, tool })),
-    ...asked.flatMap(({ server, tools }) => tools.map((tool) => ({ server, tool }))),
-  ];
-  return [...new Map(all.map((name) => [`${name.server}/${name.tool}`, name])).values()];
+  const skills = context.library.shown.map((card) => definitionOf(context, card));
+  return [...[...builtIns, ...tools].map((each) => each.definition), ...skills];
 }
 
 /** Runs a reply's calls at once, and adds their results to the conversation. */
@@ -89,6 +79,7 @@ async function runFunctionCall(
   const { effects } = context;
   const { detail } = await effects.compositeStep(key, async () => {
     const request = await effects.work(() => requestOf(context, call));
+    if ("skill" in request) return runNativeSkill(context, key, request.skill, request.keywords);
     // A call that was begun goes on as it was decided then, whatever the catalog says now.
     return "error" in request
       ? effects.call(key, async () => rejection("invalid_call", request.error))
@@ -100,11 +91,16 @@ async function runFunctionCall(
 async function requestOf(
   context: AgentContext,
   { name, arguments: text }: ToolCall,
-): Promise<Extract<HostRequest, { action: "call" | "built_in" }> | Mistake> {
+): Promise<
+  | Extract<HostRequest, { action: "call" | "built_in" }>
+  | { skill: string; keywords: JsonObject }
+  | Mistake
+> {
   const parsed = nestsDeeperThan(text, LIMITS.jsonDepth) ? null : parseExact(text || "{}");
   const keywords = JsonObject.safeParse(parsed).data;
   if (!keywords) return { error: `The arguments of ${name} must be one JSON object.` };
   if (findBuiltIn(context, name)) return { action: "built_in", name, positional: [], keywords };
+  if (await context.library.skill(name)) return { skill: name, keywords };
   const tool = await (await context.loader()).resolveFunction(name);
   return "error" in tool ? tool : { action: "call", ...tool, positional: [], keywords };
 }

@@ -1,5 +1,7 @@
-import type { Json } from "../api/json.ts";
-import type { ToolCall } from "../models/chat.ts";
+import type { Json, JsonObject } from "../api/json.ts";
+import type { Nearest } from "../loader/library/library.ts";
+import type { OfferedTool } from "../loader/text/offer.ts";
+import type { Message, ToolCall } from "../models/chat.ts";
 import type { ToolsAndDate } from "../runs/journal/journal.ts";
 import { type ActionKey, type CellKey, keyOf } from "../runs/journal/keys.ts";
 
@@ -19,6 +21,24 @@ export type Decision =
 /** Why nothing at all could be read in a reply. */
 export type Unusable = "looped" | "cut" | "empty";
 
+/** The skills and examples that go with a task. `turns` and `tools` are the examples'. */
+export type LibraryOffer = Omit<Nearest, "examples"> & { turns: Message[]; tools: OfferedTool[] };
+
+/** The detail of `skill.called`. Python gets `value`: the `code` and its `bindings`, or an `earlier` result. */
+export interface SkillBegun {
+  value: JsonObject & { code?: string; earlier?: Json };
+  call: number;
+  identity?: string;
+}
+
+/** The detail of `skill.returned`. A skill that failed has no `result`. */
+export interface SkillEnded {
+  value: null;
+  call: number;
+  result?: { value?: Json };
+}
+
+export const LIBRARY_KEY = keyOf<LibraryOffer, "skills.offered">("library");
 export const TASK_KEY = keyOf<OpenedTask, "prompt.extended">("task");
 /** The one answer of a run that may be sent back. */
 export const OBJECTION_KEY = keyOf<{ turn: number }, "prompt.extended">("objection");
@@ -31,6 +51,8 @@ export const cellFinishedKey = (turn: number) =>
   keyOf<{ answer: { value: Json } | null }, "cell.finished">(`turn ${turn} cell finished`);
 export const nativeCallKey = (turn: number, index: number): ActionKey =>
   keyOf(`turn ${turn} call ${index}`);
+/** The cell that runs a native call of a skill. */
+export const skillCellKey = (call: ActionKey): CellKey => keyOf(`${call} cell`);
 export const nativeResultsKey = (turn: number) =>
   keyOf<undefined, "prompt.extended">(`turn ${turn} results`);
 

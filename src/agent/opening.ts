@@ -7,7 +7,9 @@ import type { ConversationChange } from "../runs/journal/journal.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
 import { type AgentContext, policyEndpoint, todayOf } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";
-import { TASK_KEY } from "./keys.ts";
+import { type LibraryOffer, TASK_KEY } from "./keys.ts";
+import { offerLibrary } from "./library/offer.ts";
+import { signaturesOf } from "./library/skill-cards.ts";
 
 /** With the rest of the system prompt, under 6,000 bytes in a large catalog. */
 const INDEX_BYTES = { plain: 3500, withExamples: 1500, besideSignatures: 500 };
@@ -18,8 +20,9 @@ const CATALOG_BYTES_PER_TOKEN = 0.75;
 /** Adds the run's task to the conversation, and a system prompt if it needs a new one. */
 export async function openTask(context: AgentContext): Promise<void> {
   const { effects, mode } = context;
+  const library = await offerLibrary(context);
   await effects.step(TASK_KEY, async () => {
-    const { text, ...change } = await renderTask(context);
+    const { text, ...change } = await renderTask(context, library);
     const add: Message[] = [...(await catchUp(context)), { role: "user", content: text }];
     return {
       event: { type: "prompt.extended", turn: 1 },
@@ -31,17 +34,19 @@ export async function openTask(context: AgentContext): Promise<void> {
 
 type Rendered = Omit<ConversationChange, "add"> & { text: string };
 
-async function renderTask(context: AgentContext): Promise<Rendered> {
+async function renderTask(context: AgentContext, library?: LibraryOffer): Promise<Rendered> {
   const { effects, agent, prompts } = context;
   const { conversation, input, settings } = effects;
   const loader = await context.loader();
+  const { skills = [], turns = [], close } = library ?? {};
+  const learnt = skills.length + turns.length > 0 ? [skills, turns, close] : [];
   const fingerprint = createHash("sha256")
-    .update(JSON.stringify([agent, settings.catalogVersion]))
+    .update(JSON.stringify([agent, settings.catalogVersion, ...learnt]))
     .digest("base64url");
   const rendered =
     conversation.system?.fingerprint === fingerprint
-      ? await laterTask(context, loader)
-      : await firstTask(context, loader, fingerprint);
+      ? await laterTask(context, loader, close)
+      : await firstTask(context, loader, fingerprint, library);
   const match = context.mode.examples ? await loader.likeliestServer(input) : undefined;
   if (match === undefined) return rendered;
   return { ...rendered, text: prompts.taskWithMatch(rendered.text, match) };
@@ -51,34 +56,56 @@ async function firstTask(
   context: AgentContext,
   loader: Loader,
   fingerprint: string,
+  library?: LibraryOffer,
 ): Promise<Rendered> {
   const { effects, prompts } = context;
   const today = todayOf(effects);
-  const offer = await offerOf(context, loader, []);
-  const { text: index, shown, complete } = await indexOf(context, loader, offer);
-  const messages = prompts.system(withBuiltIns(context), { index, today, offer });
-  const told = { today, tools: offer?.tools ?? [] };
+  const { skills = [], turns = [], tools = [], close = false } = library ?? {};
+  const found = await offerOf(context, loader, [], close);
+  const { text: index, shown, complete } = await indexOf(context, loader, found, close);
+  const listed = context.mode.calling === "code" ? signaturesOf(context, skills) : "";
+  const offer =
+    found && listed
+      ? {
+          ...found,
+          signatures: lines(found.signatures, listed),
+          complete: found.complete && found.tools.length > 0,
+        }
+      : found;
+  const defined = listed && !offer ? lines(prompts.library.defined, listed) : "";
+  const system = prompts.system(withBuiltIns(context, defined), { index, today, offer });
+  const messages = [...system, ...turns];
+  const told = { today, tools: [...tools, ...(offer?.tools ?? [])] };
   return { text: effects.input, system: { messages, fingerprint, shown, complete, told } };
 }
 
-/** A model that writes Python reads of any extra built-ins just before its instructions. */
-function withBuiltIns(context: AgentContext): AgentContext["agent"] {
+/** A model that writes Python reads of any extra built-ins before its instructions, and of skills after. */
+function withBuiltIns(context: AgentContext, skills: string): AgentContext["agent"] {
   const { agent, mode } = context;
   const signatures = (mode.calling === "code" ? extraBuiltIns(context) : []).map(
     ({ name, parameters, definition }) =>
       `${name}(${Object.keys(parameters).join(", ")})\n  # ${definition.description}`,
   );
-  if (signatures.length === 0) return agent;
-  return { ...agent, instructions: paragraphs(signatures.join("\n"), agent.instructions) };
+  if (signatures.length === 0 && !skills) return agent;
+  return { ...agent, instructions: paragraphs(signatures.join("\n"), agent.instructions, skills) };
 }
 
-function offerOf(context: AgentContext, loader: Loader, before: OfferedTool[]) {
+const lines = (...parts: string[]) => parts.filter(Boolean).join("\n");
+
+/** A skill that is `close` takes the tools' place: they would only slow a small model, and distract it. */
+function offerOf(context: AgentContext, loader: Loader, before: OfferedTool[], close = false) {
   if (context.mode.opensWith !== "offer") return undefined;
+  if (close) return { signatures: "", tools: [], complete: false };
   const roomBytes = policyEndpoint(context).context_tokens * CATALOG_BYTES_PER_TOKEN;
   return loader.offer({ before, roomBytes });
 }
 
-async function indexOf({ mode, effects }: AgentContext, loader: Loader, offer?: Offer) {
+async function indexOf(
+  { mode, effects }: AgentContext,
+  loader: Loader,
+  offer: Offer | undefined,
+  close: boolean,
+) {
   const whole = (text: string) => ({ text, shown: [], complete: true });
   if (mode.opensWith === "everything") return whole((await loader.everything()).text);
   if (!offer) {
@@ -86,16 +113,20 @@ async function indexOf({ mode, effects }: AgentContext, loader: Loader, offer?: 
     return loader.index(effects.input, { bytes });
   }
   // Beside signatures, a list of servers mostly distracts. It is there if it is short and whole.
-  if (offer.complete) return whole("");
+  if (offer.complete || close) return whole("");
   if (offer.tools.length > 0) return whole(await loader.shortIndex(INDEX_BYTES.besideSignatures));
   return whole((await loader.index(effects.input, { bytes: INDEX_BYTES.withExamples })).text);
 }
 
-async function laterTask(context: AgentContext, loader: Loader): Promise<Rendered> {
+async function laterTask(
+  context: AgentContext,
+  loader: Loader,
+  close?: boolean,
+): Promise<Rendered> {
   const { effects, mode, prompts } = context;
   const { conversation, input } = effects;
   const today = todayOf(effects);
-  const offer = await offerOf(context, loader, [...conversation.offered.values()]);
+  const offer = await offerOf(context, loader, [...conversation.offered.values()], close);
   const task = prompts.laterTask(input, {
     today: today === conversation.today ? undefined : today,
     signatures: mode.calling === "code" ? offer?.signatures : undefined,

@@ -13,6 +13,7 @@ import {
   withMatch,
   withTask,
 } from "./examples-1.ts";
+import { LIBRARY_WORDS } from "./library/wording.ts";
 import { REPLY_WORDS } from "./reading/wording.ts";
 
 const CODE_LOADING = {
@@ -81,6 +82,7 @@ export const PROMPTS_1 = {
   loader: LOADER_WORDS,
   replies: REPLY_WORDS,
   past: PAST_WORDS,
+  library: LIBRARY_WORDS,
   system,
   laterTask: (task: string) => task,
   taskWithMatch: withMatch,

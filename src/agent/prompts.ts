@@ -4,6 +4,7 @@ import type { Offer } from "../loader/text/offer.ts";
 import type { LoaderWords } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
+import type { LibraryWords } from "./library/wording.ts";
 import type { ReplyWords } from "./reading/wording.ts";
 
 /** The words that a tool agent's model sees at one prompt version. A trained policy depends on them. */
@@ -11,6 +12,7 @@ export interface Prompts {
   loader: LoaderWords;
   replies: ReplyWords;
   past: PastWords;
+  library: LibraryWords;
   system(agent: ToolAgent, opening: Opening): Message[];
   /** A task after the first, with what the model has not been told yet. */
   laterTask(task: string, news: { today?: string; signatures?: string }): string;

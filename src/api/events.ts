@@ -82,6 +82,19 @@ export const EventBody = z.discriminatedUnion("type", [
   event("built_in.called", { name: text }).describe(
     "A built-in function that has no event of its own returned.",
   ),
+  event("skills.offered", { skills: z.array(text), examples: z.array(text) }).describe(
+    "The names of the skills and examples that the model is shown, with its task or by a search. The nearest come first.",
+  ),
+  event("skill.called", {
+    name: text,
+    preview: text.optional(),
+    repeated: z.literal(true).optional(),
+  }).describe(
+    "A skill began. `preview` has the start of its arguments. A `repeated` call is not run, and gets an earlier turn's result.",
+  ),
+  event("skill.returned", { name: text, failed: z.boolean(), preview: text.optional() }).describe(
+    "It returned, with a `preview` of its value, or it raised an error.",
+  ),
   event("cell.started", { turn: z.int(), code: text }).describe("A block of Python began to run."),
   event("cell.finished", { turn: z.int(), output: text, failed: z.boolean() }).describe(
     "It ended. `output` is what the model is shown.",

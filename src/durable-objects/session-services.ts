@@ -1,5 +1,6 @@
 import type { Catalog } from "../loader/catalog/catalog.ts";
 import { CatalogMemory } from "../loader/catalog/catalog-memory.ts";
+import type { Library } from "../loader/library/library.ts";
 import { withinConnectionLimit } from "../runs/session/connection-limit.ts";
 import type { ChildNews, ChildSession, SessionServices } from "../runs/session-services.ts";
 import { withFunctions } from "../sources/functions.ts";
@@ -34,7 +35,7 @@ export function servicesOf(
   env: Env,
   storage: DurableObjectStorage,
 ): SessionServices {
-  const tenant = reachable<TenantAccount & Catalog & Pick<Tenant, "tenantName">>(() =>
+  const tenant = reachable<TenantAccount & Catalog & Library & Pick<Tenant, "tenantName">>(() =>
     tenantStub(env, address.tenant),
   );
   let name: string | undefined;

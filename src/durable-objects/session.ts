@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
 import pLimit from "p-limit";
+import { type Solution, solutionOf } from "../agent/library/solution.ts";
 import type { UndeliveredCallback } from "../api/callbacks.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Event } from "../api/events.ts";
@@ -93,6 +94,10 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   trajectories(run: string): Promise<Trajectory[]> {
     return this.#existing.trajectories(run);
+  }
+
+  solution(run: string): Solution {
+    return solutionOf(this.#existing.store.ended(run));
   }
 
   listRuns(after: number, limit: number): Page<Run> {

@@ -1,5 +1,7 @@
 import type { ToolDefinition } from "../api/servers.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog/catalog-store.ts";
+import { LibrarySearch } from "../loader/library/library-search.ts";
+import { LIBRARY_FORMAT, LibraryStore } from "../loader/library/library-store.ts";
 import { PatternAudit } from "../loader/names/pattern-audit.ts";
 import { Embeddings } from "../loader/search/embeddings.ts";
 import { OAuth } from "../mcp/oauth/flow.ts";
@@ -35,6 +37,8 @@ export interface TenantParts extends Account, Configuration {
   catalog: CatalogStore;
   embeddings: Embeddings;
   grants: Grants;
+  library: LibraryStore;
+  librarySearch: LibrarySearch;
   /** Only in the object that holds the shared configuration. */
   functionServer?: FunctionServer;
 }
@@ -46,7 +50,7 @@ export interface SharedTenant {
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
-  migrate(database, TENANT_FORMAT, CATALOG_FORMAT, RUN_INDEX_FORMAT);
+  migrate(database, TENANT_FORMAT, CATALOG_FORMAT, LIBRARY_FORMAT, RUN_INDEX_FORMAT);
   const vault = vaultOf(env.BATON_SECRET_KEY);
   const store = new ConfigStore(database, holdsShared);
   const catalog = new CatalogStore(database);
@@ -68,6 +72,9 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const session = (name: string) =>
     sessionStub<Erasable & Indexable>(env, readState(database, "id"), name);
   const runs = new RunSearch(database, session);
+  const { vectors } = catalog;
+  const embeddings = new Embeddings({ database, store, vault, ledger, budget, fetch, vectors });
+  const library = new LibraryStore(database);
   const changesAfter = (revision: number) =>
     tenantStub<SharedTenant>(env, SHARED).sharedChanges(revision);
   return {
@@ -82,15 +89,9 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     keys: new Keys(database),
     outages: new Outages(),
     budget,
-    embeddings: new Embeddings({
-      database,
-      store,
-      vault,
-      ledger,
-      budget,
-      fetch,
-      vectors: catalog.vectors,
-    }),
+    embeddings,
+    library,
+    librarySearch: new LibrarySearch(library, catalog, embeddings),
     runs,
     sessions: new SessionList(database, session, (name, revived) => runs.forget(name, revived)),
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),

@@ -1,9 +1,13 @@
 import { DurableObject } from "cloudflare:workers";
+import { checkCalling, checkSkillName } from "../agent/library/refusals.ts";
+import { isBuiltIn } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
+import type { Example } from "../api/examples.ts";
 import type { Page } from "../api/json.ts";
 import type { RunQuery } from "../api/run-search.ts";
 import type { SearchStatus } from "../api/search.ts";
 import type { ToolMatch } from "../api/servers.ts";
+import type { Skill, SkillConfig } from "../api/skills.ts";
 import type {
   KeySummary,
   NewKey,
@@ -15,6 +19,9 @@ import type {
 } from "../api/tenants.ts";
 import type { Refusal } from "../api/tool-source.ts";
 import type { Catalog, CatalogTool, Scope, ServerSummary } from "../loader/catalog/catalog.ts";
+import type { Library, Reader } from "../loader/library/library.ts";
+import type { LibraryKind } from "../loader/library/library-store.ts";
+import { libraryView, saveExample, saveSkill } from "../loader/library/saving.ts";
 import type {
   Admission,
   AdmissionRequest,
@@ -47,7 +54,10 @@ import { TenantLife } from "./tenant-life.ts";
 import type { SharedTenant } from "./tenant-parts.ts";
 
 /** One tenant's configuration, catalog, keys and budget. It stores nothing until `create`. */
-export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog, SharedTenant {
+export class Tenant
+  extends DurableObject<Env>
+  implements TenantAccount, Catalog, Library, SharedTenant
+{
   readonly #life = new TenantLife(this.ctx, this.env);
 
   // The tenant's life
@@ -154,6 +164,48 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
     return source?.changesAfter(revision) ?? { changes: [], more: false };
   }
 
+  // Skills and examples
+
+  async putSkill(name: string, config: SkillConfig): Promise<Skill> {
+    checkSkillName(name);
+    return saveSkill(await this.#life.current(), name, config);
+  }
+
+  async putExample(example: Example): Promise<Example> {
+    const parts = await this.#life.current();
+    checkCalling(parts.store.get("agent", example.agent).value, example);
+    return saveExample(parts, example);
+  }
+
+  async getFromLibrary(kind: LibraryKind, name: string): Promise<Skill | Example> {
+    return libraryView(this.#life.live.library.get(kind, name));
+  }
+
+  async listLibrary(kind: LibraryKind, query: PageQuery): Promise<Page<Skill | Example>> {
+    const { data, next } = this.#life.live.library.list(kind, query);
+    return { data: data.map(libraryView), next };
+  }
+
+  async deleteFromLibrary(kind: LibraryKind, name: string): Promise<void> {
+    this.#life.live.library.delete(kind, name);
+  }
+
+  nearest(reader: Reader, task: string): ReturnType<Library["nearest"]> {
+    return this.#life.live.librarySearch.nearest(reader, task);
+  }
+
+  searchSkills(reader: Reader, query: string): ReturnType<Library["searchSkills"]> {
+    return this.#life.live.librarySearch.searchSkills(reader, query);
+  }
+
+  skillNames(reader: Reader): Promise<string[]> {
+    return this.#life.live.librarySearch.skillNames(reader);
+  }
+
+  skill(reader: Reader, name: string): ReturnType<Library["skill"]> {
+    return this.#life.live.librarySearch.skill(reader, name);
+  }
+
   // Deliveries to hooks
 
   async hook(name: string): Promise<StoredHook> {
@@ -192,6 +244,10 @@ export class Tenant extends DurableObject<Env> implements TenantAccount, Catalog
   async admit(request: AdmissionRequest): Promise<Admission> {
     const parts = await this.#life.current();
     const admission = admitRun(parts, request, Date.now());
+    const { agent } = admission.config;
+    if (agent?.kind === "tools" && !isBuiltIn(agent.name) && parts.library.hasAnyFor(agent.name)) {
+      admission.config.hasLibrary = true;
+    }
     const retention = parts.sessions.retentionMs(request.session);
     if (retention !== null) await this.#life.wakeBy(Date.now() + retention);
     this.#refreshStaleServers();

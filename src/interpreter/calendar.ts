@@ -2,8 +2,11 @@ import type { Memory } from "./memory.ts";
 
 const DAY_MS = 86_400_000;
 
-/** The C library's time functions, over a clock that is the same on a replay. Local time is UTC. */
-export function calendarCalls(machine: { memory: Memory; process: { now: number } }) {
+/** The C library's time functions, over a clock that is the same on a replay. */
+export function calendarCalls(machine: {
+  memory: Memory;
+  process: { now: number; utcOffset: number };
+}) {
   function writeNanoseconds(address: number, milliseconds: number): number {
     const nanoseconds = BigInt(Math.floor(milliseconds)) * 1_000_000n;
     machine.memory.write(address, BigUint64Array.of(nanoseconds));
@@ -11,26 +14,27 @@ export function calendarCalls(machine: { memory: Memory; process: { now: number 
   }
 
   /** Fills a `struct tm`. */
-  function writeFields(seconds: bigint, address: number): number {
-    const date = new Date(Number(seconds) * 1000);
+  function writeFields(seconds: bigint, address: number, offset: number): number {
+    const date = new Date((Number(seconds) + offset) * 1000);
     if (Number.isNaN(date.getTime())) return 1;
     const year = date.getUTCFullYear();
     const time = [date.getUTCSeconds(), date.getUTCMinutes(), date.getUTCHours()];
     const day = [date.getUTCDate(), date.getUTCMonth(), year - 1900, date.getUTCDay()];
     const dayOfYear = Math.floor((date.getTime() - new Date(0).setUTCFullYear(year)) / DAY_MS);
-    machine.memory.write(address, Int32Array.of(...time, ...day, dayOfYear, 0, 0));
+    machine.memory.write(address, Int32Array.of(...time, ...day, dayOfYear, 0, offset));
     return 0;
   }
 
   /** Reads a `struct tm` and normalises it. */
-  function readFields(address: number): bigint {
+  function readFields(address: number, offset: number): bigint {
     const field = (index: number) => machine.memory.read(address + 4 * index, 4).readInt32LE();
     const date = new Date(0);
     date.setUTCFullYear(field(5) + 1900, field(4), field(3));
     const time = date.setUTCHours(field(2), field(1), field(0));
     if (Number.isNaN(time)) return -1n;
-    writeFields(BigInt(time / 1000), address);
-    return BigInt(time / 1000);
+    const seconds = BigInt(time / 1000 - offset);
+    writeFields(seconds, address, offset);
+    return seconds;
   }
 
   return {
@@ -39,10 +43,11 @@ export function calendarCalls(machine: { memory: Memory; process: { now: number 
     clock_res_get: (_clock: number, address: number) => writeNanoseconds(address, 1),
     emscripten_date_now: () => machine.process.now,
     emscripten_get_now: () => machine.process.now,
-    _localtime_js: writeFields,
-    _gmtime_js: writeFields,
-    _mktime_js: readFields,
-    _timegm_js: readFields,
+    _localtime_js: (seconds: bigint, address: number) =>
+      writeFields(seconds, address, machine.process.utcOffset),
+    _gmtime_js: (seconds: bigint, address: number) => writeFields(seconds, address, 0),
+    _mktime_js: (address: number) => readFields(address, machine.process.utcOffset),
+    _timegm_js: (address: number) => readFields(address, 0),
     _tzset_js() {},
   };
 }

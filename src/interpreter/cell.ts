@@ -3,11 +3,18 @@ import type { Returned } from "../api/results.ts";
 
 export const LOADING_ACTIONS = ["search_tools", "load_server", "load_tools"] as const;
 
+/** `call` numbers the skills' calls in a cell. Large arguments and values are left out. */
+export type SkillRequest = { name: string; call: number } & (
+  | { action: "skill_began"; wants_code: boolean; given?: [Json[], JsonObject] }
+  | { action: "skill_ended"; failed: boolean; value?: Json }
+);
+
 /** What a cell asks of its host. Python can forge these, so their shape is checked on the way. */
 export type HostRequest =
   /** From a function of tools.py, with its arguments inline. Stored journals are keyed by this form. */
   | ({ action: (typeof LOADING_ACTIONS)[number] } & JsonObject)
   | { action: "built_in"; name: string; positional: Json[]; keywords: JsonObject }
+  | SkillRequest
   /** `tool` and the keywords are as the cell spelled them. */
   | { action: "call"; server: string; tool: string; positional: Json[]; keywords: JsonObject };
 
@@ -67,8 +74,12 @@ export interface Cell {
   bindings: Record<string, Binding>;
   /** More functions for the cell, each of which sends its arguments to the host. */
   builtIns?: string[];
+  /** The skills that it may call. It asks the host for their code. */
+  skills?: string[];
   /** The cell's clock when it starts, in milliseconds. */
   now: number;
+  /** How many seconds its local time is ahead of UTC. None by default. */
+  utcOffset?: number;
   /** 64 hex digits, from which all of the cell's random bytes follow. */
   seed: string;
   host: CellHost;

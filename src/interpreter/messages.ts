@@ -9,10 +9,24 @@ const Name = z.string().max(1_000);
 
 const Arguments = { positional: z.array(Json), keywords: JsonObject };
 
+const SkillCall = { name: Name, call: z.int() };
+
 /** A built-in checks its own arguments. */
 const Request = z.discriminatedUnion("action", [
   z.object({ action: z.enum(LOADING_ACTIONS) }).catchall(Json),
   z.object({ action: z.literal("built_in"), name: Name, ...Arguments }),
+  z.object({
+    action: z.literal("skill_began"),
+    ...SkillCall,
+    wants_code: z.boolean(),
+    given: z.tuple([Arguments.positional, Arguments.keywords]).optional(),
+  }),
+  z.object({
+    action: z.literal("skill_ended"),
+    ...SkillCall,
+    failed: z.boolean(),
+    value: Json.optional(),
+  }),
   z.object({ action: z.literal("call"), server: Name, tool: Name, ...Arguments }),
 ]);
 

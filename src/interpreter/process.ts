@@ -44,6 +44,7 @@ export class Process {
   phase: "restoring" | "running" | "saving" = "restoring";
   ending: Ending | null = null;
   readonly output = new Output();
+  readonly utcOffset: number;
   readonly swapSpace: SwapSpace;
   readonly #abort: AbortSignal;
   readonly #exchange: HostChannel;
@@ -53,15 +54,28 @@ export class Process {
   readonly #variables = new Written();
 
   constructor(
-    { code, bindings, builtIns, variables, host, swapSpace, signal, now, seed }: Cell,
+    {
+      code,
+      bindings,
+      builtIns,
+      skills,
+      variables,
+      host,
+      swapSpace,
+      signal,
+      now,
+      utcOffset = 0,
+      seed,
+    }: Cell,
     restore: Restore,
   ) {
     this.#abort = signal;
+    this.utcOffset = utcOffset;
     this.swapSpace = swapSpace;
     this.#exchange = new HostChannel(host, now);
     this.#random = createCipheriv("aes-256-ctr", Buffer.from(seed, "hex"), Buffer.alloc(16));
     const limits = { variables: LIMITS.variablesBytes, message: CELL_LIMITS.messageBytes };
-    this.#unread.set(MESSAGES, encode({ code, bindings, builtIns, restore, limits }));
+    this.#unread.set(MESSAGES, encode({ code, bindings, builtIns, skills, restore, limits }));
     if (variables) this.#unread.set(VARIABLES, variables);
   }
 

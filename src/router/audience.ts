@@ -51,6 +51,10 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
   "server.loaded": whole,
   "tools.loaded": whole,
   "built_in.called": whole,
+  // An example's name may say whose task it was.
+  "skills.offered": (event) => ({ ...event, examples: [] }),
+  "skill.called": whole,
+  "skill.returned": whole,
   "cell.started": whole,
   "cell.finished": whole,
   "tool.called": whole,

@@ -6,6 +6,7 @@ import { gatewayRoute } from "./gateway/routes.ts";
 import { historyRoutes } from "./history.ts";
 import { deliveryRoute, hookRoutes } from "./hooks.ts";
 import { learningRoutes } from "./learning.ts";
+import { libraryRoutes } from "./library.ts";
 import { logRoutes } from "./logs.ts";
 import { oauthRoutes } from "./oauth.ts";
 import { openAiRoutes } from "./openai/routes.ts";
@@ -47,6 +48,7 @@ export const ROUTES: Record<string, Route[]> = {
   ],
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],
+  "Skills and examples": under("/v1", libraryRoutes),
   Learning: under("/v1", learningRoutes),
   Logs: under("/v1", logRoutes),
   Account: under("/v1", [identityRoute, ...accountRoutes]),

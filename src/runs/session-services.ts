@@ -4,6 +4,7 @@ import type { TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
 import type { WorkerModels } from "../api/worker-models.ts";
 import type { Catalog } from "../loader/catalog/catalog.ts";
+import type { Library } from "../loader/library/library.ts";
 import type { TenantAccount } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
 import type { Change } from "./journal/keys.ts";
@@ -54,7 +55,7 @@ export interface ChildSession {
 export interface SessionServices {
   session: string;
   tenantId: string;
-  tenant: TenantAccount;
+  tenant: TenantAccount & Library;
   /** The tenant's catalog, as of that version or later. */
   catalog(version: number): Catalog;
   child(session: string): ChildSession;

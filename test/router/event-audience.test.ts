@@ -27,6 +27,9 @@ const FIELDS = {
   "server.loaded": "server on_use",
   "tools.loaded": "server tools on_use",
   "built_in.called": "name",
+  "skills.offered": "skills | examples",
+  "skill.called": "name preview repeated",
+  "skill.returned": "name failed preview",
   "cell.started": "turn code",
   "cell.finished": "turn output failed",
   "tool.called": "call_id server tool preview",
@@ -53,6 +56,7 @@ const FIELDS = {
 
 const messages = [{ role: "system", content: "private" }];
 const PRIVATE = {
+  examples: ["private"],
   messages,
   wait: { kind: "reply", messages },
   waiting_for: [{ kind: "reply", messages }],

@@ -5,6 +5,7 @@ import { rejection } from "../../runs/effects/call.ts";
 import type { Entry } from "../../runs/journal/journal.ts";
 import type { ActionResult, CallResult } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
+import { searchSkills } from "../library/skill-cards.ts";
 import { builtIn } from "./built-in.ts";
 
 const Name = z.string().max(1_000);
@@ -15,17 +16,20 @@ export const searchTools = builtIn({
   parameters: z.object({ query: z.string().max(10_000) }),
   offered: ({ mode }) => mode.opensWith !== "everything",
   loading: {},
-  async run({ mode, effects, loader }, { query }) {
+  async run(context, { query }) {
+    const { mode, effects, loader } = context;
     const signatures = mode.opensWith === "offer";
     const { text, matches } = await (await loader()).search(query, { signatures });
     for (const [server, found] of signatures ? Map.groupBy(matches, ({ server }) => server) : []) {
       const tools = found.map(({ tool }) => tool);
       effects.emit({ event: { type: "tools.loaded", server, tools } });
     }
+    const skills = await searchSkills(context, query);
+    const shown = [skills, (!skills || matches.length > 0) && text].filter(Boolean).join("\n");
     const names = matches.map(({ server, tool }) => ({ server, tool }));
     return {
       event: { type: "tools.searched", query, matches: names },
-      detail: { value: matches, shown: text },
+      detail: { value: matches, shown },
     };
   },
 });

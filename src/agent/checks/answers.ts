@@ -6,6 +6,7 @@ import { changeAt } from "../../runs/views/changes.ts";
 import { type AgentContext, withTurnsLeft } from "../context.ts";
 import { Stuck } from "../escalation.ts";
 import { OBJECTION_KEY } from "../keys.ts";
+import { isDoubtful } from "./call-log.ts";
 import { isIntention, isRefusal, unfoundedClaim } from "./claims.ts";
 import { warningsOn } from "./results.ts";
 
@@ -33,9 +34,10 @@ export async function accept(context: AgentContext, turn: number, answer: Json):
   return false;
 }
 
-/** After a change, or a person's denial of one, "I cannot" is a report and no surrender. */
-function givesUp({ effects: { record } }: AgentContext, answer: Json): boolean {
+/** After a change, a person's denial of one, or a skill's finding, "I cannot" is a report and no surrender. */
+function givesUp({ effects: { record }, calls }: AgentContext, answer: Json): boolean {
   if (typeof answer !== "string" || !isRefusal(answer)) return false;
+  if (calls.skills.calls.some(({ result }) => result)) return false;
   return !record.entries.some((entry) => changeAt(record, entry));
 }
 
@@ -44,11 +46,12 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const { offered, loaded } = effects.conversation;
   if (!prompts.checks) return undefined;
   // An answer from `final_answer` was written before the results of its own cell came.
-  const doubtful = calls.of(turn).filter(({ suspect }) => suspect);
+  const doubtful = calls.of(turn).filter(isDoubtful);
   const said = doubtful.length > 0 ? JSON.stringify(answer) : "";
   const unseen = doubtful.filter(({ preview }) => !said.includes(preview.slice(1, -1)));
   if (unseen.length > 0) return prompts.checks.answeredTooSoon(warningsOn(prompts.checks, unseen));
-  if (offered.size + loaded.size === 0 || typeof answer !== "string") return undefined;
+  const shown = offered.size + loaded.size + context.library.shown.length;
+  if (shown === 0 || typeof answer !== "string") return undefined;
   // Told to act after a call that may have done the job, a model makes that call again.
   const hasActed = calls.of(turn - 1).some((one) => !one.suspect && !one.call().tool.readOnly);
   if (!hasActed && isIntention(answer)) return prompts.checks.onlyIntended;
@@ -59,7 +62,13 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const { record } = effects;
   const isInDoubt = (entry: StoredEntry) => changeAt(record, entry)?.outcome === "unknown";
   const isFollowUp = taskAt > 0;
-  const claim = unfoundedClaim({ task: effects.input, isFollowUp }, answer, () => calls.all());
+  const findings = calls.skills.calls.map(({ result }) => result?.value ?? null);
+  const claim = unfoundedClaim(
+    { task: effects.input, isFollowUp },
+    answer,
+    () => calls.all(),
+    findings,
+  );
   if (!claim || record.entries.some(isInDoubt)) return undefined;
   return prompts.checks.unfoundedClaim(clipEnd(claim, CLAIM_CHARACTERS));
 }

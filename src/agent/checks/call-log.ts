@@ -6,6 +6,7 @@ import type { StoredEntry } from "../../runs/journal/journal.ts";
 import { type Call, type CallResult, intentOf, valueIn } from "../../runs/journal/keys.ts";
 import type { RunView } from "../../runs/journal/run-record.ts";
 import { turnOf } from "../keys.ts";
+import { SkillLog } from "./skill-log.ts";
 
 /** The code of the `tool.rejected` event for a call that got an earlier call's result. */
 export const REPEATED_CALL = "repeated_call";
@@ -22,6 +23,8 @@ export interface LoggedCall {
   suspect: boolean;
   /** It was not sent in this turn: the value is an earlier call's. */
   reused: boolean;
+  /** A skill made the call, so the model has not seen it. */
+  inSkill: boolean;
   /** These read the journal, so they are asked only when needed. */
   value(): Json;
   reply(): CallResult;
@@ -36,6 +39,7 @@ export class CallLog {
   readonly #wentWrong = new Set<number>();
   /** The calls sent since `#lastWrite` was brought up to date. */
   readonly #sent: StoredEntry<"tool.called">[] = [];
+  readonly #skills = new SkillLog();
   #lastWrite = 0;
   #read = 0;
 
@@ -51,6 +55,11 @@ export class CallLog {
   all(): LoggedCall[] {
     this.#catchUp();
     return [...this.#bySeq.values()];
+  }
+
+  get skills(): SkillLog {
+    this.#catchUp();
+    return this.#skills;
   }
 
   /** Whether the turn's cell failed, or any of its calls did. */
@@ -72,10 +81,13 @@ export class CallLog {
       const turn = turnOf(entry.key);
       if (!turn) continue;
       if (entry.type === "tool.called") this.#sent.push(entry);
+      this.#skills.note(entry, turn);
       const result = this.#resultAt(entry);
       if (result ? result.suspect || !result.preview : this.#isFailure(entry))
         this.#wentWrong.add(turn);
       if (!result) continue;
+      const isChange = () => !result.suspect && mayWrite(result.call().tool);
+      if (this.#skills.calls.length > 0 && isChange()) this.#skills.noteChange(result.tool, turn);
       if (!result.reused) this.#bySeq.set(result.seq, result);
       const results = this.#turns.get(turn) ?? [];
       results.push(result);
@@ -103,10 +115,16 @@ export class CallLog {
       ...{ seq: entry.seq, server, tool, preview, call },
       suspect: looksLikeError(preview) && looksLikeError(without(preview, call().arguments)),
       reused: false,
+      inSkill: this.#skills.isRunning,
       value: () => valueIn(entry.detail),
       reply: () => entry.detail,
     };
   }
+}
+
+/** "Not found" is an answer like any other to a skill that looks something up. */
+export function isDoubtful({ suspect, inSkill, call }: LoggedCall): boolean {
+  return suspect && (!inSkill || mayWrite(call().tool));
 }
 
 /** "Created: Login failed" only repeats what the call said. */

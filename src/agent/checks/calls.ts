@@ -7,7 +7,7 @@ import { type AgentContext, todayOf } from "../context.ts";
 import { turnOf } from "../keys.ts";
 import type { Invention } from "../prompts.ts";
 import { REPEATED_CALL } from "./call-log.ts";
-import { ID_SUFFIX, inventionIn } from "./invented.ts";
+import { type CheckedCall, ID_SUFFIX, inventionIn } from "./invented.ts";
 
 const EMPTY = /^(?:\[\]|\{\}|""|null|"No .*|\{"\w+":\[\]\})$/;
 const CHECKED_RESULTS = 3;
@@ -34,8 +34,18 @@ export async function checkCall(
     return rejection("invalid_call", checks.needsDate(undated, todayOf(context.effects)), names);
   }
 
-  const invention = knownReadOnly(call.tool) === false && inventionIn(context, call);
+  return knownReadOnly(call.tool) === false ? refuseInvention(context, call) : undefined;
+}
+
+/** What to record in place of a call of a tool or skill, if the model made up one of its values. */
+export async function refuseInvention(
+  context: AgentContext,
+  call: CheckedCall,
+): Promise<Entry<CallResult> | undefined> {
+  const { checks } = context.prompts;
+  const invention = checks && inventionIn(context, call);
   if (!invention) return undefined;
+  const names = { server: call.tool.server, tool: call.tool.name };
   // An id is of the thing that its parameter and its tool name, as in `delete_event(event_id)`.
   const finders = await findersOf(
     context,

@@ -1,3 +1,4 @@
+import type { Json } from "../../api/json.ts";
 import { textOf } from "../../api/text.ts";
 import type { LoggedCall } from "./call-log.ts";
 
@@ -41,6 +42,8 @@ export function unfoundedClaim(
   { task, isFollowUp }: { task: string; isFollowUp: boolean },
   answer: string,
   results: () => LoggedCall[],
+  /** What skills returned, which an answer may report as it may a tool's result. */
+  findings: Json[] = [],
 ): string | undefined {
   if (QUESTION.test(task)) return undefined;
   const isAsked = ({ kind }: { kind: string }) =>
@@ -58,6 +61,7 @@ export function unfoundedClaim(
     const unfounded = (verb: (typeof VERBS)[number]) =>
       !results().some((one) => does(one, verb.kind));
     const reported = ({ done }: (typeof VERBS)[number]) =>
+      findings.some((value) => done.test(textOf(value))) ||
       results().some((one) => reads(one) && done.test(textOf(one.value())));
     if (active.some(unfounded)) return sentence;
     if (passive.some((verb) => unfounded(verb) && !reported(verb))) return sentence;

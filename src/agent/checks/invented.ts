@@ -1,8 +1,8 @@
 import { isObject } from "../../api/exact-json.ts";
-import type { Json } from "../../api/json.ts";
+import type { Json, JsonObject } from "../../api/json.ts";
 import type { Message } from "../../models/chat.ts";
-import type { Call } from "../../runs/journal/keys.ts";
 import type { AgentContext } from "../context.ts";
+import { withoutSamples } from "../library/skill-cards.ts";
 import type { Invention } from "../prompts.ts";
 
 const ADDRESS = /^[\w.+'-]+@[\w-]+(?:\.[\w-]+)+$/;
@@ -14,14 +14,17 @@ const SHORTEST = 3;
 const LONGEST = 200;
 const CHECKED_VALUES = 50;
 
+/** Of a tool or a skill. A value that its definition has is not made up. */
+export interface CheckedCall {
+  tool: { name: string; server?: string };
+  arguments: JsonObject;
+}
+
 /**
  * An address or id in the call that the model wrote out itself, and that it cannot have got from
  * the prompt or from a tool. A value that Python computed or took from a result is never one.
  */
-export function inventionIn(
-  context: AgentContext,
-  call: Omit<Call, "needsApproval">,
-): Invention | undefined {
+export function inventionIn(context: AgentContext, call: CheckedCall): Invention | undefined {
   return candidates(context.effects.input, "", call.arguments)
     .take(CHECKED_VALUES)
     .find((candidate) => isInvented(context, call, candidate));
@@ -51,10 +54,11 @@ function mayBeGuessed(id: string, task: string): boolean {
 }
 
 function isInvented(
-  { effects, calls }: AgentContext,
-  { tool }: Omit<Call, "needsApproval">,
+  context: AgentContext,
+  { tool }: CheckedCall,
   { value, kind }: Invention,
 ): boolean {
+  const { effects, calls } = context;
   const { prompt, messages, taskAt } = effects.conversation;
   const task = prompt.length - messages.length + taskAt;
   const written = prompt.findIndex(
@@ -66,7 +70,11 @@ function isInvented(
   // only be quoting the model's own code back to it.
   const sources = PLACEHOLDER.test(value)
     ? [effects.input]
-    : [JSON.stringify(tool), ...prompt.slice(0, written).map(({ content }) => content)];
+    : [
+        JSON.stringify(tool),
+        ...calls.skills.code,
+        ...withoutSamples(context, prompt.slice(0, written)),
+      ];
   if (sources.some(isIn)) return false;
   return !calls.all().some((result) => !result.suspect && isIn(valuesIn(result.value())));
 }

@@ -5,7 +5,7 @@ import { oneLine, pythonLiteral, quote } from "../../loader/text/quoting.ts";
 import type { AgentContext } from "../context.ts";
 import type { CheckWords } from "../prompts.ts";
 
-import type { LoggedCall } from "./call-log.ts";
+import { isDoubtful, type LoggedCall } from "./call-log.ts";
 
 const SHOWN_RESULTS = 5;
 const SHOWN_WARNINGS = 3;
@@ -16,7 +16,7 @@ const SKETCH_DEPTH = 4;
 
 /** What the model should know of a cell's calls, beyond what the cell printed. */
 export function notesOnResults(
-  { prompts: { checks, changedAgain }, calls, reruns }: AgentContext,
+  { prompts: { checks, changedAgain, library }, calls, reruns }: AgentContext,
   turn: number,
   /** Whether the output leaves the model to guess what the calls returned. */
   blind: boolean,
@@ -25,11 +25,21 @@ export function notesOnResults(
   if (!checks) return rerun;
   const results = calls.of(turn);
   const reused = new Set(results.filter(({ reused }) => reused).map(nameOf));
-  const plain = blind ? results.filter(({ suspect, preview }) => !suspect && preview) : [];
+  const skills = calls.skills.calls.filter((call) => call.turn === turn);
+  for (const { name, repeated } of skills) if (repeated) reused.add(name);
+  const ofSkills = skills.slice(0, SHOWN_RESULTS).flatMap(({ name, result, changes, repeated }) => {
+    if (result?.value === undefined || repeated) return [];
+    if (result.value === null) return library.changed(name, changes);
+    return blind ? checks.returned(name, clipEnd(sketch(result.value, 0), SKETCH_CHARACTERS)) : [];
+  });
+  const plain = results.filter(
+    ({ suspect, preview, inSkill }) => blind && !suspect && preview && !inSkill,
+  );
   // With many calls, one result of each tool says the most.
   const firsts = [...Map.groupBy(plain, nameOf).values()].flatMap((group) => group.slice(0, 1));
   const shown = (plain.length > SHOWN_RESULTS ? firsts : plain).slice(0, SHOWN_RESULTS);
   return [
+    ...ofSkills,
     ...shown.map((result) => checks.returned(nameOf(result), sketchOf(result))),
     ...(reused.size > 0 ? [checks.notSentAgain([...reused].slice(0, SHOWN_RESULTS))] : []),
     ...warningsOn(checks, results),
@@ -39,7 +49,7 @@ export function notesOnResults(
 
 export function warningsOn(checks: CheckWords, results: LoggedCall[]): string[] {
   const warnings = results
-    .filter(({ suspect }) => suspect)
+    .filter(isDoubtful)
     .map((result) =>
       checks.looksLikeError(nameOf(result), oneLine(result.preview, WARNING_CHARACTERS)),
     );

@@ -117,8 +117,7 @@ export class Embeddings {
     if (!endpoint || !this.#options.vectors.dimensions()) return undefined;
     const texts = partsOf(query).map(({ text }) => boundQuery(text, TEXT_CHARACTERS));
     const key = JSON.stringify(texts);
-    const resting = (standing(endpoint, this.#queryFault)?.retryAt ?? 0) > Date.now();
-    if (!this.#queries.has(key) && texts.length > 0 && !resting) {
+    if (!this.#queries.has(key) && texts.length > 0 && !this.#isResting(endpoint)) {
       this.#queries.set(key, this.#ask(endpoint, texts));
       const [oldest = ""] = this.#queries.keys();
       if (this.#queries.size > QUERIES_KEPT) this.#queries.delete(oldest);
@@ -126,6 +125,26 @@ export class Embeddings {
     const meanings = await this.#queries.get(key);
     if (!meanings) this.#queries.delete(key);
     return meanings;
+  }
+
+  /** Identifies the model in force, if there is one. */
+  model(): string | undefined {
+    const endpoint = this.#endpoint();
+    return endpoint && modelOf(endpoint);
+  }
+
+  /** For a search that is not of the catalog. Undefined where it must go by words alone. */
+  async vectorsOf(texts: string[]): Promise<Meanings | undefined> {
+    const endpoint = this.#endpoint();
+    if (!endpoint || this.#isResting(endpoint)) return undefined;
+    return this.#ask(
+      endpoint,
+      texts.map((text) => boundQuery(text, TEXT_CHARACTERS)),
+    );
+  }
+
+  #isResting(endpoint: Endpoint): boolean {
+    return (standing(endpoint, this.#queryFault)?.retryAt ?? 0) > Date.now();
   }
 
   async #ask(endpoint: Endpoint, texts: string[]): Promise<Meanings | undefined> {

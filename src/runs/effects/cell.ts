@@ -1,5 +1,6 @@
 import { LIMITS } from "../../api/limits.ts";
 import type {
+  Cell,
   CellHost,
   CellResult,
   HostReply,
@@ -81,11 +82,14 @@ function onRunClock(
   { settings, queuedAt }: RunView,
   now: number,
   host: CellHost,
-): { now: number; host: CellHost } {
+): Pick<Cell, "now" | "utcOffset" | "host"> {
   if (settings.now === undefined) return { now, host };
   const shift = Date.parse(settings.now) - queuedAt;
   return {
     now: now + shift,
+    // So `datetime.now()` gives the date that the model was told.
+    utcOffset:
+      (Date.parse(settings.now.replace(/[+-]\d\d:\d\d$/, "Z")) - Date.parse(settings.now)) / 1000,
     host: {
       start: (requests) => host.start(requests),
       async next(deadline) {

@@ -1,5 +1,6 @@
 import type { ToolCall } from "../../api/servers.ts";
 import type { Cell } from "../../interpreter/cell.ts";
+import type { Library } from "../../loader/library/library.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Entry, Recorded, StoredEntry } from "../journal/journal.ts";
 import type {
@@ -77,6 +78,8 @@ export interface Effects
   /** What a run of this session and its workers did, up to the end of a conductor's round. */
   activity(record: RunView, round?: number): Promise<Activity>;
   loader: ServerConnections["loader"];
+  /** The tenant's skills and examples. Like the loader, it is read only inside a step. */
+  library: Library;
   hintsOf: ServerConnections["hintsOf"];
 }
 
@@ -111,6 +114,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     classifiedChanges: (record) => classifiedChanges(scope, record),
     activity: (record, round) => attempt.work(() => activityOf(record, services, { round })),
     loader: (names, style, words) => servers.loader(names, style, words),
+    library: services.tenant,
     hintsOf: (tool) => servers.hintsOf(tool),
   };
 }

@@ -127,6 +127,7 @@ export interface CellSetup {
   seed: string;
   bindings: Record<string, Binding>;
   builtIns?: string[];
+  skills?: string[];
 }
 
 export type CellKey = Key<CellSetup, "cell.started">;

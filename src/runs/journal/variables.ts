@@ -9,6 +9,8 @@ export interface VariableIndex {
   summaries: Variable[];
   /** The servers that saved functions may refer to. */
   bindings: Record<string, Binding>;
+  /** And the skills. */
+  skills?: string[];
 }
 
 /** A session's Python variables, as its last finished cell left them. */

@@ -63,6 +63,8 @@ export interface RunConfig {
   outages?: { down: string[]; recovering: string[] };
   /** What each agent among its workers says of itself. */
   agentDescriptions: Record<string, string>;
+  /** The agent may have skills or examples. Otherwise the run never asks for any. */
+  hasLibrary?: true;
 }
 
 export interface Admission {

@@ -124,6 +124,9 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit("POST /hooks/{address}", {}, { address: url.split("/").at(-1), headers });
 
   names.name = "one";
+  const code = 'def one():\n    """Counts."""\n    return 1';
+  await visit("PUT /v1/skills/{name}", { code });
+  await visit("PUT /v1/examples/{name}", { agent: "agent", input: "Count.", cells: ["one()"] });
   const crm = await startProtectedServer();
   for (const at of ["/v1/shared", "/v1"]) {
     await visit(`PUT ${at}/endpoints/{name}`, { base_url: model.url, model: "m", api_key: "k" });
@@ -184,7 +187,16 @@ test("real requests and replies fit their schemas, on every route that answers i
   for (const route of rest("GET"))
     await visit(`${route}?${queries[route.split("/").at(-1)] ?? ""}`);
   // What is used is deleted after what uses it, and the tenant last.
-  for (const kind of ["sessions", "hooks", "agents", "servers", "endpoints", "tenants"]) {
+  for (const kind of [
+    "sessions",
+    "skills",
+    "examples",
+    "hooks",
+    "agents",
+    "servers",
+    "endpoints",
+    "tenants",
+  ]) {
     for (const route of rest("DELETE").filter((each) => each.includes(kind))) await visit(route);
   }
   expect(rest("")).toEqual([]);

@@ -6,6 +6,8 @@ import types
 
 from .rewrite import rewrite
 
+SKILL_FILE = "<skill "
+
 main = types.ModuleType("__main__")
 sources: dict[str, str] = {}
 
@@ -21,6 +23,10 @@ def compile_cell(source: str) -> types.CodeType:
 
 def is_from_cell(code: types.CodeType) -> bool:
     return code.co_filename in sources
+
+
+def is_from_skill(code: types.CodeType) -> bool:
+    return code.co_filename.startswith(SKILL_FILE)
 
 
 def find_code(parent: types.CodeType, name: str, line: int) -> list[types.CodeType]:

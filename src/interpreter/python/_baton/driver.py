@@ -6,7 +6,7 @@ import itertools
 import sys
 from typing import Any, NoReturn
 
-from . import channel, errors, pending, settings, tools
+from . import channel, errors, pending, settings, skills, tools
 from .cells import compile_cell, main
 from .loop import loop
 from .restore import restore
@@ -37,6 +37,8 @@ def run_cell() -> NoReturn:
     if notice := restore(cell["restore"]):
         _notices.append(notice)
     settings.apply(vars(main))
+    for name in cell.get("skills", ()):
+        skills.define(name)
     gc.enable()
     channel.enter("running")
     try:

@@ -3,7 +3,7 @@
 import contextlib
 import types
 
-from .cells import is_from_cell, sources
+from .cells import is_from_cell, is_from_skill, sources
 from .hints import hint_for, wanted_tool
 from .shapes import clip
 
@@ -68,7 +68,9 @@ def _places(entries: list[types.TracebackType], source: str) -> list[str]:
         code = entry.tb_frame.f_code
         text = sources[code.co_filename]
         label = "line {}" if text == source else "line {} of an earlier cell"
-        if not code.co_name.startswith("<"):
+        if is_from_skill(code):
+            label = f"line {{}} of the {code.co_filename[1:-1]}"
+        elif not code.co_name.startswith("<"):
             label += f", in {code.co_name}"
         places.setdefault((text, entry.tb_lineno), _line(text, entry.tb_lineno, label))
     return list(places.values())

@@ -16,7 +16,8 @@ from typing import Any
 
 from . import library, stored
 from .awaitless import AsyncFunction, public_names
-from .cells import compile_cell, find_code, is_from_cell, sources
+from .cells import compile_cell, find_code, is_from_cell, is_from_skill, sources
+from .skills import Skill
 from .tools import Server, Tool
 
 # As `__reduce__` returns it.
@@ -42,6 +43,8 @@ def reduce(value: Any) -> Reduced | None:
     if id(value) in public_names:
         return stored.load_attribute, public_names[id(value)]
     if kind is types.FunctionType:
+        if is_from_skill(value.__code__):
+            raise pickle.PicklingError("it would keep an old version of its skill")
         return _reduce_function(value) if is_from_cell(value.__code__) else None
     if isinstance(value, type):
         return _reduce_class(value) if value.__module__ == "__main__" else None
@@ -58,6 +61,8 @@ def _reduce_instance(value: Any) -> Reduced | None:
             return stored.get_loop, ()
         case Tool():
             return stored.make_tool, (value.server, value.__name__)
+        case Skill():
+            return stored.make_skill, (value.__name__,)
         case types.ModuleType():
             return stored.load_module, (value.__name__, library.loaded_under(value.__name__))
         case AsyncFunction():

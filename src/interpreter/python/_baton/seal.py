@@ -23,6 +23,7 @@ from . import (
     rehearsal,
     rewrite,
     settings,
+    skill_source,  # noqa: F401 (read-skill.ts imports it from the image)
     tools,
 )
 

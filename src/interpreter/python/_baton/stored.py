@@ -18,6 +18,7 @@ from typing import Any
 from .awaitless import AsyncFunction
 from .cells import compile_cell, find_code, is_from_cell, main
 from .loop import loop
+from .skills import Skill
 from .tools import Server, Tool
 
 HEADER = b"baton variables 1\n"
@@ -117,6 +118,10 @@ def make_server(name: str) -> Server:
 
 def make_tool(server: str, name: str) -> Tool:
     return Tool(server, name)
+
+
+def make_skill(name: str) -> Skill:
+    return Skill(name)
 
 
 def make_function(

@@ -29,6 +29,10 @@ def _block(reply: asyncio.Future[Any]) -> Any:
     return reply.result()
 
 
+def ask_host(request: dict[str, Any]) -> Any:
+    return _block(_start(request))
+
+
 class Tool(Awaitless):
     __slots__ = ("__name__", "server")
 
@@ -117,7 +121,7 @@ def _name(value: object, what: str) -> str:
 
 
 def _load(request: dict[str, Any]) -> object:
-    loaded = _block(_start(request))
+    loaded = ask_host(request)
     server = bind(loaded["alias"], loaded["server"])
     _move_aside(loaded["alias"], loaded["server"])
     return server
@@ -132,17 +136,21 @@ def _move_aside(alias: str, server: str) -> None:
     variables.pop(alias, None)
     if shadow is None or isinstance(shadow, Server | Tool | types.ModuleType):
         return
-    name = f"{alias}_value"
-    while name in variables:
+    rename_variable(alias, shadow, "server")
+
+
+def rename_variable(old: str, value: object, hidden: str) -> None:
+    name = f"{old}_value"
+    while name in vars(main):
         name += "_"
-    variables[name] = shadow
-    print(f"The variable {alias} hid that server, and is now called {name}.")
+    vars(main)[name] = value
+    print(f"The variable {old} hid that {hidden}, and is now called {name}.")
 
 
 def search_tools(query: str) -> Any:
     """Shows the tools, on any server, that match the words of the query."""
     text = " ".join(map(str, query)) if isinstance(query, list | tuple) else str(query)
-    return _block(_start({"action": "search_tools", "query": text[:MAX_QUERY]}))
+    return ask_host({"action": "search_tools", "query": text[:MAX_QUERY]})
 
 
 def load_server(name: "str | Server", page: int = 1) -> object:
@@ -177,7 +185,7 @@ def define(name: str) -> None:
 
     def function(*args: Any, **keywords: Any) -> Any:
         request = {"action": "built_in", "name": name, "positional": args, "keywords": keywords}
-        return _block(_start(request))
+        return ask_host(request)
 
     function.__name__ = function.__qualname__ = name
     public_names[id(function)] = "builtins", name
