@@ -4,10 +4,10 @@ os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
 # The tests use a GPU only if this names one.
 os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 
+import parcels
 import pytest
 import simulated_workers
 import torch
-from baton_experiments import tools
 from baton_experiments.loopback import bare_baton, serving
 from baton_train.baton import Baton
 from baton_train.chat import Chat
@@ -64,13 +64,13 @@ def address():
 
 @pytest.fixture(scope="session")
 def baton(address):
-    """Has the experiments' agents, as "tools" and as "team", which reviews its answers."""
+    """Has a tool agent, "tools", and a conductor, "team", which reviews its answers."""
     baton = Baton(*address)
     workers = simulated_workers.app_of(simulated_workers.questions(30))
-    with tools.servers(baton, max_turns=4), serving(workers) as url:
+    with parcels.served(baton), serving(workers) as url:
         simulated_workers.configure(baton, url)
         pool = [{"model": f"simulated-{field}"} for field in simulated_workers.FIELDS]
         team = {"kind": "conductor", "model": "unused", "workers": pool, "max_rounds": 2}
         baton.call("PUT", "/agents/team", team)
-        baton.call("PUT", "/agents/tools", tools.SETTINGS | {"max_turns": 4})
+        baton.call("PUT", "/agents/tools", parcels.SETTINGS | {"max_turns": 4})
         yield baton

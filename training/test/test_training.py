@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 import simulated_workers
 import torch
-from baton_experiments import tools
 from baton_experiments.lab import write_lines
 from baton_experiments.loopback import serving
 from baton_train import grpo
@@ -27,11 +26,11 @@ from baton_train.sampling import Turn
 from baton_train.stage import Stage, load_model
 from baton_train.warm_start import warm_start
 from mcp.server import MCPServer
+from parcels import SETTINGS, SOLUTION, TASK
 from safetensors.torch import load_file
 
 ACCEPT = "model_id = []\nsubtasks = []\naccess_list = []"
 QUESTIONS = simulated_workers.tasks_of(simulated_workers.questions(30))
-[(TASK, SOLUTION)] = tools.generate(tools.SERVICES, ["sum"], 1)
 
 
 def scripted(chat, scripts):
@@ -181,7 +180,7 @@ def refunds(baton):
     server.add_tool(lambda: json.dumps(len(made) == 1), "refunded_once", structured_output=False)
     with serving(server.streamable_http_app(json_response=True, stateless_http=True)) as url:
         baton.call("PUT", "/servers/shop", {"url": f"{url}/mcp"})
-        baton.call("PUT", "/agents/clerk", tools.SETTINGS | {"servers": ["shop"]})
+        baton.call("PUT", "/agents/clerk", SETTINGS | {"servers": ["shop"]})
         yield made
         baton.call("DELETE", "/agents/clerk")
         baton.call("DELETE", "/servers/shop")

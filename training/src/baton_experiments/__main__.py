@@ -3,14 +3,13 @@
 import argparse
 import sys
 from collections.abc import Callable
-from functools import partial
 
 from baton_train.errors import TrainingError
 
-from . import conductor, learning
+from . import conductor, workbench
 
 EXPERIMENTS: dict[str, Callable[[list[str]], None]] = {
-    **{name: partial(learning.main, name) for name in learning.LABS},
+    "workbench": workbench.main,
     "conductor": conductor.main,
 }
 

@@ -1,8 +1,7 @@
-"""What both experiments are made of."""
+"""Runs with written replies, and files of tasks."""
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +10,6 @@ from baton_train.files import Demonstration, Message, Task
 from pydantic import BaseModel
 
 AGENT = "trained"
-
-
-@dataclass
-class Lab:
-    train: list[Task]
-    demonstrations: list[Demonstration]
-    tests: dict[str, list[Task]]
-    # Ways to answer with no policy, each as fields of a run's request.
-    baselines: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 def write_lines(path: Path, rows: Sequence[BaseModel]) -> Path:

@@ -17,20 +17,28 @@ CONTEXT_TOKENS = 8192
 FIND_NODE = 'import("./scripts/toolchain.js").then((it) => it.findNode()).then(console.log)'
 
 
+def find_node() -> str:
+    """One that runs TypeScript."""
+    return subprocess.check_output(["node", "-e", FIND_NODE], cwd=ROOT, text=True).strip()
+
+
 @contextmanager
-def local_model(
-    baton: Baton, model: str | None = None, threads: int | None = None, **settings: Any
-) -> Iterator[str]:
-    """Serves a model as the endpoint `local`, with more `settings`, and yields the model's name."""
-    node = subprocess.check_output(["node", "-e", FIND_NODE], cwd=ROOT, text=True).strip()
-    if model and Path(model).exists():
-        model = str(Path(model).resolve())
-    options = json.dumps({"model": model, "threads": threads, "contextTokens": CONTEXT_TOKENS})
-    command, pipe = [node, "cli/model/standalone.ts", options], subprocess.PIPE
+def node_server(script: str, *arguments: str) -> Iterator[Any]:
+    """Runs a script that ends with its input, and yields the line of JSON that it prints."""
+    command, pipe = [find_node(), script, *arguments], subprocess.PIPE
     with subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as server:
         line = next(iter(server.stdout or []), None)
         if not line:
-            raise TrainingError("The local model did not start.")
-        endpoint = json.loads(line) | settings
-        baton.call("PUT", f"/endpoints/{ENDPOINT}", endpoint)
-        yield endpoint["model"]
+            raise TrainingError(f"{script} did not start.")
+        yield json.loads(line)
+
+
+@contextmanager
+def local_model(baton: Baton, model: str, **settings: Any) -> Iterator[None]:
+    """Serves a model as the endpoint `local`, with more `settings`."""
+    if Path(model).exists():
+        model = str(Path(model).resolve())
+    options = json.dumps({"model": model, "contextTokens": CONTEXT_TOKENS})
+    with node_server("cli/model/standalone.ts", options) as endpoint:
+        baton.call("PUT", f"/endpoints/{ENDPOINT}", endpoint | settings)
+        yield

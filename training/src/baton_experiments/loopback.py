@@ -12,7 +12,7 @@ from pathlib import Path
 
 import uvicorn
 from baton_train.baton import Baton
-from baton_train.checkout import CLI, ROOT
+from baton_train.checkout import ROOT
 from baton_train.errors import TrainingError
 from starlette.applications import Starlette
 
@@ -37,13 +37,6 @@ def bare_baton() -> Iterator[tuple[str, str]]:
                 yield url, Baton(url, admin_key).call("POST", "/tenants", {"id": "lab"})["key"]
             finally:
                 server.terminate()
-
-
-def baton_eval(address: tuple[str, str], tasks: Path, folder: Path, *options: str) -> None:
-    command = [*CLI, "eval", str(tasks), "--out", str(folder), *options]
-    variables = os.environ | {"BATON_URL": address[0], "BATON_KEY": address[1]}
-    if subprocess.run(command, env=variables, check=False).returncode:
-        raise TrainingError('"baton eval" failed. Run this again to go on.')
 
 
 @contextmanager

@@ -5,10 +5,6 @@ from statistics import NormalDist, fmean, stdev
 from .scores import Score, wilson
 
 CURVE_POINTS = 10
-WARM_START = "warm start"
-
-# By whose they are, and then by the set of tasks.
-Scores = dict[str, dict[str, Score]]
 
 
 def share(hits: int, count: int) -> str:
@@ -25,30 +21,6 @@ def gain(after: Score, before: Score) -> str:
     return f"{100 * fmean(changes):+.0f} ({100 * low:+.0f} to {100 * high:+.0f})"
 
 
-def with_total(sets: dict[str, Score]) -> dict[str, Score]:
-    total = Score(
-        right=[right for one in sets.values() for right in one.right],
-        answered=sum(one.answered for one in sets.values()),
-        ungraded=sum(one.ungraded for one in sets.values()),
-    )
-    return sets | {"all": total} if len(sets) > 1 else sets
-
-
-def score_table(scores: Scores) -> list[str]:
-    scores = {who: with_total(sets) for who, sets in scores.items()}
-    lines = [
-        "| Tasks | Who | Right (95% interval) | Against the warm start | Answered | Ungraded |",
-        "|---" * 6 + "|",
-    ]
-    for tasks, warm in scores[WARM_START].items():
-        for who, sets in scores.items():
-            one, count = sets[tasks], len(warm.right)
-            against = "" if who == WARM_START else gain(one, warm)
-            cells = [share(sum(one.right), count), against, share(one.answered, count)]
-            lines.append(f"| {tasks} | {who} | {' | '.join(cells)} | {one.ungraded} |")
-    return lines
-
-
 def reward_curve(grpo_folder: Path) -> list[str]:
     history = json.loads((grpo_folder / "trainer_state.json").read_text())["log_history"]
     steps = [entry for entry in history if entry.get("reward") is not None]
@@ -59,7 +31,3 @@ def reward_curve(grpo_folder: Path) -> list[str]:
         mean = fmean(entry["reward"] for entry in part)
         lines.append(f"| {part[-1]['step']} | {mean:.3f} | {'█' * round(mean * 30)} |")
     return lines
-
-
-def report(scores: Scores, grpo_folder: Path) -> str:
-    return "\n".join([*score_table(scores), "", *reward_curve(grpo_folder), ""])
