@@ -4,6 +4,8 @@ import path from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { measureAdmissions } from "./admissions.ts";
 import { measureConductor } from "./conductor.ts";
+import { measureLiveConductor, readGsm8k } from "./conductors/gsm8k.ts";
+import { measureMmluPro, readQuestions } from "./conductors/mmlu-pro.ts";
 import { measureConformance } from "./conformance-suite.ts";
 import { type Figures, printFigure } from "./figure.ts";
 import { measureGrowth } from "./growth.ts";
@@ -57,6 +59,10 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
   quality: measureQuality,
   learn: measureLearning,
   judge: (options) => measureJudges({ ...options, split: given("split"), runs: given("runs") }),
+  "mmlu-pro": ({ data, split, concurrency }) =>
+    measureMmluPro(readQuestions(data, split), concurrency),
+  "gsm8k-conductor": (options) =>
+    measureLiveConductor(readGsm8k(options.data).slice(0, count(options.tasks)), options),
   "workbench-replay": ({ data }) => measureWorkbenchReplay(data),
 };
 /** The rest take minutes each, or need a model or other tools. */
@@ -71,7 +77,7 @@ const command = new Command("npm run bench --")
   .addArgument(new Argument("[benchmarks...]").choices(Object.keys(BENCHMARKS)).default(QUICK))
   .option(
     "--data <folder>",
-    "holds livemcpbench/, bfcl/, workbench/, gsm8k/ and math500/",
+    "holds livemcpbench/, bfcl/, workbench/, gsm8k/, mmlu-pro/ and math500/",
     path.resolve(import.meta.dirname, "../../shared/data"),
   )
   .option(
@@ -80,7 +86,7 @@ const command = new Command("npm run bench --")
   )
   .option(
     "--only <part>",
-    "prompts, latency, growth, interpreter, conformance: only the parts whose name holds this",
+    "prompts, latency, growth, interpreter, conformance, gsm8k-conductor: only the parts whose name holds this",
   )
   .option(
     "--runs <count>",

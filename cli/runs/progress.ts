@@ -62,6 +62,7 @@ export function describe(event: Event): string | undefined {
     case "step.failed":
       return line(`step ${event.step} failed: ${event.error.message}`);
     case "step.finished":
+      if (event.agreed) return line(`step ${event.step} is skipped: the earlier steps agree`);
       return line(`← step ${event.step}: ${event.error?.message ?? textOf(event.output ?? "")}`);
     case "run.failed":
     case "run.cancelled":

@@ -17,10 +17,15 @@ function statusOf(step: StepView, run: RunView): string {
   return step.started ? run.status : "queued";
 }
 
-function workerOf({ started, worker }: StepView): string {
+function workerOf({ started, finished, worker }: StepView): string {
+  if (finished?.agreed) return `Worker ${worker} was not asked: the others agreed`;
   const name = started?.agent ?? started?.model;
   return `Worker ${started?.worker ?? worker}${name ? ` · ${name}` : ""}`;
 }
+
+const awaited = ({ access, unless_agreed = [] }: StepView) => ({
+  access: [...new Set([...access, ...unless_agreed])],
+});
 
 const ofStep = (children: Child[], step: number | null) =>
   children.filter(({ started }) => started.step === step);
@@ -81,7 +86,7 @@ function Graph(props: {
   open(step: number | null): void;
 }) {
   const { steps, run, workers, opened, open } = props;
-  const { rows, edges, width, height } = useMemo(() => layOut(steps), [steps]);
+  const { rows, edges, width, height } = useMemo(() => layOut(steps.map(awaited)), [steps]);
   return (
     <div class="canvas scrolls">
       <div class="graph">
@@ -134,6 +139,7 @@ function StepDetail(props: { step: StepView; position: number; children: Compone
   const facts = [
     workerOf(step),
     `sees ${sees.filter(Boolean).join(", ") || "no other step"}`,
+    step.unless_agreed && `runs unless steps ${step.unless_agreed.join(", ")} agree`,
     started && finished && duration(started.at, finished.at),
   ];
   return (
@@ -146,7 +152,11 @@ function StepDetail(props: { step: StepView; position: number; children: Compone
           Worker {worker} failed: {error.message}
         </p>
       ))}
-      <h4>{started ? "Exactly what the worker saw" : "Its subtask, not yet started"}</h4>
+      <h4>
+        {started
+          ? "Exactly what the worker saw"
+          : `Its subtask${finished ? "" : ", not yet started"}`}
+      </h4>
       {started ? <Messages messages={started.messages} /> : <Block text={step.subtask} />}
       {children}
       {(reply || finished?.output !== undefined) && <h4>What it answered</h4>}

@@ -12,7 +12,13 @@ export const WorkerConfig = z.union([
 ]);
 export type WorkerConfig = z.infer<typeof WorkerConfig>;
 
-export const Baseline = z.enum(["single", "self_reflection", "mixture_of_agents", "router"]);
+export const Baseline = z.enum([
+  "single",
+  "self_reflection",
+  "mixture_of_agents",
+  "cascade",
+  "router",
+]);
 export type Baseline = z.infer<typeof Baseline>;
 
 /** A step of a user's own workflow. */
@@ -26,6 +32,14 @@ export const FixedStep = z.strictObject({
       error: 'give "all", or a list of positions of earlier steps',
     })
     .default([]),
+  unless_agreed: z
+    .array(z.int().min(0))
+    .max(MAX_STEPS)
+    .refine((steps) => new Set(steps).size > 1, "give two or more earlier steps to compare")
+    .optional()
+    .describe(
+      "If these earlier steps give the same answer, it is this step's, and nobody is asked.",
+    ),
 });
 export type FixedStep = z.infer<typeof FixedStep>;
 
@@ -70,7 +84,7 @@ const fields = z.strictObject({
     ])
     .optional()
     .describe(
-      "A fixed workflow, used in place of planning. Your own is a list of `{worker, subtask, access?}`.",
+      "A fixed workflow, used in place of planning. Your own is a list of `{worker, subtask, access?, unless_agreed?}`.",
     ),
 });
 
@@ -80,16 +94,20 @@ export const ConductorConfig = fields.superRefine(({ workflow, workers, max_roun
   if (workflow && max_rounds > 1) {
     refuse("a fixed workflow has one round; leave out max_rounds or workflow", "max_rounds");
   }
+  if (workflow === "cascade" && workers.length < 3) {
+    refuse("a cascade needs two or more cheap workers, and then a strong one", "workers");
+  }
   if (!Array.isArray(workflow)) return;
-  for (const [at, { worker, access }] of workflow.entries()) {
+  for (const [at, { worker, access, unless_agreed = [] }] of workflow.entries()) {
     if (worker >= workers.length) {
       const fix = `give a position from 0 to ${workers.length - 1}`;
       refuse(`there is no worker ${worker}; ${fix}`, "workflow", at, "worker");
     }
-    const later = access === "all" ? undefined : access.find((seen) => seen >= at);
-    if (later !== undefined) {
+    for (const [field, steps] of Object.entries({ access, unless_agreed })) {
+      const later = steps === "all" ? undefined : steps.find((seen) => seen >= at);
+      if (later === undefined) continue;
       const fix = "list only steps before it, counting from 0";
-      refuse(`step ${at} cannot see step ${later}; ${fix}`, "workflow", at, "access");
+      refuse(`step ${at} cannot see step ${later}; ${fix}`, "workflow", at, field);
     }
   }
 });

@@ -11,6 +11,8 @@ export const Step = z.object({
   access: z.array(z.int()),
   /** Set when it also sees the answer of the round before. */
   previous_answer: z.literal(true).optional(),
+  /** Earlier steps whose answer, if they agree on it, takes the place of this step's. */
+  unless_agreed: z.array(z.int()).optional(),
 });
 export type Step = z.infer<typeof Step>;
 
@@ -33,7 +35,7 @@ export const WORKFLOW_EVENTS = [
     "No valid plan came. `messages` ask for a repair, or are empty if none is left.",
   ),
   event("workflow.planned", { round, steps: z.array(Step) }).describe(
-    "The plan, as steps of `{worker, subtask, access, previous_answer?}`. A review that accepts the answer has no such event.",
+    "The plan, as steps of `{worker, subtask, access, previous_answer?, unless_agreed?}`. A review that accepts the answer has no such event.",
   ),
   event("step.started", {
     ...step,
@@ -51,5 +53,8 @@ export const WORKFLOW_EVENTS = [
     ...step,
     output: Json.optional(),
     error: ErrorBody.optional(),
-  }).describe("The step ended, with `error` if every try failed."),
+    agreed: z.literal(true).optional(),
+  }).describe(
+    "The step ended, with `error` if every try failed. With `agreed` it never started, and `worker` and `output` are those of the first of the steps that agreed.",
+  ),
 ] as const;

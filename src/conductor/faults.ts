@@ -16,6 +16,7 @@ export function isEndpointFault(error: unknown): error is BatonError {
 /** The next try at a step, after `latest` and those before it failed. */
 export function nextAssignment(
   { pool, external }: ConductorContext,
+  { compared }: { compared: boolean },
   before: FailedTry[],
   latest: FailedTry,
 ): Assignment | null {
@@ -27,7 +28,7 @@ export function nextAssignment(
 
   const tries = [...before, latest];
   const tried = new Set(tries.map((failed) => identity(workerIn(pool, failed.worker))));
-  if (external || tried.size >= MAX_WORKERS_TRIED) return null;
+  if (external || compared || tried.size >= MAX_WORKERS_TRIED) return null;
   // Another agent might do again what this one's tools have done.
   const acted = tries.some((failed) => failed.acted);
   const others = pool.filter((one) => !tried.has(identity(one)) && !(acted && isAgent(one)));

@@ -64,15 +64,30 @@ function fixedSteps(
       return [answer(0), after(1, prompts.critique), after(2, prompts.revise)];
     case "mixture_of_agents":
       return [...[...pool.keys()].map(answer), after(pool.length, prompts.aggregate)];
-    default:
-      return workflow.map(({ worker, subtask, access }, step) => {
-        const number = pool.findIndex(({ position }) => position === worker);
+    case "cascade": {
+      const cheap = stepsBefore(pool.length - 1);
+      const strong = answer(cheap.length);
+      if (cheap.length < 2) return [strong];
+      return [
+        ...cheap.map((worker) => ({ ...answer(worker), subtask: prompts.stateAnswer })),
+        { ...strong, unless_agreed: cheap },
+      ];
+    }
+    default: {
+      const numbers = workflow.map(({ worker }) =>
+        pool.findIndex(({ position }) => position === worker),
+      );
+      return workflow.map(({ subtask, access, unless_agreed }, step) => {
+        // A stand-in might only agree with itself.
+        const compares = unless_agreed?.every((earlier) => numbers[earlier] !== -1);
         return {
           // The first worker stands in for one that this run's pool lacks.
-          worker: Math.max(0, number),
+          worker: Math.max(0, numbers[step] ?? 0),
           subtask,
           access: access === "all" ? stepsBefore(step) : inOrder(access),
+          ...(unless_agreed && compares && { unless_agreed: inOrder(unless_agreed) }),
         };
       });
+    }
   }
 }

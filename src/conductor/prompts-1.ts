@@ -140,4 +140,6 @@ If not, write a new plan. In it, ["all"] also shows this answer.`,
   revise: "Give the final answer to the question, with any mistake put right.",
   aggregate:
     "Some of those answers may be wrong. Weigh them, and give the best final answer to the question.",
+  stateAnswer:
+    'Answer the question. If the answer is short, and no other form is asked for, end with "The answer is" and the answer alone.',
 };

@@ -56,4 +56,5 @@ export interface Prompts {
   critique: string;
   revise: string;
   aggregate: string;
+  stateAnswer: string;
 }

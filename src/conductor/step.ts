@@ -1,6 +1,8 @@
 import { BatonError, errorBodyOf } from "../api/errors.ts";
 import type { BodyOf } from "../api/events.ts";
 import type { Json } from "../api/json.ts";
+import { textOf } from "../api/text.ts";
+import { agree } from "../models/answers/agreement.ts";
 import { leastTokens } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { AskOptions } from "../runs/effects/ask.ts";
@@ -20,6 +22,8 @@ export interface ReadyStep {
   subtask: string;
   seen: PastTask[];
   final: boolean;
+  /** Whether a later step asks if it agrees with others. Then no other worker may take it over. */
+  compared: boolean;
 }
 
 export type FinishedStep = BodyOf<"step.finished">;
@@ -44,6 +48,29 @@ const cutReply = (endpoint: string) => ({
   },
   acted: false,
 });
+
+/** Ends a step with the answer of `others`, if they agree on one. Otherwise it is still to do. */
+export async function settleByAgreement(
+  { effects, prompts }: ConductorContext,
+  place: ReadyStep["place"],
+  others: FinishedStep[],
+): Promise<FinishedStep | undefined> {
+  // What the journal shows was decided stands, even if a later version reads answers otherwise.
+  if (effects.record.find(tryKeys(place, 0).briefed)) return undefined;
+  const outputs = others.map(({ output = null }) => output);
+  const isCut = outputs.some((output) => textOf(output).endsWith(prompts.cutNote));
+  const [first] = others;
+  if (!first || !(effects.record.find(stepKey(place)) || (!isCut && agree(outputs))))
+    return undefined;
+  const event: FinishedStep = {
+    type: "step.finished",
+    ...place,
+    worker: first.worker,
+    output: first.output,
+    agreed: true,
+  };
+  return (await effects.step(stepKey(place), () => ({ event }))).event;
+}
 
 /** Has a step done by its worker or, failing that, by another. */
 export async function runStep(context: ConductorContext, step: ReadyStep): Promise<FinishedStep> {
@@ -90,7 +117,7 @@ async function tryStep(
   });
   // With nobody else to ask, later steps may do without an empty reply.
   const hasStandIn =
-    nextAssignment(context, before, { ...EMPTY_REPLY, worker, tokens: 0 }) !== null;
+    nextAssignment(context, step, before, { ...EMPTY_REPLY, worker, tokens: 0 }) !== null;
   const outcome = await work(context, keys.outcome, started, {
     earlier: before.length,
     hasStandIn,
@@ -102,7 +129,7 @@ async function tryStep(
   if (fatal) throw new BatonError(fatal, error.message);
   const { detail } = await effects.step(keys.failed, () => {
     const failed = { ...outcome, worker, tokens: estimateTokens(started.messages) };
-    const next = nextAssignment(context, before, failed);
+    const next = nextAssignment(context, step, before, failed);
     return {
       event: {
         type: "step.failed",

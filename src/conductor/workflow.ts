@@ -6,7 +6,7 @@ import type { PastTask } from "../runs/views/history.ts";
 import type { ConductorContext } from "./context.ts";
 import { roundKeys } from "./keys.ts";
 import { workerIn } from "./pool.ts";
-import { runStep } from "./step.ts";
+import { type FinishedStep, runStep, settleByAgreement } from "./step.ts";
 
 /** Starts each step as soon as those that it sees are done, and gives the last one's output. */
 export async function runWorkflow(
@@ -23,22 +23,32 @@ export async function runWorkflow(
   const previous: PastTask = { task: prompts.previousAnswer, reply: textOf(previousAnswer) };
   const bearsOnAnswer = new Set([steps.length - 1]);
   for (const step of bearsOnAnswer) {
-    for (const earlier of steps[step]?.access ?? []) bearsOnAnswer.add(earlier);
+    const { access = [], unless_agreed = [] } = steps[step] ?? {};
+    for (const earlier of [...access, ...unless_agreed]) bearsOnAnswer.add(earlier);
   }
-  const results: Promise<PastTask & { output: Json }>[] = [];
+  const compared = new Set(steps.flatMap(({ unless_agreed = [] }) => unless_agreed));
+  const results: Promise<PastTask & { finished: FinishedStep }>[] = [];
+  const resultsOf = (some: number[]) => Promise.all(results.filter((_, at) => some.includes(at)));
 
-  const carryOut = async ({ worker, subtask, access, previous_answer }: Step, step: number) => {
-    const visible = await Promise.all(results.filter((_, earlier) => access.includes(earlier)));
+  const carryOut = async (own: Step, step: number) => {
+    const { worker, subtask, access, previous_answer, unless_agreed } = own;
+    const visible = await resultsOf(access);
     const seen = previous_answer ? [previous, ...visible] : visible;
     const final = step === steps.length - 1;
     const place = { round, step };
-    const { output = null, error } = await runStep(context, {
-      place,
-      worker,
-      subtask,
-      seen,
-      final,
-    });
+    const others =
+      unless_agreed && (await resultsOf(unless_agreed)).map(({ finished }) => finished);
+    const finished =
+      (others && (await settleByAgreement(context, place, others))) ??
+      (await runStep(context, {
+        place,
+        worker,
+        subtask,
+        seen,
+        final,
+        compared: compared.has(step),
+      }));
+    const { output = null, error } = finished;
     // An agent's step that no later one sees is there for what it does, and nobody would report it.
     const isLost = "agent" in workerIn(pool, worker) && !bearsOnAnswer.has(step);
     if (error && (final || external || isLost)) {
@@ -47,9 +57,9 @@ export async function runWorkflow(
         `Step ${step} of round ${round} failed. ${error.message}`,
       );
     }
-    return { task: subtask, reply: error ? prompts.noReply : textOf(output), output };
+    return { task: subtask, reply: error ? prompts.noReply : textOf(output), finished };
   };
 
   for (const [at, step] of steps.entries()) results.push(carryOut(step, at));
-  return (await Promise.all(results)).at(-1)?.output ?? null;
+  return (await Promise.all(results)).at(-1)?.finished.output ?? null;
 }

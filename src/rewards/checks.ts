@@ -1,10 +1,11 @@
-import { canonical, simplified } from "../api/exact-json.ts";
+import { simplified } from "../api/exact-json.ts";
 import { type Check, GRADE_LIMITS } from "../api/grades.ts";
-import { type Json, tryParse } from "../api/json.ts";
+import type { Json } from "../api/json.ts";
 import { clipEnd, textOf } from "../api/text.ts";
-import { sameMath } from "./math.ts";
-import { statedAnswer } from "./stated.ts";
-import { isWithdrawn, readsAsDenial } from "./withdrawn.ts";
+import { sameMath } from "../models/answers/math.ts";
+import { numbersIn, plain, structureOf } from "../models/answers/spelling.ts";
+import { statedAnswer } from "../models/answers/stated.ts";
+import { isWithdrawn, readsAsDenial } from "../models/answers/withdrawn.ts";
 
 interface Finding {
   right: boolean;
@@ -34,30 +35,6 @@ function exact(expected: string, output: string): Finding {
     structure ? structure === structureOf(text) : plain(text) === plain(expected);
   const found = same(output.trim()) ? output.trim() : statedAnswer(output).text;
   return { right: same(found), found };
-}
-
-function structureOf(text: string): string | undefined {
-  const value = /^[[{]/.test(text) ? tryParse(text) : undefined;
-  return value === undefined ? undefined : canonical(value);
-}
-
-function plain(text: string): string {
-  const spaced = text.normalize("NFC").toLowerCase().replace(/\s+/g, " ");
-  return spaced.replace(/^[*`"]{1,3}|[*`".]{1,4}$/g, "") || spaced;
-}
-
-/** A hyphen after a letter or digit joins or subtracts: it is no sign. */
-const NUMBER =
-  /(?:(?<![\p{L}\d)])-[$€£]?)?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\p{L}.])\.\d+)(?:e[-+]?\d+|\/\d+)?/giu;
-
-function numbersIn(text: string): string[] {
-  const spelled = text
-    .normalize("NFKC")
-    .replace(/[−–](?=[\d$.])/g, "-")
-    .replace(/\{,\}|,\\!\s?|(?<=\d)\\,(?=\d)/g, ",")
-    .replace(/\\[dt]?frac\{(\d+)\}\{(\d+)\}/g, "$1/$2")
-    .replaceAll("\\$", "$");
-  return (spelled.match(NUMBER) ?? []).map((found) => found.replace(/[$€£,]/g, ""));
 }
 
 /** NFKC would turn the power of a unit, as in m², into a number of its own. */

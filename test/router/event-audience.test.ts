@@ -51,7 +51,7 @@ const FIELDS = {
   "workflow.planned": "round | steps",
   "step.started": "round step worker model agent final | messages",
   "step.failed": "round step worker error next_worker",
-  "step.finished": "round step worker output error",
+  "step.finished": "round step worker output error agreed",
 };
 
 const messages = [{ role: "system", content: "private" }];

@@ -1,4 +1,4 @@
-import { GRADE_LIMITS } from "../api/grades.ts";
+import { GRADE_LIMITS } from "../../api/grades.ts";
 import { add, type Complex, divide, negate, size } from "./complex.ts";
 import { respell } from "./math-spelling.ts";
 import { evaluate } from "./math-values.ts";
