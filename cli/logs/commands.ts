@@ -13,7 +13,6 @@ export function addLogCommands(program: Command): void {
     .option("--min-score <number>", "only runs that scored at least this", fraction, 0.8)
     .option("--max-score <number>", "only runs that scored at most this", fraction)
     .option("--ungraded", "also completed runs with no score, as --min-score 0 does")
-    .option("--include-users", "also the runs of end users")
     .action(async (folder, options) => (await import("./export.ts")).exportRuns(folder, options));
 
   writing(withConnection(program.command("import")))
@@ -29,6 +28,7 @@ export function addLogCommands(program: Command): void {
 
 function writing(command: Command): Command {
   return command
+    .option("--include-users", "also take what belongs to an end user")
     .option("--redact", "replace e-mail addresses, phone numbers and card numbers")
     .option("--redact-pattern <regex>", "replace what this matches; may be repeated", pattern)
     .option("--out <file>", "where to write (default: stdout)");

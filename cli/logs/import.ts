@@ -22,6 +22,7 @@ interface Options extends ConnectionOptions {
   minScore: number;
   map?: Map<string, string>;
   now?: string;
+  includeUsers?: boolean;
   redact?: boolean;
   redactPattern?: RegExp[];
   out?: string;
@@ -49,6 +50,9 @@ export async function importLogs(file: string, options: Options): Promise<void> 
 
   async function* linesOf(log: ChatLog, id: string) {
     if ((log.score ?? 1) < minScore) throw new Unusable(`a score under ${minScore}`);
+    if (log.user !== null && !options.includeUsers) {
+      throw new Unusable("having an end user. --include-users takes such logs");
+    }
     if (log.exchanges.length > MAX_EXCHANGES) throw new Unusable(`over ${MAX_EXCHANGES} exchanges`);
     const toolOf = await names.match(log);
     const runs = log.exchanges.map((exchange, at) =>

@@ -7,6 +7,7 @@ import { TEMPORARY_PREFIX } from "../../src/api/names.ts";
 import { clipMiddle, textOf } from "../../src/api/text.ts";
 import type { NamedTool, Trajectory, TrajectoryMessage } from "../../src/api/trajectories.ts";
 import { unless } from "../connection.ts";
+import { patiently } from "../learning/batch.ts";
 import { type ChatLog, type Exchange, type LoggedCall, Unusable } from "./formats.ts";
 import { literal, printed } from "./python-text.ts";
 
@@ -66,7 +67,8 @@ export async function asCells(baton: Baton, agent: string, log: ChatLog, toolOf:
   const input = log.exchanges[0]?.input ?? "";
   try {
     const now = log.now ?? undefined;
-    let run = await session.run({ agent, input, now, policy: "external", read_only: true });
+    const request = { agent, input, now, policy: "external", read_only: true } as const;
+    let run = await patiently(() => session.run(request));
     const prompt = waitOf(run).messages;
     const writer = new CellWriter(prompt, toolOf, async (code) => {
       run = await session.resume(run.id, { id: waitOf(run).id, reply: fenced(code) });

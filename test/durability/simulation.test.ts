@@ -138,7 +138,7 @@ test("killed during B of A, B, C, a cell goes on with A's result, and other cell
 });
 
 test("a tenant's object that crashes at any write loses no run and counts each once", async () => {
-  const writes = ["sessions", "leases", "usage", "reports"].map(
+  const writes = ["sessions", "leases", "usage", "reports", "runs"].map(
     (table) => `^INSERT[A-Z ]* INTO ${table} `,
   );
   const limits = { tokens_per_month: 1e9, runs_per_minute: 1000 };

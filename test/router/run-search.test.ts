@@ -90,3 +90,29 @@ test("the index follows a run as it queues, runs, waits, resumes and ends", asyn
   answering.open();
   await shows("completed", "completed");
 });
+
+test("an escalated run is marked and teaches only its later replies, and a conductor has its workers' calls", async () => {
+  const plan = 'model_id = [0]\nsubtasks = ["Pay."]\naccess_list = [[]]';
+  const { tenant, session } = await setUpAgent(baton, {
+    servers: { bank: [{ name: "pay", handler: () => "Paid." }] },
+    script: [python("print(1)"), "Done.", plan, python("print(pay())"), "Done."],
+  });
+  const { base_url } = await ok(tenant.get("/v1/endpoints/model"));
+  await ok(tenant.put("/v1/endpoints/large", { base_url, model: "scripted" }));
+  const small = { kind: "tools", model: "model", max_turns: 1, escalate: { model: "large" } };
+  await ok(tenant.put("/v1/agents/small", small));
+  const team = { kind: "conductor", model: "model", workers: [{ agent: "agent" }] };
+  await ok(tenant.put("/v1/agents/team", team));
+  const client = new Baton({ url: baton.url, key: tenant.key }).session("main");
+
+  const escalated = await session.run("Go.", { agent: "small" });
+  const [{ messages }] = await client.trajectory(escalated.id);
+  const taught = messages.filter(({ role, weight }) => role === "assistant" && weight !== 0);
+  expect(taught).toEqual([{ role: "assistant", content: "Done." }]);
+
+  const conducted = await session.run("Pay.", { agent: "team" });
+  const [{ calls }] = await client.trajectory(conducted.id);
+  expect(calls).toMatchObject([{ server: "bank", tool: "pay", result: "Paid." }]);
+  expect(await searcher(tenant)("")).toEqual([conducted.id, escalated.id]);
+  expect(await searcher(tenant)("escalated=true")).toEqual([escalated.id]);
+});

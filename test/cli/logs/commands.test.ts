@@ -48,13 +48,16 @@ const logOf = (sender, fields = {}) => ({
 
 test("an imported log is what the agent's own run would have been, and a task that it passes", async () => {
   const logs = [logOf("office_send_mail"), logOf("post"), logOf("send_mail", { score: 0 })];
+  logs.push(logOf("send_mail", { user: "ada" }));
   const files = { "logs.json": JSON.stringify(logs, null, 1) };
   const { cli, read, session, mcp, model, tenant } = await setUpCommand(baton, files, {
     servers: { office: tools },
     script,
   });
   const told = await cli("import logs.json --agent agent --out lines.jsonl --tasks tasks.jsonl");
-  expect(told).toMatch(/--map post=server\/tool.*a score under 0.8.*Imported 1 of 3 logs/s);
+  expect(told).toMatch(
+    /--map post=server\/tool.*a score under 0.8.*end user.*Imported 1 of 4 logs/s,
+  );
   expect([mcp.office.calls, model.requests]).toEqual([[], []]);
   expect((await ok(tenant.get("/v1/runs"))).data).toEqual([]);
 
