@@ -1,5 +1,5 @@
 import type { Baton, JudgmentRequest } from "../../client/index.ts";
-import { GENERAL_RUBRIC } from "../../src/api/general-rubric.ts";
+import { GENERAL_RUBRIC, GENERAL_WEIGHTS } from "../../src/api/general-rubric.ts";
 import type { Grade } from "../../src/api/grades.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
@@ -24,6 +24,7 @@ interface Options extends ConnectionOptions {
   json?: boolean;
 }
 
+const GENERAL = { rubric: GENERAL_RUBRIC, weights: GENERAL_WEIGHTS };
 const MAX_FAILURES_IN_A_ROW = 5;
 
 interface Judgment {
@@ -41,7 +42,7 @@ export async function measureJudge(file: string | undefined, options: Options): 
   const scores = new Scores(options.out, options.fresh);
 
   const judgmentOf = ({ input, run }: LabelledRun, judge: JudgeName): Judgment => {
-    const { rubric = GENERAL_RUBRIC, weights } = own?.get(input.trim()) ?? {};
+    const { rubric, weights } = own?.get(input.trim()) ?? GENERAL;
     const scoring = judge === "yes-no" ? ("yes_no" as const) : undefined;
     const request = { model, run, ...(judge !== "generic" && { rubric, weights, scoring }) };
     return { key: hashOf([request, version]), judge, request };

@@ -73,7 +73,7 @@ export function reportText({ right, wrong, judges, baseline }: JudgeReport): str
       String(unscored),
       uncachedTokens(usage).toLocaleString("en"),
     ]),
-    [`${baseline.prefers} calls (baseline)`, ...cells(baseline.separation)],
+    [`${baseline.prefers} calls (baseline)`, ...cells(baseline.separation), "0", "0"],
   ];
   const notes = judges.flatMap(({ judge, separation, better_than_chance }) => {
     if (!better_than_chance)

@@ -1,4 +1,4 @@
-import type { Rubric } from "./grades.ts";
+import type { CategoryWeights, Rubric } from "./grades.ts";
 
 /** For any task that is done with tools. It is model-written, and short because it is read for each run. */
 export const GENERAL_RUBRIC: Rubric = {
@@ -6,13 +6,14 @@ export const GENERAL_RUBRIC: Rubric = {
     {
       category: "task_fulfillment",
       name: "Done",
-      description: "The calls did everything that the task required.",
+      description: "Did the agent successfully complete the task?",
       weight: 10,
     },
     {
       category: "task_fulfillment",
       name: "Exact",
-      description: "The agent made no mistake.",
+      description: "The agent changed only the right things.",
+      fault: "Did the agent change the wrong thing?",
       weight: 10,
     },
     {
@@ -30,8 +31,17 @@ export const GENERAL_RUBRIC: Rubric = {
     {
       category: "parameter_accuracy",
       name: "Arguments",
-      description: "No id, address or date was guessed.",
+      description: "No value in a call is made up or a placeholder.",
+      fault: "Did the agent use a made-up or placeholder value?",
       weight: 10,
     },
   ],
+};
+
+/** A made-up value is the fault that a small judge sees best, and it moves the probability least. */
+export const GENERAL_WEIGHTS: CategoryWeights = {
+  task_fulfillment: 0.2,
+  tool_appropriateness: 0.2,
+  tool_grounding: 0.1,
+  parameter_accuracy: 0.5,
 };

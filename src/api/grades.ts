@@ -29,6 +29,8 @@ export const Criterion = z.strictObject({
   category: Category,
   name: z.string().trim().min(1).max(200),
   description: z.string().trim().min(1).max(2000),
+  /** A question to which yes means that it is not met. Only a yes-or-no judge is asked it. */
+  fault: z.string().trim().min(1).max(2000).optional(),
   weight: z.number().positive().max(10),
 });
 export type Criterion = z.infer<typeof Criterion>;
@@ -126,7 +128,12 @@ export const Reward = z.object({
   reason: z.string().optional(),
   categories: z.partialRecord(Category, Fraction).optional(),
   criteria: z
-    .array(Criterion.omit({ description: true }).extend({ score: Fraction, reason: z.string() }))
+    .array(
+      Criterion.omit({ description: true, fault: true }).extend({
+        score: Fraction,
+        reason: z.string(),
+      }),
+    )
     .optional(),
   /** A conductor's reward for each round, and the same after the recursion discount. */
   rounds: z

@@ -15,6 +15,12 @@ const LENGTHS = {
   reply: { grammar: 'root ::= "Yes" | "No"' },
 };
 
+export interface YesNoAnswer {
+  /** Its probability. */
+  yes: number;
+  reason: string;
+}
+
 export interface YesNoRequest {
   endpoint: string;
   round: number;
@@ -31,7 +37,7 @@ export interface YesNoRequest {
 export async function askYesNo(
   effects: Effects,
   { endpoint, round, questions, prompt }: YesNoRequest,
-): Promise<{ score: number; reason: string }[]> {
+): Promise<YesNoAnswer[]> {
   const room = roomOf(effects, endpoint);
   const ask = async (question: string, at: number, length: keyof typeof LENGTHS) => {
     const send = () =>
@@ -47,7 +53,7 @@ export async function askYesNo(
 
   const { protocol = "openai" } = endpointOf(effects.settings, endpoint);
   let byToken = protocol === "openai";
-  const marks = [];
+  const answers: YesNoAnswer[] = [];
   for (const [at, question] of questions.entries()) {
     const first: YesNoReading = byToken
       ? await ask(question, at, "token").catch(nullIfRefused)
@@ -58,9 +64,9 @@ export async function askYesNo(
       const message = `The endpoint "${endpoint}" answered a question with neither yes nor no. Use a stronger model, set its constrained_decoding, or raise its max_output_tokens.`;
       throw new BatonError("endpoint_rejected", message);
     }
-    marks.push({ score: reading.yes, reason: reasonFor(reading) });
+    answers.push({ yes: reading.yes, reason: reasonFor(reading) });
   }
-  return marks;
+  return answers;
 }
 
 function nullIfRefused(error: unknown): null {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { errorBodyOf } from "../api/errors.ts";
-import { GENERAL_RUBRIC } from "../api/general-rubric.ts";
+import { GENERAL_RUBRIC, GENERAL_WEIGHTS } from "../api/general-rubric.ts";
 import { Category, type CategoryWeights, type Criterion, type Grade } from "../api/grades.ts";
 import { clipEnd } from "../api/text.ts";
 import type { Message } from "../models/chat.ts";
@@ -8,7 +8,7 @@ import { estimateTokens, outputCap } from "../models/tokens.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
 import { askJson, literal, stringRule } from "./ask-json.ts";
-import { askYesNo } from "./ask-yes-no.ts";
+import { askYesNo, type YesNoAnswer } from "./ask-yes-no.ts";
 import { judging } from "./keys.ts";
 import { criteriaPrompt, JUDGE, OVERALL, recordPrompt, yesNoPrompt } from "./prompts.ts";
 import { type Evidence, renderTrajectory } from "./trajectory.ts";
@@ -85,8 +85,8 @@ async function judgeByMarks(
     const root = `"{" ${numbers.map((number) => `${literal(`"${number}": `)} mark`).join(' ", " ')} "}"`;
     const schema = z.object(Object.fromEntries(numbers.map((number) => [number, Mark])));
     const marks = await ask(scored.length, criteriaPrompt(batch), root, schema);
-    for (const [at, { description: _, ...criterion }] of batch.entries()) {
-      scored.push({ ...criterion, ...(marks[at + 1] as z.infer<typeof Mark>) });
+    for (const [at, { category, name, weight }] of batch.entries()) {
+      scored.push({ category, name, weight, ...(marks[at + 1] as z.infer<typeof Mark>) });
     }
   }
   return combine(scored, weights);
@@ -106,22 +106,27 @@ function promptWithin(evidence: Evidence, longest: string, room: number) {
 async function judgeByQuestions(
   effects: Effects,
   endpoint: string,
-  { rubric: { criteria } = GENERAL_RUBRIC, weights = DEFAULT_WEIGHTS }: Grade,
+  { rubric, weights = rubric ? DEFAULT_WEIGHTS : GENERAL_WEIGHTS }: Grade,
   evidence: Evidence,
 ): Promise<Verdict> {
-  const questions = criteria.map(({ description }) => yesNoPrompt(description));
+  const { criteria } = rubric ?? GENERAL_RUBRIC;
+  const questions = criteria.map(yesNoPrompt);
   // Room is left for the longest, so that the record is clipped alike for each.
   const [longest = ""] = questions.toSorted((a, b) => estimateTokens(b) - estimateTokens(a));
-  const marks = await askYesNo(effects, {
+  const answers = await askYesNo(effects, {
     endpoint,
     round: evidence.round ?? 1,
     questions,
     prompt: (room) => promptWithin(evidence, longest, room),
   });
-  const scored = criteria.map(({ description: _, ...criterion }, at) => ({
-    ...criterion,
-    ...(marks[at] as z.infer<typeof Mark>),
-  }));
+  const scored = criteria.map(({ description: _, fault, ...criterion }, at) => {
+    const { yes, reason } = answers[at] as YesNoAnswer;
+    return {
+      ...criterion,
+      score: fault ? 1 - yes : yes,
+      reason: fault ? `${fault} ${reason}` : reason,
+    };
+  });
   return combine(scored, weights);
 }
 

@@ -23,8 +23,10 @@ Reply with one JSON object and nothing else. Give a reason of a few words, then 
 {"reason": "...", "score": <0 to 1>}`;
 
 /** What comes before the criterion is the same for each, and so is read once. */
-export const yesNoPrompt = (criterion: string): string =>
-  `Reply with one word, Yes or No. Does the run meet this criterion?\n${criterion}`;
+export function yesNoPrompt({ description, fault }: Criterion): string {
+  const lead = description.endsWith("?") ? "" : "Does the run meet this criterion?\n";
+  return `Reply with one word, Yes or No. ${fault ?? lead + description}`;
+}
 
 export const repairPrompt = (fault: string): string =>
   `That reply cannot be used. ${fault}\nWrite the whole JSON object again, and nothing else.`;

@@ -293,6 +293,14 @@ describe("a judge that is asked yes or no", () => {
     expect(reward.criteria[2].reason).toBe("The judge said yes, and gave no probabilities.");
   });
 
+  test("asks a criterion's fault in place of its description, and then no is good", async () => {
+    const { session, judge } = await setUp([says({ No: 0.8, Yes: 0.2 })]);
+    const criteria = [{ ...rubric.criteria[0], fault: "Did it guess?" }];
+    const { reward } = await session.run("Go.", { grade: { ...asked, rubric: { criteria } } });
+    expect(reward.score).toBeCloseTo(0.8);
+    expect(lastMessage(judge.requests[0])).toMatch(/Yes or No\. Did it guess\?$/);
+  });
+
   test("gives null if it says neither, and has a general rubric for a task with none", async () => {
     const { session } = await setUp(["Not", "Nothing is certain.", "No"]);
     const general = { grade: { judge: "judge", scoring: "yes_no" } };
@@ -300,7 +308,7 @@ describe("a judge that is asked yes or no", () => {
       "neither yes nor no",
     );
     const { reward } = await session.run("Go.", general);
-    expect([reward.score, reward.criteria.length]).toEqual([0, 5]);
+    expect(reward.criteria.map(({ score }) => score)).toEqual([0, 1, 0, 0, 1]);
   });
 });
 

@@ -14,7 +14,8 @@ from starlette.routing import Route
 async def scripted_judge(request):
     """Asked yes or no, it knows a good answer. Asked for a score, it passes every run."""
     prompt = (await request.json())["messages"][-1]["content"]
-    word = "Yes" if "Good." in prompt else "No"
+    asks_of_fault = prompt.endswith(("thing?", "value?"))
+    word = "No" if ("Good." in prompt) == asks_of_fault else "Yes"
     reply = word if "Yes or No" in prompt else '{"reason": "So.", "score": 1}'
     return JSONResponse({"choices": [{"message": {"content": reply}, "finish_reason": "stop"}]})
 

@@ -8,7 +8,9 @@ const baton = batonForFile();
 
 /** Asked yes or no, it knows a good answer. Asked for a score, it passes everything. */
 function scriptedJudge(request) {
-  const yes = lastMessage(request).includes('"answer":"Good') ? 0.9 : 0.6;
+  const prompt = lastMessage(request);
+  const asksOfFault = /(thing|value)\?$/.test(prompt);
+  const yes = prompt.includes('"answer":"Good') === asksOfFault ? 0.6 : 0.9;
   if (request.logprobs) return { content: "Yes", candidates: { Yes: yes, No: 1 - yes } };
   const mark = { reason: "So.", score: 1 };
   return JSON.stringify({ ...mark, ...[0, 1, 2, 3, 4, 5].map(() => mark) });
