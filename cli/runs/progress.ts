@@ -37,6 +37,8 @@ export function describe(event: Event): string | undefined {
       return line(`loaded ${event.server}`);
     case "tools.loaded":
       return line(`loaded ${event.tools.join(", ")} of ${event.server}`);
+    case "skill.called":
+      return line(`skill ${event.name} ${event.preview ?? ""}`);
     case "tool.called":
       return line(`→ ${event.server}/${event.tool} ${event.preview}`);
     case "tool.returned":

@@ -23,6 +23,21 @@ async function setUp() {
 
 const marks = ({ stdout }) => stdout.match(/^[-+~=] \w+ \w+|^ {4}.*/gm);
 
+test("a skill comes from its file, as it is written, and is saved after its agent", async () => {
+  const { apply, tenant } = await setUp();
+  const code = `def price():\n    """Gives the price."""\n    return "${SECRET}"\n`;
+  const file = path.join(scratch({ "price.py": code }), "price.py");
+  const config = {
+    examples: { cost: { agent: "clerk", input: "How much?", cells: ["print(price())"] } },
+    skills: { price: { code: file, agents: ["clerk"] } },
+    agents: { clerk: { kind: "tools", model: "model" } },
+  };
+  const names = ["agent clerk", "skill price", "example cost"];
+  expect(marks(await apply(config))).toEqual(names.map((name) => `+ ${name}`));
+  expect((await tenant.get("/v1/skills/price")).body.code).toBe(code);
+  expect(marks(await apply(config))).toEqual(names.map((name) => `= ${name}`));
+});
+
 test("shows what will change, makes it so in order, and never prints a secret", async () => {
   const { apply, names, model, mcp } = await setUp();
   const config = {
