@@ -2,18 +2,20 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { Check } from "../../src/api/grades.ts";
 import { ToolCall } from "../../src/api/servers.ts";
 import { withConnection } from "../connection.ts";
-import { wholeNumber } from "../options.ts";
+import { agentNames, fraction, wholeNumber } from "../options.ts";
+import { withPeriod } from "../runs/search.ts";
 
 export function addLearnCommand(program: Command): void {
-  withConnection(program.command("learn"))
+  withPeriod(withConnection(program.command("learn")))
     .description("Have a strong model write skills for a small one, and keep those that help.")
     .argument("[files...]", 'task files, or past runs from "baton export" or "baton import"')
     .requiredOption("--agent <name>", "the tool agent on the small model")
     .requiredOption("--teacher <endpoint>", "a strong endpoint, which writes the skills")
+    .option("--from <agents...>", "learn from these agents' past runs on the server", agentNames)
     .option(
       "--min-score <number>",
       "the least score of a past run that counts as right",
-      Number,
+      fraction,
       0.8,
     )
     .option("--setup <server/tool>", "the setup of every task that has none", toolCall)

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { writeFileSync } from "atomically";
 import { Baton } from "../../client/index.ts";
@@ -7,6 +8,7 @@ import { CliError, reasonOf } from "../errors.ts";
 import { forEach } from "../learning/batch.ts";
 import { percent, spent } from "../learning/figures.ts";
 import { mustRunAlone } from "../learning/isolation.ts";
+import { exportRuns } from "../logs/export.ts";
 import { count, print, printJson, table, tell } from "../terminal.ts";
 import { briefer } from "./briefing.ts";
 import { Episodes } from "./episodes.ts";
@@ -21,6 +23,9 @@ import { type TrialOptions, tryLessons } from "./trials.ts";
 
 interface Options extends ConnectionOptions, Sources, TrialOptions {
   teacher: string;
+  from?: string[];
+  since?: string;
+  until?: string;
   rounds: number;
   stopAfter?: "grouping" | "writing";
   out?: string;
@@ -40,9 +45,9 @@ export async function learn(files: string[], options: Options): Promise<void> {
   if (agent.kind !== "tools")
     throw new CliError(`"${agent.name}" is a conductor. Name a tool agent.`);
   await baton.endpoints.get(options.teacher);
-  const tasks = await gather(baton, files, options);
   const folder = options.out ?? path.join("learned", agent.name);
   const { results, notebook, id } = await openFolder(folder, options.fresh);
+  const tasks = gather([...files, ...(await fetchRuns(folder, options))], options);
   const staging = new Staging(baton, agent, id);
   const oneAtATime = tasks.some((task) => mustRunAlone(task, options));
   if (oneAtATime && options.concurrency > 1) {
@@ -95,6 +100,19 @@ export async function learn(files: string[], options: Options): Promise<void> {
     );
     tell(`  baton apply ${file}`);
   });
+}
+
+/** They are fetched once, since with a run more or less the teacher would be paid again. */
+async function fetchRuns(folder: string, options: Options): Promise<string[]> {
+  const { from, since, until, fresh } = options;
+  if (!from && (since ?? until))
+    throw new CliError("--since and --until need --from, with an agent.");
+  if (!from) return [];
+  const out = path.join(folder, "past-runs.jsonl");
+  if (fresh || !existsSync(out))
+    await exportRuns(undefined, { ...options, agent: from, ungraded: true, out });
+  else tell(`Going on with the runs in ${out}. --fresh would fetch them again.`);
+  return [out];
 }
 
 async function findKinds(

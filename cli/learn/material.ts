@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Baton } from "../../client/index.ts";
 import { GRADE_LIMITS } from "../../src/api/grades.ts";
 import { type Json, tryParse } from "../../src/api/json.ts";
 import { ToolCall } from "../../src/api/servers.ts";
@@ -46,11 +45,7 @@ const PastRun = Trajectory.pick({ part: true, user: true, now: true, score: true
 type PastRun = z.infer<typeof PastRun>;
 
 /** The tasks to learn from, each text once. A past run joins the task of its text, or becomes one. */
-export async function gather(
-  _baton: Baton,
-  files: string[],
-  sources: Sources,
-): Promise<KnownTask[]> {
+export function gather(files: string[], sources: Sources): KnownTask[] {
   const tasks = new Map<string, KnownTask>();
   const add = (task: KnownTask) => {
     if (!tasks.has(task.input))
@@ -91,7 +86,7 @@ export async function gather(
   }
   if (tasks.size > 0) return [...tasks.values()];
   throw new CliError(
-    "There is nothing to learn from. Give a task file, or past runs that went well.",
+    "There is nothing to learn from. Give a task file, past runs that went well, or --from.",
   );
 }
 

@@ -22,11 +22,15 @@ interface Options extends ConnectionOptions, RunFilters {
 
 /** The options that every command which picks runs has. */
 export function withRunFilters(command: Command): Command {
-  return command
-    .option("--since <time>", "a day in UTC, a time in ISO 8601, or an age such as 12h or 7d", time)
-    .option("--until <time>", "likewise; a day is included", time)
+  return withPeriod(command)
     .option("--user <id>", "only this end user's runs")
     .option("--metadata <name=value>", "only runs with this label; may be repeated", label);
+}
+
+export function withPeriod(command: Command): Command {
+  return command
+    .option("--since <time>", "a day in UTC, a time in ISO 8601, or an age such as 12h or 7d", time)
+    .option("--until <time>", "likewise; a day is included", time);
 }
 
 function time(text: string): string {
