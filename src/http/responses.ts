@@ -1,5 +1,5 @@
 import type { ParserCallbacks } from "eventsource-parser";
-import { eventParser, readPieces, readStart, type StopReading } from "../api/bodies.ts";
+import { eventParser, readPieces, readStart, type StopReading } from "./bodies.ts";
 import { causeOf } from "./client.ts";
 import { Fault, TooLarge } from "./fault.ts";
 

@@ -1,5 +1,5 @@
 import type { EventSourceMessage } from "eventsource-parser";
-import { eventParser as boundedParser, readStart } from "../api/bodies.ts";
+import { eventParser, readStart } from "../http/bodies.ts";
 import type { ChatRequest, Endpoint, Model } from "./chat.ts";
 import { Draft, REPLY_CHARACTERS, tooLarge } from "./draft.ts";
 import { Failure, failureOf, httpFailure } from "./failures.ts";
@@ -40,8 +40,8 @@ export function httpModel(endpoint: Endpoint, protocol: Protocol, send: typeof f
 }
 
 /** Parses server-sent events, each of a limited size. */
-export function eventParser(onEvent: (event: EventSourceMessage) => void) {
-  return boundedParser(EVENT_CHARACTERS, tooLarge, { onEvent });
+export function replyParser(onEvent: (event: EventSourceMessage) => void) {
+  return eventParser(EVENT_CHARACTERS, tooLarge, { onEvent });
 }
 
 /** One HTTP request to an endpoint. It is closed when the endpoint has been silent for too long. */

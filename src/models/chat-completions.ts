@@ -1,6 +1,6 @@
-import { readPieces } from "../api/bodies.ts";
 import { addressOf } from "../api/endpoint-address.ts";
-import { type Connection, EVENT_CHARACTERS, eventParser, type Protocol } from "./attempt.ts";
+import { readPieces } from "../http/bodies.ts";
+import { type Connection, EVENT_CHARACTERS, type Protocol, replyParser } from "./attempt.ts";
 import type { ChatRequest, Endpoint } from "./chat.ts";
 import { chunkOf, type MessageDelta } from "./chunk.ts";
 import { type Draft, tooLarge } from "./draft.ts";
@@ -41,7 +41,7 @@ async function readReply(
   read: (data: string) => void,
 ): Promise<void> {
   let plain: string | undefined = "";
-  const parser = eventParser(({ event, data }) => {
+  const parser = replyParser(({ event, data }) => {
     plain = undefined;
     if (event === "error") throw streamFailure(data);
     if (data.trim() === "[DONE]") connection.done = true;

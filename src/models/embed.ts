@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { readStart } from "../api/bodies.ts";
 import { addressOf } from "../api/endpoint-address.ts";
 import { WORKER_URL } from "../api/worker-models.ts";
+import { readStart } from "../http/bodies.ts";
 import { Deadline } from "../http/deadline.ts";
 import type { Endpoint } from "./chat.ts";
 import { Failure, failureOf, finalError, httpFailure } from "./failures.ts";

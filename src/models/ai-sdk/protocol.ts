@@ -1,7 +1,7 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import { isObject, objectFrom, parseExact } from "../../api/exact-json.ts";
 import type { JsonObject } from "../../api/json.ts";
-import { type Connection, eventParser, type Protocol } from "../attempt.ts";
+import { type Connection, type Protocol, replyParser } from "../attempt.ts";
 import type { ChatRequest, Endpoint, Tokens } from "../chat.ts";
 import type { Draft } from "../draft.ts";
 import { echoFor, providerOf } from "../echo.ts";
@@ -136,7 +136,7 @@ class Relay {
     const reader = body.getReader();
     const [decoder, encoder] = [new TextDecoder(), new TextEncoder()];
     let events = "";
-    const parser = eventParser(({ data }) => {
+    const parser = replyParser(({ data }) => {
       events += `data: ${this.#rewrite(data).replaceAll("\n", "\ndata: ")}\n\n`;
     });
     return new ReadableStream({

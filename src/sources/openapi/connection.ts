@@ -1,5 +1,4 @@
 import { type Buffer, isUtf8 } from "node:buffer";
-import { readBytes } from "../../api/bodies.ts";
 import { type Json, type JsonObject, nestsDeeperThan, tryParse } from "../../api/json.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { redact } from "../../api/redaction.ts";
@@ -11,6 +10,7 @@ import type {
   Connection,
   ConnectionOptions,
 } from "../../api/tool-source.ts";
+import { readBytes } from "../../http/bodies.ts";
 import { causeOf, Http, type HttpServer, statusFault } from "../../http/client.ts";
 import { Deadline } from "../../http/deadline.ts";
 import { Fault, outcomeOfFault, TooLarge } from "../../http/fault.ts";

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { readStart } from "../../api/bodies.ts";
 import { BatonError, isBatonError } from "../../api/errors.ts";
 import { objectOf } from "../../api/exact-json.ts";
 import { JsonObject } from "../../api/json.ts";
@@ -7,6 +6,7 @@ import { HttpUrl } from "../../api/names.ts";
 import { type Listing, ServerFields, ServerHeaders, type SkippedTool } from "../../api/servers.ts";
 import { clipEnd } from "../../api/text.ts";
 import type { ListOptions, OpenServer } from "../../api/tool-source.ts";
+import { readStart } from "../../http/bodies.ts";
 import { causeOf, Http } from "../../http/client.ts";
 import { within } from "../../http/deadline.ts";
 import { httpSecrets, toolSource } from "../source.ts";

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { readPieces, readStart } from "../../src/api/bodies.ts";
-import { byteStream } from "./byte-stream.ts";
+import { readPieces, readStart } from "../../src/http/bodies.ts";
+import { byteStream } from "../api/byte-stream.ts";
 
 const bodyOf = (packets, cancel?) => new Response(byteStream(packets, cancel));
 
