@@ -17,8 +17,10 @@ export function act(
   key: ActionKey,
   request: HostRequest,
 ): Promise<Recorded<ActionResult>> {
-  const { effects } = context;
-  if (request.action === "call") return effects.call(key, () => prepareCall(context, key, request));
+  const { effects, prompts } = context;
+  if (request.action === "call") {
+    return effects.call(key, () => prepareCall(context, key, request), prompts.calls);
+  }
   if (request.action === "skill_began" || request.action === "skill_ended") {
     return effects.step(key, () => answerSkill(context, key, request));
   }
@@ -27,7 +29,7 @@ export function act(
     key,
     async () =>
       findBuiltIn(context, name)?.call(context, positional, keywords) ??
-      rejection("invalid_call", `There is no function ${JSON.stringify(name)}.`),
+      rejection("invalid_call", prompts.calls.noFunction(name)),
   );
 }
 

@@ -6,7 +6,7 @@ import { IN_DOUBT } from "../api/tool-source.ts";
 import type { CellResult } from "../interpreter/cell.ts";
 import { mergeBindings } from "../loader/names/bindings.ts";
 import type { Message } from "../models/chat.ts";
-import { notMade, rejection } from "../runs/effects/call.ts";
+import { rejection } from "../runs/effects/call.ts";
 import type { CellKey, Change } from "../runs/journal/keys.ts";
 import { changeText } from "../runs/views/change-text.ts";
 import { act } from "./actions.ts";
@@ -89,7 +89,7 @@ async function runAndObserve(
     !failed &&
     changeText(
       prompts.past,
-      changes.filter((change) => isHidden(change, result.output)),
+      changes.filter((change) => isHidden(context, change, result.output)),
     );
   // A small model attends to the start of a message, so that is where an error goes.
   const ordered = failed && prompts.checks ? [...own, loads] : [loads, ...own];
@@ -154,9 +154,9 @@ function isRepeat({ effects }: AgentContext, turn: number, code: string): boolea
 }
 
 /** Whether a call was refused or got no result, and the cell caught the error in silence. */
-function isHidden(change: Change, output: string): boolean {
+function isHidden({ prompts }: AgentContext, change: Change, output: string): boolean {
   if (change.outcome === "made") return false;
-  return !output.includes(change.outcome === "unknown" ? IN_DOUBT : notMade(change));
+  return !output.includes(change.outcome === "unknown" ? IN_DOUBT : prompts.calls.notMade(change));
 }
 
 /** The output of a cell that answers is not shown, but a later turn needs what Baton says of it. */

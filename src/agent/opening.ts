@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
 import { paragraphs } from "../api/text.ts";
 import type { Loader } from "../loader/loader.ts";
+import { Parameters } from "../loader/schemas/parameters.ts";
 import type { Offer, OfferedTool } from "../loader/text/offer.ts";
+import { signatureLine } from "../loader/text/signatures.ts";
 import type { Message } from "../models/chat.ts";
 import type { ConversationChange } from "../runs/journal/journal.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
@@ -83,8 +85,10 @@ async function firstTask(
 function withBuiltIns(context: AgentContext, skills: string): AgentContext["agent"] {
   const { agent, mode } = context;
   const signatures = (mode.calling === "code" ? extraBuiltIns(context) : []).map(
-    ({ name, parameters, definition }) =>
-      `${name}(${Object.keys(parameters).join(", ")})\n  # ${definition.description}`,
+    ({ definition: { name, description, parameters } }) => {
+      const callable = { callee: name, description, parameters: new Parameters(parameters) };
+      return `${signatureLine(callable, "name")}\n  # ${description}`;
+    },
   );
   if (signatures.length === 0 && !skills) return agent;
   return { ...agent, instructions: paragraphs(signatures.join("\n"), agent.instructions, skills) };

@@ -4,6 +4,7 @@ import type { Variable } from "../api/runs.ts";
 import { paragraphs } from "../api/text.ts";
 import { LOADER_WORDS } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
+import { CALL_WORDS } from "../runs/effects/call-words.ts";
 import { PAST_WORDS } from "../runs/views/change-text.ts";
 import {
   block,
@@ -82,6 +83,7 @@ export const PROMPTS_1 = {
   loader: LOADER_WORDS,
   replies: REPLY_WORDS,
   past: PAST_WORDS,
+  calls: CALL_WORDS,
   library: LIBRARY_WORDS,
   system,
   laterTask: (task: string) => task,

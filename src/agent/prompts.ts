@@ -3,6 +3,7 @@ import type { Variable } from "../api/runs.ts";
 import type { Offer } from "../loader/text/offer.ts";
 import type { LoaderWords } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
+import type { CallWords } from "../runs/effects/call-words.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
 import type { LibraryWords } from "./library/wording.ts";
 import type { ReplyWords } from "./reading/wording.ts";
@@ -12,6 +13,7 @@ export interface Prompts {
   loader: LoaderWords;
   replies: ReplyWords;
   past: PastWords;
+  calls: CallWords;
   library: LibraryWords;
   system(agent: ToolAgent, opening: Opening): Message[];
   /** A task after the first, with what the model has not been told yet. */

@@ -52,7 +52,7 @@ export function inOrder(steps: number[]): number[] {
 }
 
 function listsIn(errors: PlanErrors, reply: string): Map<string, Assigned> {
-  if (reply.length <= MAX_REPLY_CHARACTERS) return readAssignments(reply, LISTS);
+  if (reply.length <= MAX_REPLY_CHARACTERS) return readAssignments(reply, LISTS, errors.syntax);
   refuse(errors.tooLong(MAX_REPLY_CHARACTERS));
 }
 

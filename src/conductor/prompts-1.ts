@@ -5,6 +5,7 @@ import { PAST_WORDS } from "../runs/views/change-text.ts";
 import type { PastTask } from "../runs/views/history.ts";
 import type { Worker } from "./pool.ts";
 import type { Briefing, PlanErrors, Prompts, Question } from "./prompts.ts";
+import { SYNTAX_WORDS } from "./syntax-words.ts";
 
 const PLANNER = `You plan how workers will answer a question. Never answer it yourself. Write one line of reasoning, then three Python lists with one entry for each step:
 - model_id: the number of the step's worker.
@@ -91,6 +92,7 @@ const planErrors: PlanErrors = {
     `The reply is longer than ${characters} characters. Reason more briefly.`,
   missing: (list) => `${list} is missing. Write it as ${list} = [...].`,
   unreadable: (list, fault) => `${list} cannot be read: ${fault}.`,
+  syntax: SYNTAX_WORDS,
   notList: (list, shown) => `${list} must be a list, not ${shown}.`,
   unequal: (workers, subtasks, access) =>
     `The lists must have the same length, one entry for each step, but model_id has ${workers}, subtasks ${subtasks} and access_list ${access}.`,

@@ -3,6 +3,7 @@ import type { TextMessage } from "../api/workflow-events.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
 import type { PastTask } from "../runs/views/history.ts";
 import type { Worker } from "./pool.ts";
+import type { SyntaxWords } from "./syntax-words.ts";
 
 export interface Question {
   text: string;
@@ -22,6 +23,8 @@ export interface PlanErrors {
   tooLong(characters: number): string;
   missing(list: string): string;
   unreadable(list: string, fault: string): string;
+  /** Gives `unreadable` its `fault`. */
+  syntax: SyntaxWords;
   notList(list: string, shown: string): string;
   unequal(workers: number, subtasks: number, access: number): string;
   tooManySteps(steps: number, most: number): string;

@@ -80,7 +80,7 @@ test("a new built-in works in Python, is journalled, and outlasts a cell as a va
   const waiting = await run();
   const done = await ok(session.resume(waiting, { id: waiting.waiting_for[0].id, approve: true }));
   expect(done.output).toEqual([expect.stringMatching(TIME), expect.stringMatching(TIME)]);
-  expect(model.requests[0].messages[0].content).toContain("time_in(zone)\n  # Gives the time");
+  expect(model.requests[0].messages[0].content).toContain("time_in(zone: str)\n  # Gives the time");
   expect((await session.outputs())[0]).toMatch(/no such zone.+string.+once.+once.+zoen/s);
   // The cell was replayed after the approval.
   expect(await session.events("built_in.called")).toHaveLength(2);

@@ -59,7 +59,7 @@ export function builtIn<Parameters extends z.ZodObject>(own: Declaration<Paramet
     async call(context, positional, keywords) {
       const taken = names.slice(0, positional.length);
       if (taken.length < positional.length || taken.some((key) => Object.hasOwn(keywords, key))) {
-        return refuse(`${name} takes each of these arguments once: (${names.join(", ")}).`);
+        return refuse(context.prompts.calls.eachArgumentOnce(name, names));
       }
       const byPosition = Object.fromEntries(taken.map((key, at) => [key, positional[at] as Json]));
       const { data, error } = checked.safeParse(simplified({ ...keywords, ...byPosition }));

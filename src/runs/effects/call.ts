@@ -225,8 +225,6 @@ function callId({ attempt: { record } }: EffectScope, key: ActionKey, seq?: numb
   );
 }
 
-export const { notMade } = CALL_WORDS;
-
 function refusal(words: CallWords, answer: Answer, call: Names & { call_id: string }) {
   return answer.outcome === "denied"
     ? rejection("approval_denied", words.denied(call, answer.reason), call)

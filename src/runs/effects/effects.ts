@@ -26,6 +26,7 @@ import { changesOf, classifiedChanges } from "../views/changes.ts";
 import { type AskOptions, ask } from "./ask.ts";
 import type { Attempt } from "./attempt.ts";
 import { call } from "./call.ts";
+import type { CallWords } from "./call-words.ts";
 import { type CellRequest, type CellRun, cell } from "./cell.ts";
 import { type Delegation, delegate } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
@@ -61,6 +62,7 @@ export interface Effects
   call(
     key: ActionKey,
     decide: () => Promise<Call | Entry<CallResult>>,
+    words?: CallWords,
   ): Promise<Recorded<ActionResult>>;
   delegate(key: ChildKey, delegation: Delegation): Promise<ChildOutcome>;
   /** Runs the Python of a cell whose start is stored under `key`. */
@@ -98,7 +100,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     emit: (entry) => attempt.emit(entry),
     work: (task) => attempt.work(task),
     ask: (key, asking) => ask(scope, session.conversation, key, asking),
-    call: (key, decide) => call(scope, key, decide),
+    call: (key, decide, words) => call(scope, key, decide, words),
     delegate: (key, delegation) => delegate(scope, key, delegation),
     cell: (key, request) => cell(scope, session.variables, key, request),
     compute: (run) =>
