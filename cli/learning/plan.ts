@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Baton } from "../../client/index.ts";
+import { all, type Baton } from "../../client/index.ts";
 import { namesUsedBy } from "../../src/api/agents.ts";
 import type { RunRequest } from "../../src/api/runs.ts";
 import { unless } from "../connection.ts";
@@ -71,7 +71,20 @@ async function agentVersion(baton: Baton, name: string, depth = 1): Promise<stri
   const { endpoints, agents } = namesUsedBy(agent);
   const models = endpoints.map((endpoint) => endpointVersion(baton, endpoint));
   const workers = [...new Set(agents)].map((worker) => agentVersion(baton, worker, depth + 1));
-  return hashOf([agent, await Promise.all([...models, ...workers])]);
+  const library = agent.kind === "tools" ? await libraryOf(baton, name) : [];
+  return hashOf([agent, await Promise.all([...models, ...workers]), ...library]);
+}
+
+/** The skills and examples that a run with no end user may be shown. */
+async function libraryOf(baton: Baton, name: string): Promise<string[]> {
+  const hashes: string[] = [];
+  for await (const { code, agents } of all((page) => baton.skills.list(page))) {
+    if (agents?.includes(name) ?? true) hashes.push(hashOf(code));
+  }
+  for await (const example of all((page) => baton.examples.list(page))) {
+    if (example.agent === name && !example.user) hashes.push(hashOf(example));
+  }
+  return hashes;
 }
 
 export async function endpointVersion(baton: Baton, name: string): Promise<object> {

@@ -221,8 +221,11 @@ test("past runs are checked by their changes, under an evaluation's rules, and n
   expect(output).toMatch(/refund_order +examples kept/);
   expect(asked().join() + read("learned/agent/baton.jsonc")).not.toMatch(/Private|Botched/);
   expect(await stored()).toEqual(["agent"]);
+  const evaluate = "eval learned/agent/set-aside.jsonl --agent agent";
+  expect(await cli(evaluate)).toMatch(/^agent +0.0/m);
   await cli("apply learned/agent/baton.jsonc");
   expect(await stored()).toHaveLength(3);
+  expect(await cli(evaluate)).toMatch(/^agent +100.0/m);
 });
 
 test("runs are fetched from the server once, so that a later one costs no new request", async () => {
