@@ -53,11 +53,13 @@ export async function inspectIsolate(worker: Miniflare) {
   /** V8's figures leave wasm memories out. Finding them collects all garbage first. */
   async function collected(): Promise<IsolateMemory> {
     const objectGroup = "memories";
-    const { objects } = await ask<{ objects: Handle }>("Runtime.queryObjects", {
+    const finding = ask<{ objects: Handle }>("Runtime.queryObjects", {
       prototypeObjectId: prototype.objectId,
       objectGroup,
     });
+    // Asked at once, since a busy Worker makes new garbage while an answer is on its way.
     const rest = heapAndBuffers();
+    const { objects } = await finding;
     const { result } = await ask<{ result: { value: number } }>("Runtime.callFunctionOn", {
       objectId: objects.objectId,
       functionDeclaration:

@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import path from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { measureAdmissions } from "./admissions.ts";
+import { measureCommits } from "./commits.ts";
 import { measureConductor } from "./conductor.ts";
 import { measureLiveConductor, readGsm8k } from "./conductors/gsm8k.ts";
 import { measureMmluPro, readQuestions } from "./conductors/mmlu-pro.ts";
@@ -23,6 +24,7 @@ import { measureWorkbenchReplay } from "./quality/workbench/replay.ts";
 import { measureRows } from "./rows.ts";
 import { measureRunSearch } from "./run-search.ts";
 import { measureShop } from "./shop.ts";
+import { measureTenants } from "./tenants.ts";
 
 interface Options extends LearnOptions {
   only?: string;
@@ -41,10 +43,12 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
   latency: measureLatency,
   growth: ({ only }) => measureGrowth(only),
   admissions: () => measureAdmissions(),
+  tenants: ({ only }) => measureTenants(only),
   interpreter: ({ only }) => measureInterpreter(only),
   soak: measureSoak,
   conductor: measureConductor,
   rows: measureRows,
+  commits: measureCommits,
   "run-search": measureRunSearch,
   kills: () => measureKills({ runs: 1000, kills: 50, seed: 1 }),
   math: ({ data, python }) => measureMath(data, python),
@@ -66,7 +70,7 @@ const BENCHMARKS: Record<string, (options: Options) => Figures | Promise<Figures
   "workbench-replay": ({ data }) => measureWorkbenchReplay(data),
 };
 /** The rest take minutes each, or need a model or other tools. */
-const QUICK = ["prompts", "latency", "conductor", "rows"];
+const QUICK = ["prompts", "latency", "conductor", "rows", "commits"];
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
@@ -86,7 +90,7 @@ const command = new Command("npm run bench --")
   )
   .option(
     "--only <part>",
-    "prompts, latency, growth, interpreter, conformance, gsm8k-conductor: only the parts whose name holds this",
+    "prompts, latency, growth, tenants, interpreter, conformance, gsm8k-conductor: only the parts whose name holds this",
   )
   .option(
     "--runs <count>",

@@ -6,7 +6,7 @@ import { watchWorkerd } from "../workerd.ts";
 import type { Mocks } from "./job.ts";
 import { type Dialect, timeRun, withSide } from "./side.ts";
 
-const EVENTS: Dialect<{ type: string; output?: unknown }> = {
+export const EVENTS: Dialect<{ type: string; output?: unknown }> = {
   isOutput: ({ type }) => type.startsWith("model."),
   answerOf: (events) => events.find(({ type }) => type === "run.completed")?.output,
 };

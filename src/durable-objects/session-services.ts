@@ -1,4 +1,4 @@
-import type { Catalog } from "../loader/catalog/catalog.ts";
+import type { Catalog, EarlySearch } from "../loader/catalog/catalog.ts";
 import { CatalogMemory } from "../loader/catalog/catalog-memory.ts";
 import type { Library } from "../loader/library/library.ts";
 import { withinConnectionLimit } from "../runs/session/connection-limit.ts";
@@ -38,6 +38,7 @@ export function servicesOf(
   const tenant = reachable<TenantAccount & Catalog & Library & Pick<Tenant, "tenantName">>(() =>
     tenantStub(env, address.tenant),
   );
+  let early: { version: number; search: EarlySearch } | undefined;
   let name: string | undefined;
   const caller = async () => {
     name ??= await tenant.tenantName();
@@ -48,7 +49,18 @@ export function servicesOf(
     session: address.session,
     tenantId: address.tenant,
     tenant,
-    catalog: (version) => catalogs.of(address.tenant, version, tenant),
+    catalog: (version) => ({
+      ...catalogs.of(address.tenant, version, tenant),
+      async search(...asked) {
+        const made = early?.version === version ? early.search : undefined;
+        early = undefined;
+        const isSame = made && JSON.stringify(made.asked) === JSON.stringify(asked);
+        return isSame ? made.matches : tenant.search(...asked);
+      },
+    }),
+    expectSearch(version, search) {
+      early = { version, search };
+    },
     child(session): ChildSession {
       const object = reachable<ChildObject>(() => sessionStub(env, address.tenant, session));
       return {

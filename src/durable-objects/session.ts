@@ -43,12 +43,17 @@ import { type ChildObject, type SessionAddress, servicesOf } from "./session-ser
 export type ReplyMode = { mode: "background" | "wait" } | { mode: "stream"; after?: number };
 export type RunReply = { run: Run; accepted: boolean } | { stream: ReadableStream<Uint8Array> };
 
+/** Only a byte stream can cross between objects, and one written in JavaScript holds 16 KB as it waits. */
+const forRpc = (stream: ReadableStream<Uint8Array>) =>
+  stream.pipeThrough(new IdentityTransformStream());
+
 /** One conversation. It stores nothing until its tenant admits a first run. */
 export class Session extends DurableObject<Env> implements ChildObject, Indexable {
   readonly #database = databaseOf(this.ctx.storage);
   /** Admitting and erasing wait on other objects, and must not overlap or change places. */
   readonly #inTurn = pLimit(1);
   #session: OpenSession | null = null;
+  #services: SessionServices | undefined;
 
   static {
     receiveExactJson(Session.prototype);
@@ -117,7 +122,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
   }
 
   followEvents(after: number): ReadableStream<Uint8Array> {
-    return this.#existing.stream(after);
+    return forRpc(this.#existing.stream(after));
   }
 
   listVariables(): Variable[] {
@@ -202,10 +207,15 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     if (!this.#session && isInitialized(this.#database)) {
       migrate(this.#database, SESSION_FORMAT);
       const address = JSON.parse(String(readBlob(this.#database, "address")));
-      const services = servicesOf(address, this.env, this.ctx.storage);
+      const services = this.#servicesAt(address);
       this.#session = new OpenSession(this.#database, services, runPolicy);
     }
     return this.#session;
+  }
+
+  #servicesAt(address: SessionAddress): SessionServices {
+    this.#services ??= servicesOf(address, this.env, this.ctx.storage);
+    return this.#services;
   }
 
   get #existing(): OpenSession {
@@ -223,7 +233,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     if (submission.job?.kind === "grader") this.#existing.store.ended(submission.job.run);
     const open = store?.runs.open() ?? [];
     checkRoom(open, submission);
-    const services = servicesOf(address, this.env, this.ctx.storage);
+    const services = this.#servicesAt(address);
     const admission = await admit(services, submission, open.length === 0);
     if (!store) this.#create(address, services);
     const { run, lease } = await prepare(services, submission, admission);
@@ -244,7 +254,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     const heldUp = session.store.row(id).status === "queued" && session.isAtRest(id);
     if (replyMode.mode === "background" || heldUp) return { run: session.run(id), accepted: true };
     if (replyMode.mode === "stream")
-      return { stream: session.stream(replyMode.after ?? after, id) };
+      return { stream: forRpc(session.stream(replyMode.after ?? after, id)) };
     const run = await session.atRest(id);
     return { run, accepted: run.status === "queued" };
   }

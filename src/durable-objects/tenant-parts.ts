@@ -1,8 +1,9 @@
 import type { ToolDefinition } from "../api/servers.ts";
+import { type Catalog, type Scope, toolCountOf } from "../loader/catalog/catalog.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog/catalog-store.ts";
 import { LibrarySearch } from "../loader/library/library-search.ts";
 import { LIBRARY_FORMAT, LibraryStore } from "../loader/library/library-store.ts";
-import { PatternAudit } from "../loader/names/pattern-audit.ts";
+import { type NameList, type Names, namesIn, PatternAudit } from "../loader/names/pattern-audit.ts";
 import { Embeddings } from "../loader/search/embeddings.ts";
 import { OAuth } from "../mcp/oauth/flow.ts";
 import { withFunctions } from "../sources/functions.ts";
@@ -16,6 +17,7 @@ import { Outages } from "../tenants/admission/outages.ts";
 import { type Erasable, SessionList } from "../tenants/admission/session-list.ts";
 import type { Configuration } from "../tenants/config/config-changes.ts";
 import { ConfigStore } from "../tenants/config/config-store.ts";
+import { relayOf } from "../tenants/config/shared-relay.ts";
 import { SHARED, type SharedChanges, SharedCopy, SharedSource } from "../tenants/config/sharing.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
 import { RUN_INDEX_FORMAT } from "../tenants/runs/run-index.ts";
@@ -30,6 +32,7 @@ import { ServerLister } from "../tenants/servers/server-lister.ts";
 import { Servers } from "../tenants/servers/servers.ts";
 import { readState } from "../tenants/state.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
+import { remote } from "./retries.ts";
 
 /** The plain modules that a Tenant object hands its work to. */
 export interface TenantParts extends Account, Configuration {
@@ -37,15 +40,21 @@ export interface TenantParts extends Account, Configuration {
   catalog: CatalogStore;
   embeddings: Embeddings;
   grants: Grants;
+  /** The names in the catalog that the tenant reads, whichever that is. */
+  names(): Promise<Names>;
+  /** The shared catalog, if the tenant reads that and has none of its own. */
+  borrowed(): Promise<(Catalog & Pick<SharedTenant, "catalogNames">) | undefined>;
   library: LibraryStore;
   librarySearch: LibrarySearch;
   /** Only in the object that holds the shared configuration. */
   functionServer?: FunctionServer;
 }
 
-/** What a tenant asks of the one that holds the shared configuration. */
-export interface SharedTenant {
-  sharedChanges(revision: number): Promise<SharedChanges>;
+/** What a tenant asks of the one that holds the shared configuration, or of a relay. */
+export interface SharedTenant extends Catalog {
+  sharedChanges(revision: number, mayBorrow?: boolean): Promise<SharedChanges>;
+  relayedChanges(revision: number): Promise<SharedChanges>;
+  catalogNames(): Promise<NameList>;
 }
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
@@ -75,8 +84,28 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const { vectors } = catalog;
   const embeddings = new Embeddings({ database, store, vault, ledger, budget, fetch, vectors });
   const library = new LibraryStore(database);
-  const changesAfter = (revision: number) =>
-    tenantStub<SharedTenant>(env, SHARED).sharedChanges(revision);
+  const object = (name: string) => tenantStub<SharedTenant>(env, name);
+  const copy = holdsShared
+    ? undefined
+    : new SharedCopy({
+        ...configuration,
+        askSource: (revision, mayBorrow) => object(SHARED).sharedChanges(revision, mayBorrow),
+        askRelay: (revision) => object(relayOf(readState(database, "id"))).relayedChanges(revision),
+      });
+  // A proxy cannot be what a promise resolves to, since it seems to have a `then`.
+  const { servers, rankServers, search, toolNames, tools, catalogNames } = remote<SharedTenant>(
+    () => object(SHARED),
+  );
+  const shared = { servers, rankServers, search, toolNames, tools, catalogNames };
+  const borrowed = async () => ((await copy?.borrows()) ? shared : undefined);
+  const names = async () => {
+    const list = await (await borrowed())?.catalogNames();
+    return list ? namesIn(list) : catalog;
+  };
+  const serversIn = (scope: Scope) =>
+    copy?.hasTools === false
+      ? store.names("server").flatMap((name) => (scope?.includes(name) === false ? [] : { name }))
+      : catalog.servers(scope);
   return {
     database,
     vault,
@@ -85,22 +114,26 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     ledger,
     grants,
     authorizations,
-    patterns: () => new PatternAudit(catalog, holdsShared),
+    copy,
+    borrowed,
+    names,
+    patterns: async () => new PatternAudit(await names(), holdsShared),
     keys: new Keys(database),
     outages: new Outages(),
     budget,
     embeddings,
     library,
-    librarySearch: new LibrarySearch(library, catalog, embeddings),
+    librarySearch: new LibrarySearch(library, { servers: serversIn }, embeddings),
     runs,
     sessions: new SessionList(database, session, (name, revived) => runs.forget(name, revived)),
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
-    ...(holdsShared
-      ? {
-          source: new SharedSource(store, (server) => definitions(catalog, server)),
-          functionServer: new FunctionServer({ ...configuration, vault }, env.functions),
-        }
-      : { copy: new SharedCopy({ ...configuration, changesAfter }) }),
+    ...(holdsShared && {
+      source: new SharedSource(store, {
+        toolCount: () => toolCountOf(catalog.servers(null)),
+        tools: (server) => definitions(catalog, server),
+      }),
+      functionServer: new FunctionServer({ ...configuration, vault }, env.functions),
+    }),
   };
 }
 

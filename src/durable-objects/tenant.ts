@@ -1,5 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { checkCalling, checkSkillName } from "../agent/library/refusals.ts";
+import { modeOf } from "../agent/mode.ts";
+import type { Agent } from "../api/agents.ts";
 import { isBuiltIn } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Example } from "../api/examples.ts";
@@ -18,12 +20,21 @@ import type {
   UsageQuery,
 } from "../api/tenants.ts";
 import type { Refusal } from "../api/tool-source.ts";
-import type { Catalog, CatalogTool, Scope, ServerSummary } from "../loader/catalog/catalog.ts";
+import {
+  type Catalog,
+  type CatalogTool,
+  type EarlySearch,
+  type Scope,
+  type ServerSummary,
+  toolCountOf,
+} from "../loader/catalog/catalog.ts";
 import type { Library, Reader } from "../loader/library/library.ts";
 import type { LibraryKind } from "../loader/library/library-store.ts";
 import { libraryView, saveExample, saveSkill } from "../loader/library/saving.ts";
+import { listNames, type NameList } from "../loader/names/pattern-audit.ts";
+import { searchForOffer } from "../loader/text/offer.ts";
+import type { SearchedAdmission } from "../runs/session-services.ts";
 import type {
-  Admission,
   AdmissionRequest,
   Lease,
   Renewal,
@@ -39,9 +50,10 @@ import {
   type ChangeResult,
   type ChangeValues,
 } from "../tenants/config/config-changes.ts";
-import type { Kind, StoredHook } from "../tenants/config/config-entries.ts";
+import { type Kind, SEARCH, type StoredHook } from "../tenants/config/config-entries.ts";
 import { type ConfigView, listViews, viewOf } from "../tenants/config/config-views.ts";
 import { pinSession } from "../tenants/config/hooks.ts";
+import { SharedRelay } from "../tenants/config/shared-relay.ts";
 import { SHARED, type SharedChanges } from "../tenants/config/sharing.ts";
 import type { RunEntry } from "../tenants/runs/run-entry.ts";
 import type { StoredPage } from "../tenants/runs/run-index.ts";
@@ -59,6 +71,10 @@ export class Tenant
   implements TenantAccount, Catalog, Library, SharedTenant
 {
   readonly #life = new TenantLife(this.ctx, this.env);
+  /** An object that is a relay is no tenant, and stores nothing. */
+  readonly #relay = new SharedRelay((revision) =>
+    tenantStub<SharedTenant>(this.env, SHARED).sharedChanges(revision),
+  );
 
   // The tenant's life
 
@@ -122,12 +138,12 @@ export class Tenant
 
   async getConfig(kind: Kind, name: string): Promise<ConfigView> {
     const { store, patterns } = await this.#life.current();
-    return viewOf(store, kind, name, patterns());
+    return viewOf(store, kind, name, kind === "agent" ? await patterns() : undefined);
   }
 
   async listConfig(kind: Kind, query: PageQuery): Promise<Page<ConfigView>> {
     const { store, patterns } = await this.#life.current();
-    return listViews(store, kind, query, patterns());
+    return listViews(store, kind, query, kind === "agent" ? await patterns() : undefined);
   }
 
   /** Returns once the change is in force for every tenant that it bears on. */
@@ -137,6 +153,8 @@ export class Tenant
   ): Promise<ChangeResult<Name>> {
     const parts = await this.#life.current();
     const result = await applyChange(parts, name, values);
+    // The change may call for a catalog of its own, which is then to be embedded.
+    await parts.borrowed();
     await this.#life.wakeToEmbed();
     await parts.source?.inForce();
     return result;
@@ -154,27 +172,33 @@ export class Tenant
 
   async searchStatus(): Promise<SearchStatus> {
     const { embeddings } = await this.#life.current();
+    const tools = toolCountOf(await this.servers(null));
     await this.#life.wakeToEmbed();
-    return embeddings.status();
+    return { ...embeddings.status(), tools };
   }
 
-  async sharedChanges(revision: number): Promise<SharedChanges> {
+  async sharedChanges(revision: number, mayBorrow?: boolean): Promise<SharedChanges> {
     const { source } = await this.#life.current();
     this.#refreshStaleServers();
-    return source?.changesAfter(revision) ?? { changes: [], more: false };
+    return source?.changesAfter(revision, mayBorrow) ?? { changes: [], more: false };
+  }
+
+  relayedChanges(revision: number): Promise<SharedChanges> {
+    return this.#relay.changesAfter(revision);
   }
 
   // Skills and examples
 
   async putSkill(name: string, config: SkillConfig): Promise<Skill> {
     checkSkillName(name);
-    return saveSkill(await this.#life.current(), name, config);
+    const parts = await this.#life.current();
+    return saveSkill({ ...parts, catalog: await parts.names() }, name, config);
   }
 
   async putExample(example: Example): Promise<Example> {
     const parts = await this.#life.current();
     checkCalling(parts.store.get("agent", example.agent).value, example);
-    return saveExample(parts, example);
+    return saveExample({ ...parts, catalog: await parts.names() }, example);
   }
 
   async getFromLibrary(kind: LibraryKind, name: string): Promise<Skill | Example> {
@@ -241,7 +265,7 @@ export class Tenant
 
   // What runs need
 
-  async admit(request: AdmissionRequest): Promise<Admission> {
+  async admit(request: AdmissionRequest): Promise<SearchedAdmission> {
     const parts = await this.#life.current();
     const admission = admitRun(parts, request, Date.now());
     const { agent } = admission.config;
@@ -251,7 +275,7 @@ export class Tenant
     const retention = parts.sessions.retentionMs(request.session);
     if (retention !== null) await this.#life.wakeBy(Date.now() + retention);
     this.#refreshStaleServers();
-    return admission;
+    return { ...admission, search: await this.#searchEarly(admission.config.agent, request.task) };
   }
 
   async renew(renewal: Renewal): Promise<Lease | null> {
@@ -306,25 +330,53 @@ export class Tenant
   }
 
   async servers(scope: Scope): Promise<ServerSummary[]> {
-    return this.#life.live.catalog.servers(scope);
+    return ((await this.#borrowed()) ?? this.#life.live.catalog).servers(scope);
   }
 
   async rankServers(scope: Scope, task: string, limit: number): Promise<string[]> {
+    const borrowed = await this.#borrowed();
+    if (borrowed) return borrowed.rankServers(scope, task, limit);
     const meanings = await this.#meaningsOf(task);
     return this.#life.live.catalog.rankServers(scope, task, limit, meanings);
   }
 
   async search(scope: Scope, query: string, limit: number): ReturnType<Catalog["search"]> {
+    const borrowed = await this.#borrowed();
+    if (borrowed) return borrowed.search(scope, query, limit);
     const meanings = await this.#meaningsOf(query);
     return this.#life.live.catalog.search(scope, query, limit, meanings);
   }
 
   async toolNames(server: string): ReturnType<Catalog["toolNames"]> {
-    return this.#life.live.catalog.toolNames(server);
+    return ((await this.#borrowed()) ?? this.#life.live.catalog).toolNames(server);
   }
 
   async tools(server: string, names: string[]): Promise<CatalogTool[]> {
-    return this.#life.live.catalog.tools(server, names);
+    return ((await this.#borrowed()) ?? this.#life.live.catalog).tools(server, names);
+  }
+
+  async catalogNames(): Promise<NameList> {
+    const { catalog, source } = this.#life.live;
+    source?.countRequest();
+    return listNames(catalog);
+  }
+
+  /** Every read of the catalog starts here. Those of the shared one count toward its load. */
+  #borrowed() {
+    const { source, borrowed } = this.#life.live;
+    source?.countRequest();
+    return borrowed();
+  }
+
+  /** Saves a run the call for its first search, unless that needs the network. */
+  async #searchEarly(agent?: Agent, task?: string): Promise<EarlySearch | undefined> {
+    if (task === undefined || agent?.kind !== "tools" || modeOf(agent).opensWith !== "offer")
+      return;
+    const { store, catalog, borrowed } = this.#life.live;
+    if (store.find("search", SEARCH)?.value.embeddings || (await borrowed())) return;
+    const scope = agent.servers ?? null;
+    const asked = searchForOffer(scope, catalog.servers(scope), task);
+    return asked && { asked, matches: catalog.search(...asked) };
   }
 
   /** A shared change, or a server that was listed again, may have left tools to embed. */

@@ -3,9 +3,9 @@ import type { ToolSources } from "../api/tool-source.ts";
 import type { TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
 import type { WorkerModels } from "../api/worker-models.ts";
-import type { Catalog } from "../loader/catalog/catalog.ts";
+import type { Catalog, EarlySearch } from "../loader/catalog/catalog.ts";
 import type { Library } from "../loader/library/library.ts";
-import type { TenantAccount } from "../tenants/admission/admission.ts";
+import type { Admission, TenantAccount } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
 import type { Change } from "./journal/keys.ts";
 import type { Parent } from "./journal/run-store.ts";
@@ -15,6 +15,9 @@ import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
 export type ChildTask = Pick<RunRequest, "agent" | "input" | "user" | "now" | "read_only"> & {
   parent: Parent;
 };
+
+/** With the search for the run's task, if its agent will begin with that. */
+export type SearchedAdmission = Admission & { search?: EarlySearch };
 
 export type ChildNews = { run: Run } | { report: ChildReport };
 
@@ -58,6 +61,8 @@ export interface SessionServices {
   tenant: TenantAccount & Library;
   /** The tenant's catalog, as of that version or later. */
   catalog(version: number): Catalog;
+  /** Has the catalog answer its next search from this one, if the two are the same. */
+  expectSearch(version: number, search: EarlySearch): void;
   child(session: string): ChildSession;
   sources: ToolSources;
   models?: WorkerModels;

@@ -1,6 +1,9 @@
 import type { TenantChange, TenantSettings } from "../api/tenants.ts";
 import type { Database } from "../storage/database.ts";
 
+/** Whether the shared tools are in the tenant's own catalog. Until they all are, it reads the source's. */
+export type SharedTools = "borrowed" | "copying" | "copied";
+
 /** A tenant's single values, one row each. */
 interface State {
   /** The internal id. */
@@ -13,6 +16,9 @@ interface State {
   catalogVersion: number;
   /** The last revision of the shared configuration that was copied here. */
   mirrored: number;
+  sharedTools: SharedTools;
+  /** The shared configuration's object was once busy, so the tenant asks a relay instead. */
+  relayed: boolean;
   /** The name of the shared server that holds the Worker's own functions. */
   functionServer: string | null;
   /** The admissions of the last minute, a second to an entry. */
@@ -37,6 +43,8 @@ const INITIAL: State = {
   deleting: false,
   catalogVersion: 0,
   mirrored: 0,
+  sharedTools: "copied",
+  relayed: false,
   functionServer: null,
   admissions: [],
   pruned: "",

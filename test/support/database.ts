@@ -1,12 +1,13 @@
-import { DatabaseSync } from "node:sqlite";
+import { DatabaseSync, type SQLInputValue } from "node:sqlite";
+import type { Database, SqlValue } from "../../src/storage/database.ts";
 
 /** The `Database` interface on Node's SQLite, for testing a room without workerd. */
-export function memoryDatabase() {
+export function memoryDatabase(): Database {
   const sqlite = new DatabaseSync(":memory:");
   return {
-    query(sql, ...parameters) {
+    query<Row>(sql: string, ...parameters: SqlValue[]) {
       if (parameters.length > 0 || !/;\s*\S/.test(sql))
-        return sqlite.prepare(sql).all(...parameters);
+        return sqlite.prepare(sql).all(...(parameters as SQLInputValue[])) as Row[];
       sqlite.exec(sql);
       return [];
     },

@@ -11,6 +11,9 @@ export interface ServerSummary {
   toolCount: number;
 }
 
+export const toolCountOf = (servers: ServerSummary[]): number =>
+  servers.reduce((sum, { toolCount }) => sum + toolCount, 0);
+
 export interface CatalogTool extends ToolDefinition {
   server: string;
   alias: string;
@@ -23,6 +26,12 @@ export interface CatalogMatch extends ToolMatch {
   score: number;
   /** From 0 to 1: how near it comes to being the best match for some one part of the query. */
   lead: number;
+}
+
+/** A search that was made before it was asked for. */
+export interface EarlySearch {
+  asked: Parameters<Catalog["search"]>;
+  matches: CatalogMatch[];
 }
 
 /** A tenant's catalog, as a session reads it. Each call crosses to another object. */

@@ -1,4 +1,4 @@
-import type { CatalogStore } from "../catalog/catalog-store.ts";
+import type { Scope } from "../catalog/catalog.ts";
 import type { Embeddings } from "../search/embeddings.ts";
 import { cosine } from "../search/vectors.ts";
 import { CLOSE, closenessByWords, outlineOf, withMeaning } from "./closeness.ts";
@@ -16,6 +16,10 @@ const BEHIND = 0.2;
 /** How many texts of each kind, the nearest by words, are compared by meaning too. */
 const COMPARED = 24;
 
+interface Servers {
+  servers(scope: Scope): { name: string }[];
+}
+
 /** One text of an entry, and how near it is. */
 interface Match {
   id: number;
@@ -27,12 +31,12 @@ interface Match {
 /** Finds the skills and examples that are nearest to a task. */
 export class LibrarySearch implements Library {
   readonly #store: LibraryStore;
-  readonly #catalog: CatalogStore;
+  readonly #catalog: Servers;
   readonly #embeddings: Pick<Embeddings, "model" | "vectorsOf">;
 
   constructor(
     store: LibraryStore,
-    catalog: CatalogStore,
+    catalog: Servers,
     embeddings: Pick<Embeddings, "model" | "vectorsOf">,
   ) {
     this.#store = store;

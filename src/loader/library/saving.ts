@@ -5,8 +5,8 @@ import type { Binding } from "../../interpreter/cell.ts";
 import { readSkill, type SkillSource } from "../../interpreter/read-skill.ts";
 import type { ConfigStore } from "../../tenants/config/config-store.ts";
 import type { Scope, ServerSummary } from "../catalog/catalog.ts";
-import type { CatalogStore } from "../catalog/catalog-store.ts";
 import { NameIndex } from "../names/name-index.ts";
+import type { Names as CatalogNames } from "../names/pattern-audit.ts";
 import { isStandardModule, KEYWORDS, RESERVED } from "../names/python-words.ts";
 import type { OfferedTool } from "../text/offer.ts";
 import { oneLine } from "../text/quoting.ts";
@@ -18,7 +18,7 @@ const CALLED = /(?<![\w.])(?:(\w+)\.)?(\w+)\(/g;
 
 interface Parts {
   store: ConfigStore;
-  catalog: CatalogStore;
+  catalog: CatalogNames;
   library: LibraryStore;
 }
 
@@ -125,10 +125,10 @@ function bindingsOf(source: SkillSource, names: Names): Record<string, Binding> 
 /** What Python calls the servers in a scope, and their tools. */
 class Names {
   readonly servers: NameIndex<ServerSummary>;
-  readonly #catalog: CatalogStore;
+  readonly #catalog: CatalogNames;
   #byAlias: Map<string, Required<Binding>[]> | undefined;
 
-  constructor(catalog: CatalogStore, scope: Scope) {
+  constructor(catalog: CatalogNames, scope: Scope) {
     this.#catalog = catalog;
     this.servers = new NameIndex(catalog.servers(scope));
   }

@@ -6,9 +6,24 @@ import { type PatternList, ToolPattern } from "./tool-patterns.ts";
 
 const WARNINGS = 20;
 
-interface Names {
+export interface Names {
   servers(scope: Scope): ServerSummary[];
   toolNames(server: string): Named[];
+}
+
+/** Every name in a catalog, for an audit in another object. */
+export type NameList = (ServerSummary & { tools: Named[] })[];
+
+export function listNames(catalog: Names): NameList {
+  return catalog.servers(null).map((each) => ({ ...each, tools: catalog.toolNames(each.name) }));
+}
+
+export function namesIn(list: NameList): Names {
+  const tools = new Map(list.map((server) => [server.name, server.tools]));
+  return {
+    servers: (scope) => list.filter(({ name }) => scope?.includes(name) ?? true),
+    toolNames: (server) => tools.get(server) ?? [],
+  };
 }
 
 interface Miss {

@@ -1,5 +1,11 @@
 import { Buffer } from "node:buffer";
-import type { ServerSummary, ToolName } from "../catalog/catalog.ts";
+import {
+  type EarlySearch,
+  type Scope,
+  type ServerSummary,
+  type ToolName,
+  toolCountOf,
+} from "../catalog/catalog.ts";
 import type { CatalogView, ReadTool } from "../catalog/catalog-view.ts";
 import { RESERVED } from "../names/python-words.ts";
 import { leading, oneLine } from "./quoting.ts";
@@ -59,7 +65,7 @@ export async function offerFor(
   const offered = (tools: FoundTool[], calleeOf: Naming) =>
     tools.map((found) => ({ ...nameOf(found), callee: calleeOf(found) }));
 
-  if (servers.reduce((sum, { toolCount }) => sum + toolCount, 0) <= WHOLE_TOOLS) {
+  if (toolCountOf(servers) <= WHOLE_TOOLS) {
     const lists = servers.map(async (server) => on(server, await view.everyTool(server)));
     const all = (await Promise.all(lists)).flat();
     const calleeOf = naming(servers, all, before);
@@ -84,6 +90,15 @@ export async function offerFor(
     tools: offered(added, calleeOf),
     complete: false,
   };
+}
+
+/** The search that `offerFor` is sure to make for a task, if any. The task is a bounded query. */
+export function searchForOffer(
+  scope: Scope,
+  servers: ServerSummary[],
+  task: string,
+): EarlySearch["asked"] | undefined {
+  return toolCountOf(servers) > WHOLE_TOOLS ? [scope, task, OFFERED.among] : undefined;
 }
 
 /** The best matches of a search, without its weak tail. */

@@ -3,11 +3,12 @@ import type { Grade, Job } from "../../api/grades.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { RunRequest } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
+import { boundQuery } from "../../loader/search/search-terms.ts";
 import type { Admission, Lease } from "../../tenants/admission/admission.ts";
 import { ServerConnections } from "../effects/servers.ts";
 import { agentJob, type NewRun, type Parent, type RunRow } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
-import type { SessionServices } from "../session-services.ts";
+import type { SearchedAdmission, SessionServices } from "../session-services.ts";
 import { admissionEntry } from "../views/index-entry.ts";
 
 /** An admission, and what the tenant's index was told with it. */
@@ -86,7 +87,7 @@ export async function admit(
   const grade = job?.kind === "grader" ? job.grade : request.grade;
   await checkNamedCalls(services, request.setup, grade);
   const told = { createdAt: Date.now(), queued: !startsNow };
-  const admission = await services.tenant.admit({
+  const admission: SearchedAdmission = await services.tenant.admit({
     session: services.session,
     run: id,
     agent: request.agent,
@@ -96,9 +97,11 @@ export async function admit(
     workers: request.workers,
     child,
     startsNow,
+    task: startsNow ? boundQuery(request.input) : undefined,
     entry:
       child || job ? undefined : admissionEntry({ id, session: services.session }, request, told),
   });
+  if (admission.search) services.expectSearch(admission.catalogVersion, admission.search);
   return { ...admission, ...told };
 }
 

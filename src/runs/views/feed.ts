@@ -43,16 +43,17 @@ export class Feed {
     );
     this.#subscribers.add(subscriber);
     if (this.#subscribers.size > MAX_STREAMS) this.#subscribers.values().next().value?.end();
-    return new ReadableStream({
-      // Only a byte stream can cross from one object to another.
-      type: "bytes",
-      pull: async (controller) => {
-        const text = await subscriber.next();
-        if (text !== "") controller.enqueue(ENCODER.encode(text));
-        if (subscriber.finished) controller.close();
+    return new ReadableStream(
+      {
+        pull: async (controller) => {
+          const text = await subscriber.next();
+          if (text !== "") controller.enqueue(ENCODER.encode(text));
+          if (subscriber.finished) controller.close();
+        },
+        cancel: () => subscriber.end(),
       },
-      cancel: () => subscriber.end(),
-    });
+      { highWaterMark: 0 },
+    );
   }
 
   close(): void {

@@ -49,6 +49,8 @@ export interface AdmissionRequest {
   child: boolean;
   /** A run that must queue takes no lease, which the run before it might be waiting for. */
   startsNow: boolean;
+  /** The input of a run that starts now, so that its first search can come with the admission. */
+  task?: string;
   /** For the index of runs, unless the run does not belong there. */
   entry?: RunEntry;
 }

@@ -19,7 +19,7 @@ export interface Configuration {
   vault: Vault;
   servers: Servers;
   authorizations: Authorizations;
-  patterns(): Patterns;
+  patterns(): Promise<Patterns>;
   embeddings: { configure(config: SearchConfig | null): Promise<void> };
   /** The one object that holds the shared configuration has a source, and every other a copy. */
   source?: SharedSource;
@@ -46,7 +46,7 @@ const CHANGES = {
   ) {
     store.refuseIfInWorker("server", name);
     const authorization_url = await servers.put(name, config, oauthCallback, options);
-    return { ...listedView(store, name, patterns()), authorization_url };
+    return { ...listedView(store, name, await patterns()), authorization_url };
   },
 
   /** Returns the server's name. */
@@ -62,11 +62,11 @@ const CHANGES = {
 
   async refreshServer({ store, servers, patterns }, name: string) {
     await servers.refresh(name);
-    return listedView(store, name, patterns());
+    return listedView(store, name, await patterns());
   },
 
   async putAgent({ store, patterns }, name: string, config: AgentConfig) {
-    const audit = patterns();
+    const audit = await patterns();
     putAgent(store, name, config, audit);
     return viewOf(store, "agent", name, audit);
   },

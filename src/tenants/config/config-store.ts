@@ -116,6 +116,11 @@ export class ConfigStore {
     this.#write(revision, true);
   }
 
+  hasOwn(kind: Kind): boolean {
+    const sql = "SELECT 1 FROM config WHERE kind = ? AND shared = 0 AND body IS NOT NULL LIMIT 1";
+    return this.#database.query(sql, kind).length > 0;
+  }
+
   /** The revision of the tenant's own latest change. */
   revision(): number {
     const [row] = this.#database.query<{ revision: number | null }>(
