@@ -29,8 +29,8 @@ export const EventBody = z.discriminatedUnion("type", [
   event("run.stopping", {}).describe(
     "Its outcome is decided, and it is stopping the workers that are still under way.",
   ),
-  event("run.completed", { output: Json, ...ending }).describe(
-    "It ended with an answer. A graded run has `reward`.",
+  event("run.completed", { output: Json, kind: text.optional(), ...ending }).describe(
+    "It ended with an answer. A graded run has `reward`. `kind` is `agent`, unless Baton made the run itself, as for a later grading (`grader`).",
   ),
   event("run.failed", { error: ErrorBody, ...ending }).describe("It ended with an error."),
   event("run.cancelled", { error: ErrorBody, ...ending }).describe(

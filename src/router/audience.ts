@@ -3,10 +3,10 @@ import { isBuiltIn } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Event, ModelDelta } from "../api/events.ts";
 import { parseExact } from "../api/exact-json.ts";
-import { Reward } from "../api/grades.ts";
+import type { Reward } from "../api/grades.ts";
 import type { Run, RunRequest } from "../api/runs.ts";
 import type { Wait } from "../api/waits.ts";
-import type { Answerer } from "../runs/session/answers.ts";
+import { type Answerer, checkAgent } from "../runs/session/answers.ts";
 import { frame } from "../runs/views/feed.ts";
 import type { Caller } from "./context.ts";
 
@@ -97,7 +97,7 @@ const TOKEN_FIELDS: string[] = [
 ] satisfies (keyof RunRequest)[];
 
 export function checkMayStart(caller: Caller, request: RunRequest): void {
-  checkAgent(caller, request.agent);
+  checkAgent(caller.agent, request.agent);
   const closed = Object.keys(request).filter((field) => !TOKEN_FIELDS.includes(field));
   if (isToken(caller) && closed.length > 0) {
     throw new BatonError(
@@ -107,21 +107,16 @@ export function checkMayStart(caller: Caller, request: RunRequest): void {
   }
 }
 
-/** A token that is held to an agent starts and ends no other's runs. */
-export function checkAgent({ agent }: Caller, other: string): void {
-  if (agent === undefined || agent === other) return;
-  throw new BatonError("forbidden", `This token may run only the agent "${agent}".`);
-}
-
 /** Finds a run of the session that the events are from. */
 type RunLookup = (id: string) => Promise<Run>;
 
 export async function eventFor(caller: Caller, event: Live, runOf: RunLookup): Promise<Live> {
   if (!isToken(caller)) return event;
   const view = (EVENT_VIEWS[event.type] as typeof whole)(event);
-  // Only an output that looks like a reward can be a grading's, so others cost no lookup.
-  if (view.type !== "run.completed" || !Reward.safeParse(view.output).success) return view;
-  return { ...view, output: runFor(caller, await runOf(view.run)).output };
+  if (view.type !== "run.completed") return view;
+  // An event that 0.1.0 stored does not say its run's kind.
+  const isAgents = view.kind ? view.kind === "agent" : !isBuiltIn((await runOf(view.run)).agent);
+  return isAgents ? view : { ...view, output: null };
 }
 
 /** The output of a later grading is a whole reward, and metadata is the app's own. */

@@ -8,8 +8,9 @@ import { answerOf, ResumeRequest } from "../api/waits.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import type { ReplyMode, RunReply } from "../durable-objects/session.ts";
 import { newRunId } from "../runs/session/admit.ts";
+import { checkAgent } from "../runs/session/answers.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
-import { answererOf, checkAgent, checkMayStart, eventFor, runFor, streamFor } from "./audience.ts";
+import { answererOf, checkMayStart, eventFor, runFor, streamFor } from "./audience.ts";
 import { type AppContext, callersSession } from "./context.ts";
 import { route } from "./route.ts";
 import { validate } from "./validation.ts";
@@ -101,7 +102,7 @@ export const sessionRoutes = [
     async (context, { session, run }) => {
       const { caller } = context.var;
       const object = callersSession(context, session);
-      if (caller.agent !== undefined) checkAgent(caller, (await object.getRun(run)).agent);
+      if (caller.agent !== undefined) checkAgent(caller.agent, (await object.getRun(run)).agent);
       return runFor(caller, await object.cancelRun(run));
     },
   ),

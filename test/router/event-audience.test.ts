@@ -13,7 +13,7 @@ const FIELDS = {
   "run.resumed": "",
   "run.escalated": "reason model turn",
   "run.stopping": "",
-  "run.completed": "output usage | reward",
+  "run.completed": "output kind usage | reward",
   "run.failed": "error usage | reward",
   "run.cancelled": "error usage | reward",
   "prompt.extended": "turn objection",
@@ -55,6 +55,7 @@ const FIELDS = {
 };
 
 const messages = [{ role: "system", content: "private" }];
+const SHOWN = { "run.completed": { kind: "agent" } };
 const PRIVATE = {
   examples: ["private"],
   messages,
@@ -79,7 +80,7 @@ const SHAPES = [...EventBody.options, ModelDelta].map(({ shape: { type, ...field
 test.each(SHAPES)("each credential reads its part of %s", async (type, fields) => {
   const [open, closed = []] = FIELDS[type].split("|").map((part) => part.match(/\w+/g) ?? []);
   expect([...open, ...closed].sort()).toEqual(fields.toSorted());
-  const shown = Object.fromEntries(open.map((field) => [field, "shown"]));
+  const shown = Object.fromEntries(open.map((field) => [field, SHOWN[type]?.[field] ?? "shown"]));
   const hidden = Object.fromEntries(closed.map((field) => [field, PRIVATE[field]]));
   const event = { type, ...shown, ...hidden };
   for (const key of KEYS) expect(await eventFor(key, event)).toEqual(event);
@@ -88,4 +89,14 @@ test.each(SHAPES)("each credential reads its part of %s", async (type, fields) =
     expect(view).toMatchObject(shown);
     expect(JSON.stringify(view)).not.toContain("private");
   }
+});
+
+test.each([
+  [{ kind: "grader" }, "support", null],
+  [{ kind: "rubrics" }, "support", null],
+  [{}, "(grader)", null],
+  [{}, "support", "said"],
+])("of a run's end with %j by %s, a token reads the output %s", async (fields, agent, output) => {
+  const event = { type: "run.completed", output: "said", ...fields };
+  expect(await eventFor(TOKENS[0], event, async () => ({ agent }))).toMatchObject({ output });
 });

@@ -10,6 +10,7 @@ import { agentJob, type NewRun, type Parent, type RunRow } from "../journal/run-
 import type { SessionStore } from "../journal/session-store.ts";
 import type { SearchedAdmission, SessionServices } from "../session-services.ts";
 import { admissionEntry } from "../views/index-entry.ts";
+import { checkAgent } from "./answers.ts";
 
 /** An admission, and what the tenant's index was told with it. */
 type Admitted = Admission & { createdAt: number; queued: boolean };
@@ -61,9 +62,9 @@ export function forOwner(owner: string | null | undefined, submission: Submissio
 /** Refuses a run that the session has no room for, before its tenant counts it. */
 export function checkRoom(open: RunRow[], { request, heldToAgent }: Submission): void {
   const { if_busy, agent } = request;
-  if (heldToAgent && if_busy === "interrupt" && open.some((run) => run.agent !== agent)) {
-    const fix = 'Set if_busy to "queue"';
-    throw new BatonError("forbidden", `This token may not interrupt another agent's run. ${fix}.`);
+  if (heldToAgent && if_busy === "interrupt") {
+    const fix = 'To wait for the run of another, set if_busy to "queue"';
+    for (const run of open) checkAgent(agent, run.agent, fix);
   }
   if (open[0] && if_busy === "reject") {
     const fix = 'Wait for it, cancel it, or set if_busy to "queue"';

@@ -15,10 +15,14 @@ export interface Answerer {
   kinds?: Wait["kind"][];
 }
 
+/** A token that is held to an agent starts, answers and ends no other's runs. */
+export function checkAgent(heldTo: string | undefined, agent: string, fix = "Use a key"): void {
+  if (heldTo === undefined || heldTo === agent) return;
+  throw new BatonError("forbidden", `This token is only for the agent "${heldTo}". ${fix}.`);
+}
+
 export function checkMayAnswer(answerer: Answerer, agent: string, wait: Wait | undefined): void {
-  if (answerer.agent !== undefined && answerer.agent !== agent) {
-    throw new BatonError("forbidden", `This token is only for the agent "${answerer.agent}".`);
-  }
+  checkAgent(answerer.agent, agent);
   if (!wait || !answerer.kinds || answerer.kinds.includes(wait.kind)) return;
   const fix = wait.kind === "approval" ? 'a key, or a token made with "approve": true' : "a key";
   throw new BatonError("forbidden", `This token may not answer that ${wait.kind}. Use ${fix}.`);

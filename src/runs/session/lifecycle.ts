@@ -94,7 +94,7 @@ export class Lifecycle {
     const reward = outcome.reward ?? (settings.grade && cutShort);
     const event: EventBody =
       outcome.status === "completed"
-        ? { type: "run.completed", output: outcome.output, usage, reward }
+        ? { type: "run.completed", output: outcome.output, kind: settings.job.kind, usage, reward }
         : { type: `run.${outcome.status}`, error: outcome.error, usage, reward };
     journal.atomically(() => {
       const entry = record.append(null, { event });
