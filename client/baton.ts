@@ -24,8 +24,10 @@ import type {
   TasksRequest,
   UsagePage,
   UsageQuery,
+  User,
   WrittenRubric,
 } from "./types.ts";
+import { EndUser, Limits } from "./users.ts";
 
 /** A Baton, as one key sees it. */
 export class Baton extends Configuration {
@@ -35,6 +37,8 @@ export class Baton extends Configuration {
   readonly skills: Collection<SkillConfig, Skill>;
   /** Solved tasks, of which a model is shown those nearest to its own. */
   readonly examples: Collection<ExampleConfig, Example>;
+  /** The rate and budget of each end user who has none of their own. */
+  readonly userLimits: Limits;
   readonly keys: Keys;
   /** For the admin key. */
   readonly tenants: Tenants;
@@ -49,6 +53,7 @@ export class Baton extends Configuration {
     this.hooks = new Collection(transport, "/v1/hooks");
     this.skills = new Collection(transport, "/v1/skills");
     this.examples = new Collection(transport, "/v1/examples");
+    this.userLimits = new Limits(transport, "/v1/user-limits");
     this.keys = new Keys(transport, "/v1/keys");
     this.tenants = new Tenants(transport);
     this.shared = new Configuration(transport, "/v1/shared");
@@ -65,7 +70,17 @@ export class Baton extends Configuration {
     return new Session(this.#transport, name);
   }
 
-  listSessions(query?: PageQuery): Promise<Page<SessionSummary>> {
+  /** Makes no call. */
+  user(id: string): EndUser {
+    return new EndUser(this.#transport, id);
+  }
+
+  listUsers(query?: PageQuery): Promise<Page<User>> {
+    return this.#transport.json({ method: "GET", path: "/v1/users", query });
+  }
+
+  /** With a user's token, that user's. */
+  listSessions(query?: PageQuery & { user?: string }): Promise<Page<SessionSummary>> {
     return this.#transport.json({ method: "GET", path: "/v1/sessions", query });
   }
 

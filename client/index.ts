@@ -6,3 +6,4 @@ export { all } from "./pages.ts";
 export type { FollowOptions, History, RunOptions, Session, WaitOptions } from "./session.ts";
 export type { BatonOptions } from "./transport.ts";
 export type * from "./types.ts";
+export type { EndUser, Limits } from "./users.ts";

@@ -9,6 +9,7 @@ import type * as replies from "../src/api/replies.ts";
 import type * as runs from "../src/api/runs.ts";
 import type * as servers from "../src/api/servers.ts";
 import type * as tenants from "../src/api/tenants.ts";
+import type * as users from "../src/api/users.ts";
 import type * as waits from "../src/api/waits.ts";
 import type * as sources from "../src/sources/registry.ts";
 
@@ -33,6 +34,7 @@ export type { Skill, SkillConfig, SkillUse } from "../src/api/skills.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
 export type { NamedTool, Trajectory } from "../src/api/trajectories.ts";
 export type { Usage } from "../src/api/usage.ts";
+export type { User, UserLimits } from "../src/api/users.ts";
 export type { Wait } from "../src/api/waits.ts";
 
 // What is sent, in which a field that has a default may be left out.
@@ -52,6 +54,7 @@ export type NewTenant = z.input<typeof tenants.NewTenant>;
 export type TenantChange = z.input<typeof tenants.TenantChange>;
 export type NewKey = z.input<typeof tenants.NewKey>;
 export type NewToken = z.input<typeof tenants.NewToken>;
+export type NewUserToken = z.input<typeof users.NewUserToken>;
 
 export interface PageQuery {
   /** The `next` of the page before. */

@@ -62,6 +62,7 @@ export const SessionSummary = tiedTo<tenants.SessionSummary>()(
   z.object({
     name: z.string(),
     agent: z.string(),
+    user: z.string().nullable(),
     runs: z.int(),
     created_at: Time,
     last_run_at: Time,

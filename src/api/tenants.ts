@@ -85,6 +85,7 @@ export interface SessionSummary {
   name: string;
   /** The agent of its latest run. */
   agent: string;
+  user: string | null;
   runs: number;
   created_at: string;
   last_run_at: string;

@@ -38,7 +38,7 @@ export function sendingExactJson<Stub extends object>(stub: Stub): Stub {
   return new Proxy({} as Stub, { get });
 }
 
-/** The object's half, for every method of its class. None of them may call another. */
+/** The object's half, for every method of its class. One that calls another must pass its result on as it is. */
 export function receiveExactJson(prototype: object): void {
   for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
     if (name === "constructor" || typeof value !== "function") continue;

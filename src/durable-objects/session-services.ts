@@ -18,6 +18,8 @@ export interface SessionAddress {
   /** The internal id. */
   tenant: string;
   session: string;
+  /** The end user whose token began it, or in a call, whose token is calling. */
+  claimedBy?: string;
 }
 
 /** A child session's object, which has to be told its address. */
@@ -64,7 +66,8 @@ export function servicesOf(
     child(session): ChildSession {
       const object = reachable<ChildObject>(() => sessionStub(env, address.tenant, session));
       return {
-        followChild: (task, reply) => object.followChild({ ...address, session }, task, reply),
+        followChild: (task, reply) =>
+          object.followChild({ tenant: address.tenant, session }, task, reply),
         answerChild: object.answerChild,
         childChanges: object.childChanges,
         childCalls: object.childCalls,

@@ -3,7 +3,6 @@ import { Buffer } from "node:buffer";
 import pLimit from "p-limit";
 import { type Solution, solutionOf } from "../agent/library/solution.ts";
 import type { UndeliveredCallback } from "../api/callbacks.ts";
-import { BatonError } from "../api/errors.ts";
 import type { Event } from "../api/events.ts";
 import type { Transcript } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
@@ -12,15 +11,15 @@ import type { Trajectory, TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
 import { SESSION_FORMAT } from "../runs/journal/format.ts";
 import type { Change } from "../runs/journal/keys.ts";
-import {
-  admit,
-  checkRoom,
-  forOwner,
-  prepare,
-  repeatOf,
-  type Submission,
-} from "../runs/session/admit.ts";
+import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/session/admit.ts";
 import type { Answerer } from "../runs/session/answers.ts";
+import {
+  checkVisitor,
+  forOwner,
+  noSuchSession,
+  type Ownership,
+  type Visitor,
+} from "../runs/session/ownership.ts";
 import { OpenSession } from "../runs/session/session.ts";
 import type { Activity, ChildNews, ChildTask, SessionServices } from "../runs/session-services.ts";
 import type { ParentReply } from "../runs/spending/parent-link.ts";
@@ -47,16 +46,26 @@ export type RunReply = { run: Run; accepted: boolean } | { stream: ReadableStrea
 const forRpc = (stream: ReadableStream<Uint8Array>) =>
   stream.pipeThrough(new IdentityTransformStream());
 
+/** The methods that make the session if there is none. */
+const CREATING = ["startRun"];
+
 /** One conversation. It stores nothing until its tenant admits a first run. */
 export class Session extends DurableObject<Env> implements ChildObject, Indexable {
   readonly #database = databaseOf(this.ctx.storage);
   /** Admitting and erasing wait on other objects, and must not overlap or change places. */
   readonly #inTurn = pLimit(1);
   #session: OpenSession | null = null;
+  #claimedBy: string | undefined;
   #services: SessionServices | undefined;
 
   static {
     receiveExactJson(Session.prototype);
+  }
+
+  /** How every call that a token makes comes in, so that no method needs a check of its own. */
+  visit(visitor: Visitor, method: string, values: unknown[]): unknown {
+    checkVisitor(this.#ownership, visitor, CREATING.includes(method));
+    return (this[method as keyof Session] as (...values: unknown[]) => unknown)(...values);
   }
 
   async startRun(
@@ -187,8 +196,11 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     });
   }
 
-  erase(): Promise<void> {
-    return this.#inTurn(() => this.#erase());
+  erase(user?: string): Promise<void> {
+    return this.#inTurn(async () => {
+      const owner = this.#ownership?.user ?? this.#ownership?.claimedBy;
+      if (user === undefined || (owner ?? user) === user) await this.#erase();
+    });
   }
 
   eraseIfIdleSince(time: number): Promise<boolean> {
@@ -207,6 +219,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     if (!this.#session && isInitialized(this.#database)) {
       migrate(this.#database, SESSION_FORMAT);
       const address = JSON.parse(String(readBlob(this.#database, "address")));
+      this.#claimedBy = address.claimedBy;
       const services = this.#servicesAt(address);
       this.#session = new OpenSession(this.#database, services, runPolicy);
     }
@@ -221,14 +234,25 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
   get #existing(): OpenSession {
     const session = this.#stored;
     if (session) return session;
-    throw new BatonError("not_found", "There is no such session. Its first run creates it.");
+    throw noSuchSession();
+  }
+
+  get #ownership(): Ownership | undefined {
+    const session = this.#stored;
+    return session ? { user: session.store.user, claimedBy: this.#claimedBy } : undefined;
+  }
+
+  /** For a call that may create the session, once its turn has come: another may have done so. */
+  #checkClaim({ claimedBy: user, session }: SessionAddress): void {
+    if (user !== undefined) checkVisitor(this.#ownership, { user, session }, true);
   }
 
   async #accept(address: SessionAddress, sent: Submission): Promise<string> {
+    this.#checkClaim(address);
     const store = this.#stored?.store;
     const repeat = store && repeatOf(store, sent);
     if (repeat) return repeat.id;
-    const submission = forOwner(store?.user, sent);
+    const submission = forOwner(this.#ownership, sent);
     const { request } = submission;
     if (submission.job?.kind === "grader") this.#existing.store.ended(submission.job.run);
     const open = store?.runs.open() ?? [];
@@ -246,6 +270,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
       migrate(this.#database, SESSION_FORMAT);
       writeBlob(this.#database, "address", Buffer.from(JSON.stringify(address)));
     });
+    this.#claimedBy = address.claimedBy;
     this.#session = new OpenSession(this.#database, services, runPolicy);
   }
 

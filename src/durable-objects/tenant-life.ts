@@ -7,7 +7,7 @@ import type { Env } from "./env.ts";
 import { openTenant, type TenantParts } from "./tenant-parts.ts";
 
 /**
- * Whether a tenant exists, and its one alarm, which erases what is past retention or deleted,
+ * Whether a tenant exists, and its one alarm, which erases what is past retention or deleted (users too),
  * indexes the runs of earlier releases, and embeds the catalog.
  */
 export class TenantLife {
@@ -73,6 +73,8 @@ export class TenantLife {
       await this.#storage.deleteAll();
       this.#parts = undefined;
     }
+    const erasing = await this.unlessDeleted?.userData.sweep(Date.now());
+    if (erasing) await this.wakeBy(erasing);
     const more = await this.unlessDeleted?.runs.backfill();
     if (more) await this.wakeBy(more);
     await this.unlessDeleted?.embeddings.work();

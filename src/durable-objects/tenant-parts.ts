@@ -31,6 +31,8 @@ import { Grants } from "../tenants/servers/grants.ts";
 import { ServerLister } from "../tenants/servers/server-lister.ts";
 import { Servers } from "../tenants/servers/servers.ts";
 import { readState } from "../tenants/state.ts";
+import { UserData } from "../tenants/users/user-data.ts";
+import { USERS_FORMAT, Users } from "../tenants/users/users.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 import { remote } from "./retries.ts";
 
@@ -46,6 +48,7 @@ export interface TenantParts extends Account, Configuration {
   borrowed(): Promise<(Catalog & Pick<SharedTenant, "catalogNames">) | undefined>;
   library: LibraryStore;
   librarySearch: LibrarySearch;
+  userData: UserData;
   /** Only in the object that holds the shared configuration. */
   functionServer?: FunctionServer;
 }
@@ -59,14 +62,15 @@ export interface SharedTenant extends Catalog {
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
-  migrate(database, TENANT_FORMAT, CATALOG_FORMAT, LIBRARY_FORMAT, RUN_INDEX_FORMAT);
+  migrate(database, TENANT_FORMAT, CATALOG_FORMAT, LIBRARY_FORMAT, RUN_INDEX_FORMAT, USERS_FORMAT);
   const vault = vaultOf(env.BATON_SECRET_KEY);
   const store = new ConfigStore(database, holdsShared);
   const catalog = new CatalogStore(database);
   const ledger = new Ledger(database);
   const outbound = { local: isLocal(env) };
   const fetch = guardedFetch(outbound);
-  const budget = new Budget(database, ledger);
+  const users = new Users(database);
+  const budget = new Budget(database, ledger, users);
   const configuration = { database, store, index: catalog };
   const oauth = new OAuth(fetch);
   const grants = new Grants({ database, store, vault, oauth });
@@ -106,6 +110,24 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     copy?.hasTools === false
       ? store.names("server").flatMap((name) => (scope?.includes(name) === false ? [] : { name }))
       : catalog.servers(scope);
+  const sessions = new SessionList(database, session, (name, revived) =>
+    runs.forget(name, revived),
+  );
+  // All that is kept of an end user, in the order of erasing.
+  const userData = new UserData(users, [
+    {
+      kind: "session",
+      list: (user, after) => sessions.page((after as number | null) ?? undefined, 100, user),
+      erase: (user) => sessions.eraseOf(user),
+    },
+    {
+      kind: "example",
+      list: (user, after) => library.examplesOf(user, String(after ?? "")),
+      erase(user) {
+        for (const { name } of library.examplesOf(user, "").data) library.delete("example", name);
+      },
+    },
+  ]);
   return {
     database,
     vault,
@@ -125,7 +147,9 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     library,
     librarySearch: new LibrarySearch(library, { servers: serversIn }, embeddings),
     runs,
-    sessions: new SessionList(database, session, (name, revived) => runs.forget(name, revived)),
+    sessions,
+    users,
+    userData,
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
     ...(holdsShared && {
       source: new SharedSource(store, {

@@ -20,6 +20,7 @@ import type {
   UsageQuery,
 } from "../api/tenants.ts";
 import type { Refusal } from "../api/tool-source.ts";
+import type { User, UserLimits } from "../api/users.ts";
 import {
   type Catalog,
   type CatalogTool,
@@ -60,6 +61,7 @@ import type { StoredPage } from "../tenants/runs/run-index.ts";
 import { knownSecrets } from "../tenants/security/known-secrets.ts";
 import type { OAuthCallback } from "../tenants/servers/authorizations.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
+import type { ExportPage, ExportPosition } from "../tenants/users/user-data.ts";
 import { keepingAlarm } from "./alarms.ts";
 import { directoryStub, type Env, tenantStub } from "./env.ts";
 import { TenantLife } from "./tenant-life.ts";
@@ -134,6 +136,53 @@ export class Tenant
     this.#life.live.keys.revoke(id);
   }
 
+  // End users
+
+  /** Returns the epoch for a new token. */
+  async enterUser(user: string, agents: string[] = []): Promise<string> {
+    const { store, users } = await this.#life.current();
+    for (const agent of agents) store.get("agent", agent);
+    return users.enter(user).epoch;
+  }
+
+  async userEpoch(user: string): Promise<string | null> {
+    return this.#life.unlessDeleted?.users.epochOf(user) ?? null;
+  }
+
+  async getUser(user: string): Promise<User> {
+    return this.#life.live.users.get(user, Date.now());
+  }
+
+  async listUsers(query: PageQuery): Promise<Page<User>> {
+    return this.#life.live.users.page(query, Date.now());
+  }
+
+  /** With no `user`, the default for each. */
+  async userLimits(user: string | null): Promise<UserLimits> {
+    const { database, users } = this.#life.live;
+    return user === null ? readState(database, "userLimits") : users.ownLimits(user);
+  }
+
+  async setUserLimits(user: string | null, limits: UserLimits): Promise<UserLimits> {
+    const { database, users } = this.#life.live;
+    if (user === null) writeState(database, "userLimits", limits);
+    else users.setLimits(user, limits);
+    return limits;
+  }
+
+  keptOf(user: string, at: ExportPosition): Promise<ExportPage> {
+    return this.#life.live.userData.page(user, at);
+  }
+
+  /** False if the alarm has more to erase. The alarm is set first, for a crash in the middle. */
+  async deleteUser(user: string): Promise<boolean> {
+    const { users, userData } = this.#life.live;
+    users.get(user, Date.now());
+    await this.#life.wakeBy(Date.now() + 1000);
+    users.markDeleting(user);
+    return userData.erase(user).catch(() => false);
+  }
+
   // Configuration
 
   async getConfig(kind: Kind, name: string): Promise<ConfigView> {
@@ -198,6 +247,7 @@ export class Tenant
   async putExample(example: Example): Promise<Example> {
     const parts = await this.#life.current();
     checkCalling(parts.store.get("agent", example.agent).value, example);
+    if (example.user !== undefined) parts.users.enter(example.user);
     return saveExample({ ...parts, catalog: await parts.names() }, example);
   }
 
@@ -244,8 +294,12 @@ export class Tenant
 
   // Sessions and usage
 
-  async listSessions(after: number | undefined, limit: number): Promise<Page<SessionSummary>> {
-    return this.#life.live.sessions.page(after, limit);
+  async listSessions(
+    after: number | undefined,
+    limit: number,
+    user?: string,
+  ): Promise<Page<SessionSummary>> {
+    return this.#life.live.sessions.page(after, limit, user);
   }
 
   async searchRuns(query: RunQuery): Promise<StoredPage> {
@@ -254,8 +308,8 @@ export class Tenant
     return page;
   }
 
-  async deleteSession(name: string): Promise<void> {
-    await this.#life.live.sessions.delete(name);
+  async deleteSession(name: string, user?: string): Promise<void> {
+    await this.#life.live.sessions.delete(name, user);
   }
 
   async usage(query: UsageQuery): Promise<UsagePage & Pick<TenantSettings, "limits">> {

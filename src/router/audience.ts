@@ -8,7 +8,7 @@ import type { Run, RunRequest } from "../api/runs.ts";
 import type { Wait } from "../api/waits.ts";
 import { type Answerer, checkAgent } from "../runs/session/answers.ts";
 import { frame } from "../runs/views/feed.ts";
-import type { Caller } from "./context.ts";
+import { type Caller, isToken } from "./context.ts";
 
 // A key sees and answers everything in its tenant's sessions. A token is in the hands of a
 // customer, and this file says what that customer sees and answers.
@@ -83,8 +83,6 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
   "step.finished": whole,
 };
 
-const isToken = ({ role }: Caller) => role === "session";
-
 /** Any other field is for keys. A setup or a grade can call any tool unasked, and `now` sets clocks. */
 const TOKEN_FIELDS: string[] = [
   "agent",
@@ -97,14 +95,21 @@ const TOKEN_FIELDS: string[] = [
 ] satisfies (keyof RunRequest)[];
 
 export function checkMayStart(caller: Caller, request: RunRequest): void {
-  checkAgent(caller.agent, request.agent);
-  const closed = Object.keys(request).filter((field) => !TOKEN_FIELDS.includes(field));
+  checkAgent(caller.agents, request.agent);
+  checkUser(caller, request.user);
+  const open = caller.role === "user" ? [...TOKEN_FIELDS, "user"] : TOKEN_FIELDS;
+  const closed = Object.keys(request).filter((field) => !open.includes(field));
   if (isToken(caller) && closed.length > 0) {
     throw new BatonError(
       "forbidden",
-      `A session token may not set ${closed.join(", ")}. Use a key.`,
+      `A ${caller.role} token may not set ${closed.join(", ")}. Use a key.`,
     );
   }
+}
+
+export function checkUser({ user }: Caller, named: string | undefined): void {
+  if (user === undefined || named === undefined || named === user) return;
+  throw new BatonError("forbidden", "This token is for another user. Leave user out.");
 }
 
 /** Finds a run of the session that the events are from. */
@@ -149,8 +154,8 @@ export function streamFor(
 
 /** A server's form is for the customer to fill. A `reply` would let them run their own code. */
 export function answererOf(caller: Caller): Answerer {
-  const { keyId: key, agent, approve } = caller;
+  const { keyId: key, agents, approve } = caller;
   if (!isToken(caller)) return { by: { key, token: false } };
   const kinds: Wait["kind"][] = approve ? ["elicitation", "approval"] : ["elicitation"];
-  return { by: { key, token: true }, agent, kinds };
+  return { by: { key, token: true }, agents, kinds };
 }

@@ -16,6 +16,7 @@ type KnownKey = Pick<Caller, "keyId" | "role" | "keyExpires">;
 
 /** Values only: a promise would belong to the request that made it. */
 const knownKeys = new Map<string, { tenant: string; key: KnownKey; until: number }>();
+const knownUsers = new Map<string, { tenant: string; until: number }>();
 const credentials = new Map<string, Credentials>();
 
 export function credentialsOf(env: Env): Credentials {
@@ -24,13 +25,16 @@ export function credentialsOf(env: Env): Credentials {
   return known;
 }
 
-/** Puts a change of keys in force at once in this isolate. */
+/** Puts a change of keys, or a user's deletion, in force at once in this isolate. */
 export function forgetKeys(tenant: string): void {
   for (const [hash, known] of knownKeys) if (known.tenant === tenant) knownKeys.delete(hash);
+  for (const [epoch, known] of knownUsers) if (known.tenant === tenant) knownUsers.delete(epoch);
 }
 
 export const authenticate: MiddlewareHandler<AppEnv> = async (context, next) => {
   context.set("caller", await identify(context));
+  // What a deleted user's token stored would bring them back, so only a read may trust the cache.
+  await userInForce(context.env, context.var.caller, context.req.method === "GET");
   await next();
   const { body, headers } = context.res;
   if (body && headers.get("content-type")?.startsWith("text/event-stream")) {
@@ -47,6 +51,7 @@ function whileAuthorized(env: Env, caller: Caller, body: ReadableStream): Readab
       if (done) return controller.close();
       try {
         await inForce(env, caller);
+        await userInForce(env, caller, true);
       } catch (error) {
         cancel().catch(() => {});
         if (isBatonError(error, "unauthorized")) return controller.close();
@@ -83,7 +88,7 @@ async function identify({ env, req }: AppContext): Promise<Caller> {
   if (bearer === undefined) {
     // EventSource can set no header. Only a token may be in a URL, since URLs get logged.
     const token = req.method === "GET" ? req.query("token") : undefined;
-    if (token) return tokenHolder(env, token, "?token= takes a session token, never a key.");
+    if (token) return tokenHolder(env, token, "?token= takes a token, never a key.");
     throw new BatonError("unauthorized", 'Send a key in the header "Authorization: Bearer <key>".');
   }
   const key = credentialsOf(env).readKey(bearer);
@@ -101,7 +106,20 @@ async function tokenHolder(env: Env, token: string, ifUnknown: string): Promise<
   const claims = credentialsOf(env).readToken(token);
   if (!claims) throw new BatonError("unauthorized", ifUnknown);
   const { keyId } = await inForce(env, claims);
-  return { ...claims, keyId, role: "session" };
+  const { agent, agents = agent === undefined ? undefined : [agent], ...rest } = claims;
+  return { ...rest, agents, keyId, role: claims.user === undefined ? "session" : "user" };
+}
+
+async function userInForce(env: Env, { tenant, user, epoch }: Caller, cached: boolean) {
+  if (user === undefined) return;
+  const [id, now] = [`${tenant}/${epoch}`, Date.now()];
+  if (cached && (knownUsers.get(id)?.until ?? 0) > now) return;
+  if ((await withRetries(() => tenantObject(env, tenant).userEpoch(user))) !== epoch) {
+    knownUsers.delete(id);
+    throw new BatonError("unauthorized", "This token's user was deleted. Get a new one.");
+  }
+  if (knownUsers.size >= KEYS_CACHED) knownUsers.clear();
+  knownUsers.set(id, { tenant, until: now + KEY_CACHE_MS });
 }
 
 /** The part of authentication whose outcome can change. A signature need be checked only once. */
@@ -111,7 +129,7 @@ async function inForce(
 ): Promise<KnownKey> {
   const now = Date.now();
   if (expiresAt <= now) {
-    throw new BatonError("unauthorized", "This session token has expired. Get a new one.");
+    throw new BatonError("unauthorized", "This token has expired. Get a new one.");
   }
   const known = knownKeys.get(keyHash);
   if (known && known.until > now) return known.key;

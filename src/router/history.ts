@@ -63,9 +63,7 @@ export const historyRoutes = [
     },
     async (context, { session }) => {
       const own = await callersSession(context, session).export();
-      return new Response(streamOf(withChildren(context, session, own)), {
-        headers: { "content-type": "application/x-ndjson" },
-      });
+      return jsonLines(withChildren(context, session, own));
     },
   ),
 ];
@@ -89,7 +87,7 @@ async function askChild<Result>(
 }
 
 /** Each child is asked only once the client has taken all that comes before it. */
-async function* withChildren(
+export async function* withChildren(
   context: AppContext,
   session: string,
   { lines, children }: Export,
@@ -103,8 +101,8 @@ async function* withChildren(
   }
 }
 
-function streamOf(chunks: AsyncGenerator<Uint8Array>): ReadableStream<Uint8Array> {
-  return new ReadableStream({
+export function jsonLines(chunks: AsyncGenerator<Uint8Array>): Response {
+  const body = new ReadableStream({
     async pull(controller) {
       const { done, value } = await chunks.next();
       if (done) controller.close();
@@ -112,4 +110,5 @@ function streamOf(chunks: AsyncGenerator<Uint8Array>): ReadableStream<Uint8Array
     },
     cancel: async () => void (await chunks.return(undefined)),
   });
+  return new Response(body, { headers: { "content-type": "application/x-ndjson" } });
 }

@@ -4,10 +4,14 @@ import { BatonError } from "../api/errors.ts";
 import type { AppEnv, Caller } from "./context.ts";
 
 const OPERATOR_PATHS = /^\/v1\/(?:tenants|shared)(?:\/|$)/;
-const RUN_PATHS = /^\/(?:mcp|v1\/(?:sessions|runs|tools|models|chat|me))(?:\/|$)/;
+const RUN_PATHS =
+  /^\/(?:mcp|v1\/(?:sessions|runs|tools|models|chat|me|users\/[^/]+\/tokens))(?:\/|$)/;
 /** Whole paths, so that a new route of a session is closed to tokens until it is named here. */
 const TOKEN_PATHS =
   /^\/v1\/sessions\/([^/]+)\/(?:events|variables|runs(?:\/[^/]+(?:\/(?:resume|cancel|callbacks))?)?)$/;
+
+/** Beside those. Whose a session is, is checked by `callersSession`. */
+const USER_PATHS = /^\/v1\/sessions(?:\/[^/]+)?$/;
 
 /** A path that is not named here needs a key that may configure. */
 export const authorize: MiddlewareHandler<AppEnv> = async (context, next) => {
@@ -26,6 +30,12 @@ export function refuse(caller: Caller, path: string): string | false {
     case "run":
       return (
         !RUN_PATHS.test(path) && 'This key may only run agents. Use one whose role is "configure".'
+      );
+    case "user":
+      return (
+        !TOKEN_PATHS.test(path) &&
+        !USER_PATHS.test(path) &&
+        "This token is good only for starting, listing, reading and deleting its user's sessions. Anything else needs a key."
       );
     case "session":
       return (

@@ -15,6 +15,7 @@ import { runSearchRoute } from "./run-search.ts";
 import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
+import { userRoutes } from "./users/routes.ts";
 
 let document: string | undefined;
 
@@ -47,6 +48,7 @@ export const ROUTES: Record<string, Route[]> = {
     ...under("/v1", historyRoutes),
   ],
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
+  "End users": under("/v1", userRoutes),
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],
   "Skills and examples": under("/v1", libraryRoutes),
   Learning: under("/v1", learningRoutes),

@@ -1,11 +1,16 @@
 import * as z from "zod";
+import { UserId } from "../api/names.ts";
 import { pageOf, SessionSummary, SessionToken } from "../api/replies.ts";
 import { NewToken, PageQuery } from "../api/tenants.ts";
+import { checkUser } from "./audience.ts";
 import { credentialsOf } from "./authentication.ts";
 import { callersTenant } from "./context.ts";
 import { route } from "./route.ts";
 
-const SessionQuery = PageQuery.extend({ after: z.coerce.number().int().min(0).optional() });
+const SessionQuery = PageQuery.extend({
+  after: z.coerce.number().int().min(0).optional(),
+  user: UserId.optional().describe("Only this end user's. A user's token lists only its own."),
+});
 
 /** The routes under /v1/sessions that the tenant answers, not the session. */
 export const sessionListRoutes = [
@@ -17,12 +22,16 @@ export const sessionListRoutes = [
       query: SessionQuery,
       replies: { 200: pageOf(SessionSummary) },
     },
-    (context, { query: { after, limit } }) => callersTenant(context).listSessions(after, limit),
+    (context, { query: { after, limit, user } }) => {
+      checkUser(context.var.caller, user);
+      return callersTenant(context).listSessions(after, limit, context.var.caller.user ?? user);
+    },
   ),
   route(
     "DELETE /sessions/{session}",
     { id: "deleteSession", summary: "Erase a session", replies: { 204: null } },
-    (context, { session }) => callersTenant(context).deleteSession(session),
+    (context, { session }) =>
+      callersTenant(context).deleteSession(session, context.var.caller.user),
   ),
   route(
     "POST /sessions/{session}/tokens",

@@ -53,7 +53,7 @@ export const sessionRoutes = [
         id: newRunId(),
         request,
         idempotency: idempotencyOf(context, request),
-        heldToAgent: context.var.caller.agent !== undefined,
+        heldTo: context.var.caller.agents,
       };
       const replyMode = replyModeOf(context, request.background);
       const reply = await callersSession(context, session).startRun(address, submission, replyMode);
@@ -102,7 +102,7 @@ export const sessionRoutes = [
     async (context, { session, run }) => {
       const { caller } = context.var;
       const object = callersSession(context, session);
-      if (caller.agent !== undefined) checkAgent(caller.agent, (await object.getRun(run)).agent);
+      if (caller.agents) checkAgent(caller.agents, (await object.getRun(run)).agent);
       return runFor(caller, await object.cancelRun(run));
     },
   ),

@@ -1,4 +1,5 @@
 import type { TenantChange, TenantSettings } from "../api/tenants.ts";
+import type { UserLimits } from "../api/users.ts";
 import type { Database } from "../storage/database.ts";
 
 /** Whether the shared tools are in the tenant's own catalog. Until they all are, it reads the source's. */
@@ -11,6 +12,8 @@ interface State {
   /** What the operator calls it. Copied from the directory when first asked for. */
   name: string;
   settings: TenantSettings;
+  /** The default for each end user. */
+  userLimits: UserLimits;
   deleting: boolean;
   /** Counts changes to servers: to their tools, and to how they are reached. */
   catalogVersion: number;
@@ -40,6 +43,7 @@ const INITIAL: State = {
     limits: { tokens_per_month: null, cost_per_month: null, runs_per_minute: null },
     retention_days: null,
   },
+  userLimits: {},
   deleting: false,
   catalogVersion: 0,
   mirrored: 0,

@@ -42,13 +42,14 @@ const BODIES = {
 };
 
 /** Aims each route at what the owner has. */
-async function walk(client, { routes = ROUTES, query = "" } = {}) {
+async function walk(client, { routes = ROUTES, query = "", session = "theirs" } = {}) {
   const replies = [];
   for (const route of routes) {
     const [method, pattern] = route.split(" ");
     const path = pattern.replace(
       /:(\w+)/g,
-      (_, name) => ({ run: run.id, id: runKey.id, seq: "1", child: "child_1" })[name] ?? "theirs",
+      (_, name) =>
+        ({ session, run: run.id, id: runKey.id, seq: "1", child: "child_1" })[name] ?? "theirs",
     );
     const body = method === "GET" ? undefined : BODIES[route];
     const search = path.endsWith("/tools") ? "query=private" : "";
@@ -98,7 +99,11 @@ test("another tenant's key finds nothing of the owner's, and changes nothing", a
   expect(
     routesWhere(replies, ({ route, status }) => OPERATORS.test(route) !== (status === 403)),
   ).toEqual([]);
-  const named = replies.filter(({ route }) => route.includes(":") && !OPERATORS.test(route));
+  // A user is anyone whom the caller names, so these are about the caller's own.
+  const anyUser = /\/users\/:user\/(tokens|limits|credentials$)/;
+  const named = replies.filter(
+    ({ route }) => route.includes(":") && !OPERATORS.test(route) && !anyUser.test(route),
+  );
   // These make the caller's own, and were sent no body here.
   const saves = (route) => route.startsWith("PUT") || route === "POST /v1/servers/:name";
   expect(
@@ -140,6 +145,20 @@ test("a token reaches its session's runs, events and variables, and from a URL o
   );
 });
 
+test("on every route, a user's token is told of another's session what it is told of none", async () => {
+  const { token } = (await owner.post("/v1/users/stranger/tokens", { approve: true })).body;
+  const before = await ownersState();
+  const replies = await walk(baton.client(token));
+  expect(routesWhere(replies, ({ status }) => status !== 403 && status !== 404)).toEqual([
+    "GET /v1/sessions",
+  ]);
+  expect(JSON.stringify(replies)).not.toContain("private");
+  expect(await ownersState()).toEqual(before);
+  const missing = await walk(baton.client(token), { session: "no:such" });
+  const told = (all, name) => all.map(({ body }) => JSON.stringify(body).replaceAll(name, ""));
+  expect(told(missing, "no:such")).toEqual(told(replies, "theirs"));
+});
+
 test("a token that is held to an agent runs no other, however its session's name is encoded", async () => {
   const browser = baton.client(await tokenFor("user:1", { agent: "theirs" }));
   expect((await browser.post("/v1/sessions/user%3A1/runs", RUN)).status).toBe(200);
@@ -158,7 +177,7 @@ test("a token that is held to an agent runs no other, however its session's name
 
 test("a key that may only run reaches sessions and tools, and no configuration", async () => {
   const allowed = ROUTES.filter((route) =>
-    /^\w+ \/(mcp|v1\/(sessions|runs|tools|models|chat|me))/.test(route),
+    /^\w+ \/(mcp|v1\/(sessions|runs|tools|models|chat|me|users\/:user\/tokens))/.test(route),
   );
   expect(routesWhere(await walk(baton.client(runKey.key)), notForbidden)).toEqual(allowed.sort());
 });

@@ -43,6 +43,7 @@ export type LibraryKind = keyof Stored;
 const MAX_ENTRIES = { skill: SKILL_LIMITS.perTenant, example: EXAMPLE_LIMITS.perTenant };
 /** Replaced and deleted skills that are kept, for the runs that began before. */
 const OLD_SKILLS = 2 * SKILL_LIMITS.perTenant;
+const USERS_PAGE = 100;
 const CANDIDATES = 64;
 const QUERY_WORDS = 64;
 const PAGE_CHARACTERS = 2_000_000;
@@ -130,6 +131,17 @@ export class LibraryStore {
   delete(kind: LibraryKind, name: string): void {
     const id = this.#existing(kind, name);
     this.#revise((revision) => this.#end(kind, id, revision));
+  }
+
+  /** The examples that were made from a user's runs. */
+  examplesOf(user: string, after: string): Page<StoredExample> {
+    const rows = this.#database.query<{ id: number }>(
+      `SELECT id FROM library WHERE kind = 'example' AND ended IS NULL AND name > ? AND user = ?
+       ORDER BY name LIMIT ${USERS_PAGE}`,
+      ...[after, user],
+    );
+    const data = rows.map(({ id }) => this.body<"example">(id));
+    return { data, next: data[USERS_PAGE - 1]?.name ?? null };
   }
 
   /** The ids of the skills that a viewer has, by name. */

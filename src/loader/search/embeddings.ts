@@ -201,7 +201,7 @@ export class Embeddings {
     };
     const count = (tokens: number) =>
       ledger.spend(SPENDER, value.name, shared, priced(tokens), Date.now());
-    budget.remaining(Date.now(), [...this.#inFlight].reduce(addUsage, NO_USAGE));
+    budget.check(Date.now(), undefined, [...this.#inFlight].reduce(addUsage, NO_USAGE));
     const reserved = priced(estimateEmbedding(texts));
     this.#inFlight.add(reserved);
     try {

@@ -19,6 +19,7 @@ const SECURITY = {
   configureKey: bearer("A tenant's key whose role is `configure`."),
   runKey: bearer("A tenant's key whose role is `run`."),
   sessionToken: bearer("A token for one session."),
+  userToken: bearer("A token for one end user's sessions."),
   sessionTokenInUrl: { type: "apiKey", in: "query", name: "token" },
 };
 const SCHEMES: [Caller["role"], keyof typeof SECURITY][] = [
@@ -26,6 +27,7 @@ const SCHEMES: [Caller["role"], keyof typeof SECURITY][] = [
   ["configure", "configureKey"],
   ["run", "runKey"],
   ["session", "sessionToken"],
+  ["user", "userToken"],
 ];
 
 const STATUSES: Record<string, string> = {
@@ -82,7 +84,7 @@ function securityOf(method: string, path: string): Record<string, []>[] {
   const schemes = SCHEMES.flatMap(([role, name]) =>
     refuse({ ...caller, role }, path) ? [] : name,
   );
-  if (method === "GET" && schemes.includes("sessionToken")) schemes.push("sessionTokenInUrl");
+  if (method === "GET" && schemes.includes("userToken")) schemes.push("sessionTokenInUrl");
   return schemes.map((name) => ({ [name]: [] }));
 }
 

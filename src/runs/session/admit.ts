@@ -21,10 +21,12 @@ export interface Submission {
   request: RunRequest;
   idempotency?: NewRun["idempotency"];
   parent?: Parent;
-  /** Its sender may end no run of another agent. */
-  heldToAgent?: boolean;
+  /** Its sender may end the runs of only these agents. */
+  heldTo?: string[];
   /** An outsider may have chosen the session's name, so the run takes on no user's rights. */
   anonymous?: boolean;
+  /** Its `user` is dropped, not refused, in a session that began with none. */
+  userIsHint?: boolean;
   /** Absent if the run is `request.agent`'s. */
   job?: Job;
 }
@@ -45,26 +47,12 @@ export function repeatOf(store: SessionStore, { id, idempotency }: Submission): 
   return earlier ?? store.runs.get(id);
 }
 
-/** The submission with its session's user. `owner` is undefined for a session's first run. */
-export function forOwner(owner: string | null | undefined, submission: Submission): Submission {
-  const { request, anonymous } = submission;
-  if (owner === undefined || owner === (request.user ?? null)) return submission;
-  if (owner !== null && request.user === undefined && !anonymous) {
-    return { ...submission, request: { ...request, user: owner } };
-  }
-  const whose = owner === null ? "began with no user" : "belongs to another user";
-  throw new BatonError(
-    "conflict",
-    `This session ${whose}, and its runs share their messages. Use another session.`,
-  );
-}
-
 /** Refuses a run that the session has no room for, before its tenant counts it. */
-export function checkRoom(open: RunRow[], { request, heldToAgent }: Submission): void {
-  const { if_busy, agent } = request;
-  if (heldToAgent && if_busy === "interrupt") {
+export function checkRoom(open: RunRow[], { request, heldTo }: Submission): void {
+  const { if_busy } = request;
+  if (if_busy === "interrupt") {
     const fix = 'To wait for the run of another, set if_busy to "queue"';
-    for (const run of open) checkAgent(agent, run.agent, fix);
+    for (const run of open) checkAgent(heldTo, run.agent, fix);
   }
   if (open[0] && if_busy === "reject") {
     const fix = 'Wait for it, cancel it, or set if_busy to "queue"';
@@ -92,6 +80,7 @@ export async function admit(
     session: services.session,
     run: id,
     agent: request.agent,
+    user: request.user,
     job: job?.kind,
     judge: job && job.kind !== "grader" ? job.request.model : grade?.judge,
     policy: request.policy,

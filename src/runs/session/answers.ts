@@ -10,19 +10,22 @@ import type { RunRecord } from "../journal/run-record.ts";
 /** Who gives an answer, and the limits on what they may answer. */
 export interface Answerer {
   by: AnsweredBy;
-  /** Only the waits of this agent's runs. */
-  agent?: string;
+  /** Only the waits of these agents' runs. */
+  agents?: string[];
   kinds?: Wait["kind"][];
 }
 
 /** A token that is held to an agent starts, answers and ends no other's runs. */
-export function checkAgent(heldTo: string | undefined, agent: string, fix = "Use a key"): void {
-  if (heldTo === undefined || heldTo === agent) return;
-  throw new BatonError("forbidden", `This token is only for the agent "${heldTo}". ${fix}.`);
+export function checkAgent(heldTo: string[] | undefined, agent: string, fix = "Use a key"): void {
+  if (heldTo === undefined || heldTo.includes(agent)) return;
+  throw new BatonError(
+    "forbidden",
+    `This token is only for the agent "${heldTo.join('" or "')}". ${fix}.`,
+  );
 }
 
 export function checkMayAnswer(answerer: Answerer, agent: string, wait: Wait | undefined): void {
-  checkAgent(answerer.agent, agent);
+  checkAgent(answerer.agents, agent);
   if (!wait || !answerer.kinds || answerer.kinds.includes(wait.kind)) return;
   const fix = wait.kind === "approval" ? 'a key, or a token made with "approve": true' : "a key";
   throw new BatonError("forbidden", `This token may not answer that ${wait.kind}. Use ${fix}.`);

@@ -11,6 +11,7 @@ export function usageReport(record: RunRecord, session: string, ended: boolean):
     session,
     run: record.id,
     agent: agentNameOf(record.settings),
+    user: record.settings.user,
     endpoints: Object.fromEntries(record.usageByEndpoint),
     toolCalls: record.toolCalls,
     ended,

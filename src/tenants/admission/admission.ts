@@ -38,6 +38,7 @@ export interface AdmissionRequest {
   session: string;
   run: string;
   agent: string;
+  user?: string;
   /** Set for a grading or a draft, whose `agent` is only a name to list it under. */
   job?: Job["kind"];
   /** The endpoint that will grade the run. */
@@ -93,6 +94,7 @@ export interface UsageReport {
   session: string;
   run: string;
   agent: string;
+  user?: string;
   endpoints: Record<string, Usage>;
   toolCalls: number;
   /** The run's last report. */

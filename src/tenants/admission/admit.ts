@@ -9,6 +9,7 @@ import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import type { RunSearch } from "../runs/run-search.ts";
+import type { Users } from "../users/users.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
 import type { Budget } from "./budget.ts";
 import { type Ledger, runKey } from "./ledger.ts";
@@ -24,11 +25,13 @@ export interface Account {
   outages: Outages;
   sessions: SessionList;
   runs: RunSearch;
+  users: Users;
 }
 
 /** A run that is refused leaves nothing stored, and does not count toward the rate. */
 export function admitRun(account: Account, request: AdmissionRequest, now: number): Admission {
-  const { database, store, ledger, budget, sessions } = account;
+  const { database, store, ledger, budget, sessions, users } = account;
+  const { user } = request;
   const { config, sharedEndpoints } = resolve(store, request);
   if (request.judge !== undefined && !Object.hasOwn(config.endpoints, request.judge)) {
     for (const { value, shared } of resolveEndpoints(store, [request.judge], false)) {
@@ -39,16 +42,18 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   }
   const fault = config.agent && mismatch(request, config.agent);
   if (fault) throw new BatonError("invalid_request", fault);
-  budget.remaining(now);
+  budget.check(now, user);
   return database.transaction(() => {
+    if (user !== undefined) users.enter(user);
     if (!request.child && !sessions.isLastRun(request)) {
+      if (user !== undefined) users.countRun(user, now);
       countRun(database, now);
       sessions.noteRun(request, now);
     }
     if (request.entry) account.runs.index.add(request.entry);
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);
-    const lease = request.startsNow ? budget.lease(run, now) : null;
+    const lease = request.startsNow ? budget.lease(run, now, user) : null;
     const outages = account.outages.admit(Object.keys(config.endpoints), now);
     return { config: { ...config, outages }, lease, catalogVersion: store.catalogVersion() };
   });

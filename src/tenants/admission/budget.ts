@@ -2,8 +2,9 @@ import { BatonError } from "../../api/errors.ts";
 import { NO_USAGE, totalTokens, type Usage } from "../../api/usage.ts";
 import type { Database } from "../../storage/database.ts";
 import { readState } from "../state.ts";
+import type { Users } from "../users/users.ts";
 import type { Lease, Renewal, UsageReport } from "./admission.ts";
-import { type Ledger, runKey } from "./ledger.ts";
+import { type Ledger, type Recorded, runKey } from "./ledger.ts";
 
 export const LEASE_MS = 60_000;
 /** An expired lease stays set aside for this long, so that its holder can report first. */
@@ -15,62 +16,67 @@ const ROUNDING = 1e-9;
 const LARGEST_SHARE = { tokens: 250_000, cost: 1 };
 const MEASURES = { tokens: totalTokens, cost: (usage: Usage) => usage.cost };
 
-/** Null where there is no limit. */
-type Amounts = Pick<Lease, "tokens" | "cost">;
 type Size = { tokens: number; cost: number; scarce: boolean };
+
+/** One limit that a run is under: its tenant's, or if `user` is set, that user's. */
+interface Cap {
+  name: keyof typeof MEASURES;
+  limit: number;
+  left: number;
+  user?: string;
+}
 
 /** It expires too, so that a budget which is set later reaches the runs under way. */
 const unlimited = (now: number): Lease => ({ tokens: null, cost: null, expiresAt: now + LEASE_MS });
 
 /**
- * Shares a month's budget among runs. A lease covers the most that each call under it can spend,
- * and is given only while some of the budget is neither spent nor leased. So only the last call to
- * be given one can pass the budget.
+ * Shares a month's budget among runs: the tenant's, and each user's among their own runs. A lease
+ * covers the most that each call under it can spend, and is given only while some of each budget is
+ * neither spent nor leased. So only the last call to be given one can pass a budget.
  */
 export class Budget {
   readonly #database: Database;
   readonly #ledger: Ledger;
+  readonly #users: Users;
 
-  constructor(database: Database, ledger: Ledger) {
+  constructor(database: Database, ledger: Ledger, users: Users) {
     this.#database = database;
     this.#ledger = ledger;
+    this.#users = users;
   }
 
   /** Throws once the month has nothing left, leased or not, beside the caller's calls in flight. */
-  remaining(now: number, inFlight = NO_USAGE): Amounts {
-    const remaining = this.#remaining(now);
-    for (const name of ["tokens", "cost"] as const) {
-      if ((remaining[name] ?? Infinity) - MEASURES[name](inFlight) > ROUNDING) continue;
-      throw new BatonError(
-        "budget_exceeded",
-        `This month's budget is spent: ${name}_per_month is ${this.#limits[name]}. Ask the operator to raise it, or wait for the next month (UTC).`,
-      );
-    }
-    return remaining;
+  check(now: number, user?: string, inFlight = NO_USAGE): void {
+    refuseSpent(this.#caps(now, user), inFlight);
   }
 
   /** For a run that has just been admitted. Null while all that remains is leased to others. */
-  lease(run: string, now: number): Lease | null {
+  lease(run: string, now: number, user?: string): Lease | null {
     this.#free(run, now);
-    if (this.#isUnlimited) return unlimited(now);
-    const size = this.#offer(this.remaining(now), NO_USAGE, NO_USAGE);
-    return size && this.#hold(run, size, null, now);
+    const caps = this.#caps(now, user);
+    if (caps.length === 0) return unlimited(now);
+    refuseSpent(caps);
+    const size = this.#offer(caps, NO_USAGE, NO_USAGE);
+    return size && this.#hold({ run, user }, caps, size, null, now);
   }
 
   /** The report is counted even when this throws. With no budget it is left for the settling. */
   renew({ reserved, wanted, ...report }: Renewal, now: number): Lease | null {
-    if (this.#isUnlimited) return unlimited(now);
+    const { user } = report;
+    if (this.#caps(now, user).length === 0) return unlimited(now);
     const run = runKey(report);
-    const { spent, ended } = this.#database.transaction(() => this.#ledger.record(report, now));
+    const { spent, ended } = this.#record(report, now);
     this.#free(run, now);
     if (ended) return null;
-    const size = wanted && this.#offer(this.#remaining(now), reserved, wanted);
-    if (size) return this.#hold(run, size, spent, now);
+    const caps = this.#caps(now, user);
+    const hold = (size: Size) => this.#hold({ run, user }, caps, size, spent, now);
+    const size = wanted && this.#offer(caps, reserved, wanted);
+    if (size) return hold(size);
 
     const inFlight = { tokens: totalTokens(reserved), cost: reserved.cost, scarce: true };
-    const kept = reserved.model_calls > 0 ? this.#hold(run, inFlight, spent, now) : null;
+    const kept = reserved.model_calls > 0 ? hold(inFlight) : null;
     if (!wanted) return kept;
-    this.remaining(now);
+    refuseSpent(caps);
     return null;
   }
 
@@ -80,42 +86,51 @@ export class Budget {
    */
   settle(report: UsageReport, now: number): void {
     const run = runKey(report);
-    const { ended, grew } = this.#database.transaction(() => this.#ledger.record(report, now));
-    if (ended || grew) this.#free(run, now);
+    const { ended, grown } = this.#record(report, now);
+    if (ended || grown) this.#free(run, now);
     else this.#database.query("DELETE FROM leases WHERE run = ? AND NOT renewed", run);
   }
 
-  get #limits(): Amounts {
-    const { tokens_per_month, cost_per_month } = readState(this.#database, "settings").limits;
-    return { tokens: tokens_per_month, cost: cost_per_month };
+  #record(report: UsageReport, now: number): Recorded {
+    return this.#database.transaction(() => {
+      const recorded = this.#ledger.record(report, now);
+      const { user } = report;
+      if (user !== undefined && recorded.grown) this.#users.spend(user, recorded.grown, now);
+      return recorded;
+    });
   }
 
-  get #isUnlimited(): boolean {
-    const { tokens, cost } = this.#limits;
-    return tokens === null && cost === null;
-  }
-
-  #remaining(now: number): Amounts {
-    const limits = this.#limits;
-    const left = (name: keyof Amounts) =>
-      limits[name] === null
-        ? null
-        : limits[name] - MEASURES[name](this.#ledger.spentThisMonth(now));
-    return { tokens: left("tokens"), cost: left("cost") };
+  #caps(now: number, user: string | undefined): Cap[] {
+    const { limits } = readState(this.#database, "settings");
+    const own = user === undefined ? undefined : this.#users.view(user, now);
+    const caps: Cap[] = [];
+    for (const name of ["tokens", "cost"] as const) {
+      const limit = limits[`${name}_per_month`];
+      if (limit !== null) {
+        caps.push({ name, limit, left: limit - MEASURES[name](this.#ledger.spentThisMonth(now)) });
+      }
+      const most = own?.limits[`${name}_per_month`] ?? null;
+      if (own && most !== null)
+        caps.push({ name, limit: most, left: most - own.spent[name], user });
+    }
+    return caps;
   }
 
   /** Shares shrink as holders come, so that many runs go on at once. Null if nothing is free. */
-  #offer(remaining: Amounts, reserved: Usage, wanted: Usage): Size | null {
-    const [others = { runs: 0, tokens: 0, cost: 0 }] = this.#database.query<
-      Record<"runs" | "tokens" | "cost", number>
-    >("SELECT count(*) AS runs, total(tokens) AS tokens, total(cost) AS cost FROM leases");
-    const size = { tokens: 0, cost: 0, scarce: false };
-    for (const name of ["tokens", "cost"] as const) {
-      const [left, measure] = [remaining[name], MEASURES[name]];
-      if (left === null) continue;
-      const free = left - others[name] - measure(reserved);
+  #offer(caps: Cap[], reserved: Usage, wanted: Usage): Size | null {
+    const shares: Partial<typeof LARGEST_SHARE> = {};
+    for (const { name, left, user = null } of caps) {
+      const [others = { runs: 0, held: 0 }] = this.#database.query<{ runs: number; held: number }>(
+        `SELECT count(*) AS runs, total(${name}) AS held FROM leases WHERE ?1 IS NULL OR user = ?1`,
+        user,
+      );
+      const free = left - others.held - MEASURES[name](reserved);
       if (free <= ROUNDING) return null;
-      const share = Math.min(LARGEST_SHARE[name], free / (SHARES + others.runs));
+      shares[name] = Math.min(shares[name] ?? LARGEST_SHARE[name], free / (SHARES + others.runs));
+    }
+    const size = { tokens: 0, cost: 0, scarce: false };
+    for (const { name } of caps) {
+      const [share = 0, measure] = [shares[name], MEASURES[name]];
       size[name] = measure(reserved) + Math.max(share, measure(wanted));
       size.scarce ||= share < measure(wanted);
     }
@@ -123,19 +138,40 @@ export class Budget {
   }
 
   /** `reported` comes with a renewal. */
-  #hold(run: string, { scarce, ...size }: Size, reported: Usage | null, now: number): Lease {
+  #hold(
+    { run, user }: { run: string; user?: string },
+    caps: Cap[],
+    { scarce, ...size }: Size,
+    reported: Usage | null,
+    now: number,
+  ): Lease {
     const expiresAt = now + LEASE_MS;
     this.#database.query(
-      "INSERT INTO leases VALUES (?, ?, ?, ?, ?)",
+      "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?)",
       ...[run, size.tokens, size.cost, expiresAt + GRACE_MS, Number(reported !== null)],
+      user ?? null,
     );
-    const limits = this.#limits;
-    const total = (name: keyof Amounts) =>
-      limits[name] === null ? null : MEASURES[name](reported ?? NO_USAGE) + size[name];
+    const total = (name: Cap["name"]) =>
+      caps.some((cap) => cap.name === name)
+        ? MEASURES[name](reported ?? NO_USAGE) + size[name]
+        : null;
     return { tokens: total("tokens"), cost: total("cost"), expiresAt, scarce };
   }
 
   #free(run: string, now: number): void {
     this.#database.query("DELETE FROM leases WHERE run = ? OR free_at <= ?", run, now);
   }
+}
+
+function refuseSpent(caps: Cap[], inFlight = NO_USAGE): void {
+  const spent = caps.find(({ name, left }) => left - MEASURES[name](inFlight) <= ROUNDING);
+  if (!spent) return;
+  const [whose, who] =
+    spent.user === undefined
+      ? ["This month's", "operator"]
+      : ["This user's monthly", "app's owner"];
+  throw new BatonError(
+    "budget_exceeded",
+    `${whose} budget is spent: ${spent.name}_per_month is ${spent.limit}. Ask the ${who} to raise it, or wait for the next month (UTC).`,
+  );
 }

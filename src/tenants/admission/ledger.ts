@@ -33,8 +33,8 @@ export interface Recorded {
   /** All that the run is known to have spent. */
   spent: Usage;
   ended: boolean;
-  /** The report held more than any before it. */
-  grew: boolean;
+  /** What the report held beyond those before it, if anything. */
+  grown: Usage | null;
 }
 
 /** A hash, so that the name of a deleted session is kept nowhere. */
@@ -70,18 +70,18 @@ export class Ledger {
     );
     reported.set(TOOLS, { ...NO_USAGE, tool_calls: report.toolCalls });
 
-    let grew = false;
+    let grown: Usage | null = null;
     for (const [endpoint, usage] of reported) {
       const added = excess(usage, spent.get(endpoint));
       if (!added) continue;
       this.#add(report.agent, endpoint, before.sharedEndpoints.includes(endpoint), added, now);
       spent.set(endpoint, combine(usage, spent.get(endpoint), Math.max));
-      grew = true;
+      grown = addUsage(grown ?? NO_USAGE, added);
     }
     const ended = before.ended || report.ended;
-    if (grew || ended !== before.ended)
+    if (grown || ended !== before.ended)
       this.#save(run, { ...before, spent: [...spent], ended }, now);
-    return { spent: [...spent.values()].reduce(addUsage, NO_USAGE), ended, grew };
+    return { spent: [...spent.values()].reduce(addUsage, NO_USAGE), ended, grown };
   }
 
   /** Counts what no run spent. */

@@ -4,11 +4,24 @@ import { readState, writeState } from "../state.ts";
 
 const MINUTE = 60_000;
 
-/** Counts a run, or throws. No 60 seconds ever hold more than the limit. */
+type Admissions = { at: number; count: number }[];
+
+/** Counts a run toward the tenant's rate, or throws. */
 export function countRun(database: Database, now: number): void {
   const limit = readState(database, "settings").limits.runs_per_minute;
   if (limit === null) return;
-  const recent = readState(database, "admissions").filter(({ at }) => at > now - MINUTE);
+  const before = readState(database, "admissions");
+  writeState(database, "admissions", withRun(before, limit, now, "tenant"));
+}
+
+/** The admissions with one more, or a refusal. No 60 seconds ever hold more than the limit. */
+export function withRun(
+  before: Admissions,
+  limit: number,
+  now: number,
+  whose: "tenant" | "user",
+): Admissions {
+  const recent = before.filter(({ at }) => at > now - MINUTE);
 
   let count = recent.reduce((sum, second) => sum + second.count, 0);
   if (count >= limit) {
@@ -19,7 +32,7 @@ export function countRun(database: Database, now: number): void {
     const seconds = Math.ceil(((freeing?.at ?? now) + MINUTE - now) / 1000);
     throw new BatonError(
       "rate_limited",
-      `This tenant may start ${limit} runs a minute. Try again in ${seconds} s.`,
+      `This ${whose} may start ${limit} runs a minute. Try again in ${seconds} s.`,
       seconds,
     );
   }
@@ -29,5 +42,5 @@ export function countRun(database: Database, now: number): void {
     last.at = now;
     last.count++;
   } else recent.push({ at: now, count: 1 });
-  writeState(database, "admissions", recent);
+  return recent;
 }

@@ -13,13 +13,15 @@ const HOUR = 3_600_000;
 const ERASED_AT_ONCE = 20;
 /** Keeps one alarm within the 10,000 requests that an invocation may make. */
 export const ERASED_PER_SWEEP = 2_000;
+const ERASED_PER_USER = 200;
 const RETRY_MS = 30_000;
 const TEMPORARY_MS = 7 * DAY;
 /** When a row is past retention, or null. It takes that of a temporary session, and of any other. */
 const EXPIRY = `last_run_at + iif(name GLOB '${TEMPORARY_PREFIX}*', ?, ?)`;
 
 export interface Erasable {
-  erase(): Promise<void>;
+  /** With a `user`, only if it is still theirs. */
+  erase(user?: string): Promise<void>;
   eraseIfIdleSince(time: number): Promise<boolean>;
 }
 
@@ -35,6 +37,7 @@ interface Row {
   runs: number;
   created_at: number;
   last_run_at: number;
+  user: string | null;
 }
 
 /** A tenant's sessions. One leaves the list only after it was erased, so none is left behind. */
@@ -58,19 +61,21 @@ export class SessionList {
   }
 
   /** A later grading counts as a run, but the session stays that of the agent that it graded. */
-  noteRun({ session, agent, run, job }: AdmissionRequest, now: number): void {
+  noteRun({ session, agent, run, job, user }: AdmissionRequest, now: number): void {
     this.#database.query(
-      `INSERT INTO sessions VALUES (NULL, ?, ?, 1, ?, ?, ?) ON CONFLICT (name)
+      `INSERT INTO sessions VALUES (NULL, ?, ?, 1, ?, ?, ?, ?) ON CONFLICT (name)
        DO UPDATE SET agent = coalesce(?, agent), runs = runs + 1, last_run_at = excluded.last_run_at,
-         last_run = excluded.last_run`,
-      ...[session, agent, now, now, run, job ? null : agent],
+         last_run = excluded.last_run, user = excluded.user`,
+      ...[session, agent, now, now, run, user ?? null, job ? null : agent],
     );
   }
 
   /** The newest first. */
-  page(after: number | undefined, limit: number): Page<SessionSummary> {
+  page(after: number | undefined, limit: number, user?: string): Page<SessionSummary> {
     const rows = this.#database.query<Row>(
-      "SELECT * FROM sessions WHERE position < ? ORDER BY position DESC LIMIT ?",
+      `SELECT * FROM sessions WHERE ${user === undefined ? "" : "user = ? AND"} position < ?
+       ORDER BY position DESC LIMIT ?`,
+      ...(user === undefined ? [] : [user]),
       after ?? Number.MAX_SAFE_INTEGER,
       limit + 1,
     );
@@ -78,15 +83,31 @@ export class SessionList {
     return { data: data.map(summaryOf), next };
   }
 
-  async delete(name: string): Promise<void> {
+  /** With a `user`, another's session is refused as a missing one is. */
+  async delete(name: string, user?: string): Promise<void> {
     const [row] = this.#database.query<Row>("SELECT * FROM sessions WHERE name = ?", name);
-    if (!row)
+    if (!row || (user !== undefined && row.user !== user))
       throw new BatonError(
         "not_found",
         `There is no session named "${name}". GET /v1/sessions lists them.`,
       );
-    await this.#session(name).erase();
+    await this.#session(name).erase(user);
     this.#unlist(row);
+  }
+
+  /** Erases some of a user's sessions. */
+  async eraseOf(user: string): Promise<void> {
+    for (let erased = 0; erased < ERASED_PER_USER; erased += ERASED_AT_ONCE) {
+      const sql = "SELECT * FROM sessions WHERE user = ? LIMIT ?";
+      const rows = this.#database.query<Row>(sql, user, ERASED_AT_ONCE);
+      if (rows.length === 0) return;
+      const erasing = rows.map(async (row) => {
+        await this.#session(row.name).erase(user);
+        this.#unlist(row);
+      });
+      await Promise.allSettled(erasing);
+      await Promise.all(erasing);
+    }
   }
 
   /** Erases some of a deleted tenant's sessions. Returns when to go on, or null if none is left. */
@@ -150,19 +171,21 @@ export class SessionList {
   }
 
   /** A run that was admitted meanwhile made the session again, and keeps it listed. */
-  #unlist({ name, runs }: Row): void {
+  #unlist({ name, runs, user }: Row): void {
     const database = this.#database;
     database.transaction(() => {
-      database.query("DELETE FROM sessions WHERE name = ? AND runs = ?", name, runs);
+      const same = "name = ? AND runs = ? AND user IS ?";
+      database.query(`DELETE FROM sessions WHERE ${same}`, name, runs, user);
       this.#erased(name, database.query("SELECT 1 FROM sessions WHERE name = ?", name).length > 0);
     });
   }
 }
 
-function summaryOf({ name, agent, runs, created_at, last_run_at }: Row): SessionSummary {
+function summaryOf({ name, agent, user, runs, created_at, last_run_at }: Row): SessionSummary {
   return {
     name,
     agent,
+    user,
     runs,
     created_at: new Date(created_at).toISOString(),
     last_run_at: new Date(last_run_at).toISOString(),

@@ -3,7 +3,7 @@ import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypt
 import { deriveKey } from "./vault.ts";
 
 const KEY = /^(baton_([0-9a-f]{24})_[0-9a-f]{40})_([0-9a-f]{32})$/;
-const TOKEN = /^(batons_([\w-]{1,1000}))\.([0-9a-f]{32})$/;
+const TOKEN = /^(batons_([\w-]{1,8000}))\.([0-9a-f]{32})$/;
 const HOOK = /^(hook_([0-9a-f]{24})_([\w.:-]{1,128}))_([0-9a-f]{32})$/;
 const STATE = /^(state_([0-9a-z]{1,24})_[0-9a-f]{32})_([0-9a-f]{32})$/;
 
@@ -14,8 +14,13 @@ export interface KeyClaims {
 }
 
 export interface TokenClaims extends KeyClaims {
-  session: string;
+  /** A token has this, or `user` and `epoch`. */
+  session?: string;
+  user?: string;
+  epoch?: string;
+  /** As a session token has always held it. */
   agent?: string;
+  agents?: string[];
   approve?: boolean;
   expiresAt: number;
 }

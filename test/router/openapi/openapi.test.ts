@@ -63,7 +63,7 @@ test("it has every type of event, and says who may call a route", () => {
   expect(who("/v1/sessions/{session}/runs/{run}/transcript", "get")).toBe("configureKey runKey");
   expect(who("/mcp", "post")).toBe("configureKey runKey");
   expect(who("/v1/sessions/{session}/events", "get")).toBe(
-    "configureKey runKey sessionToken sessionTokenInUrl",
+    "configureKey runKey sessionToken userToken sessionTokenInUrl",
   );
 });
 
@@ -75,7 +75,7 @@ test("real requests and replies fit their schemas, on every route that answers i
     servers,
     agent,
   });
-  const names = { session: "main", tenant: tenant.id, model: "agent" };
+  const names = { session: "main", tenant: tenant.id, model: "agent", user: "ada" };
   const visited = new Set();
 
   async function visit(line, body?, { headers, ...named } = {}) {
@@ -107,6 +107,9 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit("POST /v1/sessions/{session}/runs/{run}/resume", answer);
   await visit("POST /v1/sessions/{session}/runs/{run}/cancel");
   await visit("POST /v1/sessions/{session}/tokens", {});
+  await visit("POST /v1/users/{user}/tokens", {});
+  await visit("PUT /v1/users/{user}/limits", { runs_per_minute: 10 });
+  await visit("PUT /v1/user-limits", { cost_per_month: 5 });
   await visit("POST /v1/chat/completions", {
     model: "agent",
     messages: [{ role: "user", content: "1" }],
@@ -188,6 +191,8 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`${route}?${queries[route.split("/").at(-1)] ?? ""}`);
   // What is used is deleted after what uses it, and the tenant last.
   for (const kind of [
+    "limits",
+    "users",
     "sessions",
     "skills",
     "examples",

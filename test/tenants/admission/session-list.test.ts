@@ -20,6 +20,7 @@ test("sessions are paged newest first, and a new run moves none", () => {
         runs: 2,
         created_at: "2027-03-15T12:00:00.000Z",
         last_run_at: "2027-03-15T12:00:01.000Z",
+        user: null,
       },
     ],
     next: null,

@@ -1,0 +1,45 @@
+import * as z from "zod";
+import { Name } from "./names.ts";
+import { NewToken } from "./tenants.ts";
+
+export const NewUserToken = z.strictObject({
+  agents: z
+    .array(Name)
+    .min(1)
+    .max(20)
+    .optional()
+    .describe("The only agents that its holder may run, answer or cancel. By default any."),
+  ...NewToken.omit({ agent: true }).shape,
+});
+
+export const UserLimits = z.strictObject({
+  tokens_per_month: z
+    .int()
+    .min(0)
+    .nullish()
+    .describe("Input and output tokens of one user's runs in a calendar month, in UTC."),
+  cost_per_month: z.number().min(0).nullish().describe("Dollars in such a month."),
+  runs_per_minute: z
+    .int()
+    .min(0)
+    .nullish()
+    .describe("One user's runs in the last 60 seconds, not counting workers' runs."),
+});
+export type UserLimits = z.infer<typeof UserLimits>;
+
+const limit = z.number().nullable();
+
+export const User = z.object({
+  user: z.string(),
+  limits: z
+    .object({ tokens_per_month: limit, cost_per_month: limit, runs_per_minute: limit })
+    .describe("Those in force: the user's own, or else the tenant's default. Null is no limit."),
+  spent: z.object({ tokens: z.int(), cost: z.number() }).describe("In this month."),
+  deleting: z.boolean().describe("What is kept of them is being erased."),
+});
+export type User = z.infer<typeof User>;
+
+export const UserQuery = z.object({
+  after: z.string().max(512).default(""),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+});

@@ -1,0 +1,74 @@
+import { BatonError } from "../../api/errors.ts";
+import { TEMPORARY_PREFIX } from "../../api/names.ts";
+import type { Submission } from "./admit.ts";
+
+// Whose a session is, and who may reach it. A tenant's sessions share one space of names, and a
+// user's token picks its own. So a session that such a token began is `claimedBy` that user, and
+// takes nothing from a caller who may have meant the name for someone else.
+
+export interface Ownership {
+  /** Null if its first run had no user, and undefined until there is a run. */
+  user: string | null | undefined;
+  claimedBy?: string;
+}
+
+/** The holder of a token: a user's, or with no `user`, one for this session. */
+export interface Visitor {
+  user?: string;
+  session: string;
+}
+
+export const noSuchSession = () =>
+  new BatonError("not_found", "There is no such session. Its first run creates it.");
+
+/**
+ * The one check of a token against a session. `stored` is undefined if there is no session yet.
+ * Another's session is refused as a missing one is, or for a call that `creates`, as a name that
+ * the app keeps for itself is.
+ */
+export function checkVisitor(
+  stored: Ownership | undefined,
+  { user, session }: Visitor,
+  creates: boolean,
+): void {
+  if (user === undefined) {
+    if (stored?.claimedBy !== undefined) throw claimed("Make the token for another session");
+    return;
+  }
+  if (stored ? (stored.user ?? stored.claimedBy) === user : mayBegin(user, session)) return;
+  if (!creates) throw noSuchSession();
+  throw new BatonError(
+    "not_found",
+    'This user has no such session, and may not begin one of that name. Choose a random name, with no ":" in it.',
+  );
+}
+
+/** Baton's own names have a colon, and an app that gives its names one has them to itself. */
+function mayBegin(user: string, session: string): boolean {
+  if (!session.includes(":")) return true;
+  return session.startsWith(`${user}:`) && !session.startsWith(TEMPORARY_PREFIX);
+}
+
+const claimed = (fix: string) =>
+  new BatonError(
+    "conflict",
+    `An end user began this session with their own token, and can read it. ${fix}: a name with ":" in it, such as "ticket:7", is closed to users' tokens.`,
+  );
+
+/** The submission with its session's user. */
+export function forOwner(stored: Ownership | undefined, submission: Submission): Submission {
+  const { request, anonymous, job, userIsHint } = submission;
+  const owner = stored?.claimedBy ?? stored?.user;
+  if (owner === undefined || owner === (request.user ?? null)) return submission;
+  const withUser = (user?: string) => ({ ...submission, request: { ...request, user } });
+  if (owner === null && userIsHint) return withUser(undefined);
+  if (owner !== null && request.user === undefined && !anonymous) {
+    if (stored?.claimedBy === undefined || job) return withUser(owner);
+    throw claimed("If the run is for them, give its user. If not, use another session");
+  }
+  const whose = owner === null ? "began with no user" : "belongs to another user";
+  throw new BatonError(
+    "conflict",
+    `This session ${whose}, and its runs share their messages. Use another session.`,
+  );
+}
