@@ -52,5 +52,6 @@ function attending(command: Command): Command {
   return withConnection(command)
     .option("--json", "print only the run, as JSON")
     .addOption(new Option("--approve", "approve every call without asking").conflicts("deny"))
-    .option("--deny", "deny every call without asking");
+    .option("--deny", "deny every call without asking")
+    .option("--reply <text>", "the reply to the first question that the agent asks");
 }

@@ -10,11 +10,15 @@ const CTRL_C = 3;
 export interface AnswerOptions {
   approve?: boolean;
   deny?: boolean;
+  /** For the first question that the agent asks. */
+  reply?: string;
 }
 
 /** Nothing is clipped or hidden, since this is what the user agrees to. */
 export function describeWait(wait: Wait): string {
   if (wait.kind === "reply") return "The run waits for its caller to reply as the model.";
+  if (wait.kind === "question")
+    return `${wait.worker ?? "The agent"} asks:\n${indent(wait.question)}`;
   const tool = `${wait.server}/${wait.tool}${wait.worker ? ` (for ${wait.worker})` : ""}`;
   if (wait.kind === "elicitation") {
     return `${tool} asks:\n${indent([wait.message, wait.url ?? ""].join("\n"))}`;
@@ -32,11 +36,20 @@ export async function answerTo(
   const { id } = wait;
   tell(describeWait(wait), "yellow");
   if (wait.kind === "reply") return undefined;
+  if (wait.kind === "question" && options.reply !== undefined) {
+    const { reply } = options;
+    options.reply = undefined;
+    return { id, reply };
+  }
   if (options.deny) return { id, approve: false };
   if (options.approve && wait.kind === "approval") return { id, approve: true };
   if (!process.stdin.isTTY) return undefined;
 
   await dropTypeAhead();
+  if (wait.kind === "question") {
+    const reply = await ask("Your reply: ");
+    return reply === undefined ? undefined : { id, reply };
+  }
   const question = wait.kind === "approval" ? "Approve?" : "Go on?";
   const choice = await ask(`${question} [y/N] `);
   if (choice === undefined) return undefined;

@@ -86,6 +86,13 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
     }
     case "answered": {
       const { wait, answer } = action;
+      if (wait.kind === "question" && answer.outcome === "replied") {
+        return (
+          <Line icon="shield" verb="Asked" subject={wait.question} note={answer.reply}>
+            <Block text={`${wait.question}\n\n${answer.reply}`} class="plain" />
+          </Line>
+        );
+      }
       return (
         <Line
           icon="shield"

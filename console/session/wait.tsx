@@ -16,6 +16,7 @@ import { Messages } from "./workflow.tsx";
 type Answering = (answer: Omit<ResumeRequest, "id">) => Promise<unknown>;
 
 export function WaitCard({ wait, answer }: { wait: Wait; answer: Answering }) {
+  if (wait.kind === "question") return <AgentQuestion wait={wait} answer={answer} />;
   if (wait.kind !== "reply") return <Question wait={wait} answer={answer} />;
   return (
     <div class="wait card">
@@ -27,7 +28,32 @@ export function WaitCard({ wait, answer }: { wait: Wait; answer: Answering }) {
   );
 }
 
-function Question({ wait, answer }: { wait: Exclude<Wait, { kind: "reply" }>; answer: Answering }) {
+type Asking<Kind> = { wait: Extract<Wait, { kind: Kind }>; answer: Answering };
+
+function AgentQuestion({ wait, answer }: Asking<"question">) {
+  const { busy, error, run } = useAction();
+  const title = `A question from ${wait.worker ?? "the agent"}`;
+  const reply = (form: FormData) => run(() => answer({ reply: String(form.get("reply")) }));
+  return (
+    <section class="wait card" aria-label={title}>
+      <h3>{title}</h3>
+      <Block text={wait.question} class="plain" whole />
+      <Problem error={error} />
+      <form class="bar" onSubmit={submitted(reply)}>
+        <input name="reply" aria-label="Your reply" required />
+        <DecisionButton class="primary" busy={busy}>
+          Reply
+        </DecisionButton>
+        <DecisionButton busy={busy} onClick={() => run(() => answer({ approve: false }))}>
+          Decline
+        </DecisionButton>
+      </form>
+      {wait.expires_at && <p class="muted small">Expires {moment(wait.expires_at)}</p>}
+    </section>
+  );
+}
+
+function Question({ wait, answer }: Asking<"approval" | "elicitation">) {
   const { busy, error, run } = useAction();
   const asks = wait.kind === "elicitation";
   const fields = fieldsOf(asks ? wait.schema : undefined);

@@ -25,12 +25,11 @@ export function act(
     return effects.step(key, () => answerSkill(context, key, request));
   }
   const { name, positional, keywords } = asBuiltIn(request);
-  return effects.step(
-    key,
-    async () =>
-      findBuiltIn(context, name)?.call(context, positional, keywords) ??
-      rejection("invalid_call", prompts.calls.noFunction(name)),
-  );
+  const builtIn = findBuiltIn(context, name);
+  const call = async () =>
+    builtIn?.call(context, positional, keywords, key) ??
+    rejection("invalid_call", prompts.calls.noFunction(name));
+  return builtIn?.waits ? effects.compositeStep(key, call) : effects.step(key, call);
 }
 
 function asBuiltIn(

@@ -10,7 +10,8 @@ import { rejection } from "../runs/effects/call.ts";
 import type { CellKey, Change } from "../runs/journal/keys.ts";
 import { changeText } from "../runs/views/change-text.ts";
 import { act } from "./actions.ts";
-import { extraBuiltIns } from "./built-ins/registry.ts";
+import { unprintedReplies } from "./built-ins/ask-user.ts";
+import { extraBuiltIns, unlistedBuiltIns } from "./built-ins/registry.ts";
 import { findersOf, noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
@@ -68,7 +69,11 @@ async function runAndObserve(
     const bindings = mergeBindings(index.bindings, mentioned);
     const found = await context.library.namedIn([code, ...(index.skills ?? [])].join(" "));
     const skills = found.length > 0 ? found : undefined;
-    const names = extraBuiltIns(context).map(({ name }) => name);
+    const taken = [...Object.keys(bindings), ...found, ...index.summaries.map(({ name }) => name)];
+    const unlisted = unlistedBuiltIns(context).filter(
+      ({ name }) => !taken.includes(name) && !code.includes(`def ${name}(`),
+    );
+    const names = [...extraBuiltIns(context), ...unlisted].map(({ name }) => name);
     const builtIns = names.length > 0 ? names : undefined;
     return {
       event: { type: "cell.started", turn, code },
@@ -98,6 +103,7 @@ async function runAndObserve(
   const warns = failed || context.mode.examples || prompts.checks;
   const notes = [
     hidden,
+    unprintedReplies(context, entries, output),
     ...notesOnResults(context, turn, failed || isUninformative(result.output)),
     !output &&
       /^(def|class) /m.test(code) &&

@@ -5,10 +5,12 @@ import type { AssistantMessage, Reply } from "../models/chat.ts";
 import { COMPACTING, untilItFits } from "../models/overflow.ts";
 import type { Interpretation } from "../runs/effects/ask.ts";
 import type { Recorded } from "../runs/journal/journal.ts";
+import { extraBuiltIns } from "./built-ins/registry.ts";
 import { fitRequest } from "./compaction.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
 import { type Decision, turnKey, type Unusable } from "./keys.ts";
 import { loadedTools } from "./loaded-tools.ts";
+import { builtInCallee } from "./reading/callees.ts";
 import { hasRunOn, type Reading, read } from "./reading/read.ts";
 import type { ReplyContext } from "./reading/steps.ts";
 import type { ReplyWords } from "./reading/wording.ts";
@@ -45,6 +47,9 @@ function replyContextOf(context: AgentContext, turn: number): ReplyContext {
     words: context.prompts.replies,
     tools: {
       identify: async (name) =>
+        extraBuiltIns(context)
+          .map(builtInCallee)
+          .find(({ python }) => python === name) ??
         (await context.library.identify(name)) ??
         (await context.loader()).identify(name, loadedOnce),
       async inCatalog(name) {

@@ -6,6 +6,7 @@ import { LOADER_WORDS } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import { CALL_WORDS } from "../runs/effects/call-words.ts";
 import { PAST_WORDS } from "../runs/views/change-text.ts";
+import { USER_WORDS } from "./built-ins/wording.ts";
 import {
   block,
   FENCE,
@@ -85,6 +86,7 @@ export const PROMPTS_1 = {
   past: PAST_WORDS,
   calls: CALL_WORDS,
   library: LIBRARY_WORDS,
+  user: USER_WORDS,
   system,
   laterTask: (task: string) => task,
   taskWithMatch: withMatch,

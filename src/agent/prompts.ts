@@ -5,6 +5,7 @@ import type { LoaderWords } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import type { CallWords } from "../runs/effects/call-words.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
+import type { UserWords } from "./built-ins/wording.ts";
 import type { LibraryWords } from "./library/wording.ts";
 import type { ReplyWords } from "./reading/wording.ts";
 
@@ -15,6 +16,7 @@ export interface Prompts {
   past: PastWords;
   calls: CallWords;
   library: LibraryWords;
+  user: UserWords;
   system(agent: ToolAgent, opening: Opening): Message[];
   /** A task after the first, with what the model has not been told yet. */
   laterTask(task: string, news: { today?: string; signatures?: string }): string;

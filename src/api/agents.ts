@@ -65,6 +65,12 @@ export const ToolAgentConfig = z.strictObject({
     .describe(
       "The most replies that the model may write in one run. It is warned before the last.",
     ),
+  ask_user: z
+    .boolean()
+    .optional()
+    .describe(
+      "Whether the model is told that it can put a question to the user. By default it is told if the run has a `user`. `false` also takes the function away.",
+    ),
   escalate: z
     .strictObject({ model: agentFields.model.describe("The endpoint of a larger model.") })
     .optional()

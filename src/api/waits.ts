@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { JsonObject } from "./json.ts";
 
+export const QUESTION_LIMITS = { questionCharacters: 10_000, replyCharacters: 100_000 } as const;
+
 const common = {
   id: z.string(),
   expires_at: z.string().optional(),
@@ -28,6 +30,8 @@ export const Wait = z.discriminatedUnion("kind", [
     schema: JsonObject.optional(),
     url: z.string().optional(),
   }),
+  /** The agent's own question to its user, from `ask_user`. */
+  z.object({ ...common, kind: z.literal("question"), question: z.string() }),
   z.object({
     ...common,
     kind: z.literal("reply"),
@@ -57,7 +61,9 @@ export const ResumeRequest = z
     approve: z
       .boolean()
       .optional()
-      .describe("The answer to an approval or to a server's question. Give this or `reply`."),
+      .describe(
+        "The answer to an approval or to a server's question. `false` also declines the agent's own question. Give this or `reply`.",
+      ),
     reason: z
       .string()
       .max(2000)
@@ -67,7 +73,9 @@ export const ResumeRequest = z
     reply: z
       .string()
       .optional()
-      .describe('The model\'s reply, for a run with `policy: "external"`.'),
+      .describe(
+        'The answer to a `question`, or the model\'s reply, for a run with `policy: "external"`.',
+      ),
     finish_reason: z
       .enum(["stop", "length"])
       .optional()

@@ -40,7 +40,8 @@ export function holdUpOf(run: Run, origin: string): string {
   const waits = run.waiting_for.slice(0, SHOWN_WAITS);
   const more = run.waiting_for.length - waits.length;
   const resume = `POST ${origin}/v1/sessions/${run.session}/runs/${run.id}/resume`;
-  const body = JSON.stringify({ id: waits[0]?.id, approve: true });
+  const answer = waits[0]?.kind === "question" ? { reply: "..." } : { approve: true };
+  const body = JSON.stringify({ id: waits[0]?.id, ...answer });
   return [
     ...waits.map(describeWait),
     ...(more > 0 ? [`There are ${more} more.`] : []),
@@ -74,6 +75,8 @@ function describeWait(wait: Wait): string {
     }
     case "elicitation":
       return `${wait.server}/${wait.tool} has a question (${wait.id}):\n${fenced([wait.message, wait.url ?? []].flat().join("\n"), "text")}`;
+    case "question":
+      return `The agent has a question (${wait.id}):\n${fenced(wait.question, "text")}`;
     case "reply":
       return `The run waits for its trainer's reply (${wait.id}).`;
   }

@@ -1,6 +1,7 @@
 import type { Mistake } from "../../loader/loader.ts";
 import type { Callee } from "../../loader/names/functions.ts";
 import { type Literal, literalOf, stringOf, Unreadable, written } from "../../models/literals.ts";
+import type { BuiltIn } from "../built-ins/built-in.ts";
 import { BUILT_INS } from "../built-ins/registry.ts";
 import type { WrittenCall } from "./markup.ts";
 import { pythonCall } from "./python.ts";
@@ -32,7 +33,9 @@ const calleeOf = (name: string, types: Record<string, { type?: unknown }>): Call
 });
 
 const FINAL_ANSWER = calleeOf("final_answer", { answer: {} });
-const OWN = [...BUILT_INS.map(({ name, parameters }) => calleeOf(name, parameters)), FINAL_ANSWER];
+export const builtInCallee = ({ name, parameters }: BuiltIn) => calleeOf(name, parameters);
+/** Other built-ins come from `Tools`, since an agent without one may have a tool of that name. */
+const OWN = [...BUILT_INS.filter(({ loading }) => loading).map(builtInCallee), FINAL_ANSWER];
 /** The tool that runs Python, as models know it from their training. */
 const INTERPRETER = calleeOf("python", { code: {} });
 const INTERPRETER_NAMES =

@@ -18,6 +18,11 @@ const APPROVAL_FORM = {
   properties: { approve: { type: "boolean", title: "Allow this call", default: false } },
   required: ["approve"],
 };
+const REPLY_FORM = {
+  type: "object",
+  properties: { reply: { type: "string", title: "Your reply" } },
+  required: ["reply"],
+};
 const EMPTY_FORM = { type: "object", properties: {} };
 
 const Elicited = z.object({
@@ -33,6 +38,9 @@ export function questionOf(wait: Wait, asks: Asks) {
 
 function paramsOf(wait: Wait, asks: Asks): JsonObject | undefined {
   if (wait.kind === "reply") return undefined;
+  if (wait.kind === "question") {
+    return asks.form ? { message: wait.question, requestedSchema: REPLY_FORM } : undefined;
+  }
   const tool = `${wait.server}/${wait.tool}`;
   if (wait.kind === "approval") {
     const given = argumentsWithin(wait.arguments, ARGUMENT_CHARACTERS, 2);
@@ -59,6 +67,9 @@ export async function passAnswers(handle: RunHandle, responses: Record<string, u
 function answerOf(wait: Wait, { action, content }: z.infer<typeof Elicited>): Answer {
   const refused = wait.kind === "approval" && content?.approve !== true;
   if (action !== "accept" || refused) return { outcome: "denied" };
+  if (wait.kind === "question" && typeof content?.reply === "string") {
+    return { outcome: "replied", reply: content.reply, finish_reason: "stop" };
+  }
   const filled = wait.kind === "elicitation" && wait.schema && content;
   return { outcome: "approved", ...(filled && { content: filled }) };
 }

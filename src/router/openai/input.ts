@@ -4,12 +4,26 @@ import type { ChatMessage, ChatRequest } from "../../api/openai.ts";
 const SPEAKERS = { user: "User", assistant: "Assistant", tool: "Tool", function: "Tool" };
 const COLLECT = /^["`]?continue (run_[0-9a-f]{32})["`]?$/i;
 const NOTICE_END = /`continue (run_[0-9a-f]{32})` for the answer\.$/;
+const QUESTION_END = /\(Your next message is the reply to (run_[0-9a-f]{32}) (wait_\d+)\.\)$/;
 
 const isInstruction = ({ role }: ChatMessage) => role === "system" || role === "developer";
 
 /** The last words of a reply that has no answer yet. */
 export function howToCollect(run: string): string {
   return `After that, send \`continue ${run}\` for the answer.`;
+}
+
+/** The last words of a question. They name its wait, so a repeated request answers no later one. */
+export function howToReply(run: string, wait: string): string {
+  return `(Your next message is the reply to ${run} ${wait}.)`;
+}
+
+/** The user's last message, if it follows a question of the agent's. */
+export function replyIn({ messages }: ChatRequest) {
+  const [before, last] = [undefined, ...messages.filter((each) => !isInstruction(each))].slice(-2);
+  const asked = before?.role === "assistant" && QUESTION_END.exec(contentOf(before).trim());
+  const [, run, wait] = asked || [];
+  return run && wait ? { run, wait, reply: taskOf(last) } : undefined;
 }
 
 /**

@@ -8,7 +8,7 @@ import type { AppContext } from "../context.ts";
 import type { RunHandle } from "../run-handle.ts";
 import { holdUpOf, progressOf } from "../run-wording.ts";
 import { chatError, RUN_FAILED } from "./errors.ts";
-import { howToCollect } from "./input.ts";
+import { howToCollect, howToReply } from "./input.ts";
 
 // Content is sent only once the run has ended. Until then a turn may prove to be a cell, and a
 // retry or a later round may replace a step's text, and this protocol can take nothing back.
@@ -88,6 +88,8 @@ function headingOf({ model }: ChatRequest, { id }: RunHandle) {
 
 function contentOf(context: AppContext, run: Run): string {
   if (run.status === "completed") return textOf(run.output);
+  const asked = run.waiting_for.find((wait) => wait.kind === "question");
+  if (asked) return `${asked.question}\n\n${howToReply(run.id, asked.id)}`;
   return `${holdUpOf(run, new URL(context.req.url).origin)}\n\n${howToCollect(run.id)}`;
 }
 

@@ -7,7 +7,7 @@ import { type AppContext, callersSession, callersTenant } from "../context.ts";
 import { RunHandle } from "../run-handle.ts";
 import { IdempotencyKey } from "../sessions.ts";
 import { validate } from "../validation.ts";
-import { inputOf, runToCollect } from "./input.ts";
+import { inputOf, replyIn, runToCollect } from "./input.ts";
 
 // A run's id is a digest of its request and then random digits, so that a retry can find it. A
 // session that stands alone is named by the same digits.
@@ -38,6 +38,18 @@ export async function runFor(
   if (collected) {
     const handle = handleOf(collected);
     return { handle, start: () => handle.get().catch(explainGone) };
+  }
+  const replied = replyIn(request);
+  if (replied) {
+    const handle = handleOf(replied.run);
+    const answer = { outcome: "replied", reply: replied.reply, finish_reason: "stop" } as const;
+    const start = async () => {
+      const { waiting_for } = await handle.get().catch(explainGone);
+      // A question that has expired or was answered elsewhere leaves only the run to collect.
+      const isOpen = waiting_for.some(({ id, kind }) => id === replied.wait && kind === "question");
+      if (isOpen) await handle.answer(replied.wait, answer);
+    };
+    return { handle, start };
   }
   const input = inputOf(request, named !== undefined);
   const fingerprint = digits(context.var.caller.keyHash, request.model, request.messages, input);

@@ -1,4 +1,5 @@
 import type { ToolCall } from "../../api/servers.ts";
+import type { Answer } from "../../api/waits.ts";
 import type { Cell } from "../../interpreter/cell.ts";
 import type { Library } from "../../loader/library/library.ts";
 import type { Conversation } from "../journal/conversation.ts";
@@ -15,6 +16,7 @@ import type {
   Key,
   Outcome,
   TaskCallPurpose,
+  WaitKey,
 } from "../journal/keys.ts";
 import type { RunView } from "../journal/run-record.ts";
 import type { RunSettings } from "../journal/run-store.ts";
@@ -32,6 +34,7 @@ import { type Delegation, delegate } from "./delegate.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import type { ServerConnections } from "./servers.ts";
 import { taskCall } from "./task-call.ts";
+import { type Question, wait } from "./wait.ts";
 
 /** What a policy may read of its session. */
 export interface SessionView {
@@ -65,6 +68,8 @@ export interface Effects
     words?: CallWords,
   ): Promise<Recorded<ActionResult>>;
   delegate(key: ChildKey, delegation: Delegation): Promise<ChildOutcome>;
+  /** Puts a question to the run's caller. Not inside `step` or `work`, or the run never rests. */
+  wait(key: WaitKey, question: Question): Promise<Answer>;
   /** Runs the Python of a cell whose start is stored under `key`. */
   cell(key: CellKey, request: CellRequest): Promise<CellRun>;
   /** Runs Python that has no tools, and stores nothing. */
@@ -102,6 +107,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     ask: (key, asking) => ask(scope, session.conversation, key, asking),
     call: (key, decide, words) => call(scope, key, decide, words),
     delegate: (key, delegation) => delegate(scope, key, delegation),
+    wait: (key, question) => wait(attempt, key, () => question),
     cell: (key, request) => cell(scope, session.variables, key, request),
     compute: (run) =>
       attempt.work(async () => {

@@ -43,7 +43,7 @@ export const STOPPING_KEY = keyOf<Outcome, "run.stopping">("stopping");
 export type WaitKey<Detail = undefined> = Key<Detail, "wait.started">;
 
 export const answerKey = (wait: string) => keyOf<undefined, "wait.ended">(`answer to ${wait}`);
-/** One of a server's questions, under a `pausedKey` or a `sendingName`. */
+/** One of a server's questions, under a `pausedKey` or a `sendingName`, or that of `ask_user`. */
 export const questionKey = (under: string, index: number): WaitKey =>
   keyOf(`${under} question ${index}`);
 
