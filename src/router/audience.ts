@@ -152,10 +152,11 @@ export function streamFor(
     .pipeThrough(new TextEncoderStream());
 }
 
-/** A server's form is for the customer to fill. A `reply` would let them run their own code. */
+/** Questions and a server's forms are for the customer. A `reply` would let them run their own code. */
 export function answererOf(caller: Caller): Answerer {
   const { keyId: key, agents, approve } = caller;
   if (!isToken(caller)) return { by: { key, token: false } };
-  const kinds: Wait["kind"][] = approve ? ["elicitation", "approval"] : ["elicitation"];
+  const kinds: Wait["kind"][] = ["elicitation", "question"];
+  if (approve) kinds.push("approval");
   return { by: { key, token: true }, agents, kinds };
 }

@@ -79,6 +79,8 @@ function repeats({ job, runs, run, events, announced }: Facts) {
     .map(({ type, turn, round, step }) => [type, turn, round, step].join(" "));
   const { model_calls, tool_calls } = run.usage;
   return [
+    events.filter(({ type, wait }) => type === "wait.started" && Object(wait).kind === "question")
+      .length > 1 && "its question was asked again",
     runs.length > 1 && `it ran ${runs.length} times`,
     new Set(once).size < once.length && `an event came twice: ${once}`,
     new Set(announced.map(({ id }) => id)).size > 1 && "its end was announced under two ids",

@@ -67,6 +67,10 @@ export const SCRIPTS: Record<string, Turn[]> = {
   approvals: cells(
     'await use("pay", 1)\nawait asyncio.gather(use("look", 2), use("wire", 3), use("wire", 4))',
   ),
+  // The caller replies with the question in capitals. A payment follows only the right reply.
+  question: cells(
+    'await use("pay", 1)\nif ask_user("go on?") == "GO ON?":\n    await use("pay", 3)',
+  ),
   native: [loadBank, nativeCalls(["pay", 1], ["look", 2]), nativeCalls(["wire", 4]), nativeReport],
   planner: [() => PLAN],
   drafter: [() => "A note."],
@@ -87,6 +91,7 @@ export const AGENTS = {
   sequential: tools("sequential"),
   gathered: tools("gathered"),
   approvals: tools("approvals"),
+  question: tools("question"),
   native: tools("native", { calling: "json" }),
   clerk: tools("clerk"),
   conductor: {
@@ -101,6 +106,7 @@ export const SCENARIOS = {
   sequential: { calls: ["pay1", "look2", "pay3"], replies: 2 },
   gathered: { calls: ["pay1", "look2", "pay3"], replies: 2 },
   approvals: { calls: ["pay1", "look2", "wire3", "wire4"], replies: 2 },
+  question: { calls: ["pay1", "pay3"], replies: 2 },
   native: { calls: ["pay1", "look2", "wire4"], replies: 4 },
   conductor: { calls: ["pay1", "wire4"], replies: 4 },
 };

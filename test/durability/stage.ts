@@ -104,8 +104,9 @@ export async function startStage(
   async function answer(run: Run) {
     for (const wait of run.waiting_for) {
       const approve = wait.kind === "approval" && `${wait.tool}${wait.arguments.n}` !== DENIED;
+      const given = wait.kind === "question" ? { reply: wait.question.toUpperCase() } : { approve };
       const route = `/v1/sessions/${run.session}/runs/${run.id}/resume`;
-      await insist(() => tenant.post(route, { id: wait.id, approve, background: true }));
+      await insist(() => tenant.post(route, { id: wait.id, ...given, background: true }));
     }
   }
 

@@ -3,7 +3,7 @@ import { Validator } from "@cfworker/json-schema";
 import { BatonError } from "../../api/errors.ts";
 import { rounded } from "../../api/exact-json.ts";
 import type { JsonObject } from "../../api/json.ts";
-import type { Answer, AnsweredBy, Wait } from "../../api/waits.ts";
+import { type Answer, type AnsweredBy, QUESTION_LIMITS, type Wait } from "../../api/waits.ts";
 import { answerKey } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 
@@ -56,8 +56,14 @@ export function isNewAnswer(
 }
 
 function misfit(wait: Wait, answer: Answer): string | null {
-  if ((wait.kind === "reply") !== (answer.outcome === "replied")) {
-    const field = wait.kind === "reply" ? "reply" : "approve";
+  if (wait.kind === "question" && answer.outcome === "denied") return null;
+  if (wait.kind === "question" && answer.outcome === "replied") {
+    const most = QUESTION_LIMITS.replyCharacters;
+    return answer.reply.length > most ? `reply: give at most ${most} characters.` : null;
+  }
+  const takesText = wait.kind === "reply" || wait.kind === "question";
+  if (takesText !== (answer.outcome === "replied")) {
+    const field = takesText ? "reply" : "approve";
     return `The wait "${wait.id}" is of the kind "${wait.kind}": answer it with ${field}.`;
   }
   if (answer.outcome !== "approved") return null;
