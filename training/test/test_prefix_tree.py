@@ -56,6 +56,7 @@ def scored(tiny, batch, by_trees, dtype="float32"):
 def test_trees_give_the_scores_and_gradients_of_rows(monkeypatch, tiny, seed, most):
     monkeypatch.setattr(tree_scoring, "TREE_TOKENS", most)
     monkeypatch.setattr(tree_attention, "QUERIES_AT_ONCE", 4)
+    monkeypatch.setattr(tree_attention, "PLAIN_ON", DEVICE if seed % 2 else "")
     batch = padded_batch(relatives(seed), seed)
     by_trees, by_rows = scored(tiny, batch, True), scored(tiny, batch, False)
     torch.testing.assert_close(by_trees, by_rows, atol=1e-3, rtol=1e-3)

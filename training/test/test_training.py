@@ -237,6 +237,13 @@ def test_sampled_ids_are_kept_and_a_cut_turn_gets_a_masked_end(baton, chat):
     assert episode.reward.value == 1
 
 
+def test_the_prompts_worked_examples_are_not_among_an_episodes_replies(baton, chat):
+    baton.call("PUT", "/agents/shown", SETTINGS | {"examples": True})
+    policy = Policy(chat, scripted(chat, [SOLUTION]), [chat.end], 10_000)
+    [episode] = play(baton, policy, [{"agent": "shown", **TASK.model_dump(exclude_none=True)}])
+    assert episode.replies == SOLUTION != [one.content for one in episode.messages if one.is_taught]
+
+
 def test_an_episode_that_fills_the_window_earns_nothing(baton, chat):
     policy = Policy(chat, scripted(chat, [["```python\nprint('x ' * 900)\n```"]]), [chat.end], 2500)
     [episode] = play(baton, policy, [{"agent": "tools", **TASK.model_dump(exclude_none=True)}])

@@ -1,6 +1,7 @@
 """The model server of `npm start`, as an endpoint of a Baton that is already running."""
 
 import json
+import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,10 +36,15 @@ def node_server(script: str, *arguments: str) -> Iterator[Any]:
 
 @contextmanager
 def local_model(baton: Baton, model: str, **settings: Any) -> Iterator[None]:
-    """Serves a model as the endpoint `local`, with more `settings`."""
+    """Serves a model as the endpoint `local`, with more `settings`.
+
+    Like PyTorch, it uses a thread for each core unless OMP_NUM_THREADS says otherwise.
+    """
     if Path(model).exists():
         model = str(Path(model).resolve())
-    options = json.dumps({"model": model, "contextTokens": CONTEXT_TOKENS})
-    with node_server("cli/model/standalone.ts", options) as endpoint:
+    options: dict[str, object] = {"model": model, "contextTokens": CONTEXT_TOKENS}
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        options["threads"] = int(threads)
+    with node_server("cli/model/standalone.ts", json.dumps(options)) as endpoint:
         baton.call("PUT", f"/endpoints/{ENDPOINT}", endpoint | settings)
         yield

@@ -30,6 +30,8 @@ class Episode:
     run: Run
     transcript: Transcript = field(default_factory=Transcript)
     messages: list[Message] = field(default_factory=list)
+    # The policy's own. The opening's worked examples are assistant's messages too.
+    replies: list[str] = field(default_factory=list)
     overflowed: bool = False
 
     @property
@@ -67,7 +69,8 @@ class Episode:
         cut = turn.ids[-1] not in policy.stops
         if cut:
             self.transcript.add_given([policy.chat.end])
-        self.messages.append(Message(role="assistant", content=policy.chat.decode(turn.ids)))
+        self.replies.append(policy.chat.decode(turn.ids))
+        self.messages.append(Message(role="assistant", content=self.replies[-1]))
         return cut
 
 
@@ -85,7 +88,7 @@ def play(
         return Episode(baton.start(session, request | {"policy": "external"}))
 
     def reply(episode: Episode, cut: bool) -> None:
-        episode.run = baton.reply(episode.run, episode.messages[-1].content, cut=cut)
+        episode.run = baton.reply(episode.run, episode.replies[-1], cut=cut)
 
     try:
         with ThreadPoolExecutor(CONCURRENCY) as threads:

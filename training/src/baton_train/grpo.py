@@ -156,7 +156,7 @@ class Rollouts:
                     "step": trainer.state.global_step + 1,
                     "input": request["input"],
                     "workers": request.get("workers"),
-                    "replies": [one.content for one in episode.messages if one.is_taught],
+                    "replies": episode.replies,
                     "reward": episode.reward.model_dump(exclude_defaults=True),
                     "cost": episode.run.cost,
                 }

@@ -11,6 +11,8 @@ from .errors import TrainingError
 
 NAME = "prefix_tree"
 QUERIES_AT_ONCE = 128
+# To find what is hidden, a GPU would have to wait for the CPU in every layer.
+PLAIN_ON = "cuda"
 
 
 def attend(
@@ -21,8 +23,7 @@ def attend(
     mask: torch.Tensor | None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    # A GPU computes what is hidden in less time than it takes to find it.
-    if mask is None or query.is_cuda:
+    if mask is None or query.device.type == PLAIN_ON:
         return sdpa_attention_forward(module, query, key, value, mask, **options)
     parts = []
     pieces = query.split(QUERIES_AT_ONCE, dim=2), mask.split(QUERIES_AT_ONCE, dim=2)
