@@ -49,6 +49,7 @@ export async function serveWorker(options: WorkerOptions): Promise<miniflare.Min
         TENANT: { className: "Tenant", useSQLite: true },
         DIRECTORY: { className: "Directory", useSQLite: true },
       },
+      kvNamespaces: ["BATON_OAUTH"],
       resourcePersistencePath: options.storage,
     }),
   );

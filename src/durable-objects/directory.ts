@@ -6,6 +6,7 @@ import type { Database } from "../storage/database.ts";
 import { migrate } from "../storage/formats.ts";
 import { DIRECTORY_FORMAT } from "../tenants/format.ts";
 import { pageOf } from "../tenants/pages.ts";
+import { countSignIn, type SignIns } from "../tenants/security/sign-in-rate.ts";
 import { databaseOf } from "./database.ts";
 import { type Env, tenantStub } from "./env.ts";
 import type { Tenant, TenantNames } from "./tenant.ts";
@@ -16,7 +17,10 @@ export interface DirectoryEntry {
   created_at: string;
 }
 
-/** Maps tenants' names to their internal ids. The operator's requests come here, and each tenant once. */
+/**
+ * Maps tenants' names to their internal ids. The operator's requests come here, and each tenant
+ * once. As the deployment's one object, it also counts sign-ins, which have no tenant yet.
+ */
 export class Directory extends DurableObject<Env> implements TenantNames {
   readonly #database: Database;
 
@@ -85,6 +89,15 @@ export class Directory extends DurableObject<Env> implements TenantNames {
       limit + 1,
     );
     return pageOf(rows, limit, (row) => row.id);
+  }
+
+  /** Gives the milliseconds to wait, or 0. The count is stored, since an idle object is evicted. */
+  countSignIn(address: string): number {
+    const { kv } = this.ctx.storage;
+    const counted = countSignIn(kv.get<SignIns>("sign-ins"), address, Date.now());
+    if (typeof counted === "number") return counted;
+    kv.put("sign-ins", counted);
+    return 0;
   }
 
   async delete(name: string): Promise<void> {

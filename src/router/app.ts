@@ -5,6 +5,7 @@ import { authenticate } from "./authentication.ts";
 import { consoleRoutes } from "./console.ts";
 import type { AppEnv } from "./context.ts";
 import { checkOrigin, refuseOtherMethods } from "./gateway/routes.ts";
+import { authenticateAtGateway, challenge, gatewayOAuthRoutes } from "./gateway-oauth/routes.ts";
 import { openAiErrors } from "./openai/errors.ts";
 import { authorize } from "./permissions.ts";
 import { allowOrigins, logRequest, replyWithError, requireSecrets } from "./requests.ts";
@@ -13,7 +14,7 @@ import { ROUTES } from "./routes.ts";
 export const app = new Hono<AppEnv>();
 
 app.use(logRequest, allowOrigins, requireSecrets);
-app.use("/mcp", authenticate, authorize, checkOrigin);
+app.use("/mcp", challenge, authenticateAtGateway, authorize, checkOrigin);
 app.use("/v1/chat/*", openAiErrors);
 app.use("/v1/models/*", openAiErrors);
 app.use("/v1/*", authenticate, authorize);
@@ -22,6 +23,7 @@ for (const { method, path, handle } of Object.values(ROUTES).flat()) {
   app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), handle);
 }
 app.route("/", consoleRoutes);
+app.route("/", gatewayOAuthRoutes);
 app.all("/mcp", refuseOtherMethods);
 
 app.onError(replyWithError);

@@ -31,16 +31,25 @@ export function forgetKeys(tenant: string): void {
   for (const [epoch, known] of knownUsers) if (known.tenant === tenant) knownUsers.delete(epoch);
 }
 
-export const authenticate: MiddlewareHandler<AppEnv> = async (context, next) => {
-  context.set("caller", await identify(context));
-  // What a deleted user's token stored would bring them back, so only a read may trust the cache.
-  await userInForce(context.env, context.var.caller, context.req.method === "GET");
-  await next();
-  const { body, headers } = context.res;
-  if (body && headers.get("content-type")?.startsWith("text/event-stream")) {
-    context.res = new Response(whileAuthorized(context.env, context.var.caller, body), context.res);
-  }
-};
+export const authenticate = authenticateBy(identify);
+
+export function authenticateBy(
+  callerOf: (context: AppContext) => Promise<Caller>,
+): MiddlewareHandler<AppEnv> {
+  return async (context, next) => {
+    context.set("caller", await callerOf(context));
+    // What a deleted user's token stored would bring them back, so only a read may trust the cache.
+    await userInForce(context.env, context.var.caller, context.req.method === "GET");
+    await next();
+    const { body, headers } = context.res;
+    if (body && headers.get("content-type")?.startsWith("text/event-stream")) {
+      context.res = new Response(
+        whileAuthorized(context.env, context.var.caller, body),
+        context.res,
+      );
+    }
+  };
+}
 
 /** Ends a stream as soon as a new request with its key or token would be refused. */
 function whileAuthorized(env: Env, caller: Caller, body: ReadableStream): ReadableStream {
@@ -83,8 +92,12 @@ function readerOf(body: ReadableStream) {
   };
 }
 
-async function identify({ env, req }: AppContext): Promise<Caller> {
-  const bearer = /^Bearer +(\S.*)$/i.exec(req.header("authorization") ?? "")?.[1];
+export function bearerOf(req: AppContext["req"]): string | undefined {
+  return /^Bearer +(\S.*)$/i.exec(req.header("authorization") ?? "")?.[1];
+}
+
+export async function identify({ env, req }: AppContext): Promise<Caller> {
+  const bearer = bearerOf(req);
   if (bearer === undefined) {
     // EventSource can set no header. Only a token may be in a URL, since URLs get logged.
     const token = req.method === "GET" ? req.query("token") : undefined;
@@ -123,7 +136,7 @@ async function userInForce(env: Env, { tenant, user, epoch }: Caller, cached: bo
 }
 
 /** The part of authentication whose outcome can change. A signature need be checked only once. */
-async function inForce(
+export async function inForce(
   env: Env,
   { tenant, keyHash, expiresAt = Infinity }: KeyClaims & { expiresAt?: number },
 ): Promise<KnownKey> {

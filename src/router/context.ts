@@ -29,7 +29,10 @@ export interface Caller {
 }
 
 export interface AppEnv {
-  Bindings: Env;
+  Bindings: Env & {
+    /** Without it, the gateway has no OAuth. Not `OAUTH_KV`, which a Worker of your own may have. */
+    BATON_OAUTH?: KVNamespace;
+  };
   Variables: { caller: Caller; requestId: string };
 }
 

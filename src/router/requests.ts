@@ -62,6 +62,7 @@ export const allowOrigins: MiddlewareHandler<AppEnv> = (context, next) => {
       "x-should-retry",
       "x-baton-session",
       "mcp-session-id",
+      "www-authenticate",
     ],
     maxAge: 7200,
   })(context, next);
