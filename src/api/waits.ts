@@ -52,7 +52,12 @@ export const Answer = z.discriminatedUnion("outcome", [
 export type Answer = z.infer<typeof Answer>;
 
 /** Who answered: the id of a key, and whether it was the holder of a token that this key made. */
-export const AnsweredBy = z.object({ key: z.string(), token: z.boolean() });
+export const AnsweredBy = z.object({
+  key: z.string(),
+  token: z.boolean(),
+  /** The member who answered in Slack, and their message. `key` is then `hook:` and the hook's name. */
+  slack: z.object({ user: z.string(), message: z.string().optional() }).optional(),
+});
 export type AnsweredBy = z.infer<typeof AnsweredBy>;
 
 export const ResumeRequest = z

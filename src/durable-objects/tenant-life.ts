@@ -7,7 +7,7 @@ import type { Env } from "./env.ts";
 import { openTenant, type TenantParts } from "./tenant-parts.ts";
 
 /**
- * Whether a tenant exists, and its one alarm, which erases what is past retention or deleted (users too),
+ * Whether a tenant exists, and its one alarm, which starts scheduled runs, erases what is past retention or deleted (users too),
  * indexes the runs of earlier releases, and embeds the catalog.
  */
 export class TenantLife {
@@ -64,6 +64,8 @@ export class TenantLife {
   async sweep(): Promise<void> {
     const sessions = this.stored?.sessions;
     if (!sessions) return;
+    const due = await this.unlessDeleted?.scheduler.work();
+    if (due) await this.wakeBy(due);
     const deleting = this.#deleting;
     const next = await (deleting
       ? sessions.eraseAll(Date.now())

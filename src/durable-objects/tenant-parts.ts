@@ -22,6 +22,8 @@ import { SHARED, type SharedChanges, SharedCopy, SharedSource } from "../tenants
 import { TENANT_FORMAT } from "../tenants/format.ts";
 import { RUN_INDEX_FORMAT } from "../tenants/runs/run-index.ts";
 import { type Indexable, RunSearch } from "../tenants/runs/run-search.ts";
+import { SCHEDULES_FORMAT, ScheduleStore } from "../tenants/schedules/schedule-store.ts";
+import { Scheduler } from "../tenants/schedules/scheduler.ts";
 import { Keys } from "../tenants/security/keys.ts";
 import { checkUrl, guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
@@ -35,6 +37,7 @@ import { UserData } from "../tenants/users/user-data.ts";
 import { USERS_FORMAT, Users } from "../tenants/users/users.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 import { remote } from "./retries.ts";
+import { sessionObject } from "./stubs.ts";
 
 /** The plain modules that a Tenant object hands its work to. */
 export interface TenantParts extends Account, Configuration {
@@ -62,7 +65,15 @@ export interface SharedTenant extends Catalog {
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
-  migrate(database, TENANT_FORMAT, CATALOG_FORMAT, LIBRARY_FORMAT, RUN_INDEX_FORMAT, USERS_FORMAT);
+  migrate(
+    database,
+    TENANT_FORMAT,
+    CATALOG_FORMAT,
+    LIBRARY_FORMAT,
+    RUN_INDEX_FORMAT,
+    USERS_FORMAT,
+    SCHEDULES_FORMAT,
+  );
   const vault = vaultOf(env.BATON_SECRET_KEY);
   const store = new ConfigStore(database, holdsShared);
   const catalog = new CatalogStore(database);
@@ -113,8 +124,34 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const sessions = new SessionList(database, session, (name, revived) =>
     runs.forget(name, revived),
   );
+  const scheduler = new Scheduler({
+    store: new ScheduleStore(database, ({ session, id }) => runs.index.statusOf(session, id)),
+    vault,
+    checkNames({ agent, user }) {
+      store.get("agent", agent);
+      if (user !== undefined) users.enter(user);
+    },
+    async statusOf(run) {
+      const entry = await session(run.session).runEntry(run.id);
+      return entry ? JSON.parse(entry.body).status : undefined;
+    },
+    async start({ session, id }, request) {
+      const tenant = readState(database, "id");
+      // A schedule acts for no user but the one that it names.
+      const submission = { id, request, anonymous: true };
+      const object = sessionObject(env, tenant, session);
+      const reply = await object.startRun({ tenant, session }, submission, { mode: "background" });
+      if ("run" in reply) return reply.run;
+      throw new Error("A run in the background was answered with a stream.");
+    },
+  });
   // All that is kept of an end user, in the order of erasing.
   const userData = new UserData(users, [
+    {
+      kind: "schedule",
+      list: (user, after) => scheduler.store.page({ user, after: String(after ?? ""), limit: 100 }),
+      erase: (user) => scheduler.store.deleteAllOf(user),
+    },
     {
       kind: "session",
       list: (user, after) => sessions.page((after as number | null) ?? undefined, 100, user),
@@ -150,6 +187,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     sessions,
     users,
     userData,
+    scheduler,
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
     ...(holdsShared && {
       source: new SharedSource(store, {

@@ -78,7 +78,7 @@ export function deleteUnused(store: ConfigStore, kind: Kind, name: string): void
   store.delete(kind, name);
 }
 
-function refuseIfUsed(what: string, by: string, users: string[]): void {
+export function refuseIfUsed(what: string, by: string, users: string[]): void {
   if (users.length === 0) return;
   const more = users.length > USERS_NAMED ? ` and ${users.length - USERS_NAMED} more` : "";
   throw new BatonError(

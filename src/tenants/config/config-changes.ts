@@ -3,10 +3,11 @@ import type { EndpointConfig } from "../../api/endpoints.ts";
 import type { HookConfig } from "../../api/hooks.ts";
 import type { SearchConfig } from "../../api/search.ts";
 import type { AuthorizationResponse, ServerFields } from "../../api/servers.ts";
+import type { Scheduler } from "../schedules/scheduler.ts";
 import type { Vault } from "../security/vault.ts";
 import type { Authorizations, OAuthCallback } from "../servers/authorizations.ts";
 import type { Servers } from "../servers/servers.ts";
-import { deleteUnused, putAgent } from "./agents.ts";
+import { deleteUnused, putAgent, refuseIfUsed } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 import { listedView, type Patterns, viewOf } from "./config-views.ts";
@@ -18,6 +19,7 @@ export interface Configuration {
   store: ConfigStore;
   vault: Vault;
   servers: Servers;
+  scheduler: Scheduler;
   authorizations: Authorizations;
   patterns(): Promise<Patterns>;
   embeddings: { configure(config: SearchConfig | null): Promise<void> };
@@ -81,8 +83,11 @@ const CHANGES = {
   /** Null deletes the setting. */
   putSearch: ({ embeddings }, config: SearchConfig | null) => embeddings.configure(config),
 
-  async delete({ store, servers, copy }, kind: Kind, name: string) {
+  async delete({ store, servers, copy, scheduler }, kind: Kind, name: string) {
     store.refuseIfInWorker(kind, name);
+    if (kind === "agent" && !store.shared(kind, name)) {
+      refuseIfUsed(`agent "${name}"`, "schedules", scheduler.store.namesFor(name));
+    }
     if (kind !== "server") return deleteUnused(store, kind, name);
     servers.delete(name);
     copy?.uncover(name);

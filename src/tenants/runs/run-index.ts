@@ -60,6 +60,11 @@ export class RunIndex {
     this.#maxBytes = maxBytes;
   }
 
+  statusOf(session: string, id: string): ListedRun["status"] | null {
+    const sql = "SELECT status FROM runs WHERE session = ? AND id = ?";
+    return this.#database.query<Pick<ListedRun, "status">>(sql, session, id)[0]?.status ?? null;
+  }
+
   add(entry: RunEntry): void {
     this.#database.transaction(() => {
       this.#write(entry, true);

@@ -1,0 +1,63 @@
+import * as z from "zod";
+import { CallbackConfig } from "./callbacks.ts";
+import { ErrorBody } from "./errors.ts";
+import { Name, UserId } from "./names.ts";
+import { RunStatus } from "./runs.ts";
+
+/** Starts a run of an agent at each due time. */
+export const ScheduleConfig = z.strictObject({
+  agent: Name.describe("The agent to run. It cannot be deleted while the schedule names it."),
+  cron: z
+    .string()
+    .max(500)
+    .describe(
+      "When to run: minute, hour, day of the month, month and day of the week, such as `0 9 * * MON`. A sixth field, in front, is the second.",
+    ),
+  timezone: z
+    .string()
+    .max(100)
+    .optional()
+    .describe("The IANA zone whose clock `cron` reads, such as `Europe/Oslo`. By default UTC."),
+  input: z
+    .string()
+    .max(100_000)
+    .regex(/\S/, "give the task")
+    .describe("The task of each run, of up to 100,000 characters."),
+  user: UserId.optional().describe(
+    "The end user whom each run is for. Deleting the user deletes the schedule.",
+  ),
+  session: Name.optional().describe("One session for all the runs. By default each has its own."),
+  overlap: z
+    .enum(["skip", "allow"])
+    .default("skip")
+    .describe("Whether a due time starts a run while the schedule's last run has not ended."),
+  callback: CallbackConfig.optional().describe(
+    "Where to report each run. Replies show only a masked `url`.",
+  ),
+});
+export type ScheduleConfig = z.infer<typeof ScheduleConfig>;
+
+const due_at = z.iso.datetime().describe("The due time that it was for.");
+
+export const Schedule = z.object({
+  name: z.string(),
+  ...ScheduleConfig.shape,
+  callback: z.object({ url: z.string() }).optional(),
+  next_run_at: z.iso
+    .datetime()
+    .nullable()
+    .describe("The next due time. It is in the past while a refused run is being tried again."),
+  last_run: z
+    .object({
+      id: z.string(),
+      session: z.string(),
+      due_at,
+      status: RunStatus.nullable().describe("Null once its session is deleted."),
+    })
+    .nullable()
+    .describe("The latest run that it started."),
+  last_error: ErrorBody.extend({ due_at })
+    .nullable()
+    .describe("Why a due time started no run. The next run that starts clears it."),
+});
+export type Schedule = z.infer<typeof Schedule>;
