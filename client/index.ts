@@ -2,6 +2,7 @@ export { Numeral } from "../src/api/exact-json.ts";
 export { Baton } from "./baton.ts";
 export type { Collection, Configuration, Search } from "./configuration.ts";
 export { BatonError } from "./errors.ts";
+export type { FileContent, Files, UploadOptions } from "./files.ts";
 export { all } from "./pages.ts";
 export type { FollowOptions, History, RunOptions, Session, WaitOptions } from "./session.ts";
 export type { BatonOptions } from "./transport.ts";

@@ -1,4 +1,5 @@
 import { type Cursor, readEvents } from "./events.ts";
+import { Files } from "./files.ts";
 import { all } from "./pages.ts";
 import { type Call, segment, type Transport } from "./transport.ts";
 import type {
@@ -39,9 +40,10 @@ export interface History {
   getEvent(seq: number): Promise<WholeEvent>;
 }
 
-/** One conversation. Its first run creates it. */
+/** One conversation. Its first run or file creates it. */
 export class Session implements History {
   readonly name: string;
+  readonly files: Files;
   readonly #transport: Transport;
   readonly #path: string;
 
@@ -49,6 +51,7 @@ export class Session implements History {
     this.name = name;
     this.#transport = transport;
     this.#path = `/v1/sessions/${segment(name)}`;
+    this.files = new Files(transport, this.#path);
   }
 
   /** Starts a run, and resolves once it has ended or waits; with `background`, at once. */

@@ -16,6 +16,7 @@ export interface Call {
   method: "GET" | "PUT" | "POST" | "PATCH" | "DELETE";
   path: string;
   query?: object;
+  /** Sent as JSON, unless it is a `Blob`. */
   body?: object;
   headers?: Record<string, string>;
   signal?: AbortSignal;
@@ -68,14 +69,15 @@ export class Transport {
     const { method, path, query = {}, body, headers, signal } = call;
     const given = Object.entries(query).filter(([, value]) => value != null);
     const search = given.length > 0 ? `?${new URLSearchParams(given)}` : "";
+    const json = body && !(body instanceof Blob) ? JSON.stringify(body) : undefined;
     const response = await this.#fetch(this.url + path + search, {
       method,
       headers: {
         authorization: `Bearer ${this.#key}`,
-        ...(body && { "content-type": "application/json" }),
+        ...(json && { "content-type": "application/json" }),
         ...headers,
       },
-      body: body && JSON.stringify(body),
+      body: body instanceof Blob ? body : json,
       signal,
     }).catch((cause) => this.lost(cause, signal));
     if (!response.ok) throw await refusalOf(response);

@@ -17,6 +17,7 @@ export type { UndeliveredCallback } from "../src/api/callbacks.ts";
 export type { CatalogSize } from "../src/api/catalog-size.ts";
 export type { Event, EventType, ModelDelta } from "../src/api/events.ts";
 export type { Example, ExampleConfig } from "../src/api/examples.ts";
+export type { SessionFile } from "../src/api/files.ts";
 export type {
   DraftedTasks,
   Grade,

@@ -20,7 +20,7 @@ function entryOf(n, ended) {
   const score = (n % 11) / 10;
   const run = {
     ...{ id: `run_${n}`, session: `session-${n}`, agent: `agent-${n % 3}`, user: `user-${n % 13}` },
-    ...{ input, output, metadata: { plan: n % 4 ? "free" : "pro" }, waiting_for: [] },
+    ...{ input, output, metadata: { plan: n % 4 ? "free" : "pro" }, files: [], waiting_for: [] },
     status: failed ? "failed" : ended ? "completed" : "running",
     error: failed ? { code: "stuck", message: "It repeated one step." } : null,
     usage: { input_tokens: 900, output_tokens: 90, model_calls: 3, tool_calls: 2, cost: 0.001 },

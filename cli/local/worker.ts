@@ -15,11 +15,13 @@ const MODULE_TYPES = { ".js": "ESModule", ".wasm": "CompiledWasm", ".bin": "Data
 export interface WorkerOptions {
   /** 0 takes any free port. */
   port: number;
-  /** Where the Durable Objects keep their data. */
+  /** Where the Durable Objects and the bucket keep their data. */
   storage: string;
   bindings: Record<string, string>;
   /** Another folder with an `index.js` to serve in place of the built Worker. */
   bundle?: string;
+  /** False serves it as a deployment that has no bucket for files. */
+  bucket?: boolean;
   /** Opens V8's inspector on loopback. 0 takes any free port. */
   inspectorPort?: number;
 }
@@ -50,6 +52,7 @@ export async function serveWorker(options: WorkerOptions): Promise<miniflare.Min
         DIRECTORY: { className: "Directory", useSQLite: true },
       },
       kvNamespaces: ["BATON_OAUTH"],
+      r2Buckets: options.bucket === false ? [] : ["BATON_FILES"],
       resourcePersistencePath: options.storage,
     }),
   );

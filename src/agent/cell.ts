@@ -7,6 +7,7 @@ import type { CellResult } from "../interpreter/cell.ts";
 import { mergeBindings } from "../loader/names/bindings.ts";
 import type { Message } from "../models/chat.ts";
 import { rejection } from "../runs/effects/call.ts";
+import { imageParts } from "../runs/files/images.ts";
 import type { CellKey, Change } from "../runs/journal/keys.ts";
 import { changeText } from "../runs/views/change-text.ts";
 import { act } from "./actions.ts";
@@ -15,6 +16,7 @@ import { extraBuiltIns, unlistedBuiltIns } from "./built-ins/registry.ts";
 import { findersOf, noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
+import { pinFiles, saveFiles } from "./files/cell-files.ts";
 import { cellFinishedKey, cellKey, turnKey } from "./keys.ts";
 import { loadedTools } from "./loaded-tools.ts";
 
@@ -77,16 +79,24 @@ async function runAndObserve(
     const builtIns = names.length > 0 ? names : undefined;
     return {
       event: { type: "cell.started", turn, code },
-      detail: { seed: newSeed(), bindings, builtIns, skills },
+      detail: {
+        seed: newSeed(),
+        bindings,
+        builtIns,
+        skills,
+        files: tellsModel ? pinFiles(context) : undefined,
+      },
     };
   });
-  const { result, shown, entries } = await runStartedCell(context, cellKey(turn));
+  const { result, shown, received, entries } = await runStartedCell(context, cellKey(turn));
+  const written = await saveFiles(context, result);
 
-  const failed = result.status === "stopped" || result.failed;
+  const failed = result.status === "stopped" || result.failed || written.failed === true;
   const loads = clipMiddle(unrepeated(context, shown).join("\n\n"), SHOWN_CHARACTERS);
   const changes = await effects.changes(effects.record, entries);
   const own = [
     result.output,
+    written.note,
     await hintFor(context, result, code),
     failed && changeText(prompts.past, changes),
   ];
@@ -118,15 +128,22 @@ async function runAndObserve(
     turn,
     prompts.observation(context.agent, lines([output, ...notes]), effects.input),
   );
-  const { answer = null, saved = null, notices = [] } = result.status === "finished" ? result : {};
+  const {
+    answer: given = null,
+    saved = null,
+    notices = [],
+  } = result.status === "finished" ? result : {};
+  // An answer that was given with its files would be wrong without them.
+  const answer = written.failed ? null : given;
   const add: Message[] = answer
     ? afterAnswer(lines([...notices, hidden]), answer.value)
-    : [{ role: "user", content: observation }];
+    : [{ role: "user", content: observation, ...imageParts(received) }];
   return {
-    event: { type: "cell.finished" as const, turn, output, failed },
+    event: { type: "cell.finished" as const, turn, output, failed, files: written.names },
     detail: { answer },
     conversation: tellsModel && add.length > 0 ? { add } : undefined,
     alongside() {
+      written.commit?.();
       if (!saved) return;
       const { bindings, skills } = setup;
       variables.save(saved.variables, { summaries: saved.summaries, bindings, skills });

@@ -3,6 +3,7 @@ import { clipMiddle } from "../api/text.ts";
 import type { ChatRequest, Message } from "../models/chat.ts";
 import { clipToTokens, FEWEST_TOKENS, leastTokens } from "../models/clipping.ts";
 import { estimateTokens, outputCap } from "../models/tokens.ts";
+import { imageParts } from "../runs/files/images.ts";
 import { changeText, RECORD_CHARACTERS } from "../runs/views/change-text.ts";
 import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/views/history.ts";
 import { type AgentContext, policyEndpoint } from "./context.ts";
@@ -77,7 +78,10 @@ async function compact(
   const note = await noteOf(context, Math.max(0, room));
   const turnTokens = Math.min(room * SHARE.turns, room * SHARE.all - estimateTokens(note));
   const turns = latestTurns(conversation.messages, turn - 1, turnTokens);
-  const add: Message[] = [{ role: "user", content: `${note}\n\n${input}` }, ...turns];
+  const add: Message[] = [
+    { role: "user", content: `${note}\n\n${input}`, ...imageParts(effects.files.attached) },
+    ...turns,
+  ];
   const before = conversation.tokens;
   const after = before - estimateTokens(conversation.messages) + estimateTokens(add);
   if (after >= before) return;

@@ -6,12 +6,14 @@ import type { HostRequest } from "../interpreter/cell.ts";
 import type { Mistake } from "../loader/loader.ts";
 import type { FunctionDefinition, Message, ToolCall } from "../models/chat.ts";
 import { rejection } from "../runs/effects/call.ts";
+import { imageParts } from "../runs/files/images.ts";
 import type { ActionKey, ActionResult } from "../runs/journal/keys.ts";
 import { act } from "./actions.ts";
 import { BUILT_INS, findBuiltIn } from "./built-ins/registry.ts";
 import { noteOnEmptyResults } from "./checks/calls.ts";
 import { notesOnResults } from "./checks/results.ts";
 import { type AgentContext, policyEndpoint, withTurnsLeft } from "./context.ts";
+import { withFileArguments } from "./files/native.ts";
 import { nativeCallKey, nativeResultsKey } from "./keys.ts";
 import { runNativeSkill } from "./library/native-skills.ts";
 import { definitionOf } from "./library/skill-cards.ts";
@@ -44,7 +46,8 @@ export async function runFunctionCalls(
     calls.map(async (call, index) => {
       const result = await runFunctionCall(context, nativeCallKey(turn, index), call);
       const text = clipMiddle(textOfResult(result), Math.floor(characters));
-      return { id: call.id, text, failed: "error" in result };
+      const files = "files" in result ? result.files : undefined;
+      return { id: call.id, text, files, failed: "error" in result };
     }),
   );
   await context.effects.step(nativeResultsKey(turn), async () => {
@@ -52,12 +55,12 @@ export async function runFunctionCalls(
       ...notesOnResults(context, turn, false),
       await noteOnEmptyResults(context, turn),
     ];
-    const add = results.map(({ id, text }, index): Message => {
+    const add = results.map(({ id, text, files }, index): Message => {
       const last = index === calls.length - 1;
       const content = last
         ? withTurnsLeft(context, turn, [text, ...notes.filter(Boolean)].join("\n"))
         : text;
-      return { role: "tool", tool_call_id: id, content };
+      return { role: "tool", tool_call_id: id, content, ...imageParts(files) };
     });
     return { event: { type: "prompt.extended", turn: turn + 1 }, conversation: { add } };
   });
@@ -102,5 +105,7 @@ async function requestOf(
   if (findBuiltIn(context, name)) return { action: "built_in", name, positional: [], keywords };
   if (await context.library.skill(name)) return { skill: name, keywords };
   const tool = await (await context.loader()).resolveFunction(name);
-  return "error" in tool ? tool : { action: "call", ...tool, positional: [], keywords };
+  if ("error" in tool) return tool;
+  const filled = await withFileArguments(context, keywords);
+  return "error" in filled ? filled : { action: "call", ...tool, positional: [], ...filled };
 }

@@ -8,7 +8,7 @@ import { type ActionKey, type CellKey, keyOf } from "../runs/journal/keys.ts";
 // The keys of a tool agent's steps, and the details that are stored under them. Both are stored formats.
 
 /** What a compaction keeps as the task, if that is more than the run's input. */
-export type OpenedTask = { text: string; told: ToolsAndDate } | undefined;
+export type OpenedTask = { text: string; told?: ToolsAndDate } | undefined;
 
 /** What a reply asks for. It is stored, so that no later version parses the past again. */
 export type Decision =

@@ -5,10 +5,12 @@ import { Parameters } from "../loader/schemas/parameters.ts";
 import type { Offer, OfferedTool } from "../loader/text/offer.ts";
 import { signatureLine } from "../loader/text/signatures.ts";
 import type { Message } from "../models/chat.ts";
+import { imageParts } from "../runs/files/images.ts";
 import type { ConversationChange } from "../runs/journal/journal.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
 import { type AgentContext, policyEndpoint, todayOf } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";
+import { allowingFiles, noteOnFiles } from "./files/task.ts";
 import { type LibraryOffer, TASK_KEY } from "./keys.ts";
 import { offerLibrary } from "./library/offer.ts";
 import { signaturesOf } from "./library/skill-cards.ts";
@@ -24,11 +26,15 @@ export async function openTask(context: AgentContext): Promise<void> {
   const { effects, mode } = context;
   const library = await offerLibrary(context);
   await effects.step(TASK_KEY, async () => {
-    const { text, ...change } = await renderTask(context, library);
-    const add: Message[] = [...(await catchUp(context)), { role: "user", content: text }];
+    const note = await noteOnFiles(context);
+    const { text: task, ...change } = await renderTask(context, library, note !== "");
+    const text = paragraphs(task, note);
+    const message: Message = { role: "user", content: text, ...imageParts(effects.files.attached) };
+    const add = [...(await catchUp(context)), message];
+    const told = mode.opensWith === "offer" ? change.told : undefined;
     return {
       event: { type: "prompt.extended", turn: 1 },
-      detail: change.told && mode.opensWith === "offer" ? { text, told: change.told } : undefined,
+      detail: told || note ? { text, told } : undefined,
       conversation: { ...change, add, opensTask: true },
     };
   });
@@ -36,19 +42,27 @@ export async function openTask(context: AgentContext): Promise<void> {
 
 type Rendered = Omit<ConversationChange, "add"> & { text: string };
 
-async function renderTask(context: AgentContext, library?: LibraryOffer): Promise<Rendered> {
+async function renderTask(
+  context: AgentContext,
+  library: LibraryOffer | undefined,
+  hasFiles: boolean,
+): Promise<Rendered> {
   const { effects, agent, prompts } = context;
   const { conversation, input, settings } = effects;
   const loader = await context.loader();
   const { skills = [], turns = [], close } = library ?? {};
   const learnt = skills.length + turns.length > 0 ? [skills, turns, close] : [];
   const fingerprint = createHash("sha256")
-    .update(JSON.stringify([agent, settings.catalogVersion, ...learnt]))
+    .update(
+      JSON.stringify([agent, settings.catalogVersion, ...learnt, ...(hasFiles ? ["files"] : [])]),
+    )
     .digest("base64url");
   const rendered =
     conversation.system?.fingerprint === fingerprint
       ? await laterTask(context, loader, close)
       : await firstTask(context, loader, fingerprint, library);
+  if (hasFiles && rendered.system)
+    rendered.system.messages = allowingFiles(context, rendered.system.messages);
   const match = context.mode.examples ? await loader.likeliestServer(input) : undefined;
   if (match === undefined) return rendered;
   return { ...rendered, text: prompts.taskWithMatch(rendered.text, match) };

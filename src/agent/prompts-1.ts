@@ -5,6 +5,7 @@ import { paragraphs } from "../api/text.ts";
 import { LOADER_WORDS } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import { CALL_WORDS } from "../runs/effects/call-words.ts";
+import { FILE_WORDS } from "../runs/files/wording.ts";
 import { PAST_WORDS } from "../runs/views/change-text.ts";
 import { USER_WORDS } from "./built-ins/wording.ts";
 import {
@@ -86,6 +87,7 @@ export const PROMPTS_1 = {
   past: PAST_WORDS,
   calls: CALL_WORDS,
   library: LIBRARY_WORDS,
+  files: FILE_WORDS,
   user: USER_WORDS,
   system,
   laterTask: (task: string) => task,

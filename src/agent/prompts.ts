@@ -4,6 +4,7 @@ import type { Offer } from "../loader/text/offer.ts";
 import type { LoaderWords } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import type { CallWords } from "../runs/effects/call-words.ts";
+import type { FileWords } from "../runs/files/wording.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
 import type { UserWords } from "./built-ins/wording.ts";
 import type { LibraryWords } from "./library/wording.ts";
@@ -16,6 +17,7 @@ export interface Prompts {
   past: PastWords;
   calls: CallWords;
   library: LibraryWords;
+  files: FileWords;
   user: UserWords;
   system(agent: ToolAgent, opening: Opening): Message[];
   /** A task after the first, with what the model has not been told yet. */

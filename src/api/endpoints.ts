@@ -78,6 +78,12 @@ export const EndpointConfig = z
       .describe(
         "The cap on one reply, reasoning included. By default a quarter of the context, up to 4,096.",
       ),
+    images: z
+      .boolean()
+      .optional()
+      .describe(
+        "Whether the model takes images. By default Baton sends them, and sends a note in their place if the endpoint refuses.",
+      ),
     price: Prices.optional().describe("Dollars per million tokens. By default the model is free."),
     parameters: JsonObject.optional().describe(
       "More fields for every request's body, such as `temperature`, as the protocol spells them.",

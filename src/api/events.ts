@@ -13,6 +13,8 @@ const names = { server: text, tool: text };
 const call = { call_id: text, ...names };
 /** Set when nothing asked for the load: the model simply used the server or tool. */
 const on_use = z.boolean().optional();
+/** The names of the files that it gave the session, if any. */
+const files = z.array(text).optional();
 /** `reward` is there if the run had a grade. */
 const ending = { usage: Usage, reward: Reward.optional() };
 
@@ -96,8 +98,8 @@ export const EventBody = z.discriminatedUnion("type", [
     "It returned, with a `preview` of its value, or it raised an error.",
   ),
   event("cell.started", { turn: z.int(), code: text }).describe("A block of Python began to run."),
-  event("cell.finished", { turn: z.int(), output: text, failed: z.boolean() }).describe(
-    "It ended. `output` is what the model is shown.",
+  event("cell.finished", { turn: z.int(), output: text, failed: z.boolean(), files }).describe(
+    "It ended. `output` is what the model is shown, and `files` names any that it wrote.",
   ),
   event("tool.called", { ...call, preview: text }).describe(
     "A call was sent. `preview` has up to 500 characters of its arguments.",
@@ -105,9 +107,10 @@ export const EventBody = z.discriminatedUnion("type", [
   event("tool.returned", {
     ...call,
     preview: text.optional(),
+    files,
     error: ErrorBody.optional(),
   }).describe(
-    "It came back, with a `preview` or an `error`: `tool_error`, `server_unavailable`, `outcome_unknown` or `result_too_large`.",
+    "It came back, with a `preview` and any `files`, or an `error`: `tool_error`, `server_unavailable`, `outcome_unknown` or `result_too_large`.",
   ),
   event("tool.paused", call).describe("The server has questions for the user."),
   event("tool.resumed", call).describe("The server was sent the answers."),

@@ -1,4 +1,5 @@
 import { isObject } from "./exact-json.ts";
+import type { FileRef } from "./files.ts";
 import type { Json, JsonObject } from "./json.ts";
 
 /** What a tool gave. */
@@ -6,6 +7,8 @@ export interface Returned {
   value: Json;
   /** Beside `structuredContent`, the values of the blocks that say something else. */
   content?: Json[];
+  /** What its binary blocks were stored as. A source leaves this to Baton. */
+  files?: FileRef[];
 }
 
 /** The Python SDK names its wrapper after the function. A class's name would begin with a capital. */

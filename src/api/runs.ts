@@ -2,6 +2,7 @@ import * as z from "zod";
 import { RunLimits } from "./agent-fields.ts";
 import { CallbackConfig } from "./callbacks.ts";
 import { ErrorBody } from "./errors.ts";
+import { FILE_LIMITS, FileName } from "./files.ts";
 import { Grade, Reward } from "./grades.ts";
 import { Json } from "./json.ts";
 import { Name, UserId } from "./names.ts";
@@ -24,6 +25,11 @@ export type Metadata = z.infer<typeof Metadata>;
 export const RunRequest = z.strictObject({
   agent: Name.describe("The agent's name."),
   input: z.string().describe("The task."),
+  files: z
+    .array(FileName)
+    .max(FILE_LIMITS.attachments)
+    .optional()
+    .describe("The names of files of the session to attach to the task. Upload them first."),
   user: UserId.optional().describe(
     "The end user whom it is for. A session belongs to the user of its first run: later runs and workers inherit that user, and may name no other.",
   ),
@@ -97,6 +103,7 @@ export const Run = z.object({
   metadata: Metadata,
   status: RunStatus,
   output: Json,
+  files: z.array(z.string()).describe("The names of the files that it has written."),
   error: ErrorBody.nullable(),
   waiting_for: z.array(Wait),
   usage: Usage,

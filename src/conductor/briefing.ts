@@ -3,6 +3,7 @@ import type { TextMessage } from "../api/workflow-events.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
 import type { PastTask } from "../runs/views/history.ts";
+import { attachmentTexts } from "./attachments.ts";
 import type { ConductorContext } from "./context.ts";
 import { fitted, roomOf } from "./fit.ts";
 import type { Assignment } from "./keys.ts";
@@ -35,9 +36,10 @@ export async function brief(
   );
   // The estimate is high, so a long question may fit after all, and must not crowd out the rest.
   const tokens = Math.max(room, estimateTokens(text) + room / 4);
+  const attached = "model" in worker ? await attachmentTexts(context, room) : [];
   return fitted((clip) => {
     const briefing = {
-      question: { earlier: earlier(clip), text },
+      question: { earlier: earlier(clip), text: paragraphs(text, ...attached.map(clip)) },
       seen: task.seen.map((done) => ({ task: clip(done.task), reply: clip(done.reply) })),
       subtask: clip(task.subtask),
     };

@@ -6,6 +6,7 @@ import type { Message, Reply } from "../models/chat.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { AskOptions } from "../runs/effects/ask.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
+import { attachmentList } from "./attachments.ts";
 import type { ConductorContext } from "./context.ts";
 import { isEndpointFault } from "./faults.ts";
 import { type Clip, fitted, roomOf } from "./fit.ts";
@@ -31,7 +32,10 @@ export class Planner {
       const earlier = await history.earlier(room);
       const calls = await history.callsOfEarlierRuns(room);
       return (clip) => {
-        const question = { earlier: earlier(clip), text: paragraphs(clip(effects.input), calls) };
+        const question = {
+          earlier: earlier(clip),
+          text: paragraphs(clip(effects.input), attachmentList(this.#context), calls),
+        };
         const listed = pool.map((one) => ({ ...one, description: clip(one.description ?? "") }));
         return [
           { role: "system", content: system(agent, listed) },

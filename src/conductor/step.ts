@@ -6,6 +6,7 @@ import { agree } from "../models/answers/agreement.ts";
 import { leastTokens } from "../models/clipping.ts";
 import { estimateTokens } from "../models/tokens.ts";
 import type { AskOptions } from "../runs/effects/ask.ts";
+import { imageParts } from "../runs/files/images.ts";
 import type { ChildKey, ChildOutcome } from "../runs/journal/keys.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
 import type { PastTask } from "../runs/views/history.ts";
@@ -161,7 +162,11 @@ async function work(
     earlier,
     request() {
       const { context_tokens } = endpointOf(effects.settings, model);
-      if (leastTokens(messages) <= context_tokens) return { messages };
+      const images = imageParts(effects.files.forWorkers());
+      const shown = messages.map((one, at) =>
+        at < messages.length - 1 ? one : { ...one, ...images },
+      );
+      if (leastTokens(messages) <= context_tokens) return { messages: shown };
       const message = `The question does not fit the endpoint "${model}", which has context_tokens ${context_tokens}. Shorten the input, or raise context_tokens if the model has the room.`;
       throw new BatonError("context_overflow", message);
     },

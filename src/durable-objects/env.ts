@@ -5,6 +5,8 @@ export interface Env {
   SESSION: DurableObjectNamespace;
   TENANT: DurableObjectNamespace;
   DIRECTORY: DurableObjectNamespace;
+  /** Without it, everything but files works. */
+  BATON_FILES?: R2Bucket;
   BATON_ADMIN_KEY: string;
   /** The root of the keys that encrypt secrets and sign API keys. */
   BATON_SECRET_KEY: string;

@@ -9,6 +9,7 @@ import type { TenantAccount } from "../tenants/admission/admission.ts";
 import { guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
+import { r2Bucket } from "./r2-bucket.ts";
 import { reachable } from "./retries.ts";
 
 import type { Tenant } from "./tenant.ts";
@@ -20,6 +21,8 @@ export interface SessionAddress {
   session: string;
   /** The end user whose token began it, or in a call, whose token is calling. */
   claimedBy?: string;
+  /** The end user whom a key uploaded a file for, before there was a run to say whose it is. */
+  uploadedFor?: string;
 }
 
 /** A child session's object, which has to be told its address. */
@@ -42,10 +45,11 @@ export function servicesOf(
   );
   let early: { version: number; search: EarlySearch } | undefined;
   let name: string | undefined;
+  // A worker's session is named after its parent's.
+  const root = address.session.replace(/\/.*/, "");
   const caller = async () => {
     name ??= await tenant.tenantName();
-    // A worker's session is named after its parent's.
-    return { tenant: name, session: address.session.replace(/\/.*/, "") };
+    return { tenant: name, session: root };
   };
   return {
     session: address.session,
@@ -71,6 +75,7 @@ export function servicesOf(
         answerChild: object.answerChild,
         childChanges: object.childChanges,
         childCalls: object.childCalls,
+        childFiles: object.childFiles,
         childActivity: object.childActivity,
         cancelChild: object.cancelChild,
         erase: object.erase,
@@ -78,6 +83,7 @@ export function servicesOf(
     },
     sources: withFunctions(toolSources, env.functions, caller),
     models: env.functions,
+    bucket: env.BATON_FILES && r2Bucket(env.BATON_FILES, `${address.tenant}/${root}/`),
     vault: vaultOf(env.BATON_SECRET_KEY),
     fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
     flush: () => storage.sync(),

@@ -4,11 +4,14 @@ import pLimit from "p-limit";
 import { type Solution, solutionOf } from "../agent/library/solution.ts";
 import type { UndeliveredCallback } from "../api/callbacks.ts";
 import type { Event } from "../api/events.ts";
+import type { FileRef, SessionFile } from "../api/files.ts";
 import type { Transcript } from "../api/grades.ts";
 import type { Page } from "../api/json.ts";
 import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
 import type { Trajectory, TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
+import { attachments, requireBucket } from "../runs/files/session-files.ts";
+import { receive, type Upload } from "../runs/files/upload.ts";
 import { SESSION_FORMAT } from "../runs/journal/format.ts";
 import type { Change } from "../runs/journal/keys.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/session/admit.ts";
@@ -47,15 +50,15 @@ const forRpc = (stream: ReadableStream<Uint8Array>) =>
   stream.pipeThrough(new IdentityTransformStream());
 
 /** The methods that make the session if there is none. */
-const CREATING = ["startRun"];
+const CREATING = ["startRun", "putFile"];
 
-/** One conversation. It stores nothing until its tenant admits a first run. */
+/** One conversation. It stores nothing until its tenant admits a first run, or a file. */
 export class Session extends DurableObject<Env> implements ChildObject, Indexable {
   readonly #database = databaseOf(this.ctx.storage);
   /** Admitting and erasing wait on other objects, and must not overlap or change places. */
   readonly #inTurn = pLimit(1);
   #session: OpenSession | null = null;
-  #claimedBy: string | undefined;
+  #address: SessionAddress | undefined;
   #services: SessionServices | undefined;
 
   static {
@@ -138,12 +141,31 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     return this.#existing.store.variables.index.summaries;
   }
 
+  putFile(address: SessionAddress, upload: Upload): Promise<SessionFile> {
+    return receive(upload, async (file) => {
+      const { files } = await this.#inTurn(() => this.#openForUpload(address, upload.user));
+      return files.upload(file);
+    });
+  }
+
+  async getFile(name: string): Promise<{ file: FileRef; body: ReadableStream<Uint8Array> }> {
+    return this.#existing.files.download(name);
+  }
+
+  listFiles(after: string, limit: number): Page<SessionFile> {
+    return this.#existing.store.files.page(after, limit);
+  }
+
+  deleteFile(name: string): void {
+    this.#existing.files.delete(name);
+  }
+
   listCallbacks(run: string): UndeliveredCallback[] {
     return this.#existing.undeliveredCallbacks(run);
   }
 
   export(address?: ChildAddress): Export {
-    return exportSession(this.#existing.store, address);
+    return exportSession(this.#existing, address);
   }
 
   async followChild(
@@ -151,11 +173,12 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     task: ChildTask,
     reply?: ParentReply,
   ): Promise<ChildNews> {
-    const { parent, ...fields } = task;
+    const { parent, lent, ...fields } = task;
     const submission = {
       id: `${parent.run}.${parent.child}`,
       request: RunRequest.parse(fields),
       parent,
+      lent,
     };
     const id = await this.#inTurn(() => this.#accept(address, submission));
     return this.#existing.newsForParent(id, reply);
@@ -171,6 +194,10 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   async childCalls(): Promise<TrajectoryCall[]> {
     return this.#stored?.callsForParent() ?? [];
+  }
+
+  async childFiles(): Promise<FileRef[]> {
+    return this.#stored?.filesForParent() ?? [];
   }
 
   async childActivity(most: number): Promise<Activity> {
@@ -219,7 +246,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     if (!this.#session && isInitialized(this.#database)) {
       migrate(this.#database, SESSION_FORMAT);
       const address = JSON.parse(String(readBlob(this.#database, "address")));
-      this.#claimedBy = address.claimedBy;
+      this.#address = address;
       const services = this.#servicesAt(address);
       this.#session = new OpenSession(this.#database, services, runPolicy);
     }
@@ -239,7 +266,10 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   get #ownership(): Ownership | undefined {
     const session = this.#stored;
-    return session ? { user: session.store.user, claimedBy: this.#claimedBy } : undefined;
+    if (!session) return undefined;
+    const { claimedBy, uploadedFor } = this.#address ?? {};
+    const { user = uploadedFor } = session.store;
+    return { user, claimedBy };
   }
 
   /** For a call that may create the session, once its turn has come: another may have done so. */
@@ -258,19 +288,40 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     const open = store?.runs.open() ?? [];
     checkRoom(open, submission);
     const services = this.#servicesAt(address);
+    attachments(services, store, request.files);
     const admission = await admit(services, submission, open.length === 0);
     if (!store) this.#create(address, services);
     const { run, lease } = await prepare(services, submission, admission);
+    // Again, and in the same turn as the run that keeps them: one may have been replaced meanwhile.
+    run.settings.files = submission.lent ?? attachments(services, store, request.files);
     this.#existing.enqueue(run, request.input, lease, request.if_busy === "interrupt");
     return run.id;
+  }
+
+  async #openForUpload(address: SessionAddress, named?: string): Promise<OpenSession> {
+    this.#checkClaim(address);
+    const services = this.#servicesAt(address);
+    requireBucket(services);
+    const before = this.#ownership;
+    const { user } = forOwner(before, { request: { user: named } }).request;
+    await services.tenant.noteUpload(address.session, user);
+    if (!before) this.#create({ ...address, uploadedFor: user }, services);
+    else if (before.user === undefined && user !== undefined) {
+      this.#saveAddress({ ...address, ...this.#address, uploadedFor: user });
+    }
+    return this.#existing;
+  }
+
+  #saveAddress(address: SessionAddress): void {
+    writeBlob(this.#database, "address", Buffer.from(JSON.stringify(address)));
+    this.#address = address;
   }
 
   #create(address: SessionAddress, services: SessionServices): void {
     this.#database.transaction(() => {
       migrate(this.#database, SESSION_FORMAT);
-      writeBlob(this.#database, "address", Buffer.from(JSON.stringify(address)));
+      this.#saveAddress(address);
     });
-    this.#claimedBy = address.claimedBy;
     this.#session = new OpenSession(this.#database, services, runPolicy);
   }
 

@@ -346,6 +346,14 @@ export class Tenant
     this.#life.stored?.runs.index.update(entry);
   }
 
+  async noteUpload(session: string, user: string | undefined): Promise<void> {
+    const { users, sessions } = this.#life.live;
+    if (user !== undefined) users.enter(user);
+    sessions.noteUpload(session, user, Date.now());
+    const retention = sessions.retentionMs(session);
+    if (retention !== null) await this.#life.wakeBy(Date.now() + retention);
+  }
+
   async noteEndpoint(name: string, up: boolean): Promise<void> {
     this.#life.live.outages.note(name, up, Date.now());
   }

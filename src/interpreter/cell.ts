@@ -20,7 +20,7 @@ export type HostRequest =
 
 export type HostReply =
   /** For `load_server` and `load_tools` the value is `{server, alias}`, which the cell binds. */
-  | Returned
+  | (Pick<Returned, "value" | "content"> & { files?: ListedFile[] })
   /** Raised in the cell as a `ToolError`. */
   | { error: string };
 
@@ -43,6 +43,25 @@ export interface CellHost {
    * clock moves to the deadline. It may reject to stop the cell.
    */
   next(deadline: number | null): Promise<RecordedReply | null>;
+}
+
+export type ListedFile = [name: string, size: number];
+
+/** A block of a file, or all the text of one that is a PDF. */
+export type FileRead = { file: string } & ({ offset: number; length: number } | { pdf: true });
+
+/** The files that a cell finds. The same read must always give the same bytes. */
+export interface CellFiles {
+  /** Null if there is nowhere to keep files. A reply of the host may list more. */
+  listed: ListedFile[] | null;
+  /** An `error` is raised in the cell as an `OSError`. It may reject to stop the cell. */
+  read(request: FileRead): Promise<Uint8Array | { error: string }>;
+}
+
+/** A file that a cell wrote, or with null, deleted. */
+export interface FileChange {
+  name: string;
+  bytes: Uint8Array | null;
 }
 
 /** Room outside the isolate, for the memory of a cell that is too large to park. */
@@ -76,6 +95,8 @@ export interface Cell {
   builtIns?: string[];
   /** The skills that it may call. It asks the host for their code. */
   skills?: string[];
+  /** Without them, `open` fails as any other use of the system does. */
+  files?: CellFiles;
   /** The cell's clock when it starts, in milliseconds. */
   now: number;
   /** How many seconds its local time is ahead of UTC. None by default. */
@@ -109,6 +130,7 @@ export type CellResult =
       wanted: string | null;
       /** What was passed to `final_answer`. */
       answer: { value: Json } | null;
+      files: FileChange[];
       /** Null if nothing changed. */
       saved: { variables: Uint8Array; summaries: VariableSummary[] } | null;
     }

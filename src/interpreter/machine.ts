@@ -104,8 +104,9 @@ export class Machine {
 
   async #wait(): Promise<Turn> {
     const turn = this.#owner as Turn;
-    turn.waiting = true;
-    await turn.process.wait();
+    const answered = turn.process.wait();
+    turn.waiting = !turn.process.readsFile;
+    await answered;
     return turn;
   }
 

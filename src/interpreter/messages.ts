@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import * as z from "zod";
 import { holdsNumeral, isWide, Numeral, numberFrom, parseExact } from "../api/exact-json.ts";
+import { FileName } from "../api/files.ts";
 import { Json, JsonObject, nestsDeeperThan } from "../api/json.ts";
 import { LIMITS } from "../api/limits.ts";
 import { LOADING_ACTIONS } from "./cell.ts";
@@ -37,6 +38,19 @@ export const Wait = z.object({
 });
 export type Wait = z.infer<typeof Wait>;
 
+/** Python can do nothing more until it has a part of a file. */
+export const Read = z.union([
+  z.object({
+    file: Name,
+    offset: z.int().min(0),
+    length: z
+      .int()
+      .min(1)
+      .max(2 ** 20),
+  }),
+  z.object({ file: Name, pdf: z.literal(true) }),
+]);
+
 /** How the cell ended. */
 export const Report = z.object({
   error: z.string().nullable(),
@@ -44,6 +58,8 @@ export const Report = z.object({
   unknownName: Name.nullable(),
   wanted: Name.nullable(),
   answer: z.object({ value: Json }).nullable(),
+  /** With their sizes, in the order in which their bytes were sent. Null for one that was deleted. */
+  files: z.array(z.tuple([FileName, z.int().min(0).nullable()])),
   summaries: z.array(z.object({ name: Name, type: Name, preview: Name })).max(1_000),
 });
 export type Report = z.infer<typeof Report>;

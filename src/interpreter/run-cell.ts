@@ -61,7 +61,7 @@ function resultOf(process: Process, cell: Cell): CellResult {
     case "crashed":
       return stopped(`SystemError: Python crashed (${ending.cause}). Try another way.`);
     case "finished": {
-      const { variables, report } = ending;
+      const { variables, report, files } = ending;
       const { error, notices, unknownName, wanted, answer, summaries } = report;
       const changed = cell.variables ? !variables.equals(cell.variables) : summaries.length > 0;
       return {
@@ -72,6 +72,7 @@ function resultOf(process: Process, cell: Cell): CellResult {
         unknownName,
         wanted,
         answer,
+        files,
         saved: changed ? { variables, summaries } : null,
       };
     }

@@ -1,4 +1,5 @@
 import type { EndpointConfig } from "../api/endpoints.ts";
+import type { FileRef } from "../api/files.ts";
 import type { JsonObject } from "../api/json.ts";
 import type { Usage } from "../api/usage.ts";
 
@@ -16,9 +17,17 @@ export interface ToolCall {
  * shape is a stored format. Only `request.ts` and `ai-sdk/prompt.ts` translate them for a model.
  */
 export type Message =
-  | { role: "system" | "user"; content: string }
+  | ({ role: "system" | "user"; content: string } & FileParts)
   | AssistantMessage
-  | { role: "tool"; tool_call_id: string; content: string };
+  | ({ role: "tool"; tool_call_id: string; content: string } & FileParts);
+
+/** The parts of a message that come after its text. */
+export interface FileParts {
+  /** As they are stored. `runs/files/images.ts` makes each an image or a note, for one request. */
+  files?: FileRef[];
+  /** As they are sent, and only from the user. These are never stored. */
+  images?: { type: string; base64: string }[];
+}
 
 export interface AssistantMessage {
   role: "assistant";

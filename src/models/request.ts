@@ -104,7 +104,15 @@ function wireMessage(
   style: { wantsReasoningBack: boolean; omitsEmptyText: boolean },
 ): object {
   const { text, blank, filled: content } = sendableText(message);
-  if (message.role !== "assistant") return { ...message, content };
+  if (message.role !== "assistant") {
+    const { images = [], ...fields } = message;
+    if (images.length === 0) return { ...fields, content };
+    const parts = images.map(({ type, base64 }) => ({
+      type: "image_url",
+      image_url: { url: `data:${type};base64,${base64}` },
+    }));
+    return { ...fields, content: [{ type: "text", text: content }, ...parts] };
+  }
   const echoed = echoFor(provider, message);
   const reasoning = style.wantsReasoningBack
     ? (echoed.reasoning_content ?? NO_REASONING)

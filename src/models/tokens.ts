@@ -6,6 +6,8 @@ const DEFAULT_OUTPUT_CAP = 4096;
 const CACHE_WRITE_MARKUP = 1.25;
 /** What a chat template puts around each message. */
 const TOKENS_PER_MESSAGE = 5;
+/** Providers scale an image down, to about this. */
+const TOKENS_PER_IMAGE = 1000;
 
 /** Errs on the high side, since an underestimate overflows the context. */
 export function estimateTokens(input: string | readonly Message[]): number {
@@ -29,9 +31,9 @@ function weight(code: number): number {
 
 function messageTokens(message: Message): number {
   const calls = message.role === "assistant" && message.tool_calls;
-  return (
-    TOKENS_PER_MESSAGE + estimateTokens(message.content + (calls ? JSON.stringify(calls) : ""))
-  );
+  const images = message.role === "assistant" ? 0 : (message.files?.length ?? 0);
+  const text = message.content + (calls ? JSON.stringify(calls) : "");
+  return TOKENS_PER_MESSAGE + images * TOKENS_PER_IMAGE + estimateTokens(text);
 }
 
 type Caps = Pick<EndpointConfig, "max_output_tokens" | "parameters" | "context_tokens">;

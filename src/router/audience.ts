@@ -87,6 +87,7 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
 const TOKEN_FIELDS: string[] = [
   "agent",
   "input",
+  "files",
   "background",
   "if_busy",
   "workers",

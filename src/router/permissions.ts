@@ -8,7 +8,7 @@ const RUN_PATHS =
   /^\/(?:mcp|v1\/(?:sessions|runs|tools|models|chat|me|users\/[^/]+\/tokens))(?:\/|$)/;
 /** Whole paths, so that a new route of a session is closed to tokens until it is named here. */
 const TOKEN_PATHS =
-  /^\/v1\/sessions\/([^/]+)\/(?:events|variables|runs(?:\/[^/]+(?:\/(?:resume|cancel|callbacks))?)?)$/;
+  /^\/v1\/sessions\/([^/]+)\/(?:events|variables|files(?:\/[^/]+)?|runs(?:\/[^/]+(?:\/(?:resume|cancel|callbacks))?)?)$/;
 
 /** Beside those. Whose a session is, is checked by `callersSession`. */
 const USER_PATHS = /^\/v1\/sessions(?:\/[^/]+)?$/;
@@ -40,7 +40,7 @@ export function refuse(caller: Caller, path: string): string | false {
     case "session":
       return (
         percentDecode(TOKEN_PATHS.exec(path)?.[1] ?? "") !== caller.session &&
-        `This token is good only for the runs, events and variables of the session "${caller.session}". Anything else needs a key.`
+        `This token is good only for the runs, events, variables and files of the session "${caller.session}". Anything else needs a key.`
       );
   }
 }

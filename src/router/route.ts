@@ -17,6 +17,8 @@ export interface Operation {
   params?: Record<string, z.ZodType>;
   query?: z.ZodObject;
   body?: z.ZodType;
+  /** By media type: a body that is not JSON, which the handler reads. */
+  bytes?: Record<string, z.ZodType>;
   /** The handler reads the query and the body itself, so their schemas only describe them. */
   raw?: true;
   /** The headers that the handler reads. */

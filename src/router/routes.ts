@@ -2,6 +2,7 @@ import * as z from "zod";
 import { JsonObject } from "../api/json.ts";
 import { accountRoutes, identityRoute } from "./account.ts";
 import { configurationRoutes, measureCatalogRoute } from "./configuration.ts";
+import { fileRoutes } from "./files.ts";
 import { gatewayRoute } from "./gateway/routes.ts";
 import { historyRoutes } from "./history.ts";
 import { deliveryRoute, hookRoutes } from "./hooks.ts";
@@ -47,6 +48,7 @@ export const ROUTES: Record<string, Route[]> = {
     ...under("/v1", sessionRoutes),
     ...under("/v1", historyRoutes),
   ],
+  Files: under("/v1", fileRoutes),
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
   "End users": under("/v1", userRoutes),
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],

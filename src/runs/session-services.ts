@@ -1,3 +1,4 @@
+import type { FileRef } from "../api/files.ts";
 import type { Run, RunRequest } from "../api/runs.ts";
 import type { ToolSources } from "../api/tool-source.ts";
 import type { TrajectoryCall } from "../api/trajectories.ts";
@@ -5,6 +6,7 @@ import type { Answer } from "../api/waits.ts";
 import type { WorkerModels } from "../api/worker-models.ts";
 import type { Catalog, EarlySearch } from "../loader/catalog/catalog.ts";
 import type { Library } from "../loader/library/library.ts";
+import type { Bucket } from "../storage/bucket.ts";
 import type { Admission, TenantAccount } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
 import type { Change } from "./journal/keys.ts";
@@ -14,6 +16,8 @@ import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
 /** A worker's task, with what it inherits from the run that it works for. */
 export type ChildTask = Pick<RunRequest, "agent" | "input" | "user" | "now" | "read_only"> & {
   parent: Parent;
+  /** Files of its parent's, which keeps them for as long as its run goes on. */
+  lent?: FileRef[];
 };
 
 /** With the search for the run's task, if its agent will begin with that. */
@@ -47,6 +51,8 @@ export interface ChildSession {
   childChanges(): Promise<Change[]>;
   /** Every call that they sent, with its result. */
   childCalls(): Promise<TrajectoryCall[]>;
+  /** The files that they wrote. */
+  childFiles(): Promise<FileRef[]>;
   /** What they did, in about `most` lines. */
   childActivity(most: number): Promise<Activity>;
   /** Resolves once the run has ended. One that arrives later is never granted a model call. */
@@ -66,6 +72,8 @@ export interface SessionServices {
   child(session: string): ChildSession;
   sources: ToolSources;
   models?: WorkerModels;
+  /** For the bytes of its files, and of its workers'. Absent if the deployment has none. */
+  bucket?: Bucket;
   vault: Vault;
   fetch: typeof fetch;
   /** Resolves once all that was written is on disk. */

@@ -227,7 +227,8 @@ describe("a structured result", () => {
       "{'pages': 2}  # Its .content has more: ['The report.', {'type': 'image',",
     );
     const { output } = await session.run("Run: final_answer([r, r.content])");
-    expect(output).toEqual([{ pages: 2 }, ["The report.", JSON.parse(image)]]);
+    const stored = { type: "image", mimeType: "image/png", file: "give-8f434346.png", size: 2 };
+    expect(output).toEqual([{ pages: 2 }, ["The report.", stored]]);
   });
 
   test("is shown with its content to a model that calls natively", async () => {

@@ -21,6 +21,7 @@ for (const name of ["theirs", "second"])
   await owner.put(`/v1/agents/${name}`, { kind: "tools", model: "theirs", ...described });
 const RUN = { agent: "theirs", input: "private" };
 const run = (await owner.post("/v1/sessions/theirs/runs", RUN)).body;
+await owner.put("/v1/sessions/theirs/files/theirs", "private");
 const runKey = (await owner.post("/v1/keys", { role: "run", ...described })).body;
 
 /** Every route behind a key, straight from the router, so that a new one is walked too. */
@@ -68,9 +69,15 @@ const tokenFor = async (session, body?) =>
   (await owner.post(`/v1/sessions/${session}/tokens`, body)).body.token;
 const ownersState = () =>
   Promise.all(
-    ["endpoints", "servers", "agents", "keys", "sessions", "sessions/theirs/events"].map(
-      async (route) => (await owner.get(`/v1/${route}`)).body,
-    ),
+    [
+      "endpoints",
+      "servers",
+      "agents",
+      "keys",
+      "sessions",
+      "sessions/theirs/events",
+      "sessions/theirs/files",
+    ].map(async (route) => (await owner.get(`/v1/${route}`)).body),
   );
 
 test("with no key, a made-up key or a key in the URL, every route is refused and no object is reached", async () => {
@@ -104,11 +111,11 @@ test("another tenant's key finds nothing of the owner's, and changes nothing", a
   const named = replies.filter(
     ({ route }) => route.includes(":") && !OPERATORS.test(route) && !anyUser.test(route),
   );
-  // These make the caller's own, and were sent no body here.
+  // These make the caller's own, and were sent no body here. Only a file may be empty.
   const saves = (route) => route.startsWith("PUT") || route === "POST /v1/servers/:name";
   expect(
     routesWhere(named, ({ route, status }) => status !== 404 && !(saves(route) && status === 400)),
-  ).toEqual([]);
+  ).toEqual(ROUTES.filter((route) => route.includes("/files/")).sort());
   expect(JSON.stringify(replies)).not.toContain("private");
   expect(await ownersState()).toEqual(before);
 });
@@ -126,11 +133,13 @@ test("a token for another session is refused on every route", async () => {
   );
 });
 
-test("a token reaches its session's runs, events and variables, and from a URL only by GET", async () => {
+test("a token reaches its session's runs, events, variables and files, and from a URL only by GET", async () => {
   const token = await tokenFor("theirs");
   const own = [
     ...["events", "variables", "runs", "runs/:run", "runs/:run/callbacks"].map((at) => ["GET", at]),
     ...["runs", "runs/:run/resume", "runs/:run/cancel"].map((at) => ["POST", at]),
+    ...["GET", "PUT", "DELETE"].map((method) => [method, "files/:name"]),
+    ["GET", "files"],
   ]
     .map(([method, at]) => `${method} /v1/sessions/:session/${at}`)
     .sort();
@@ -139,6 +148,7 @@ test("a token reaches its session's runs, events and variables, and from a URL o
   expect(replies.find(({ route }) => route === "POST /v1/sessions/:session/runs").body.status).toBe(
     "completed",
   );
+  await owner.put("/v1/sessions/theirs/files/theirs", "private");
   const fromUrl = await walk(baton.client(), { query: `&token=${token}` });
   expect(routesWhere(fromUrl, ({ status }) => status < 400)).toEqual(
     own.filter((route) => route.startsWith("GET")),

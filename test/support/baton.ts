@@ -13,6 +13,7 @@ type Fields = Record<string, string>;
 
 interface Serving {
   bundle?: string;
+  bucket?: boolean;
   bindings?: Record<string, string | undefined>;
 }
 
@@ -63,6 +64,7 @@ export async function startBaton(options: BatonOptions = {}) {
       storage,
       inspectorPort: options.inspectorPort,
       bundle: changed.bundle ?? options.bundle,
+      bucket: changed.bucket ?? options.bucket,
       bindings: Object.fromEntries(
         bindings.filter((entry): entry is [string, string] => entry[1] !== undefined),
       ),

@@ -1,11 +1,19 @@
 import type { AgentContext } from "../context.ts";
+import { readFile } from "../files/native.ts";
 import { askUser } from "./ask-user.ts";
 import type { BuiltIn } from "./built-in.ts";
 import { escalate } from "./escalate.ts";
 import { loadServer, loadTools, searchTools } from "./loading.ts";
 
 /** In the order in which a model is shown them. */
-export const BUILT_INS: BuiltIn[] = [searchTools, loadServer, loadTools, escalate, askUser];
+export const BUILT_INS: BuiltIn[] = [
+  searchTools,
+  loadServer,
+  loadTools,
+  escalate,
+  askUser,
+  readFile,
+];
 
 /** Undefined unless this agent can call a built-in of that name. */
 export function findBuiltIn(context: AgentContext, name: string): BuiltIn | undefined {

@@ -27,9 +27,15 @@ export function promptOf(
       case "system":
         prompt.push({ role: "system", content: text });
         break;
-      case "user":
-        prompt.push({ role: "user", content: [{ type: "text", text }] });
+      case "user": {
+        const images = (message.images ?? []).map(({ type, base64 }) => ({
+          type: "file" as const,
+          mediaType: type,
+          data: { type: "data" as const, data: base64 },
+        }));
+        prompt.push({ role: "user", content: [{ type: "text", text }, ...images] });
         break;
+      }
       case "assistant":
         for (const { id, name } of message.tool_calls ?? []) toolNames.set(id, name);
         prompt.push(replyOf(message, echoOf(message)));

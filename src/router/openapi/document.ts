@@ -52,7 +52,9 @@ export function openApiDocument(routes: Record<string, Route[]>) {
         summary: operation.summary,
         security: securityOf(method, path),
         parameters: parametersOf(path, operation, requests),
-        requestBody: operation.body && bodyOf(operation.body, requests),
+        requestBody: operation.bytes
+          ? { content: contentOf(operation.bytes, requests) }
+          : operation.body && bodyOf(operation.body, requests),
         responses: responsesOf(operation, replies),
       };
       paths[path] = { ...paths[path], [method.toLowerCase()]: described };

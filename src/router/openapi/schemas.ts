@@ -5,6 +5,7 @@ import { ConductorConfig } from "../../api/conductors.ts";
 import { EndpointConfig } from "../../api/endpoints.ts";
 import { ErrorBody } from "../../api/errors.ts";
 import { ModelDelta } from "../../api/events.ts";
+import { SessionFile } from "../../api/files.ts";
 import { Grade, Reward } from "../../api/grades.ts";
 import { HookConfig } from "../../api/hooks.ts";
 import * as openai from "../../api/openai.ts";
@@ -30,7 +31,7 @@ const NAMED: Record<Direction, Record<string, z.ZodType>> = {
     Grade, ChatRequest,
   },
   output: {
-    ...namedReplies, Run, SessionState, Variable, Usage, Wait, Answer, ErrorBody, ModelDelta,
+    ...namedReplies, Run, SessionState, SessionFile, Variable, Usage, Wait, Answer, ErrorBody, ModelDelta,
     Reward, ChatCompletion, ChatChunk, ChatError, Model,
   },
 };

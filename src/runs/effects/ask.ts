@@ -16,6 +16,7 @@ import { endpointModel } from "../../models/protocols.ts";
 import { splitReasoning } from "../../models/reasoning.ts";
 import { costOf, estimatePrompt, replyCap } from "../../models/tokens.ts";
 import { openEndpoint } from "../../tenants/config/endpoints.ts";
+import { withImages } from "../files/images.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Recorded } from "../journal/journal.ts";
 import { callerReplyKey, type Key } from "../journal/keys.ts";
@@ -65,7 +66,8 @@ export function ask<Decision>(
       await attempt.work(() =>
         askWithFallback(scope, name, async (sealed, chain) => {
           const endpoint = await openEndpoint(services.vault, sealed);
-          await askModel(await endpointModel(endpoint, services.fetch, services.models), chain);
+          const model = await endpointModel(endpoint, services.fetch, services.models);
+          await askModel(withImages(model, scope.files), chain);
         }),
       );
     }

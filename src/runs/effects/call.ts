@@ -6,6 +6,7 @@ import { clipEnd } from "../../api/text.ts";
 import type { CallOptions, CallOutcome } from "../../api/tool-source.ts";
 import type { Answer } from "../../api/waits.ts";
 import type { CatalogTool } from "../../loader/catalog/catalog.ts";
+import { storeBlocks } from "../files/tool-files.ts";
 import type { Entry } from "../journal/journal.ts";
 import {
   type ActionKey,
@@ -97,6 +98,15 @@ async function makeCall(
   const event = { type: "tool.returned" as const, call_id: callId(scope, key), ...names };
   const deferrable = onlyReads(request.tool);
   if (outcome.kind === "value") {
+    // The gateway's caller is its own model, and gets a result as the server sent it.
+    const keepsFiles = scope.files.available && record.settings.job.kind === "agent";
+    const stored = keepsFiles && storeBlocks(scope.files, names.tool, outcome);
+    if (stored) {
+      const { returned, staged } = await stored;
+      const files = staged?.files.map(({ name }) => name);
+      const shown = { ...event, preview: preview(returned.value), files };
+      return { event: shown, detail: returned, alongside: staged?.commit };
+    }
     const { value, content } = outcome;
     return { event: { ...event, preview: preview(value) }, detail: { value, content }, deferrable };
   }

@@ -1,3 +1,4 @@
+import type { FileRef } from "../../api/files.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type {
   Cell,
@@ -8,6 +9,7 @@ import type {
   RecordedReply,
 } from "../../interpreter/cell.ts";
 import { runCell } from "../../interpreter/run-cell.ts";
+import { listed } from "../files/run-files.ts";
 import type { StoredEntry } from "../journal/journal.ts";
 import {
   type ActionKey,
@@ -35,6 +37,8 @@ export interface CellRun {
   result: Exclude<CellResult, { status: "evicted" }>;
   /** What its searches and loads showed. */
   shown: string[];
+  /** The files that its calls returned. */
+  received: FileRef[];
   /** All that was recorded while it ran. */
   entries: StoredEntry[];
 }
@@ -44,19 +48,27 @@ export interface CellRun {
  * a wait, or the loss of its memory to another cell, it is replayed. Each replay gets further.
  */
 export async function cell(
-  { attempt, services, swapSpace }: EffectScope,
+  { attempt, services, swapSpace, files }: EffectScope,
   variables: Variables,
   key: CellKey,
   { act, words }: CellRequest,
 ): Promise<CellRun> {
-  const { at, event, detail: setup } = attempt.record.get(key);
+  const { at, event, detail } = attempt.record.get(key);
+  const { files: pinned, ...setup } = detail;
   await attempt.work(services.flush);
   const actions = new CellActions(attempt, key, act);
   for (;;) {
     const host = new JournalHost(actions);
     const run = async () => {
       const clocked = onRunClock(attempt.record, at, host);
-      const given = { code: event.code, ...setup, ...clocked, variables: variables.bytes };
+      const folder = pinned === undefined ? undefined : files.forCell(pinned, host.received);
+      const given = {
+        code: event.code,
+        ...setup,
+        ...clocked,
+        files: folder,
+        variables: variables.bytes,
+      };
       // Python pauses as it computes, which must not be taken for a run with nothing to do.
       const result = await attempt.work(() =>
         runCell({ ...given, swapSpace, signal: attempt.signal }),
@@ -73,7 +85,8 @@ export async function cell(
     if (result.status === "evicted") continue;
     await actions.finish();
     withdrawWaits(attempt, key);
-    return { result, shown: host.shown, entries: attempt.record.entries.slice(actions.firstEntry) };
+    const { shown, received } = host;
+    return { result, shown, received, entries: attempt.record.entries.slice(actions.firstEntry) };
   }
 }
 
@@ -110,9 +123,9 @@ const MAX_ACTIONS = LIMITS.callsPerCell + 200;
 
 function replyOf(result: ActionResult): HostReply {
   if ("error" in result) return result;
-  return "content" in result
-    ? { value: result.value, content: result.content }
-    : { value: result.value };
+  if ("shown" in result) return { value: result.value };
+  const { value, content, files } = result;
+  return { value, content, files: files && listed(files) };
 }
 
 /** The actions of one cell, through all its replays in one attempt. */
@@ -159,6 +172,7 @@ class CellActions {
 class JournalHost implements CellHost {
   /** What the searches and loads showed. */
   readonly shown: string[] = [];
+  readonly received: FileRef[] = [];
   readonly #actions: CellActions;
   readonly #attempt: Attempt;
   readonly #ids = new Map<string, number>();
@@ -217,6 +231,7 @@ class JournalHost implements CellHost {
       if (key !== entry.key) continue;
       const result = record.get(key).detail;
       if ("shown" in result) this.shown.push(result.shown);
+      if ("files" in result) this.received.push(...(result.files ?? []));
       return { id, reply: replyOf(result), at: entry.at };
     }
     return undefined;

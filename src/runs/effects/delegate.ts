@@ -49,17 +49,21 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
   const { child, agent } = started.event;
   const input = started.detail;
 
-  const { output, error, usage } = await follow(scope, key, child, agent, input).catch((error) => {
-    const usage = record.children.get(child)?.usage ?? NO_USAGE;
-    return { output: null, error: errorBodyOf(error), usage };
-  });
+  const { output, error, usage, files } = await follow(scope, key, child, agent, input).catch(
+    (error) => {
+      const usage = record.children.get(child)?.usage ?? NO_USAGE;
+      return { output: null, error: errorBodyOf(error), usage, files: [] };
+    },
+  );
   withdrawWaits(attempt, key);
   const session = childOf(scope.services, record.id, child);
   const changes = abridged(await attempt.work(() => session.childChanges()), RECORD_CHARACTERS);
+  const written = files.length > 0 ? await attempt.work(() => session.childFiles()) : undefined;
   const outcome = error ? { error, acted: usage.tool_calls > 0 } : { output };
   const finished = attempt.append(key, {
     event: { type: "child.finished", child, usage, error: error ?? undefined },
     detail: { ...outcome, changes },
+    alongside: written && scope.files.adopt(written).commit,
   });
   scope.meter.releaseChild(child);
   return finished;
@@ -81,7 +85,9 @@ async function follow(
   }
   const parent = { session: services.session, run: id, child, depth };
   const { user, now, readOnly } = settings;
-  const task = { agent, input, parent, user, now, read_only: readOnly };
+  const files = scope.files.forWorkers();
+  const lent = files.length > 0 ? files : undefined;
+  const task = { agent, input, parent, lent, user, now, read_only: readOnly };
   const session = childOf(services, id, child);
 
   scope.meter.budget.release();

@@ -1,5 +1,6 @@
 import type { ModelDelta } from "../../api/events.ts";
 import type { SwapSpace } from "../../interpreter/cell.ts";
+import type { RunFiles } from "../files/run-files.ts";
 import type { SessionServices } from "../session-services.ts";
 import type { Meter } from "../spending/meter.ts";
 import type { Attempt } from "./attempt.ts";
@@ -8,6 +9,7 @@ import type { ServerConnections } from "./servers.ts";
 /** What the effects of one attempt work with. */
 export interface EffectScope {
   attempt: Attempt;
+  files: RunFiles;
   meter: Meter;
   servers: ServerConnections;
   services: SessionServices;

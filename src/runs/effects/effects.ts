@@ -2,6 +2,7 @@ import type { ToolCall } from "../../api/servers.ts";
 import type { Answer } from "../../api/waits.ts";
 import type { Cell } from "../../interpreter/cell.ts";
 import type { Library } from "../../loader/library/library.ts";
+import type { RunFiles } from "../files/run-files.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Entry, Recorded, StoredEntry } from "../journal/journal.ts";
 import type {
@@ -87,6 +88,7 @@ export interface Effects
   loader: ServerConnections["loader"];
   /** The tenant's skills and examples. Like the loader, it is read only inside a step. */
   library: Library;
+  files: RunFiles;
   hintsOf: ServerConnections["hintsOf"];
 }
 
@@ -123,6 +125,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     activity: (record, round) => attempt.work(() => activityOf(record, services, { round })),
     loader: (names, style, words) => servers.loader(names, style, words),
     library: services.tenant,
+    files: scope.files,
     hintsOf: (tool) => servers.hintsOf(tool),
   };
 }

@@ -1,6 +1,7 @@
 import type { ErrorBody } from "../../api/errors.ts";
 import type { EventType } from "../../api/events.ts";
 import { isWide, Numeral, parseExact } from "../../api/exact-json.ts";
+import type { FileRef } from "../../api/files.ts";
 import type { Reward } from "../../api/grades.ts";
 import { hashJson } from "../../api/hash.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
@@ -128,6 +129,8 @@ export interface CellSetup {
   bindings: Record<string, Binding>;
   builtIns?: string[];
   skills?: string[];
+  /** The versions that it reads. Null if there is no bucket, and absent if it has no use of files. */
+  files?: FileRef[] | null;
 }
 
 export type CellKey = Key<CellSetup, "cell.started">;

@@ -1,5 +1,6 @@
 import type { RunLimits } from "../../api/agent-fields.ts";
 import { type Agent, GATEWAY_AGENT, type ToolAgent } from "../../api/agents.ts";
+import type { FileRef } from "../../api/files.ts";
 import { type Grade, type Job, jobAgent } from "../../api/grades.ts";
 import type { Metadata, RunStatus } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
@@ -31,6 +32,8 @@ export interface RunSettings {
   /** Whom the session belongs to, and so the same for all its runs. Workers inherit it. */
   user?: string;
   metadata?: Metadata;
+  /** Its attachments, as they were then. */
+  files?: FileRef[];
   policy?: "external";
   workers?: number[];
   limits?: RunLimits;

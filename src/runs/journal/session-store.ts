@@ -4,6 +4,7 @@ import type { Json, Page } from "../../api/json.ts";
 import { hasEnded, type Run, type SessionState } from "../../api/runs.ts";
 import { NO_USAGE } from "../../api/usage.ts";
 import type { Database } from "../../storage/database.ts";
+import { FileTable } from "../files/file-table.ts";
 import { Conversation } from "./conversation.ts";
 import { Journal } from "./journal.ts";
 import type { Outcome } from "./keys.ts";
@@ -29,6 +30,7 @@ export class SessionStore {
   readonly journal: Journal;
   readonly runs: RunStore;
   readonly variables: Variables;
+  readonly files: FileTable;
   #conversation: Conversation | undefined;
   /** Of the one run that has started and not ended. */
   #record: RunRecord | undefined;
@@ -39,6 +41,7 @@ export class SessionStore {
     this.journal = new Journal(database);
     this.runs = new RunStore(database);
     this.variables = new Variables(database);
+    this.files = new FileTable(database);
   }
 
   get conversation(): Conversation {
@@ -86,6 +89,7 @@ export class SessionStore {
       metadata,
       status: row.status,
       ...this.#progress(row),
+      files: this.files.writtenBy(row.id),
       created_at: createdAt ? new Date(createdAt).toISOString() : timeOf(row.firstSeq),
       ended_at: row.lastSeq === null ? null : timeOf(row.lastSeq),
     };
@@ -145,7 +149,7 @@ export class SessionStore {
       name: this.name,
       status: head ? (head.status === "waiting" ? "waiting" : "running") : "idle",
       last_seq: journal.lastSeq,
-      updated_at: new Date(journal.lastAt).toISOString(),
+      updated_at: new Date(Math.max(journal.lastAt, this.files.changedAt)).toISOString(),
     };
   }
 

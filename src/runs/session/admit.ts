@@ -1,4 +1,5 @@
 import { BatonError } from "../../api/errors.ts";
+import type { FileRef } from "../../api/files.ts";
 import type { Grade, Job } from "../../api/grades.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { RunRequest } from "../../api/runs.ts";
@@ -21,6 +22,8 @@ export interface Submission {
   request: RunRequest;
   idempotency?: NewRun["idempotency"];
   parent?: Parent;
+  /** A worker's attachments. */
+  lent?: FileRef[];
   /** Its sender may end the runs of only these agents. */
   heldTo?: string[];
   /** An outsider may have chosen the session's name, so the run takes on no user's rights. */

@@ -11,6 +11,8 @@ import { Attempt } from "../effects/attempt.ts";
 import { effectsOf, type Policy } from "../effects/effects.ts";
 import { ServerConnections } from "../effects/servers.ts";
 import { answerEntry } from "../effects/wait.ts";
+import { RunFiles } from "../files/run-files.ts";
+import type { SessionFiles } from "../files/session-files.ts";
 import { answerKey, type Outcome } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 import type { RunRow } from "../journal/run-store.ts";
@@ -31,6 +33,7 @@ const STOPPING_MS = 10_000;
 
 export interface DriverParts {
   store: SessionStore;
+  files: SessionFiles;
   swapSpace: SwapSpace;
   lifecycle: Lifecycle;
   services: SessionServices;
@@ -170,8 +173,9 @@ export class Driver {
       }
       if (attempt.recoveries > 0) await attempt.work(services.flush);
       const limit = pLimit(LIMITS.callsAtOnce);
+      const files = new RunFiles(attempt, store, this.#parts.files);
       const effects = effectsOf(
-        { attempt, meter, services, publish, limit, swapSpace, servers: this.#servers },
+        { attempt, meter, services, publish, limit, swapSpace, files, servers: this.#servers },
         {
           conversation: store.conversation,
           variables: store.variables,

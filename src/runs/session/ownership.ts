@@ -55,8 +55,13 @@ const claimed = (fix: string) =>
     `An end user began this session with their own token, and can read it. ${fix}: a name with ":" in it, such as "ticket:7", is closed to users' tokens.`,
   );
 
-/** The submission with its session's user. */
-export function forOwner(stored: Ownership | undefined, submission: Submission): Submission {
+type Naming = Pick<Submission, "anonymous" | "job" | "userIsHint"> & { request: { user?: string } };
+
+/** The submission, or the upload, with its session's user. */
+export function forOwner<Sent extends Naming>(
+  stored: Ownership | undefined,
+  submission: Sent,
+): Sent {
   const { request, anonymous, job, userIsHint } = submission;
   const owner = stored?.claimedBy ?? stored?.user;
   if (owner === undefined || owner === (request.user ?? null)) return submission;

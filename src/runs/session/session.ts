@@ -1,4 +1,5 @@
 import type { UndeliveredCallback } from "../../api/callbacks.ts";
+import type { FileRef } from "../../api/files.ts";
 import { hasEnded, type Run } from "../../api/runs.ts";
 import type { Trajectory, TrajectoryCall } from "../../api/trajectories.ts";
 import type { Answer } from "../../api/waits.ts";
@@ -7,6 +8,7 @@ import { BlobSwapSpace } from "../../storage/swap-space.ts";
 import type { Lease } from "../../tenants/admission/admission.ts";
 import { sendCallback } from "../../webhooks/callback.ts";
 import type { Policy } from "../effects/effects.ts";
+import { SessionFiles } from "../files/session-files.ts";
 import type { Change, Outcome } from "../journal/keys.ts";
 import type { NewRun, RunRow } from "../journal/run-store.ts";
 import { SessionStore } from "../journal/session-store.ts";
@@ -35,6 +37,7 @@ const cancelled = (message: string): Outcome => ({
 /** A session that exists: its queue of runs, and what callers and the alarm can do to it. */
 export class OpenSession {
   readonly store: SessionStore;
+  readonly files: SessionFiles;
   readonly #services: SessionServices;
   readonly #feed: Feed;
   readonly #outbox: Outbox;
@@ -56,12 +59,14 @@ export class OpenSession {
       (id, message) => this.#deliver(id, message),
       () => this.#watchdog.arm(),
     );
-    this.#watchdog = new Watchdog(store, this.#outbox, services);
+    this.files = new SessionFiles(store, services, () => this.#changed());
+    this.#watchdog = new Watchdog(store, this.#outbox, this.files, services);
     this.#lifecycle = new Lifecycle(store, this.#outbox);
     this.#driver = new Driver({
       store,
       services,
       policy,
+      files: this.files,
       swapSpace: new BlobSwapSpace(database, services.flush),
       lifecycle: this.#lifecycle,
       parent: this.#parent,
@@ -154,6 +159,11 @@ export class OpenSession {
     return row ? callsOf(this.store.record(row), this.#services) : [];
   }
 
+  filesForParent(): FileRef[] {
+    const row = this.#childRun;
+    return row ? this.store.files.writtenBy(row.id).map((name) => this.files.get(name)) : [];
+  }
+
   async activityForParent(most: number): Promise<Activity | undefined> {
     const row = this.#childRun;
     return row && activityOf(this.store.record(row), this.#services, { most });
@@ -188,7 +198,7 @@ export class OpenSession {
     return !owes && !this.store.head && this.store.journal.lastAt < time;
   }
 
-  /** Ends everything, erases the children and pays what is owed. Its storage can then go. */
+  /** Ends everything, erases the children and the files, and pays what is owed. Its storage can then go. */
   async close(): Promise<void> {
     this.#closed = true;
     for (const row of this.store.runs.open()) {
@@ -200,6 +210,7 @@ export class OpenSession {
     for (const { run, event } of this.store.journal.entriesOf(["child.started"])) {
       await childOf(this.#services, run, event.child).erase();
     }
+    await this.files.erase();
     this.#feed.close();
   }
 
@@ -221,6 +232,7 @@ export class OpenSession {
   #changed(): void {
     if (this.#closed) return;
     this.#outbox.flush();
+    this.files.sweep();
     this.#watchdog.arm();
     this.#announce();
   }

@@ -1,3 +1,4 @@
+import type { SessionFiles } from "../files/session-files.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import type { SessionServices } from "../session-services.ts";
 import type { Outbox } from "./outbox.ts";
@@ -12,13 +13,15 @@ const PERIOD_MS = 3000;
 export class Watchdog {
   readonly #store: SessionStore;
   readonly #outbox: Outbox;
+  readonly #files: SessionFiles;
   readonly #services: SessionServices;
   /** What the alarm is set to; undefined while that is not known. */
   #armedFor: number | null | undefined;
 
-  constructor(store: SessionStore, outbox: Outbox, services: SessionServices) {
+  constructor(store: SessionStore, outbox: Outbox, files: SessionFiles, services: SessionServices) {
     this.#store = store;
     this.#outbox = outbox;
+    this.#files = files;
     this.#services = services;
   }
 
@@ -43,7 +46,7 @@ export class Watchdog {
     const deadline = waits.reduce(
       (earliest, { expires_at }) =>
         Math.min(earliest, expires_at ? Date.parse(expires_at) : Infinity),
-      this.#outbox.dueAt ?? Infinity,
+      Math.min(this.#outbox.dueAt ?? Infinity, this.#files.dueAt ?? Infinity),
     );
     return {
       soon: this.#outbox.sending || (head !== undefined && head.status !== "waiting"),

@@ -1,10 +1,13 @@
 import { Buffer } from "node:buffer";
 import { BatonError } from "../../api/errors.ts";
 import type { Event } from "../../api/events.ts";
+import type { SessionFiles } from "../files/session-files.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 
 const PAGE = 100;
+/** A multiple of three, so that the parts' base64 can be joined before it is decoded. */
+const PART_BYTES = 3 * 2 ** 18;
 
 /** An agent worker's session, by the run that a caller knows and the path from it, as in `child_5.child_3`. */
 export interface ChildAddress {
@@ -19,12 +22,15 @@ export interface Export {
 }
 
 /** All of a session. A child's lines are wrapped, so that no reader takes them for its parent's. */
-export function exportSession(store: SessionStore, address?: ChildAddress): Export {
-  const all = records(store);
+export function exportSession(
+  { store, files }: { store: SessionStore; files: SessionFiles },
+  address?: ChildAddress,
+): Export {
+  const all = records(store, files);
   const lines = new ReadableStream({
     type: "bytes",
-    pull(controller) {
-      const { done, value } = all.next();
+    async pull(controller) {
+      const { done, value } = await all.next();
       if (done) return controller.close();
       const line = address ? { child: { of: address.run, name: address.child, ...value } } : value;
       controller.enqueue(new TextEncoder().encode(`${JSON.stringify(line)}\n`));
@@ -48,7 +54,7 @@ function eventAt({ journal }: SessionStore, seq: number): Event {
   throw new BatonError("not_found", message);
 }
 
-function* records(store: SessionStore): Generator<object> {
+async function* records(store: SessionStore, files: SessionFiles): AsyncGenerator<object> {
   yield { session: { name: store.name } };
   for (let rows = store.runs.after(0, PAGE); rows.length > 0; ) {
     for (const row of rows) yield { run: store.view(row) };
@@ -62,6 +68,15 @@ function* records(store: SessionStore): Generator<object> {
   const { bytes, index } = store.variables;
   const saved = bytes && Buffer.from(bytes).toString("base64");
   yield { variables: { data: index.summaries, saved } };
+  for (const file of store.files.all()) {
+    const { id: _, ...about } = file;
+    yield { file: about };
+    for (let offset = 0; offset < file.size; offset += PART_BYTES) {
+      const part = await files.read(file, offset, PART_BYTES);
+      const base64 = part && Buffer.from(part).toString("base64");
+      yield { file_part: { name: file.name, offset, base64 } };
+    }
+  }
 }
 
 /** What a tool's events show only as a preview. */

@@ -21,7 +21,7 @@ export function admissionEntry(
     {
       ...{ ...name, agent, user: user ?? null, input, metadata },
       status: queued ? "queued" : "running",
-      ...{ output: null, error: null, waiting_for: [], usage: NO_USAGE, reward: null },
+      ...{ output: null, files: [], error: null, waiting_for: [], usage: NO_USAGE, reward: null },
       ...{ created_at: new Date(createdAt).toISOString(), ended_at: null, escalated: false },
     },
     UNCONFIRMED,

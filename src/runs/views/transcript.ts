@@ -62,7 +62,10 @@ function ofConductor({ entries }: RunRecord): Conversations[number] {
 }
 
 function chatMessage(message: Message): Transcript["data"][number]["messages"][number] {
-  if (message.role !== "assistant") return message;
+  if (message.role !== "assistant") {
+    const { files: _, ...text } = message;
+    return text;
+  }
   const tool_calls = message.tool_calls?.map(({ id, ...called }) => ({
     id,
     type: "function",

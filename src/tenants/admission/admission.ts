@@ -121,6 +121,8 @@ export interface TenantAccount {
   settle(report: UsageReport, entry?: RunEntry): Promise<void>;
   /** Tells the index of a change that no report goes with. */
   indexRun(entry: RunEntry): Promise<void>;
+  /** Lists a session that is given a file, so that it is erased in its time, run or no run. */
+  noteUpload(session: string, user: string | undefined): Promise<void>;
   /** Tells later runs that an endpoint is down, or up again. */
   noteEndpoint(name: string, up: boolean): Promise<void>;
   /** Null if the tenant has no such server. */

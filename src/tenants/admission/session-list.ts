@@ -70,6 +70,16 @@ export class SessionList {
     );
   }
 
+  /** It counts as activity. The time always moves, so that an erasing under way can tell. */
+  noteUpload(session: string, user: string | undefined, now: number): void {
+    this.#database.query(
+      `INSERT INTO sessions (name, agent, runs, created_at, last_run_at, last_run, user)
+       VALUES (?1, '', 0, ?2, ?2, '', ?3) ON CONFLICT (name)
+       DO UPDATE SET last_run_at = max(?2, last_run_at + 1), user = ?3`,
+      ...[session, now, user ?? null],
+    );
+  }
+
   /** The newest first. */
   page(after: number | undefined, limit: number, user?: string): Page<SessionSummary> {
     const rows = this.#database.query<Row>(
@@ -170,12 +180,12 @@ export class SessionList {
     return false;
   }
 
-  /** A run that was admitted meanwhile made the session again, and keeps it listed. */
-  #unlist({ name, runs, user }: Row): void {
+  /** A run or an upload that came meanwhile made the session again, and keeps it listed. */
+  #unlist({ name, runs, last_run_at, user }: Row): void {
     const database = this.#database;
     database.transaction(() => {
-      const same = "name = ? AND runs = ? AND user IS ?";
-      database.query(`DELETE FROM sessions WHERE ${same}`, name, runs, user);
+      const same = "name = ? AND runs = ? AND last_run_at = ? AND user IS ?";
+      database.query(`DELETE FROM sessions WHERE ${same}`, name, runs, last_run_at, user);
       this.#erased(name, database.query("SELECT 1 FROM sessions WHERE name = ?", name).length > 0);
     });
   }

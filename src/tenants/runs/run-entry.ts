@@ -3,6 +3,7 @@ import { clipEnd, textOf } from "../../api/text.ts";
 import type { Wait } from "../../api/waits.ts";
 
 const SHOWN_CHARACTERS = 2_000;
+const SHOWN_FILES = 10;
 const WAIT_CHARACTERS = 8_000;
 const SEARCHED_CHARACTERS = 8_000;
 
@@ -27,11 +28,14 @@ export function runEntry(run: Omit<ListedRun, "clipped">, version: number): RunE
     input: clipEnd(run.input, SHOWN_CHARACTERS),
     output: answer.length > SHOWN_CHARACTERS ? clipEnd(answer, SHOWN_CHARACTERS) : run.output,
     error: run.error && { ...run.error, message: clipEnd(run.error.message, SHOWN_CHARACTERS) },
+    files: run.files.slice(0, SHOWN_FILES),
     waiting_for: waits,
     reward: run.reward && { value: run.reward.value, score: run.reward.score },
     clipped:
       Math.max(run.input.length, answer.length, run.error?.message.length ?? 0) >
-        SHOWN_CHARACTERS || run.waiting_for.some((wait, at) => wait !== waits[at]),
+        SHOWN_CHARACTERS ||
+      run.files.length > SHOWN_FILES ||
+      run.waiting_for.some((wait, at) => wait !== waits[at]),
   };
   const texts = [
     run.input,

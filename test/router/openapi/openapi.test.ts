@@ -127,6 +127,7 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit("POST /hooks/{address}", {}, { address: url.split("/").at(-1), headers });
 
   names.name = "one";
+  await visit("PUT /v1/sessions/{session}/files/{name}");
   const code = 'def one():\n    """Counts."""\n    return 1';
   await visit("PUT /v1/skills/{name}", { code });
   await visit("PUT /v1/examples/{name}", { agent: "agent", input: "Count.", cells: ["one()"] });
@@ -191,6 +192,7 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`${route}?${queries[route.split("/").at(-1)] ?? ""}`);
   // What is used is deleted after what uses it, and the tenant last.
   for (const kind of [
+    "files",
     "limits",
     "users",
     "sessions",

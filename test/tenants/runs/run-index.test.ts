@@ -9,7 +9,8 @@ import { NOW, tenantParts, tenantWithAgent } from "../parts.ts";
 
 const runOf = (n, fields = {}) => ({
   ...{ id: `run_${n}`, session: `s${n % 4}`, agent: "a", user: null, input: "", metadata: {} },
-  ...{ status: "completed", output: null, error: null, waiting_for: [], usage: NO_USAGE },
+  ...{ status: "completed", output: null, error: null, files: [], waiting_for: [] },
+  usage: NO_USAGE,
   ...{ reward: null, created_at: new Date(NOW + (n >> 1)).toISOString(), ended_at: null },
   escalated: false,
   ...fields,

@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn
 
 from .results import decode_wide
 
-MESSAGES, LIBRARY, VARIABLES, SIGNALS = 3, 4, 5, 6
+MESSAGES, LIBRARY, VARIABLES, SIGNALS, FILES = 3, 4, 5, 6, 7
 
 # Bound now, so that a cell which patches json does not break its own tool calls.
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode

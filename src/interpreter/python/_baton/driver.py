@@ -6,7 +6,7 @@ import itertools
 import sys
 from typing import Any, NoReturn
 
-from . import channel, errors, pending, settings, skills, tools
+from . import channel, errors, files, pending, settings, skills, tools
 from .cells import compile_cell, main
 from .loop import loop
 from .restore import restore
@@ -28,6 +28,8 @@ def run_cell() -> NoReturn:
     cell = channel.receive()
     channel.limits.update(cell["limits"])
     settings.seed_afresh()
+    if "files" in cell:
+        files.mount(cell["files"])
     for name in cell.get("builtIns", ()):
         tools.define(name)
     for name, binding in cell["bindings"].items():
@@ -115,6 +117,7 @@ def _finish(failure: errors.Failure = errors.NO_FAILURE, answer: bytes = b"null"
     if sys.__stdout__ and not sys.__stdout__.closed:
         sys.__stdout__.flush()
     pending.last_result[0] = None
+    _notices.extend(files.flush())
     kept, dropped = save()
     if dropped:
         reasons = (f"{clip(name, 60)} ({reason})" for name, reason in dropped.items())
@@ -122,6 +125,7 @@ def _finish(failure: errors.Failure = errors.NO_FAILURE, answer: bytes = b"null"
     report = {
         **failure,
         "notices": _notices,
+        "files": files.send_changes(),
         "summaries": [_summarise(*item) for item in itertools.islice(kept.items(), MAX_SUMMARIES)],
     }
     for part in (b'{"answer":', answer, b",", channel.encode(report)[1:]):

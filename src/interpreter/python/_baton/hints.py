@@ -11,14 +11,18 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
-from . import culprit
+from . import culprit, files
 from .cells import is_from_cell, main
-from .shapes import clip, keys_of, shape
+from .shapes import clip, keys_of, listing, shape
 from .tools import Server, Tool
 
 USE_TOOLS = (
     "This Python has no files, network, shell or keyboard. Files and the network are reached "
     'only through tools: find one with search_tools("what you need").'
+)
+USE_FILES = (
+    "open() takes the plain name of one of these files: {}. Any other file, and the network, are "
+    'reached only through tools: find one with search_tools("what you need").'
 )
 OUTSIDE_MODULES = {
     "aiohttp", "ftplib", "http", "httpx", "imaplib", "multiprocessing", "requests", "smtplib",
@@ -40,7 +44,11 @@ JSON_START = re.compile(r'\s*+(\{\s*+"|\[\s*+[\[{"])')
 
 
 def hint_for(error: BaseException, entries: list[types.TracebackType]) -> str | None:
-    if _reached_outside(error, entries):
+    is_outside = _reached_outside(error, entries)
+    if files.Folder.in_use and (is_outside or isinstance(error, FileNotFoundError)):
+        names = files.names()
+        return USE_FILES.format(listing(map(repr, names), len(names), 20) or "(none)")
+    if is_outside:
         return USE_TOOLS
     match error:
         case ModuleNotFoundError():

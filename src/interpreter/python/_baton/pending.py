@@ -5,7 +5,7 @@ import itertools
 import math
 from typing import Any
 
-from . import channel
+from . import channel, files
 from .results import with_content
 
 _ENVELOPE_BYTES = 64
@@ -68,5 +68,8 @@ def _deliver(message: dict[str, Any]) -> None:
         reply.set_exception(ToolError(message["error"]))
     else:
         value, content = message.get("value"), message.get("content")
+        if "files" in message:
+            files.add(message["files"])
+            value, content = files.with_files(value), files.with_files(content)
         last_result[0] = with_content(value, content) if content else value
         reply.set_result(last_result[0])

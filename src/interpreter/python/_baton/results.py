@@ -73,7 +73,7 @@ _CARRIERS: dict[type, Any] = {dict: DictResult, list: ListResult, str: TextResul
 
 def describe(content: list[Any]) -> str:
     def brief(block: Any) -> str:
-        if isinstance(block, dict) and block.get("type") in ("image", "audio"):
+        if isinstance(block, dict) and block.get("type") in ("image", "audio") and "data" in block:
             block = {**block, "data": ...}
         text = repr(block)
         return text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]}…"

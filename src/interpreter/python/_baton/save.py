@@ -10,7 +10,7 @@ import types
 from os import write
 from typing import Any
 
-from . import channel, settings, stored, tools
+from . import channel, files, settings, stored, tools
 from .cells import main
 from .reducers import reduce
 
@@ -85,8 +85,11 @@ def save() -> tuple[dict[str, Any], dict[str, str]]:
 
 
 def _is_closed(value: object) -> bool:
-    """What `with io.StringIO() as f` leaves behind is of no use, and not worth a notice."""
-    return isinstance(value, (io.StringIO, io.BytesIO)) and value.closed
+    """What `with open(name) as f` leaves behind is of no use, and not worth a notice."""
+    if not isinstance(value, io.IOBase):
+        return False
+    is_file = isinstance(value, (io.StringIO, io.BytesIO)) or files.is_session_file(value)
+    return is_file and value.closed
 
 
 def _kind(value: object) -> str:

@@ -18,6 +18,8 @@ from . import (
     channel,
     culprit,
     driver,
+    file_calls,
+    files,
     library,
     pending,
     rehearsal,
@@ -34,7 +36,7 @@ PRELOADED = """
     heapq html itertools operator pathlib pprint random statistics string textwrap traceback
     typing unicodedata urllib.parse uuid
 """
-# Without files these would answer "nothing there", which a model would believe.
+# Outside the session's files these would answer "nothing there", which a model would believe.
 SILENT_PROBES = {
     "os": ("walk", "system"),
     "os.path": ("exists", "isfile", "isdir"),
@@ -49,6 +51,7 @@ def seal() -> None:
         importlib.import_module(name)
     library.install_time_zones()
     _forget_javascript()
+    file_calls.install()
     _refuse_probes()
     awaitless.install()
     settings.install()
@@ -95,7 +98,8 @@ def _refuse_probes() -> None:
     def refusing(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def probe(*args: Any, **keywords: Any) -> Any:
-            if cells.is_from_cell(sys._getframe(1).f_code):
+            is_known = function.__name__ != "system" and args and files.holds(args[0])
+            if not is_known and cells.is_from_cell(sys._getframe(1).f_code):
                 _unavailable()
             return function(*args, **keywords)
 

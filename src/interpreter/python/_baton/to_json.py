@@ -8,11 +8,13 @@ import decimal
 import enum
 import fractions
 import inspect
+import io
 import json
 import math
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, Set, ValuesView
 from typing import Any
 
+from .files import is_session_file
 from .loop import loop
 from .results import ExactFloat
 
@@ -117,6 +119,8 @@ def _simplify(value: Any) -> Any:
             return _from_fraction(value)
         case bytes() | bytearray() | memoryview():
             return base64.b64encode(value).decode()
+        case io.IOBase() if is_session_file(value):
+            return value.read()
         case Mapping():
             return dict(value)
         case ValuesView() | KeysView() | ItemsView() | Sequence() | Iterator():
