@@ -3,6 +3,7 @@ export { Baton } from "./baton.ts";
 export type { Collection, Configuration, Search } from "./configuration.ts";
 export { BatonError } from "./errors.ts";
 export type { FileContent, Files, UploadOptions } from "./files.ts";
+export type { TypedRequest, TypedRun, TypedSchema } from "./output.ts";
 export { all } from "./pages.ts";
 export type { FollowOptions, History, RunOptions, Session, WaitOptions } from "./session.ts";
 export type { BatonOptions } from "./transport.ts";

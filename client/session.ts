@@ -1,5 +1,6 @@
 import { type Cursor, readEvents } from "./events.ts";
 import { Files } from "./files.ts";
+import { type TypedRequest, type TypedRun, withJsonSchema } from "./output.ts";
 import { all } from "./pages.ts";
 import { type Call, segment, type Transport } from "./transport.ts";
 import type {
@@ -54,14 +55,25 @@ export class Session implements History {
     this.files = new Files(transport, this.#path);
   }
 
-  /** Starts a run, and resolves once it has ended or waits; with `background`, at once. */
-  run(request: RunRequest, options: RunOptions = {}): Promise<Run> {
+  /**
+   * Starts a run, and resolves once it has ended or waits; with `background`, at once.
+   *
+   * @example
+   * const run = await session.run({ agent, input, output_schema: z.object({ total: z.number() }) });
+   * if (run.status === "completed") console.log(run.output.total);
+   */
+  run<Output>(request: TypedRequest<Output>, options?: RunOptions): Promise<TypedRun<Output>>;
+  run(request: RunRequest, options?: RunOptions): Promise<Run>;
+  async run(
+    request: RunRequest | TypedRequest<unknown>,
+    options: RunOptions = {},
+  ): Promise<unknown> {
     return this.#transport.json(this.#start(request, options));
   }
 
   /** Starts a run and yields its events to the very last, also past any waits. */
   stream(
-    request: Omit<RunRequest, "background">,
+    request: Omit<RunRequest, "background"> | Omit<TypedRequest<unknown>, "background">,
     options: RunOptions = {},
   ): AsyncGenerator<LiveEvent, void> {
     const start = this.#start({ ...request, background: false }, options);
@@ -166,8 +178,8 @@ export class Session implements History {
     return this.#transport.json({ method: "DELETE", path: this.#path });
   }
 
-  #start(body: RunRequest, options: RunOptions): Call {
-    return paidOnce(`${this.#path}/runs`, body, options);
+  #start(body: RunRequest | TypedRequest<unknown>, options: RunOptions): Call {
+    return paidOnce(`${this.#path}/runs`, withJsonSchema(body), options);
   }
 
   #follow({ signal }: WaitOptions): Call {

@@ -11,6 +11,10 @@ export function addRunCommands(program: Command): void {
     .argument("<agent>", "the agent's name")
     .argument("[task...]", "what to do (default: stdin)")
     .option("--session <name>", "the conversation to start or go on with (default: a new one)")
+    .option("--user <id>", "the end user whom it is for")
+    .option("--timezone <zone>", "the user's time zone, such as Europe/Oslo")
+    .option("--context <text>", "what the model should know of the user and their situation")
+    .option("--output-schema <file>", "a JSON Schema that the answer must fit")
     .action(run);
 
   withRunFilters(withConnection(program.command("runs")))

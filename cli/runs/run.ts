@@ -1,11 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { text } from "node:stream/consumers";
+import type { JsonObject } from "../../client/index.ts";
 import { type ConnectionOptions, connect, unless } from "../connection.ts";
 import { CliError } from "../errors.ts";
+import { readJsonc } from "../jsonc.ts";
 import { type AttendOptions, attend } from "./attend.ts";
 
 export interface RunOptions extends ConnectionOptions, AttendOptions {
   session?: string;
+  user?: string;
+  timezone?: string;
+  context?: string;
+  outputSchema?: string;
 }
 
 export async function run(agent: string, words: string[], options: RunOptions): Promise<void> {
@@ -23,5 +29,11 @@ export async function run(agent: string, words: string[], options: RunOptions): 
       `A run in this session waits for an answer. First use "baton sessions resume ${session.name}" or "baton sessions cancel ${session.name}".`,
     );
   }
-  await attend(session, session.stream({ agent, input }), options);
+  const { user, timezone, context, outputSchema: file } = options;
+  const output_schema = file === undefined ? undefined : (readJsonc(file) as JsonObject);
+  await attend(
+    session,
+    session.stream({ agent, input, user, timezone, context, output_schema }),
+    options,
+  );
 }

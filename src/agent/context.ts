@@ -11,7 +11,7 @@ import { AgentLibrary } from "./library/agent-library.ts";
 import { type Mode, modeOf } from "./mode.ts";
 import type { Prompts } from "./prompts.ts";
 import { PROMPTS_1 } from "./prompts-1.ts";
-import { PROMPTS_2 } from "./prompts-2.ts";
+import { DATED_PROMPTS_1, PROMPTS_2 } from "./prompts-2.ts";
 
 const VERSIONS: Prompts[] = [PROMPTS_1, PROMPTS_2];
 
@@ -35,7 +35,8 @@ export interface AgentContext {
 
 export function contextOf(effects: Effects, agent: ToolAgent, larger?: string): AgentContext {
   const mode = modeOf(agent);
-  const prompts = promptsOf(agent);
+  const isDated = agent.prompt_version === 1 && effects.settings.timezone !== undefined;
+  const prompts = isDated ? DATED_PROMPTS_1 : promptsOf(agent);
   const calls = new CallLog(effects.record);
   return {
     effects,
@@ -73,15 +74,4 @@ export function withTurnsLeft(
 
 export function policyEndpoint({ effects, agent }: AgentContext): SealedEndpoint {
   return endpointOf(effects.settings, agent.model);
-}
-
-const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-
-/** Such as "Monday, 2026-03-02": the date in the run's `now`, or else in UTC. */
-export function todayOf(effects: Effects): string {
-  const date = (effects.settings.now ?? new Date(effects.record.queuedAt).toISOString()).slice(
-    0,
-    10,
-  );
-  return `${WEEKDAYS[new Date(date).getUTCDay()]}, ${date}`;
 }

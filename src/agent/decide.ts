@@ -6,6 +6,7 @@ import { COMPACTING, untilItFits } from "../models/overflow.ts";
 import type { Interpretation } from "../runs/effects/ask.ts";
 import type { Recorded } from "../runs/journal/journal.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
+import { constraintOn } from "./checks/output.ts";
 import { fitRequest } from "./compaction.ts";
 import { type AgentContext, withTurnsLeft } from "./context.ts";
 import { type Decision, turnKey, type Unusable } from "./keys.ts";
@@ -30,7 +31,11 @@ function askPolicy(context: AgentContext, turn: number): Promise<Recorded<Decisi
       effects.ask(turnKey(turn), {
         model: effects.settings.policy === "external" ? "policy" : { endpoint: agent.model },
         place: { turn },
-        request: () => ({ ...request, endsEarly: (reply) => hasRunOn(reply, replyContext) }),
+        request: () => ({
+          ...request,
+          ...constraintOn(context, turn),
+          endsEarly: (reply) => hasRunOn(reply, replyContext),
+        }),
         interpret: async (reply) =>
           meaningOf(context, turn, reply, await read(reply, replyContext)),
       });

@@ -45,6 +45,9 @@ export const OBJECTION_KEY = keyOf<{ turn: number }, "prompt.extended">("objecti
 export const ESCALATION_KEY = keyOf<undefined, "run.escalated">("escalation");
 
 export const turnKey = (turn: number) => keyOf<Decision>(`turn ${turn}`);
+/** Sends back an answer that does not fit `output_schema`. */
+export const misfitKey = (turn: number) =>
+  keyOf<{ answersNext: boolean }, "prompt.extended">(`turn ${turn} misfit`);
 export const cellKey = (turn: number): CellKey => keyOf(`turn ${turn} cell`);
 /** `answer` is what `final_answer` was given. */
 export const cellFinishedKey = (turn: number) =>

@@ -3,7 +3,7 @@ import type { Json } from "../api/json.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import { askedToEscalate } from "./built-ins/escalate.ts";
 import { type CellOutcome, runCellTurn } from "./cell.ts";
-import { accept } from "./checks/answers.ts";
+import { outputOf } from "./checks/output.ts";
 import { Progress } from "./checks/progress.ts";
 import { type AgentContext, contextOf } from "./context.ts";
 import { decide } from "./decide.ts";
@@ -34,7 +34,8 @@ async function takeTurns(context: AgentContext, first: number): Promise<Json> {
     progress.permit(turn, decision);
     const { answer, ...outcome } = await carryOut(context, turn, decision);
     if (larger && askedToEscalate(context, turn)) throw new Stuck("requested", "It gave up.");
-    if (answer && (await accept(context, turn, answer.value))) return answer.value;
+    const output = answer && (await outputOf(context, turn, answer.value));
+    if (output) return output.value;
     progress.note(turn, decision, outcome);
   }
   const message = `The agent gave no answer in ${agent.max_turns} turns. Raise max_turns, or split the task.`;

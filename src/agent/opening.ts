@@ -7,8 +7,11 @@ import { signatureLine } from "../loader/text/signatures.ts";
 import type { Message } from "../models/chat.ts";
 import { imageParts } from "../runs/files/images.ts";
 import type { ConversationChange } from "../runs/journal/journal.ts";
+import { outputSchemaOf } from "../runs/output/typed-output.ts";
+import { situationOf, todayOf } from "../runs/situation/situation.ts";
+import { notesText } from "./built-ins/memory.ts";
 import { extraBuiltIns } from "./built-ins/registry.ts";
-import { type AgentContext, policyEndpoint, todayOf } from "./context.ts";
+import { type AgentContext, policyEndpoint } from "./context.ts";
 import { catchUp } from "./earlier-runs.ts";
 import { allowingFiles, noteOnFiles } from "./files/task.ts";
 import { type LibraryOffer, TASK_KEY } from "./keys.ts";
@@ -23,18 +26,19 @@ const CATALOG_BYTES_PER_TOKEN = 0.75;
 
 /** Adds the run's task to the conversation, and a system prompt if it needs a new one. */
 export async function openTask(context: AgentContext): Promise<void> {
-  const { effects, mode } = context;
+  const { effects, mode, prompts } = context;
   const library = await offerLibrary(context);
   await effects.step(TASK_KEY, async () => {
     const note = await noteOnFiles(context);
     const { text: task, ...change } = await renderTask(context, library, note !== "");
-    const text = paragraphs(task, note);
+    const schema = outputSchemaOf(effects.settings);
+    const text = paragraphs(task, note, schema && prompts.output.format(schema));
     const message: Message = { role: "user", content: text, ...imageParts(effects.files.attached) };
     const add = [...(await catchUp(context)), message];
     const told = mode.opensWith === "offer" ? change.told : undefined;
     return {
       event: { type: "prompt.extended", turn: 1 },
-      detail: told || note ? { text, told } : undefined,
+      detail: told || note || schema ? { text, told } : undefined,
       conversation: { ...change, add, opensTask: true },
     };
   });
@@ -52,15 +56,18 @@ async function renderTask(
   const loader = await context.loader();
   const { skills = [], turns = [], close } = library ?? {};
   const learnt = skills.length + turns.length > 0 ? [skills, turns, close] : [];
+  // In the system prompt, a context that was replaced and a note that was deleted leave no trace.
+  const situation = paragraphs(situationOf(prompts.situation, settings), await notesText(context));
   const fingerprint = createHash("sha256")
     .update(
       JSON.stringify([agent, settings.catalogVersion, ...learnt, ...(hasFiles ? ["files"] : [])]),
     )
+    .update(situation)
     .digest("base64url");
   const rendered =
     conversation.system?.fingerprint === fingerprint
       ? await laterTask(context, loader, close)
-      : await firstTask(context, loader, fingerprint, library);
+      : await firstTask(context, loader, fingerprint, situation, library);
   if (hasFiles && rendered.system)
     rendered.system.messages = allowingFiles(context, rendered.system.messages);
   const match = context.mode.examples ? await loader.likeliestServer(input) : undefined;
@@ -72,10 +79,11 @@ async function firstTask(
   context: AgentContext,
   loader: Loader,
   fingerprint: string,
+  situation: string,
   library?: LibraryOffer,
 ): Promise<Rendered> {
   const { effects, prompts } = context;
-  const today = todayOf(effects);
+  const today = todayOf(effects.record);
   const { skills = [], turns = [], tools = [], close = false } = library ?? {};
   const found = await offerOf(context, loader, [], close);
   const { text: index, shown, complete } = await indexOf(context, loader, found, close);
@@ -89,14 +97,21 @@ async function firstTask(
         }
       : found;
   const defined = listed && !offer ? lines(prompts.library.defined, listed) : "";
-  const system = prompts.system(withBuiltIns(context, defined), { index, today, offer });
+  const system = prompts.system(withBuiltIns(context, paragraphs(defined, situation)), {
+    index,
+    today,
+    offer,
+  });
   const messages = [...system, ...turns];
   const told = { today, tools: [...tools, ...(offer?.tools ?? [])] };
-  return { text: effects.input, system: { messages, fingerprint, shown, complete, told } };
+  // Earlier tasks told earlier times, and they come after the system prompt.
+  const isStale = effects.settings.timezone && effects.conversation.messages.length > 0;
+  const text = isStale ? prompts.laterTask(effects.input, { today }) : effects.input;
+  return { text, system: { messages, fingerprint, shown, complete, told } };
 }
 
-/** A model that writes Python reads of any extra built-ins before its instructions, and of skills after. */
-function withBuiltIns(context: AgentContext, skills: string): AgentContext["agent"] {
+/** A model that writes Python reads of any extra built-ins before its instructions, and `after` follows those. */
+function withBuiltIns(context: AgentContext, after: string): AgentContext["agent"] {
   const { agent, mode } = context;
   const signatures = (mode.calling === "code" ? extraBuiltIns(context) : []).map(
     ({ definition: { name, description, parameters } }) => {
@@ -104,8 +119,8 @@ function withBuiltIns(context: AgentContext, skills: string): AgentContext["agen
       return `${signatureLine(callable, "name")}\n  # ${description}`;
     },
   );
-  if (signatures.length === 0 && !skills) return agent;
-  return { ...agent, instructions: paragraphs(signatures.join("\n"), agent.instructions, skills) };
+  if (signatures.length === 0 && !after) return agent;
+  return { ...agent, instructions: paragraphs(signatures.join("\n"), agent.instructions, after) };
 }
 
 const lines = (...parts: string[]) => parts.filter(Boolean).join("\n");
@@ -143,7 +158,7 @@ async function laterTask(
 ): Promise<Rendered> {
   const { effects, mode, prompts } = context;
   const { conversation, input } = effects;
-  const today = todayOf(effects);
+  const today = todayOf(effects.record);
   const offer = await offerOf(context, loader, [...conversation.offered.values()], close);
   const task = prompts.laterTask(input, {
     today: today === conversation.today ? undefined : today,

@@ -6,6 +6,8 @@ import { LOADER_WORDS } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import { CALL_WORDS } from "../runs/effects/call-words.ts";
 import { FILE_WORDS } from "../runs/files/wording.ts";
+import { OUTPUT_WORDS } from "../runs/output/wording.ts";
+import { SITUATION_WORDS } from "../runs/situation/wording.ts";
 import { PAST_WORDS } from "../runs/views/change-text.ts";
 import { USER_WORDS } from "./built-ins/wording.ts";
 import {
@@ -89,6 +91,8 @@ export const PROMPTS_1 = {
   library: LIBRARY_WORDS,
   files: FILE_WORDS,
   user: USER_WORDS,
+  situation: SITUATION_WORDS,
+  output: OUTPUT_WORDS,
   system,
   laterTask: (task: string) => task,
   taskWithMatch: withMatch,

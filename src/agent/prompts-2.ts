@@ -23,7 +23,7 @@ const JSON_CALLS = `You do tasks by calling tools. Make one call for each thing 
 const SEARCH = `search_tools(query: str)
   # Finds more tools by what they do, if none above fits.`;
 
-const todayIs = (today: string) => `Today is ${today}.`;
+const todayIs = PROMPTS_1.situation.today;
 
 // What differs most often comes last, so that an endpoint's prefix cache holds the rest.
 function system(agent: ToolAgent, { index, today, offer }: Opening): Message[] {
@@ -69,6 +69,17 @@ const CHECKS: CheckWords = {
     `${warnings.join("\n")}\nYour answer was written before this came back. Mend the call, or answer again.`,
   onlyDefined: `The code ran, and printed nothing. ${SHOWING_CODE}`,
   shownBefore: "(Shown above already.)",
+};
+
+/** Version 1 tells no date, unless the run has a `timezone`. */
+export const DATED_PROMPTS_1: Prompts = {
+  ...PROMPTS_1,
+  system: (agent, opening) =>
+    PROMPTS_1.system(
+      { ...agent, instructions: paragraphs(agent.instructions, todayIs(opening.today)) },
+      opening,
+    ),
+  laterTask: (task, { today }) => paragraphs(task, today && todayIs(today)),
 };
 
 export const PROMPTS_2: Prompts = {

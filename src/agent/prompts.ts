@@ -5,6 +5,8 @@ import type { LoaderWords } from "../loader/text/wording.ts";
 import type { Message } from "../models/chat.ts";
 import type { CallWords } from "../runs/effects/call-words.ts";
 import type { FileWords } from "../runs/files/wording.ts";
+import type { OutputWords } from "../runs/output/wording.ts";
+import type { SituationWords } from "../runs/situation/wording.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
 import type { UserWords } from "./built-ins/wording.ts";
 import type { LibraryWords } from "./library/wording.ts";
@@ -19,6 +21,8 @@ export interface Prompts {
   library: LibraryWords;
   files: FileWords;
   user: UserWords;
+  situation: SituationWords;
+  output: OutputWords;
   system(agent: ToolAgent, opening: Opening): Message[];
   /** A task after the first, with what the model has not been told yet. */
   laterTask(task: string, news: { today?: string; signatures?: string }): string;

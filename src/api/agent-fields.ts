@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Name } from "./names.ts";
+import { OutputSchema } from "./output-schema.ts";
 
 /** Caps on one run, its workers included. */
 export const RunLimits = z.strictObject({
@@ -30,6 +31,9 @@ export const agentFields = {
       "The version of Baton's prompts. A new agent gets the newest. A saved one keeps its own, even across upgrades, because a trained model depends on the exact wording.",
     ),
   limits: RunLimits.optional().describe("Caps on one run, including its workers."),
+  output_schema: OutputSchema.optional().describe(
+    "A JSON Schema. Each run's `output` fits it, or the run fails with `invalid_output`.",
+  ),
   wait_seconds: z
     .number()
     .positive()

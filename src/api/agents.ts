@@ -65,6 +65,12 @@ export const ToolAgentConfig = z.strictObject({
     .describe(
       "The most replies that the model may write in one run. It is warned before the last.",
     ),
+  memory: z
+    .boolean()
+    .optional()
+    .describe(
+      "Gives it `remember` and `forget`, for notes on a run's user that reach later sessions.",
+    ),
   ask_user: z
     .boolean()
     .optional()

@@ -36,6 +36,7 @@ export const ERRORS = {
   run_limit_exceeded: { cause: "The run reached one of its `limits`." },
   too_many_attempts: { cause: "The run kept crashing at the same point." },
   wait_expired: { cause: "An external policy did not reply in time." },
+  invalid_output: { cause: "No answer fitted the `output_schema`." },
   invalid_plan: { cause: "A conductor wrote no valid plan." },
   step_failed: { cause: "No worker could do a step that the answer needs." },
   max_depth: { cause: "Conductors were nested too deeply, and no worker was left." },

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { JsonObject } from "./json.ts";
 import { Name } from "./names.ts";
+import { OutputSchema } from "./output-schema.ts";
 
 // OpenAI's Chat Completions, as far as an agent can stand for a model. Chat apps send many more
 // fields, such as `temperature`, and those are dropped.
@@ -27,7 +27,7 @@ export const ChatRequest = z.object({
   response_format: z
     .object({
       type: z.enum(["text", "json_object", "json_schema"]),
-      json_schema: z.object({ schema: JsonObject.optional() }).optional(),
+      json_schema: z.object({ schema: OutputSchema.optional() }).optional(),
     })
     .nullish(),
 });

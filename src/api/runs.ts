@@ -6,10 +6,13 @@ import { FILE_LIMITS, FileName } from "./files.ts";
 import { Grade, Reward } from "./grades.ts";
 import { Json } from "./json.ts";
 import { Name, UserId } from "./names.ts";
+import { OutputSchema } from "./output-schema.ts";
 import { ToolCall } from "./servers.ts";
+import { TimeZone } from "./time-zones.ts";
 import { Usage } from "./usage.ts";
 import { Wait } from "./waits.ts";
 
+export const CONTEXT_CHARACTERS = 100_000;
 export const METADATA_LIMITS = { labels: 32, valueCharacters: 512 } as const;
 
 export const Metadata = z
@@ -32,6 +35,19 @@ export const RunRequest = z.strictObject({
     .describe("The names of files of the session to attach to the task. Upload them first."),
   user: UserId.optional().describe(
     "The end user whom it is for. A session belongs to the user of its first run: later runs and workers inherit that user, and may name no other.",
+  ),
+  timezone: TimeZone.optional().describe(
+    "The user's IANA time zone. The model is told the time there, and it is Python's local time. Later runs of the session and workers inherit it.",
+  ),
+  context: z
+    .string()
+    .max(CONTEXT_CHARACTERS)
+    .optional()
+    .describe(
+      'What the app knows, such as the user\'s name and plan. The model reads it as data. Later runs of the session and workers inherit it, and `""` clears it.',
+    ),
+  output_schema: OutputSchema.optional().describe(
+    "A JSON Schema for `output`, in place of the agent's.",
   ),
   metadata: Metadata.optional().describe(
     "Your own labels to search by: up to 32 texts, numbers or booleans. No model sees them.",

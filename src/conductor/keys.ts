@@ -2,6 +2,7 @@ import type { ErrorBody } from "../api/errors.ts";
 import type { Step } from "../api/workflow-events.ts";
 import type { Message } from "../models/chat.ts";
 import { type FinishedChild, keyOf } from "../runs/journal/keys.ts";
+import type { OutputReading } from "../runs/output/typed-output.ts";
 
 // The keys of a conductor's steps, and the details that are stored under them. Both are stored formats.
 
@@ -36,6 +37,9 @@ export function roundKeys(round: number) {
       keyOf<undefined, "workflow.rejected">(`${name}, plan ${repairs} rejected`),
   };
 }
+
+/** A model's try at making the answer fit `output_schema`. From 0. */
+export const rewriteKey = (nth: number) => keyOf<OutputReading>(`rewrite ${nth}`);
 
 type StepPlace = { round: number; step: number };
 

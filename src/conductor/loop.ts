@@ -6,6 +6,7 @@ import type { Step } from "../api/workflow-events.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import type { ConductorContext } from "./context.ts";
 import { ConductorHistory } from "./history.ts";
+import { outputOf } from "./output.ts";
 import { inOrder, stepsBefore } from "./plan.ts";
 import { Planner } from "./planner.ts";
 import { poolOf } from "./pool.ts";
@@ -24,6 +25,11 @@ export async function runConductor(effects: Effects, agent: Conductor): Promise<
     history: new ConductorHistory(effects, prompts.past),
     external: effects.settings.policy === "external",
   };
+  return outputOf(context, await answerOf(context));
+}
+
+async function answerOf(context: ConductorContext): Promise<Json> {
+  const { agent } = context;
   if (agent.workflow && agent.workflow !== "router") {
     return runWorkflow(context, 1, fixedSteps(context, agent.workflow));
   }

@@ -7,6 +7,7 @@ import { estimateTokens } from "../models/tokens.ts";
 import type { AskOptions } from "../runs/effects/ask.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
 import { attachmentList } from "./attachments.ts";
+import { situationText } from "./briefing.ts";
 import type { ConductorContext } from "./context.ts";
 import { isEndpointFault } from "./faults.ts";
 import { type Clip, fitted, roomOf } from "./fit.ts";
@@ -38,7 +39,10 @@ export class Planner {
         };
         const listed = pool.map((one) => ({ ...one, description: clip(one.description ?? "") }));
         return [
-          { role: "system", content: system(agent, listed) },
+          {
+            role: "system",
+            content: paragraphs(system(agent, listed), situationText(this.#context)),
+          },
           { role: "user", content: prompts.question(question) },
         ];
       };

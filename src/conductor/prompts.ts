@@ -1,5 +1,7 @@
 import type { Conductor } from "../api/agents.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
+import type { OutputWords } from "../runs/output/wording.ts";
+import type { SituationWords } from "../runs/situation/wording.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
 import type { PastTask } from "../runs/views/history.ts";
 import type { Worker } from "./pool.ts";
@@ -39,6 +41,8 @@ export interface PlanErrors {
 /** The words that a conductor's models see at one prompt version. A trained policy depends on them. */
 export interface Prompts {
   past: PastWords;
+  situation: SituationWords;
+  output: OutputWords;
   planErrors: PlanErrors;
   planner(agent: Conductor, pool: Worker[]): string;
   router(agent: Conductor, pool: Worker[]): string;

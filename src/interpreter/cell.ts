@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../api/json.ts";
 import type { Returned } from "../api/results.ts";
+import type { UtcOffset } from "../api/time-zones.ts";
 
 export const LOADING_ACTIONS = ["search_tools", "load_server", "load_tools"] as const;
 
@@ -99,8 +100,8 @@ export interface Cell {
   files?: CellFiles;
   /** The cell's clock when it starts, in milliseconds. */
   now: number;
-  /** How many seconds its local time is ahead of UTC. None by default. */
-  utcOffset?: number;
+  /** Gives its local time, which is UTC by default. */
+  utcOffset?: UtcOffset;
   /** 64 hex digits, from which all of the cell's random bytes follow. */
   seed: string;
   host: CellHost;

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { createCipheriv } from "node:crypto";
 import { FILE_LIMITS } from "../api/files.ts";
 import { LIMITS } from "../api/limits.ts";
+import type { UtcOffset } from "../api/time-zones.ts";
 import type { Cell, CellFiles, FileChange, FileRead, SwapSpace } from "./cell.ts";
 import { HostChannel } from "./host-channel.ts";
 import { CELL_LIMITS } from "./limits.ts";
@@ -50,7 +51,7 @@ export class Process {
   /** Whether its latest wait is for a file. Nothing records that, so a replay gets no further. */
   readsFile = false;
   readonly output = new Output();
-  readonly utcOffset: number;
+  readonly utcOffset: UtcOffset;
   readonly swapSpace: SwapSpace;
   readonly #abort: AbortSignal;
   readonly #exchange: HostChannel;
@@ -74,7 +75,7 @@ export class Process {
       swapSpace,
       signal,
       now,
-      utcOffset = 0,
+      utcOffset = () => 0,
       seed,
     }: Cell,
     restore: Restore,

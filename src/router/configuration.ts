@@ -10,6 +10,7 @@ import { type ServerFields, ToolMatch } from "../api/servers.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import { measureCatalog } from "../loader/catalog/size.ts";
+import { checkOutputSchema } from "../runs/output/typed-output.ts";
 import { ServerConfig } from "../sources/registry.ts";
 import type { ConfigView } from "../tenants/config/config-views.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
@@ -146,7 +147,10 @@ export const configurationRoutes = [
   route(
     "PUT /agents/{name}",
     { id: "putAgent", summary: "Save the agent", body: AgentConfig, replies: { 200: reply.Agent } },
-    (context, { name, body }) => callersTenant(context).change("putAgent", name, body),
+    (context, { name, body }) => {
+      checkOutputSchema(body.output_schema);
+      return callersTenant(context).change("putAgent", name, body);
+    },
   ),
   route(
     "GET /search",

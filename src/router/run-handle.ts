@@ -28,8 +28,13 @@ export class RunHandle {
   }
 
   /** Starts nothing if the run exists. */
-  async start(agent: string, input: string, idempotency?: Submission["idempotency"]) {
-    await this.#submit({ agent, input }, { mode: "background" }, idempotency);
+  async start(
+    agent: string,
+    input: string,
+    idempotency?: Submission["idempotency"],
+    more?: Partial<RunRequest>,
+  ) {
+    await this.#submit({ ...more, agent, input }, { mode: "background" }, idempotency);
   }
 
   get(): Promise<Run> {

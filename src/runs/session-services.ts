@@ -9,12 +9,16 @@ import type { Library } from "../loader/library/library.ts";
 import type { Bucket } from "../storage/bucket.ts";
 import type { Admission, TenantAccount } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
+import type { Notebook } from "../tenants/users/notes.ts";
 import type { Change } from "./journal/keys.ts";
 import type { Parent } from "./journal/run-store.ts";
 import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
 
 /** A worker's task, with what it inherits from the run that it works for. */
-export type ChildTask = Pick<RunRequest, "agent" | "input" | "user" | "now" | "read_only"> & {
+export type ChildTask = Pick<
+  RunRequest,
+  "agent" | "input" | "user" | "timezone" | "context" | "now" | "read_only"
+> & {
   parent: Parent;
   /** Files of its parent's, which keeps them for as long as its run goes on. */
   lent?: FileRef[];
@@ -64,7 +68,7 @@ export interface ChildSession {
 export interface SessionServices {
   session: string;
   tenantId: string;
-  tenant: TenantAccount & Library;
+  tenant: TenantAccount & Notebook & Library;
   /** The tenant's catalog, as of that version or later. */
   catalog(version: number): Catalog;
   /** Has the catalog answer its next search from this one, if the two are the same. */

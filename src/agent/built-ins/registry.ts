@@ -4,6 +4,7 @@ import { askUser } from "./ask-user.ts";
 import type { BuiltIn } from "./built-in.ts";
 import { escalate } from "./escalate.ts";
 import { loadServer, loadTools, searchTools } from "./loading.ts";
+import { forget, remember } from "./memory.ts";
 
 /** In the order in which a model is shown them. */
 export const BUILT_INS: BuiltIn[] = [
@@ -12,6 +13,8 @@ export const BUILT_INS: BuiltIn[] = [
   loadTools,
   escalate,
   askUser,
+  remember,
+  forget,
   readFile,
 ];
 

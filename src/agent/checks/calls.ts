@@ -3,7 +3,8 @@ import { rejection } from "../../runs/effects/call.ts";
 import { knownReadOnly } from "../../runs/effects/servers.ts";
 import type { Entry } from "../../runs/journal/journal.ts";
 import type { ActionKey, Call, CallResult } from "../../runs/journal/keys.ts";
-import { type AgentContext, todayOf } from "../context.ts";
+import { todayOf } from "../../runs/situation/situation.ts";
+import type { AgentContext } from "../context.ts";
 import { turnOf } from "../keys.ts";
 import type { Invention } from "../prompts.ts";
 import { REPEATED_CALL } from "./call-log.ts";
@@ -31,7 +32,11 @@ export async function checkCall(
 
   const undated = dateInWords(call);
   if (undated) {
-    return rejection("invalid_call", checks.needsDate(undated, todayOf(context.effects)), names);
+    return rejection(
+      "invalid_call",
+      checks.needsDate(undated, todayOf(context.effects.record)),
+      names,
+    );
   }
 
   return knownReadOnly(call.tool) === false ? refuseInvention(context, call) : undefined;

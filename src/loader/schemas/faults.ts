@@ -27,12 +27,7 @@ export function explainFaults(
   faults: OutputUnit[],
   { words, spelling }: Voice,
 ): string {
-  const depth = (fault: OutputUnit) => fault.instanceLocation.split("/").length;
-  const [fault] = faults
-    .filter(({ keyword }) => !WRAPPERS.has(keyword))
-    .sort(
-      (a, b) => depth(b) - depth(a) || Number(a.keyword === "type") - Number(b.keyword === "type"),
-    );
+  const fault = deepestFault(faults);
   if (!fault) return words.misfit;
   const { path, value, schema } = locate(parameters, values, fault.instanceLocation, spelling);
   const detail = oneLine(fault.error.replace(/^Instance /, "It "), 200);
@@ -49,6 +44,15 @@ export function explainFaults(
     return words.wrongPattern(path, oneLine(pattern, 200), got);
   }
   return words.wrongValue(path, got, detail);
+}
+
+export function deepestFault(faults: OutputUnit[]): OutputUnit | undefined {
+  const depth = (fault: OutputUnit) => fault.instanceLocation.split("/").length;
+  return faults
+    .filter(({ keyword }) => !WRAPPERS.has(keyword))
+    .sort(
+      (a, b) => depth(b) - depth(a) || Number(a.keyword === "type") - Number(b.keyword === "type"),
+    )[0];
 }
 
 function nearestChoice(views: JsonObject[], value: Json): string | undefined {

@@ -9,7 +9,7 @@ const SAMPLE_CHARACTERS = [
   ..."a1A0_-. /:@bcdefghijklmnopqrstuvwxyzBCDEFGHIJKLMNOPQRSTUVWXYZ23456789",
 ];
 
-function tokenise(pattern: string): string[] | null {
+export function tokenise(pattern: string): string[] | null {
   if (pattern.length > PATTERN_CHARACTERS) return null;
   try {
     new RegExp(pattern, "u");
@@ -19,7 +19,7 @@ function tokenise(pattern: string): string[] | null {
   return pattern.match(TOKEN) ?? [];
 }
 
-function repeats(token: string): { least: number; most: number } | null {
+export function repeats(token: string): { least: number; most: number } | null {
   if (token[0] === "*") return { least: 0, most: Number.POSITIVE_INFINITY };
   if (token[0] === "+") return { least: 1, most: Number.POSITIVE_INFINITY };
   if (token[0] === "?") return { least: 0, most: 1 };

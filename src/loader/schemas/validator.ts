@@ -9,7 +9,7 @@ const TYPES = new Set(["string", "number", "integer", "boolean", "null", "array"
 const NUMERIC_KEYWORDS = `minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength
   maxLength minItems maxItems minProperties maxProperties`.split(/\s+/);
 /** Plain subschemas applied in one check. References can make that exponential, or endless. */
-const STEPS = 200_000;
+export const STEPS = 200_000;
 const STEPS_PER_PATTERN = 50;
 const LISTED_CHARACTERS_PER_STEP = 200;
 /** A step may read a whole string, or list a dict's keys: this many characters cost one more. */
@@ -24,20 +24,20 @@ export class Validator {
   readonly #document: SchemaDocument;
   readonly #relaxed = new Map<JsonObject, Schema>();
   readonly #references: Record<string, Schema | boolean>;
-  #stepsLeft = STEPS;
+  protected stepsLeft = STEPS;
 
   constructor(document: SchemaDocument) {
     this.#document = document;
     this.#references = new Proxy(
       {},
-      { get: (_, reference) => this.#relax(document.resolve(String(reference))) },
+      { get: (_, reference) => this.prepared(document.resolve(String(reference))) },
     );
   }
 
   /** What is wrong, outermost first. */
   faults(value: Json, schema: Json = this.#document.root): OutputUnit[] {
     try {
-      return validate(rounded(value), this.#relax(schema), "2020-12", this.#references).errors;
+      return this.check(value, schema);
     } catch (error) {
       if (error instanceof RangeError) return [];
       throw error;
@@ -50,20 +50,39 @@ export class Validator {
 
   /** Gives the checks that follow, of `value` or its parts, one budget to share. */
   restart(value: Json = null): void {
-    this.#stepsLeft = STEPS / (1 + widest(value) / CHARACTERS_PER_STEP);
+    this.stepsLeft = STEPS / (1 + widest(value) / CHARACTERS_PER_STEP);
   }
 
-  #relax(schema: Json | undefined): Schema | boolean {
+  /** Throws a `RangeError` once the steps are spent. */
+  protected check(value: Json, schema: Json = this.#document.root): OutputUnit[] {
+    return validate(rounded(value), this.prepared(schema), "2020-12", this.#references).errors;
+  }
+
+  protected spend(steps: number): void {
+    this.stepsLeft -= steps;
+    if (this.stepsLeft < 0) throw new RangeError("The schema is too costly to check.");
+  }
+
+  /** What of a schema is checked, other than its `$ref`. */
+  protected keywords(schema: JsonObject): Schema {
+    return { ...valueKeywords(schema), ...this.#structureKeywords(schema) };
+  }
+
+  /** Called each time that the library is about to apply what `keywords` gave. */
+  protected applying(_schema: Schema): void {}
+
+  /** A schema as the library gets it. */
+  protected prepared(schema: Json | undefined): Schema | boolean {
     if (!isObject(schema)) return schema !== false;
     const known = this.#relaxed.get(schema);
     if (known) return known;
-    const relaxed: Schema = { ...valueKeywords(schema), ...this.#structureKeywords(schema) };
+    const relaxed = this.keywords(schema);
     const steps = stepsToApply(relaxed);
     // The library reads `$ref` each time it applies a schema, which is where steps are counted.
     Object.defineProperty(relaxed, "$ref", {
       get: () => {
-        this.#stepsLeft -= steps;
-        if (this.#stepsLeft < 0) throw new RangeError("The schema is too costly to check.");
+        this.spend(steps);
+        this.applying(relaxed);
         return typeof schema.$ref === "string" ? schema.$ref : undefined;
       },
     });
@@ -72,18 +91,18 @@ export class Validator {
   }
 
   #structureKeywords(schema: JsonObject): Schema {
-    const all = (schemas: Json[]) => schemas.map((member) => this.#relax(member) as Schema);
+    const all = (schemas: Json[]) => schemas.map((member) => this.prepared(member) as Schema);
     const kept: Schema = { required: requiredOf(schema) };
     kept.properties = Object.fromEntries(
-      fieldsOf(schema.properties).map(([name, field]) => [name, this.#relax(field)]),
+      fieldsOf(schema.properties).map(([name, field]) => [name, this.prepared(field)]),
     );
     if (schema.additionalProperties !== undefined && !schema.patternProperties) {
-      kept.additionalProperties = this.#relax(schema.additionalProperties);
+      kept.additionalProperties = this.prepared(schema.additionalProperties);
     }
     const tuple = listOf(schema.prefixItems ?? schema.items);
     if (tuple.length > 0) kept.prefixItems = all(tuple);
     const rest = Array.isArray(schema.items) ? schema.additionalItems : schema.items;
-    if (rest !== undefined) kept.items = this.#relax(rest);
+    if (rest !== undefined) kept.items = this.prepared(rest);
     // Relaxed members may overlap, so `oneOf` can only be held to "at least one".
     if (branchesOf(schema).length > 0) kept.anyOf = all(branchesOf(schema));
     if (Array.isArray(schema.allOf)) kept.allOf = all(schema.allOf);

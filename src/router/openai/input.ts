@@ -1,5 +1,7 @@
 import { BatonError } from "../../api/errors.ts";
+import type { JsonObject } from "../../api/json.ts";
 import type { ChatMessage, ChatRequest } from "../../api/openai.ts";
+import { checkOutputSchema } from "../../runs/output/typed-output.ts";
 
 const SPEAKERS = { user: "User", assistant: "Assistant", tool: "Tool", function: "Tool" };
 const COLLECT = /^["`]?continue (run_[0-9a-f]{32})["`]?$/i;
@@ -49,7 +51,7 @@ export function inputOf(request: ChatRequest, remembers: boolean): string {
         ...section("The conversation so far:", earlier.map(turnOf)),
       ];
   const asked = background.length > 0 ? section("The user's new message:", [task]) : [task];
-  return [...background, ...asked, ...formatOf(request)].join("\n\n");
+  return [...background, ...asked].join("\n\n");
 }
 
 function taskOf(message: ChatMessage | undefined): string {
@@ -81,11 +83,12 @@ function section(title: string, texts: string[]): string[] {
   return body ? [`${title}\n${body}`] : [];
 }
 
-function formatOf({ response_format: format }: ChatRequest): string[] {
-  if (!format || format.type === "text") return [];
-  const schema = format.json_schema?.schema;
-  const shape = schema ? ` It must fit this JSON Schema: ${JSON.stringify(schema)}` : "";
-  return [`Give the answer as JSON, with no other text.${shape}`];
+/** The run's `output_schema`, if the request asks for JSON. */
+export function schemaOf({ response_format: format }: ChatRequest): JsonObject | undefined {
+  if (!format || format.type === "text") return undefined;
+  const schema = format.type === "json_schema" ? format.json_schema?.schema : undefined;
+  checkOutputSchema(schema, "response_format.json_schema.schema");
+  return schema ?? { type: "object" };
 }
 
 function invalid(fault: string): BatonError {

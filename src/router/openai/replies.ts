@@ -19,11 +19,12 @@ const REASONING_CHARACTERS = 100_000;
 export async function wholeReply(context: AppContext, request: ChatRequest, handle: RunHandle) {
   const progress: string[] = [];
   const run = await handle.follow((event) => progress.push(progressOf(event) ?? ""));
-  if (run.error) return context.json({ error: await handle.explain(run.error) }, RUN_FAILED);
+  const error = await errorOf(context, request, handle, run);
+  if (error) return context.json({ error }, RUN_FAILED);
   const reasoning = clipMiddle(progress.filter(Boolean).join("\n\n"), REASONING_CHARACTERS);
   const message = {
     role: "assistant" as const,
-    content: contentOf(context, run),
+    content: contentOf(context, request, run),
     reasoning_content: reasoning || undefined,
   };
   return context.json({
@@ -73,8 +74,9 @@ async function sendChunks(
     return progress && say({ reasoning_content: `${progress}\n\n` });
   }, left);
   if (left.aborted) return;
-  if (run.error) return send(chatError(await handle.explain(run.error)));
-  await say({ content: contentOf(context, run) });
+  const error = await errorOf(context, request, handle, run);
+  if (error) return send(chatError(error));
+  await say({ content: contentOf(context, request, run) });
   await say({}, "stop");
   if (request.stream_options?.include_usage) {
     await send({ ...heading, choices: [], usage: usageOf(run) } satisfies ChatChunk);
@@ -86,8 +88,20 @@ function headingOf({ model }: ChatRequest, { id }: RunHandle) {
   return { id: `chatcmpl-${id}`, created: Math.floor(Date.now() / 1000), model };
 }
 
-function contentOf(context: AppContext, run: Run): string {
-  if (run.status === "completed") return textOf(run.output);
+const wantsJson = ({ response_format }: ChatRequest) =>
+  (response_format?.type ?? "text") !== "text";
+
+/** A caller that asked for JSON will parse any content, so a notice has to be an error. */
+async function errorOf(context: AppContext, request: ChatRequest, handle: RunHandle, run: Run) {
+  if (run.error) return handle.explain(run.error);
+  if (run.status === "completed" || !wantsJson(request)) return undefined;
+  return { code: "conflict", message: contentOf(context, request, run) };
+}
+
+function contentOf(context: AppContext, request: ChatRequest, run: Run): string {
+  if (run.status === "completed") {
+    return wantsJson(request) ? JSON.stringify(run.output) : textOf(run.output);
+  }
   const asked = run.waiting_for.find((wait) => wait.kind === "question");
   if (asked) return `${asked.question}\n\n${howToReply(run.id, asked.id)}`;
   return `${holdUpOf(run, new URL(context.req.url).origin)}\n\n${howToCollect(run.id)}`;

@@ -7,7 +7,7 @@ import { type AppContext, callersSession, callersTenant } from "../context.ts";
 import { RunHandle } from "../run-handle.ts";
 import { IdempotencyKey } from "../sessions.ts";
 import { validate } from "../validation.ts";
-import { inputOf, replyIn, runToCollect } from "./input.ts";
+import { inputOf, replyIn, runToCollect, schemaOf } from "./input.ts";
 
 // A run's id is a digest of its request and then random digits, so that a retry can find it. A
 // session that stands alone is named by the same digits.
@@ -52,14 +52,19 @@ export async function runFor(
     return { handle, start };
   }
   const input = inputOf(request, named !== undefined);
-  const fingerprint = digits(context.var.caller.keyHash, request.model, request.messages, input);
+  const output_schema = schemaOf(request);
+  const asked = output_schema ? [input, output_schema] : [input];
+  const fingerprint = digits(context.var.caller.keyHash, request.model, request.messages, ...asked);
   const stem = fingerprint.slice(0, 12);
   const id = key
     ? `run_${digits(key)}`
     : ((await retriedRun(context, named, stem)) ?? `run_${stem}${randomBytes(10).toString("hex")}`);
   const handle = handleOf(id);
-  const idempotency = key ? { key, fingerprint: digits(request.model, input) } : undefined;
-  return { handle, start: () => handle.start(request.model, input, idempotency) };
+  const idempotency = key ? { key, fingerprint: digits(request.model, ...asked) } : undefined;
+  return {
+    handle,
+    start: () => handle.start(request.model, input, idempotency, { output_schema }),
+  };
 }
 
 /** OpenAI's clients send a request again when its reply is late or lost, and mark it so. */

@@ -1,5 +1,6 @@
 import type { FileRef } from "../../api/files.ts";
 import { LIMITS } from "../../api/limits.ts";
+import { utcOffsetIn } from "../../api/time-zones.ts";
 import type {
   Cell,
   CellHost,
@@ -96,13 +97,14 @@ function onRunClock(
   now: number,
   host: CellHost,
 ): Pick<Cell, "now" | "utcOffset" | "host"> {
-  if (settings.now === undefined) return { now, host };
+  const inZone = settings.timezone === undefined ? undefined : utcOffsetIn(settings.timezone);
+  if (settings.now === undefined) return { now, utcOffset: inZone, host };
+  const offset = Date.parse(settings.now.replace(/[+-]\d\d:\d\d$/, "Z")) - Date.parse(settings.now);
   const shift = Date.parse(settings.now) - queuedAt;
   return {
     now: now + shift,
     // So `datetime.now()` gives the date that the model was told.
-    utcOffset:
-      (Date.parse(settings.now.replace(/[+-]\d\d:\d\d$/, "Z")) - Date.parse(settings.now)) / 1000,
+    utcOffset: inZone ?? (() => offset / 1000),
     host: {
       start: (requests) => host.start(requests),
       async next(deadline) {

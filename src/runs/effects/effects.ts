@@ -2,6 +2,7 @@ import type { ToolCall } from "../../api/servers.ts";
 import type { Answer } from "../../api/waits.ts";
 import type { Cell } from "../../interpreter/cell.ts";
 import type { Library } from "../../loader/library/library.ts";
+import type { Notebook } from "../../tenants/users/notes.ts";
 import type { RunFiles } from "../files/run-files.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Entry, Recorded, StoredEntry } from "../journal/journal.ts";
@@ -88,6 +89,8 @@ export interface Effects
   loader: ServerConnections["loader"];
   /** The tenant's skills and examples. Like the loader, it is read only inside a step. */
   library: Library;
+  /** The notes of end users. It is used only inside a step. */
+  notebook: Notebook;
   files: RunFiles;
   hintsOf: ServerConnections["hintsOf"];
 }
@@ -125,6 +128,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     activity: (record, round) => attempt.work(() => activityOf(record, services, { round })),
     loader: (names, style, words) => servers.loader(names, style, words),
     library: services.tenant,
+    notebook: services.tenant,
     files: scope.files,
     hintsOf: (tool) => servers.hintsOf(tool),
   };

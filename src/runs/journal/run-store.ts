@@ -2,6 +2,7 @@ import type { RunLimits } from "../../api/agent-fields.ts";
 import { type Agent, GATEWAY_AGENT, type ToolAgent } from "../../api/agents.ts";
 import type { FileRef } from "../../api/files.ts";
 import { type Grade, type Job, jobAgent } from "../../api/grades.ts";
+import type { JsonObject } from "../../api/json.ts";
 import type { Metadata, RunStatus } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
 import { packJson, unpackJson } from "../../storage/blobs.ts";
@@ -31,6 +32,11 @@ export interface RunSettings {
   queued?: boolean;
   /** Whom the session belongs to, and so the same for all its runs. Workers inherit it. */
   user?: string;
+  /** Later runs and workers inherit these two. */
+  timezone?: string;
+  context?: string;
+  /** The run's own. Read it through `outputSchemaOf`. */
+  outputSchema?: JsonObject;
   metadata?: Metadata;
   /** Its attachments, as they were then. */
   files?: FileRef[];

@@ -9,6 +9,7 @@ import type { Admission, Lease } from "../../tenants/admission/admission.ts";
 import { ServerConnections } from "../effects/servers.ts";
 import { agentJob, type NewRun, type Parent, type RunRow } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
+import { checkOutputSchema } from "../output/typed-output.ts";
 import type { SearchedAdmission, SessionServices } from "../session-services.ts";
 import { admissionEntry } from "../views/index-entry.ts";
 import { checkAgent } from "./answers.ts";
@@ -77,6 +78,7 @@ export async function admit(
   const { id, request, parent, job } = submission;
   const child = parent !== undefined;
   const grade = job?.kind === "grader" ? job.grade : request.grade;
+  checkOutputSchema(request.output_schema);
   await checkNamedCalls(services, request.setup, grade);
   const told = { createdAt: Date.now(), queued: !startsNow };
   const admission: SearchedAdmission = await services.tenant.admit({
@@ -123,6 +125,9 @@ export async function prepare(
     createdAt,
     queued,
     user,
+    timezone: request.timezone,
+    context: request.context,
+    outputSchema: request.output_schema,
     metadata,
     policy,
     workers,

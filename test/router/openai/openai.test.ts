@@ -120,7 +120,7 @@ test("a request that stands alone gives the agent its instructions and history, 
       { role: "assistant", content: "Hello." },
       user([text("Who"), text("am I?")]),
     ],
-    { ...always, tool_choice: "auto", response_format: { type: "json_object" } },
+    { ...always, tool_choice: "auto", response_format: { type: "text" } },
   );
   expect(model.requests[1].messages.slice(1)).toEqual([
     user(
@@ -129,7 +129,6 @@ test("a request that stands alone gives the agent its instructions and history, 
         "The conversation so far:\nUser: I am Ada.\n[image_url, left out]",
         "Assistant: Hello.",
         "The user's new message:\nWho\nam I?",
-        "Give the answer as JSON, with no other text.",
       ].join("\n\n"),
     ),
   ]);
