@@ -37,6 +37,10 @@ export async function doctor(options: DoctorOptions): Promise<void> {
   const isUp = await check("Baton", () => baton.health().then(() => `up at ${baton.url}`));
   if (isUp && (await check("key", () => baton.keys.list().then(() => "may configure")))) {
     await check("Python", () => checkCell(baton, options.tool, signal));
+    const files = await checkFiles(baton).catch((error: Error) => error);
+    // A deployment may do without them.
+    if (Object(files).code === "not_configured") print(`- ${reasonOf(files)}`);
+    else await check("files", async () => (files instanceof Error ? Promise.reject(files) : files));
     for (const server of await Array.fromAsync(all((page) => baton.servers.list(page)))) {
       await check(`server ${server.name}`, () => checkServer(baton, server));
     }
@@ -55,6 +59,18 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     if (endpoints.length === 0) print("- There is no endpoint yet, so no agent can run.");
   }
   if (signal.aborted) process.exitCode = 130;
+}
+
+async function checkFiles(baton: Baton): Promise<string> {
+  const session = baton.session(scratchName());
+  try {
+    await session.files.put("doctor.txt", session.name);
+    const read = await (await session.files.get("doctor.txt")).text();
+    if (read !== session.name) throw new CliError("a file did not come back as it was sent");
+    return "one was stored and read back";
+  } finally {
+    await cleanUp(`session ${session.name}`, session.delete());
+  }
 }
 
 async function checkServer(baton: Baton, server: Server): Promise<string> {

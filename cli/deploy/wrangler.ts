@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { findPackageJSON } from "node:module";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -16,12 +16,15 @@ const Deployed = z.object({ type: z.literal("deploy"), targets: z.array(z.string
 export class Wrangler {
   readonly #worker: string[];
   readonly #folder: string;
+  /** Baton's own configuration, unless the user gave theirs. */
+  readonly #stock: string | undefined;
 
   constructor({ name, config }: { name?: string; config?: string }) {
     // A wrangler.toml in the user's folder is not taken unasked: it may be another Worker's.
     const isCheckout = existsSync(path.join(ROOT, "src/index.ts"));
     const file = config ?? path.join(ROOT, isCheckout ? "wrangler.toml" : "dist/wrangler.json");
     this.#worker = ["--config", path.resolve(file), ...(name ? ["--name", name] : [])];
+    this.#stock = config ? undefined : file;
     // A build command starts where wrangler does.
     this.#folder = isCheckout && !config ? ROOT : process.cwd();
   }
@@ -30,6 +33,7 @@ export class Wrangler {
   async deploy(dryRun: boolean): Promise<string | undefined> {
     const folder = mkdtempSync(path.join(tmpdir(), "baton-deploy-"));
     const record = path.join(folder, "output.jsonl");
+    const stock = this.#stock && readFileSync(this.#stock, "utf8");
     try {
       const args = ["deploy", ...(dryRun ? ["--dry-run"] : [])];
       await this.#run(args, { env: { WRANGLER_OUTPUT_FILE_PATH: record } });
@@ -39,6 +43,11 @@ export class Wrangler {
         .map((target) => target.replace(/^(\S+) \(custom domain.*/, "https://$1"))
         .find((target) => /^https?:\/\//.test(target));
     } finally {
+      // Wrangler writes the name of a bucket that it creates into the file. Every Worker deployed
+      // from it would then be moved to that bucket, and lose sight of its files.
+      if (this.#stock && stock && readFileSync(this.#stock, "utf8") !== stock) {
+        writeFileSync(this.#stock, stock);
+      }
       rmSync(folder, { recursive: true, force: true });
     }
   }

@@ -77,6 +77,8 @@ function report(run: Run, options: AttendOptions): void {
 
 function showOutcome(run: Run): void {
   tell(`  session ${run.session}: ${describeUsage(run.usage)}`, "dim");
+  for (const name of run.files) tell(`  wrote ${name}`, "dim");
+  if (run.files.length > 0) tell(`  Fetch one with: baton files get ${run.session} NAME`, "dim");
   if (run.status === "completed") print(textOf(run.output));
   else if (!run.error) tell(`The run waits. Go on with: baton sessions resume ${run.session}`);
 }

@@ -29,6 +29,7 @@ test("checks Python, servers and endpoints, calls no tool unasked, and leaves no
     "✓ Baton",
     "✓ key",
     "✓ Python",
+    "✓ files",
     "✗ server gone",
     "✓ server shop",
     "✗ agent agent",

@@ -32,6 +32,8 @@ export class RunFiles {
   readonly #attempt: Attempt;
   readonly #store: SessionStore;
   readonly #session: SessionFiles;
+  /** A PDF is often read a part at a time, and each part would cost the parsing of all. */
+  #lastPdf: { id: string; text: Promise<Text> } | undefined;
 
   constructor(attempt: Attempt, store: SessionStore, session: SessionFiles) {
     this.attached = attempt.record.settings.files ?? [];
@@ -126,7 +128,12 @@ export class RunFiles {
   async #pdfText(file: FileRef): Promise<Text> {
     const { pdfBytes, pdfPages } = FILE_LIMITS;
     if (file.size > pdfBytes) return { error: FILE_WORDS.pdf.tooLarge(pdfBytes, pdfPages) };
-    const bytes = await this.read(file);
-    return bytes ? pdfText(bytes) : { error: FILE_WORDS.gone };
+    if (this.#lastPdf?.id !== file.id) {
+      const text = this.read(file).then((bytes) =>
+        bytes ? pdfText(bytes) : { error: FILE_WORDS.gone },
+      );
+      this.#lastPdf = { id: file.id, text };
+    }
+    return this.#lastPdf.text;
   }
 }

@@ -38,6 +38,7 @@ export const FILE_WORDS = {
       ...section("Attached files:", attached),
       ...section(attached.length > 0 ? "The user's other files:" : "The user's files:", others),
     ].join("\n"),
+  inMessage: (name: string) => `[attached: ${JSON.stringify(name)}]`,
   inPython: (hasPdf: boolean) =>
     `Read them in Python with open(name).${hasPdf ? " For a PDF, open(name).read() gives its text." : ""} A file that you write is given to the user.`,
   inCalls:

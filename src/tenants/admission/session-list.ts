@@ -14,6 +14,7 @@ const ERASED_AT_ONCE = 20;
 /** Keeps one alarm within the 10,000 requests that an invocation may make. */
 export const ERASED_PER_SWEEP = 2_000;
 const ERASED_PER_USER = 200;
+const UNUSED_PER_USER = 100;
 const RETRY_MS = 30_000;
 const TEMPORARY_MS = 7 * DAY;
 /** When a row is past retention, or null. It takes that of a temporary session, and of any other. */
@@ -72,11 +73,24 @@ export class SessionList {
 
   /** It counts as activity. The time always moves, so that an erasing under way can tell. */
   noteUpload(session: string, user: string | undefined, now: number): void {
+    if (user !== undefined) this.#checkUnused(session, user);
     this.#database.query(
       `INSERT INTO sessions (name, agent, runs, created_at, last_run_at, last_run, user)
        VALUES (?1, '', 0, ?2, ?2, '', ?3) ON CONFLICT (name)
        DO UPDATE SET last_run_at = max(?2, last_run_at + 1), user = ?3`,
       ...[session, now, user ?? null],
+    );
+  }
+
+  /** Only runs count toward a user's rate, so uploads alone could begin sessions without end. */
+  #checkUnused(session: string, user: string): void {
+    const database = this.#database;
+    if (database.query("SELECT 1 FROM sessions WHERE name = ?", session).length > 0) return;
+    const sql = "SELECT 1 FROM sessions WHERE user = ? AND runs = 0";
+    if (database.query(sql, user).length < UNUSED_PER_USER) return;
+    throw new BatonError(
+      "rate_limited",
+      `This user has ${UNUSED_PER_USER} sessions with files and no run. Use or delete one of those.`,
     );
   }
 
