@@ -10,6 +10,7 @@ import { addLogCommands } from "./logs/commands.ts";
 import { wholeNumber, workerName } from "./options.ts";
 import { ROOT } from "./root.ts";
 import { addRunCommands } from "./runs/commands.ts";
+import { addUserCommands } from "./users.ts";
 
 // Each command imports its own code, so that none waits for another's libraries to load.
 export const program = new Command("baton")
@@ -59,6 +60,7 @@ withConnection(program.command("apply"))
   .action(async (file, options) => (await import("./config/apply.ts")).apply(file, options));
 
 addRunCommands(program);
+addUserCommands(program);
 addLearningCommands(program);
 addLogCommands(program);
 addLearnCommand(program);

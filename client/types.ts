@@ -35,7 +35,7 @@ export type { Skill, SkillConfig, SkillUse } from "../src/api/skills.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
 export type { NamedTool, Trajectory } from "../src/api/trajectories.ts";
 export type { Usage } from "../src/api/usage.ts";
-export type { User, UserLimits } from "../src/api/users.ts";
+export type { Credential, CredentialConfig, User, UserLimits } from "../src/api/users.ts";
 export type { Wait } from "../src/api/waits.ts";
 
 // What is sent, in which a field that has a default may be left out.

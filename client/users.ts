@@ -1,5 +1,13 @@
+import { Collection } from "./configuration.ts";
 import { segment, type Transport } from "./transport.ts";
-import type { NewUserToken, SessionToken, User, UserLimits } from "./types.ts";
+import type {
+  Credential,
+  CredentialConfig,
+  NewUserToken,
+  SessionToken,
+  User,
+  UserLimits,
+} from "./types.ts";
 
 /** A rate and a budget: one user's own, or the default for each user. */
 export class Limits {
@@ -24,6 +32,15 @@ export class Limits {
   }
 }
 
+/** A user's credentials, each under the name of a `per_user` server. */
+export class Credentials extends Collection<CredentialConfig, Credential> {
+  /** A URL at which the user can grant access, before any run needs it. It lasts 15 minutes. */
+  async authorize(server: string): Promise<{ authorization_url: string }> {
+    const path = `${this.pathOf(server)}/authorize`;
+    return this.transport.json({ method: "POST", path, repeatable: true });
+  }
+}
+
 /**
  * One of the people who use your app.
  *
@@ -31,6 +48,7 @@ export class Limits {
  * const { token } = await baton.user("ada@example.com").createToken({ agents: ["support"] });
  */
 export class EndUser {
+  readonly credentials: Credentials;
   readonly limits: Limits;
   readonly #transport: Transport;
   readonly #path: string;
@@ -38,6 +56,7 @@ export class EndUser {
   constructor(transport: Transport, user: string) {
     this.#transport = transport;
     this.#path = `/v1/users/${segment(user)}`;
+    this.credentials = new Credentials(transport, `${this.#path}/credentials`);
     this.limits = new Limits(transport, `${this.#path}/limits`);
   }
 

@@ -1,4 +1,4 @@
-import { BatonError, type SearchConfig } from "../../client/index.ts";
+import { type Baton, BatonError, type SearchConfig } from "../../client/index.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
 import { count, indent, print } from "../terminal.ts";
@@ -65,6 +65,7 @@ export async function carryOut(target: Target, steps: Step[]): Promise<void> {
 async function take(target: Target, step: Step): Promise<string[]> {
   const { section, name, config } = step;
   if (section === "search") await target.search.put(config as SearchConfig);
+  else if (section === "user_limits") await (target as Baton).userLimits.put(config ?? {});
   else if (!config) await collectionOf(target, section).delete(name);
   else return notesOn(step, await collectionOf(target, section).put(name, config));
   return [];
@@ -88,5 +89,6 @@ function notesOn(step: Step, saved: Record<string, unknown>): string[] {
 }
 
 function labelOf({ section, name }: Step): string {
+  if (section === "user_limits") return "default limits of users";
   return section === "search" ? "search setting" : `${section.slice(0, -1)} ${name}`;
 }

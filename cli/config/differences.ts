@@ -63,6 +63,7 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
         ...current,
         ...unlessLeftOut("description"),
         ...unlessLeftOut("base_url"),
+        per_user: current.per_user ?? (wanted.per_user === false ? false : undefined),
         headers: current.header_names,
         oauth: wanted.oauth && current.authorization,
       };

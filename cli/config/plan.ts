@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   all,
   type Baton,
@@ -5,6 +6,7 @@ import {
   type Configuration,
   type EndpointConfig,
   type SearchConfig,
+  type UserLimits,
 } from "../../client/index.ts";
 import { type AgentConfig, namesUsedBy } from "../../src/api/agents.ts";
 import { CliError } from "../errors.ts";
@@ -20,8 +22,8 @@ export type Target = Baton | Configuration;
 
 export interface Step {
   action: "create" | "change" | "resend" | "keep" | "delete";
-  /** `search` is one setting, which has no name. */
-  section: Section | "search";
+  /** `search` and `user_limits` are one setting each, which has no name. */
+  section: Section | "search" | "user_limits";
   name: string;
   config?: object;
   details?: string[];
@@ -66,8 +68,20 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
   return [
     ...saves,
     ...(config.search ? [savingSearch(config.search, ownSearch)] : []),
+    ...(config.user_limits ? [await savingUserLimits(target, config.user_limits)] : []),
     ...deletions,
   ];
+}
+
+async function savingUserLimits(target: Target, config: UserLimits): Promise<Step> {
+  if (!("userLimits" in target)) {
+    throw new CliError("user_limits cannot be shared. Put them in a file that a tenant applies.");
+  }
+  const current = await target.userLimits.get();
+  const step = { section: "user_limits", name: "", config } as const;
+  if (isDeepStrictEqual(current, config)) return { ...step, action: "keep" };
+  const details = [`${JSON.stringify(current)} → ${JSON.stringify(config)}`];
+  return { ...step, action: "change", details };
 }
 
 function savingSearch(config: SearchConfig, current: SearchConfig | undefined): Step {

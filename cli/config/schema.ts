@@ -6,6 +6,7 @@ import { HookConfig } from "../../src/api/hooks.ts";
 import { Name, ServerName } from "../../src/api/names.ts";
 import { SearchConfig } from "../../src/api/search.ts";
 import { SkillConfig, SkillName } from "../../src/api/skills.ts";
+import { UserLimits } from "../../src/api/users.ts";
 import { ServerConfig } from "../../src/sources/registry.ts";
 
 /** The content of baton.jsonc. Each entry is the body of a PUT. */
@@ -20,6 +21,7 @@ export const ConfigFile = z.strictObject({
     .optional()
     .describe("Remote MCP servers. Those that are started by a command go in mcp.json."),
   search: SearchConfig.optional().describe("Search by meaning, with an embeddings endpoint."),
+  user_limits: UserLimits.optional().describe("The default rate and budget of each end user."),
   agents: z.record(Name, AgentConfig).optional().describe("Tool agents and conductors."),
   skills: z
     .record(SkillName, SkillConfig)

@@ -19,6 +19,9 @@ export function describeWait(wait: Wait): string {
   if (wait.kind === "reply") return "The run waits for its caller to reply as the model.";
   if (wait.kind === "question")
     return `${wait.worker ?? "The agent"} asks:\n${indent(wait.question)}`;
+  if (wait.kind === "authorization") {
+    return `The run goes on once its user has connected ${visible(wait.server)}:\n${indent(wait.url)}`;
+  }
   const tool = `${wait.server}/${wait.tool}${wait.worker ? ` (for ${wait.worker})` : ""}`;
   if (wait.kind === "elicitation") {
     return `${tool} asks:\n${indent([wait.message, wait.url ?? ""].join("\n"))}`;
@@ -54,7 +57,7 @@ export async function answerTo(
   const choice = await ask(`${question} [y/N] `);
   if (choice === undefined) return undefined;
   if (!isYes(choice)) return { id, approve: false };
-  if (wait.kind === "approval" || !wait.schema) return { id, approve: true };
+  if (wait.kind !== "elicitation" || !wait.schema) return { id, approve: true };
   const content = await fillForm(wait.schema);
   return content && { id, approve: true, content };
 }

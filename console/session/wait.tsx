@@ -17,6 +17,7 @@ type Answering = (answer: Omit<ResumeRequest, "id">) => Promise<unknown>;
 
 export function WaitCard({ wait, answer }: { wait: Wait; answer: Answering }) {
   if (wait.kind === "question") return <AgentQuestion wait={wait} answer={answer} />;
+  if (wait.kind === "authorization") return <Authorization wait={wait} answer={answer} />;
   if (wait.kind !== "reply") return <Question wait={wait} answer={answer} />;
   return (
     <div class="wait card">
@@ -49,6 +50,25 @@ function AgentQuestion({ wait, answer }: Asking<"question">) {
         </DecisionButton>
       </form>
       {wait.expires_at && <p class="muted small">Expires {moment(wait.expires_at)}</p>}
+    </section>
+  );
+}
+
+/** The link is shown as text: whoever opens it connects their own account for that user. */
+function Authorization({ wait, answer }: Asking<"authorization">) {
+  const { busy, error, run } = useAction();
+  const title = `Waiting for the user to connect ${visible(wait.server)}`;
+  return (
+    <section class="wait card" aria-label={title}>
+      <h3>{title}</h3>
+      <p>The run goes on once they have opened this link, or your app has saved their headers.</p>
+      <Block text={wait.url} whole />
+      <Problem error={error} />
+      <div class="bar">
+        <DecisionButton busy={busy} onClick={() => run(() => answer({ approve: false }))}>
+          Go on without it
+        </DecisionButton>
+      </div>
     </section>
   );
 }

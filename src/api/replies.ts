@@ -112,6 +112,8 @@ export const Server = z.object({
   description: z.string(),
   tool_count: z.int(),
   timeout_seconds: z.number(),
+  per_user: z.boolean().optional(),
+  connect_url: z.string().optional(),
   url: z.string().optional().describe("With anything that may be a secret masked."),
   base_url: z.string().optional().describe("Where an OpenAPI server's calls go, masked likewise."),
   header_names: z.array(z.string()).optional(),

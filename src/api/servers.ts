@@ -64,6 +64,9 @@ export const AuthorizationResponse = z.object({
 });
 export type AuthorizationResponse = z.infer<typeof AuthorizationResponse>;
 
+/** Of the link that a run which waits for a user's credential gives them. */
+export const SIGN_IN_PATH = "/oauth/connect";
+
 export const ServerHeaders = z.record(HeaderName, HeaderValue);
 
 /** The fields that every kind of server has. */
@@ -83,6 +86,15 @@ export const ServerFields = z.object({
     .describe(
       "How long one call may take, not counting time spent waiting for the user or for one of the session's six connections.",
     ),
+  per_user: z
+    .boolean()
+    .optional()
+    .describe(
+      "Calls bear the credentials of the run's `user`, and wait if there are none. The server's own only list its tools.",
+    ),
+  connect_url: HttpUrl.optional().describe(
+    "For a `per_user` server: your own page where a user connects it. A wait links there, and not to Baton's OAuth sign-in.",
+  ),
 });
 export type ServerFields = z.infer<typeof ServerFields>;
 

@@ -57,8 +57,10 @@ export type Refusal = string | { scope: string };
 export interface ConnectionOptions {
   /** Refuses the addresses that a tenant may not reach. Never use the global `fetch`. */
   fetch: typeof fetch;
-  /** The bearer token of a server that uses OAuth. */
-  token?: (refusal?: Refusal) => Promise<string>;
+  /** The bearer token of a server that uses OAuth. Null if its user must authorize again. */
+  token?: (refusal?: Refusal) => Promise<string | null>;
+  /** The credentials are one user's, so a 401 is to end a call as `unauthorized`. `Http` does so. */
+  perUser?: boolean;
   /** Call it when the server says, or shows, that its list of tools changed. */
   onToolsChanged?: () => void;
 }
@@ -95,6 +97,8 @@ export interface CallOptions {
   signal: AbortSignal;
   /** The ids of the call and its episode. MCP sends them as `_meta`. */
   meta?: JsonObject;
+  /** The run's end user. */
+  user?: string;
   /** Answers a question that holds the call open, as in the 2025 revisions. */
   elicit: (question: Elicitation) => Promise<ElicitationAnswer>;
   /** Goes on with a call whose outcome was `input_required`. */
@@ -109,6 +113,8 @@ export type CallOutcome =
   | { kind: "too_large"; message: string }
   /** The call was not delivered. */
   | { kind: "unavailable"; message: string }
+  /** The user's credential was missing or refused, and nothing was done. It is sent again with another. */
+  | { kind: "unauthorized"; message: string }
   /** The call was sent and no answer came: it may have taken effect. */
   | { kind: "unknown"; message: string }
   /** The 2026 revision's elicitation, which holds nothing open. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Name } from "./names.ts";
+import { ServerHeaders } from "./servers.ts";
 import { NewToken } from "./tenants.ts";
 
 export const NewUserToken = z.strictObject({
@@ -38,6 +39,25 @@ export const User = z.object({
   deleting: z.boolean().describe("What is kept of them is being erased."),
 });
 export type User = z.infer<typeof User>;
+
+export const CredentialConfig = z.strictObject({
+  headers: ServerHeaders.refine(
+    (headers) => Object.keys(headers).length > 0 && JSON.stringify(headers).length <= 32_768,
+    "give at least one header, and at most 32 KB of them",
+  ).describe("Sent with this user's calls. They are encrypted, and only their names are shown."),
+});
+export type CredentialConfig = z.infer<typeof CredentialConfig>;
+
+export const Credential = z.object({
+  server: z.string(),
+  kind: z.enum(["headers", "oauth"]),
+  status: z
+    .enum(["ready", "refused", "outdated"])
+    .describe("`refused`: it expired, or the server turned it away. `outdated`: the server moved."),
+  header_names: z.array(z.string()),
+  saved_at: z.iso.datetime(),
+});
+export type Credential = z.infer<typeof Credential>;
 
 export const UserQuery = z.object({
   after: z.string().max(512).default(""),

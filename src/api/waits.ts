@@ -34,6 +34,13 @@ export const Wait = z.discriminatedUnion("kind", [
   z.object({ ...common, kind: z.literal("question"), question: z.string() }),
   z.object({
     ...common,
+    kind: z.literal("authorization"),
+    server: z.string(),
+    /** For the run's user to open. The wait ends by itself once they have a credential. */
+    url: z.string(),
+  }),
+  z.object({
+    ...common,
     kind: z.literal("reply"),
     messages: z.array(z.object({ role: z.string(), content: z.string() })),
   }),

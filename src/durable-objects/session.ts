@@ -188,6 +188,10 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     this.#stored?.relayAnswer(run, wait, answer);
   }
 
+  async credentialChanged(server: string): Promise<void> {
+    this.#stored?.credentialChanged(server);
+  }
+
   async childChanges(): Promise<Change[]> {
     return this.#stored?.changesForParent() ?? [];
   }

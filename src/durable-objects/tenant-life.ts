@@ -2,6 +2,7 @@ import { BatonError } from "../api/errors.ts";
 import { isInitialized } from "../storage/formats.ts";
 import { SHARED } from "../tenants/config/sharing.ts";
 import { readState, writeState } from "../tenants/state.ts";
+import { WAKE_RETRY_MS } from "../tenants/users/credential-waits.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { openTenant, type TenantParts } from "./tenant-parts.ts";
@@ -75,12 +76,23 @@ export class TenantLife {
       await this.#storage.deleteAll();
       this.#parts = undefined;
     }
+    await this.wakeSessions();
     const erasing = await this.unlessDeleted?.userData.sweep(Date.now());
     if (erasing) await this.wakeBy(erasing);
     const more = await this.unlessDeleted?.runs.backfill();
     if (more) await this.wakeBy(more);
     await this.unlessDeleted?.embeddings.work();
     await this.wakeToEmbed();
+  }
+
+  /** Tells the sessions whose user now has the credential that they wait for. */
+  async wakeSessions(): Promise<void> {
+    const waits = this.unlessDeleted?.credentialWaits;
+    if (!waits?.anyDue) return;
+    // Set in the turn that made them due, so that a crash from here on loses none.
+    await this.wakeBy(Date.now() + WAKE_RETRY_MS);
+    const again = await waits.wake(Date.now());
+    if (again !== null) await this.wakeBy(again);
   }
 
   async wakeToEmbed(): Promise<void> {

@@ -1,3 +1,4 @@
+import type { Run } from "../api/runs.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { type Catalog, type Scope, toolCountOf } from "../loader/catalog/catalog.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog/catalog-store.ts";
@@ -6,6 +7,7 @@ import { LIBRARY_FORMAT, LibraryStore } from "../loader/library/library-store.ts
 import { type NameList, type Names, namesIn, PatternAudit } from "../loader/names/pattern-audit.ts";
 import { Embeddings } from "../loader/search/embeddings.ts";
 import { OAuth } from "../mcp/oauth/flow.ts";
+import type { Submission } from "../runs/session/admit.ts";
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
 import type { Database } from "../storage/database.ts";
@@ -24,6 +26,7 @@ import { RUN_INDEX_FORMAT } from "../tenants/runs/run-index.ts";
 import { type Indexable, RunSearch } from "../tenants/runs/run-search.ts";
 import { SCHEDULES_FORMAT, ScheduleStore } from "../tenants/schedules/schedule-store.ts";
 import { Scheduler } from "../tenants/schedules/scheduler.ts";
+import { Credentials } from "../tenants/security/credentials.ts";
 import { Keys } from "../tenants/security/keys.ts";
 import { checkUrl, guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
@@ -33,11 +36,13 @@ import { Grants } from "../tenants/servers/grants.ts";
 import { ServerLister } from "../tenants/servers/server-lister.ts";
 import { Servers } from "../tenants/servers/servers.ts";
 import { readState } from "../tenants/state.ts";
+import { CREDENTIALS_FORMAT, CredentialStore } from "../tenants/users/credential-store.ts";
+import { CredentialWaits, type Wakeable } from "../tenants/users/credential-waits.ts";
+import { SignIns } from "../tenants/users/sign-ins.ts";
 import { UserData } from "../tenants/users/user-data.ts";
 import { USERS_FORMAT, Users } from "../tenants/users/users.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 import { remote } from "./retries.ts";
-import { sessionObject } from "./stubs.ts";
 
 /** The plain modules that a Tenant object hands its work to. */
 export interface TenantParts extends Account, Configuration {
@@ -52,6 +57,9 @@ export interface TenantParts extends Account, Configuration {
   library: LibraryStore;
   librarySearch: LibrarySearch;
   userData: UserData;
+  credentials: CredentialStore;
+  credentialWaits: CredentialWaits;
+  signIns: SignIns;
   /** Only in the object that holds the shared configuration. */
   functionServer?: FunctionServer;
 }
@@ -63,6 +71,15 @@ export interface SharedTenant extends Catalog {
   catalogNames(): Promise<NameList>;
 }
 
+/** What a schedule asks of a session. */
+interface Startable {
+  startRun(
+    address: { tenant: string; session: string },
+    submission: Submission,
+    replyMode: { mode: "background" },
+  ): Promise<{ run: Run } | { stream: unknown }>;
+}
+
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
 export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
   migrate(
@@ -72,6 +89,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     LIBRARY_FORMAT,
     RUN_INDEX_FORMAT,
     USERS_FORMAT,
+    CREDENTIALS_FORMAT,
     SCHEDULES_FORMAT,
   );
   const vault = vaultOf(env.BATON_SECRET_KEY);
@@ -94,7 +112,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     checkUrl: (url) => checkUrl(url, outbound),
   });
   const session = (name: string) =>
-    sessionStub<Erasable & Indexable>(env, readState(database, "id"), name);
+    sessionStub<Erasable & Indexable & Wakeable>(env, readState(database, "id"), name);
   const runs = new RunSearch(database, session);
   const { vectors } = catalog;
   const embeddings = new Embeddings({ database, store, vault, ledger, budget, fetch, vectors });
@@ -121,9 +139,16 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     copy?.hasTools === false
       ? store.names("server").flatMap((name) => (scope?.includes(name) === false ? [] : { name }))
       : catalog.servers(scope);
-  const sessions = new SessionList(database, session, (name, revived) =>
-    runs.forget(name, revived),
-  );
+  const credentials = new CredentialStore({ database, store, vault, oauth });
+  const credentialWaits = new CredentialWaits(database, session);
+  const signIns = new SignIns({
+    ...{ database, store, vault, oauth, users, credentials, waits: credentialWaits },
+    newState: () => new Credentials(env.BATON_SECRET_KEY).newState(readState(database, "id")),
+  });
+  const sessions = new SessionList(database, session, (name, revived) => {
+    runs.forget(name, revived);
+    if (!revived) credentialWaits.forget(name);
+  });
   const scheduler = new Scheduler({
     store: new ScheduleStore(database, ({ session, id }) => runs.index.statusOf(session, id)),
     vault,
@@ -139,7 +164,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
       const tenant = readState(database, "id");
       // A schedule acts for no user but the one that it names.
       const submission = { id, request, anonymous: true };
-      const object = sessionObject(env, tenant, session);
+      const object = remote<Startable>(() => sessionStub(env, tenant, session));
       const reply = await object.startRun({ tenant, session }, submission, { mode: "background" });
       if ("run" in reply) return reply.run;
       throw new Error("A run in the background was answered with a stream.");
@@ -156,6 +181,11 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
       kind: "session",
       list: (user, after) => sessions.page((after as number | null) ?? undefined, 100, user),
       erase: (user) => sessions.eraseOf(user),
+    },
+    {
+      kind: "credential",
+      list: (user, after) => credentials.page(user, { after: String(after ?? ""), limit: 100 }),
+      erase: (user) => signIns.erase(user),
     },
     {
       kind: "example",
@@ -187,6 +217,9 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     sessions,
     users,
     userData,
+    credentials,
+    credentialWaits,
+    signIns,
     scheduler,
     servers: new Servers({ ...configuration, vault, sources, lister, grants, authorizations }),
     ...(holdsShared && {

@@ -8,7 +8,7 @@ import type { Example } from "../api/examples.ts";
 import type { Page } from "../api/json.ts";
 import type { RunQuery } from "../api/run-search.ts";
 import type { SearchStatus } from "../api/search.ts";
-import type { ToolMatch } from "../api/servers.ts";
+import type { AuthorizationResponse, ToolMatch } from "../api/servers.ts";
 import type { Skill, SkillConfig } from "../api/skills.ts";
 import type {
   KeySummary,
@@ -20,7 +20,7 @@ import type {
   UsageQuery,
 } from "../api/tenants.ts";
 import type { Refusal } from "../api/tool-source.ts";
-import type { User, UserLimits } from "../api/users.ts";
+import type { Credential, User, UserLimits } from "../api/users.ts";
 import {
   type Catalog,
   type CatalogTool,
@@ -37,6 +37,7 @@ import { searchForOffer } from "../loader/text/offer.ts";
 import type { SearchedAdmission } from "../runs/session-services.ts";
 import type {
   AdmissionRequest,
+  Holder,
   Lease,
   Renewal,
   ServerAccess,
@@ -183,6 +184,36 @@ export class Tenant
     return userData.erase(user).catch(() => false);
   }
 
+  async listCredentials(user: string, query: PageQuery): Promise<Page<Credential>> {
+    return (await this.#life.current()).credentials.page(user, query);
+  }
+
+  async getCredential(holder: Holder): Promise<Credential> {
+    return (await this.#life.current()).credentials.get(holder);
+  }
+
+  async putCredential(holder: Holder, headers: Record<string, string>): Promise<Credential> {
+    const saved = await (await this.#life.current()).signIns.putHeaders(holder, headers);
+    await this.#life.wakeSessions();
+    return saved;
+  }
+
+  async deleteCredential(holder: Holder): Promise<void> {
+    this.#life.live.credentials.delete(holder);
+  }
+
+  /** Returns the URL to open, for a user or for the link that they were given. */
+  async beginSignIn(holder: Holder | string): Promise<string> {
+    const { signIns } = await this.#life.current();
+    return typeof holder === "string" ? signIns.open(holder) : signIns.begin(holder);
+  }
+
+  async finishSignIn(state: string, response: AuthorizationResponse): Promise<Holder | null> {
+    const holder = await (await this.#life.current()).signIns.finish(state, response);
+    await this.#life.wakeSessions();
+    return holder;
+  }
+
   // Configuration
 
   async getConfig(kind: Kind, name: string): Promise<ConfigView> {
@@ -202,6 +233,7 @@ export class Tenant
   ): Promise<ChangeResult<Name>> {
     const parts = await this.#life.current();
     const result = await applyChange(parts, name, values);
+    await this.#life.wakeSessions();
     // The change may call for a catalog of its own, which is then to be embedded.
     await parts.borrowed();
     await this.#life.wakeToEmbed();
@@ -215,8 +247,8 @@ export class Tenant
   }
 
   /** In the clear, for the router to hide in an export. */
-  async secrets(): Promise<string[]> {
-    return knownSecrets(await this.#life.current());
+  async secrets(user: string | null): Promise<string[]> {
+    return knownSecrets(await this.#life.current(), user);
   }
 
   async searchStatus(): Promise<SearchStatus> {
@@ -358,8 +390,23 @@ export class Tenant
     this.#life.live.outages.note(name, up, Date.now());
   }
 
-  async serverAccess(name: string): Promise<ServerAccess | null> {
-    return (await this.#life.current()).servers.access(name);
+  /** A user's credential comes with the address that it is for, so it cannot be sent to an older. */
+  async serverAccess(name: string, user?: string): Promise<ServerAccess | null> {
+    const { servers, signIns } = await this.#life.current();
+    const server = servers.access(name);
+    return server && { ...server, per_user: signIns.access(name, user) };
+  }
+
+  async userToken(holder: Holder, id: string, refusal?: Refusal): Promise<string | null> {
+    return this.#life.live.credentials.token(holder, id, refusal);
+  }
+
+  async refuseCredential(holder: Holder, id: string): Promise<void> {
+    this.#life.live.credentials.refuse(holder, id);
+  }
+
+  async watchCredential(holder: Holder, session: string): Promise<boolean> {
+    return (await this.#life.current()).signIns.watch(holder, session);
   }
 
   async serverToken(name: string, credential: string, refusal?: Refusal): Promise<string> {

@@ -61,6 +61,15 @@ export class Http {
 
   /** Throws a Fault if no response comes. A refused token is reported, and another tried once. */
   async send(request: HttpRequest): Promise<Response> {
+    const response = await this.#sendWithToken(request);
+    if (response.status !== 401 || !this.#options.perUser) return response;
+    // A redirect to another host took no credentials along, so that host has refused none.
+    if (new URL(response.url || this.url).origin !== new URL(this.url).origin) return response;
+    await response.body?.cancel();
+    throw new Fault("unauthorized", "HTTP 401");
+  }
+
+  async #sendWithToken(request: HttpRequest): Promise<Response> {
     const token = await this.#token(request.signal);
     const response = await this.#fetch(request, token);
     const scope = scopeNeededBy(response);
@@ -71,13 +80,12 @@ export class Http {
 
   async #token(signal: AbortSignal, refusal?: Refusal): Promise<string | undefined> {
     if (!this.#options.token) return undefined;
-    try {
-      const token = await unlessAborted(this.#options.token(refusal), signal);
-      this.#secrets.add(token);
-      return token;
-    } catch (error) {
+    const token = await unlessAborted(this.#options.token(refusal), signal).catch((error) => {
       throw new Fault("unavailable", `no access token could be had: ${causeOf(error)}`);
-    }
+    });
+    if (token === null) throw new Fault("unauthorized", "their grant has ended");
+    this.#secrets.add(token);
+    return token;
   }
 
   async #fetch({ url = this.url, ...request }: HttpRequest, token?: string): Promise<Response> {

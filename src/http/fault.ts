@@ -7,7 +7,7 @@ export const TOOL_ERROR_CHARACTERS = 16_000;
 
 /** Why a request got no answer. The kinds are those of a call's outcome. */
 export class Fault extends Error {
-  readonly kind: "unavailable" | "unknown" | "error" | "too_large";
+  readonly kind: "unavailable" | "unauthorized" | "unknown" | "error" | "too_large";
 
   constructor(kind: Fault["kind"], cause: string) {
     super(cause);
@@ -47,6 +47,7 @@ export function outcomeOfFault(
     error: `The call to server "${server.name}" failed: ${cause}`,
     too_large: `The call to server "${server.name}" was made, but ${cause} and cannot be shown. If the call changes something, do not make it again. If it only reads, ask for less at a time.`,
     unavailable: `Server "${server.name}" is unavailable, so the call was not made: ${cause}`,
+    unauthorized: `Server "${server.name}" refused the user's credentials, so the call was not made: ${cause}`,
     unknown: `The outcome of the call to server "${server.name}" is unknown, and it ${IN_DOUBT}: ${cause}`,
   };
   return { kind: fault.kind, message: messages[fault.kind] };

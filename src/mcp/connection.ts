@@ -95,7 +95,9 @@ export class McpConnection implements Connection {
     for (;;) {
       const outcome = await this.#send(call, resume).catch((error) => {
         if (error instanceof Stale) return this.#send(call, resume);
-        throw error;
+        // The server had begun the call, so it must not be sent again from its start.
+        const begun = resume !== call.options.resume && error?.kind === "unauthorized";
+        throw begun ? new Fault("unknown", `its credentials ran out (${error.message})`) : error;
       });
       if (outcome.kind !== "input_required") return outcome;
       if (Object.keys(outcome.questions).length > 0) return outcome;

@@ -157,7 +157,7 @@ export function streamFor(
 export function answererOf(caller: Caller): Answerer {
   const { keyId: key, agents, approve } = caller;
   if (!isToken(caller)) return { by: { key, token: false } };
-  const kinds: Wait["kind"][] = ["elicitation", "question"];
+  const kinds: Wait["kind"][] = ["elicitation", "authorization", "question"];
   if (approve) kinds.push("approval");
   return { by: { key, token: true }, agents, kinds };
 }

@@ -23,10 +23,11 @@ export const logRoutes = [
       replies: { 200: pageOf(Trajectory) },
     },
     async (context, { session, run }) => {
-      const lines = await callersSession(context, session).trajectories(run);
+      const object = callersSession(context, session);
+      const [lines, { user }] = await Promise.all([object.trajectories(run), object.getRun(run)]);
       const { BATON_ADMIN_KEY, BATON_SECRET_KEY } = context.env;
       const known = [
-        ...(await callersTenant(context).secrets()),
+        ...(await callersTenant(context).secrets(user)),
         BATON_ADMIN_KEY,
         BATON_SECRET_KEY,
       ];

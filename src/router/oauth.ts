@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { httpStatus, isBatonError } from "../api/errors.ts";
 import { JsonObject } from "../api/json.ts";
-import { AuthorizationResponse } from "../api/servers.ts";
+import { AuthorizationResponse, SIGN_IN_PATH } from "../api/servers.ts";
 import { tenantObject } from "../durable-objects/stubs.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth/client.ts";
 import { type OAuthCallback, unknownAuthorization } from "../tenants/servers/authorizations.ts";
+import { usedLink } from "../tenants/users/sign-ins.ts";
 import { credentialsOf } from "./authentication.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
@@ -31,16 +32,29 @@ export const oauthRoutes = [
       raw: true,
       replies: { 200: page, 400: page },
     },
-    async (context) => {
-      try {
-        const server = await finishAuthorization(context);
-        const text = `Baton may now use the server "${server}". You can close this page.\n`;
+    (context) =>
+      orRefusal(context, async () => {
+        const text = `Baton may now use ${await finishAuthorization(context)}. You can close this page.\n`;
         return context.body(text, 200, PAGE_HEADERS);
-      } catch (error) {
-        if (!isBatonError(error)) throw error;
-        return context.body(`${error.message}\n`, httpStatus(error), PAGE_HEADERS);
-      }
+      }),
+  ),
+  route(
+    `GET ${SIGN_IN_PATH}`,
+    {
+      id: "signIn",
+      summary: "The link of an authorization wait, which sends its user on to sign in",
+      query: z.object({ link: z.string() }),
+      raw: true,
+      replies: { 302: null, 400: page },
     },
+    (context) =>
+      orRefusal(context, async () => {
+        const link = context.req.query("link") ?? "";
+        const tenant = credentialsOf(context.env).readState(link);
+        if (!tenant) throw usedLink();
+        const location = await tenantObject(context.env, tenant).beginSignIn(link);
+        return context.body(null, 302, { ...PAGE_HEADERS, location });
+      }),
   ),
   route(
     `GET ${CLIENT_DOCUMENT_PATH}`,
@@ -61,10 +75,21 @@ export function oauthCallbackOf(context: AppContext): OAuthCallback {
   return { origin: new URL(context.req.url).origin, state };
 }
 
-function finishAuthorization(context: AppContext): Promise<string> {
+function orRefusal(context: AppContext, reply: () => Promise<Response>): Promise<Response> {
+  return reply().catch((error) => {
+    if (!isBatonError(error)) throw error;
+    return context.body(`${error.message}\n`, httpStatus(error), PAGE_HEADERS);
+  });
+}
+
+/** Says what may now be used. */
+async function finishAuthorization(context: AppContext): Promise<string> {
   const state = context.req.query("state") ?? "";
   const tenant = credentialsOf(context.env).readState(state);
   if (!tenant) throw unknownAuthorization();
   const response = readQuery(context, AuthorizationResponse);
-  return tenantObject(context.env, tenant).change("finishAuthorization", state, response);
+  const object = tenantObject(context.env, tenant);
+  const holder = await object.finishSignIn(state, response);
+  if (holder) return `the server "${holder.server}" for ${holder.user}`;
+  return `the server "${await object.change("finishAuthorization", state, response)}"`;
 }

@@ -16,6 +16,7 @@ import { runSearchRoute } from "./run-search.ts";
 import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
+import { credentialRoutes } from "./users/credentials.ts";
 import { userRoutes } from "./users/routes.ts";
 
 let document: string | undefined;
@@ -50,7 +51,7 @@ export const ROUTES: Record<string, Route[]> = {
   ],
   Files: under("/v1", fileRoutes),
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
-  "End users": under("/v1", userRoutes),
+  "End users": under("/v1", [...userRoutes, ...credentialRoutes]),
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],
   "Skills and examples": under("/v1", libraryRoutes),
   Learning: under("/v1", learningRoutes),

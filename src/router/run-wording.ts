@@ -77,6 +77,8 @@ function describeWait(wait: Wait): string {
       return `${wait.server}/${wait.tool} has a question (${wait.id}):\n${fenced([wait.message, wait.url ?? []].flat().join("\n"), "text")}`;
     case "question":
       return `The agent has a question (${wait.id}):\n${fenced(wait.question, "text")}`;
+    case "authorization":
+      return `To go on, connect your account on ${wait.server} (${wait.id}): <${wait.url}>`;
     case "reply":
       return `The run waits for its trainer's reply (${wait.id}).`;
   }

@@ -31,6 +31,8 @@ export interface ToolContext {
   tenant: string;
   /** The name of the session. A conductor's workers give their conductor's. */
   session: string;
+  /** The run's end user, as your app named them. A model cannot set it. */
+  user?: string;
   /** The same if this call is ever made again, so it can serve as an idempotency key. */
   callId: string;
   /** The same for a run's setup, calls, workers and verification. */
@@ -80,8 +82,11 @@ export interface BatonOptions {
   models?: Record<string, WorkerModel<Cloudflare.Env>>;
 }
 
+/** A function is given its user, and has no credentials of theirs. */
+const OwnFields = ServerFields.omit({ per_user: true, connect_url: true });
+
 /** The options, checked. */
-export interface Functions extends Required<ServerFields> {
+export interface Functions extends Required<z.infer<typeof OwnFields>> {
   name: string;
   tools: Map<string, FunctionTool>;
   models: Map<string, CheckedModel>;
@@ -107,7 +112,7 @@ const CheckedTool = z
 
 const Options = z.strictObject({
   tools: z.array(z.unknown(), "give a list, as in [tool({ ... })]").default([]),
-  server: z.strictObject({ name: ServerName.default("app"), ...ServerFields.shape }).prefault({}),
+  server: z.strictObject({ name: ServerName.default("app"), ...OwnFields.shape }).prefault({}),
   models: z
     .record(z.string(), z.unknown(), "give them by name, as in { llama: model }")
     .default({}),

@@ -45,7 +45,7 @@ function functionSource(
     connect(server, { onToolsChanged }): Connection {
       const secrets = secretsIn(env);
       return {
-        call: (listed, args, { signal, meta = {} }) =>
+        call: (listed, args, { signal, meta = {}, user }) =>
           guardedCall(server, { signal, secrets }, async (signal) => {
             const tool = tools.get(listed.name);
             if (!tool || isRiskier(tool.definition, listed)) {
@@ -58,7 +58,7 @@ function functionSource(
             });
             signal.throwIfAborted();
             const ids = { callId: `${meta["baton/call"]}`, episode: `${meta["baton/episode"]}` };
-            return tool.run(values, { env, ...names, ...ids, signal });
+            return tool.run(values, { env, ...names, ...ids, user, signal });
           }),
       };
     },

@@ -6,7 +6,7 @@ import { wrapBundle } from "../support/bundle.ts";
 const WRAPPER = path.join(import.meta.dirname, "worker");
 
 type Counted = Record<"binding" | "name", string> &
-  Record<"rows" | "queries" | "requests" | "alarms", number> & { callees: string[] };
+  Record<"rows" | "read" | "queries" | "requests" | "alarms", number> & { callees: string[] };
 
 /** Objects are named by it, and a key holds it. */
 export const internalId = (tenant: { key: string }) => tenant.key.split("_")[1];

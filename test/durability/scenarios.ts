@@ -71,6 +71,8 @@ export const SCRIPTS: Record<string, Turn[]> = {
   question: cells(
     'await use("pay", 1)\nif ask_user("go on?") == "GO ON?":\n    await use("pay", 3)',
   ),
+  // `vault` is the bank as a per_user server, and the caller saves the job's credential when asked.
+  authorization: cells('await use("pay", 1)\nbank = vault\nawait use("pay", 3)'),
   native: [loadBank, nativeCalls(["pay", 1], ["look", 2]), nativeCalls(["wire", 4]), nativeReport],
   planner: [() => PLAN],
   drafter: [() => "A note."],
@@ -83,6 +85,7 @@ export const SCRIPTS: Record<string, Turn[]> = {
 const tools = (model: string, more?: object) => ({
   kind: "tools",
   model,
+  servers: ["bank"],
   approve: ["bank/wire"],
   ...more,
 });
@@ -92,6 +95,7 @@ export const AGENTS = {
   gathered: tools("gathered"),
   approvals: tools("approvals"),
   question: tools("question"),
+  authorization: tools("authorization", { servers: ["bank", "vault"] }),
   native: tools("native", { calling: "json" }),
   clerk: tools("clerk"),
   conductor: {
@@ -107,6 +111,7 @@ export const SCENARIOS = {
   gathered: { calls: ["pay1", "look2", "pay3"], replies: 2 },
   approvals: { calls: ["pay1", "look2", "wire3", "wire4"], replies: 2 },
   question: { calls: ["pay1", "pay3"], replies: 2 },
+  authorization: { calls: ["pay1", "pay3"], replies: 2 },
   native: { calls: ["pay1", "look2", "wire4"], replies: 4 },
   conductor: { calls: ["pay1", "wire4"], replies: 4 },
 };

@@ -92,7 +92,11 @@ export async function startStage(
       name,
       inputSchema: ARGUMENTS,
       annotations: { readOnlyHint: name === "look" },
-      handler: ({ job, n }) => serve(job, `${name}${n}`),
+      handler({ job, n }, { headers }) {
+        const isOwn = jobNamed(job).agent === "authorization" && n === 3;
+        if (headers["x-user"] !== (isOwn ? job : undefined)) throw new Error("wrong_credential");
+        return serve(job, `${name}${n}`);
+      },
     })),
   });
   const receiver = await startReceiver(({ type, data: run }) => {
@@ -103,6 +107,12 @@ export async function startStage(
 
   async function answer(run: Run) {
     for (const wait of run.waiting_for) {
+      if (wait.kind === "authorization") {
+        await put(`users/${run.user}/credentials/${wait.server}`, {
+          headers: { "x-user": run.user },
+        });
+        continue;
+      }
       const approve = wait.kind === "approval" && `${wait.tool}${wait.arguments.n}` !== DENIED;
       const given = wait.kind === "question" ? { reply: wait.question.toUpperCase() } : { approve };
       const route = `/v1/sessions/${run.session}/runs/${run.id}/resume`;
@@ -112,6 +122,7 @@ export async function startStage(
 
   const put = (route: string, body: object) => insist(() => tenant.put(`/v1/${route}`, body));
   await put("servers/bank", { url: bank.url });
+  await put("servers/vault", { url: bank.url, per_user: true });
   for (const name of Object.keys(SCRIPTS)) {
     const price = { input: 1, output: 2 };
     await put(`endpoints/${name}`, { base_url: model.url, model: name, price });
@@ -135,7 +146,14 @@ export async function startStage(
     /** Resolves with whether the job's end was announced in time. */
     async play(job: Job) {
       const { name, agent } = job;
-      const body = { agent, input: `Do ${name}.`, background: true, callback: receiver.callback };
+      const user = agent === "authorization" ? name : undefined;
+      const body = {
+        agent,
+        user,
+        input: `Do ${name}.`,
+        background: true,
+        callback: receiver.callback,
+      };
       const headers = { "idempotency-key": name };
       job.run = await insist(() => tenant.post(`/v1/sessions/${name}/runs`, body, headers));
       const late = sleep(PATIENCE_MS, false, { ref: false });

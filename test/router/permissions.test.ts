@@ -187,7 +187,9 @@ test("a token that is held to an agent runs no other, however its session's name
 
 test("a key that may only run reaches sessions and tools, and no configuration", async () => {
   const allowed = ROUTES.filter((route) =>
-    /^\w+ \/(mcp|v1\/(sessions|runs|tools|models|chat|me|users\/:user\/tokens))/.test(route),
+    /^\w+ \/(mcp|v1\/(sessions|runs|tools|models|chat|me|users\/:user\/(tokens|credentials)))/.test(
+      route,
+    ),
   );
   expect(routesWhere(await walk(baton.client(runKey.key)), notForbidden)).toEqual(allowed.sort());
 });

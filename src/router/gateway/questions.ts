@@ -37,7 +37,8 @@ export function questionOf(wait: Wait, asks: Asks) {
 }
 
 function paramsOf(wait: Wait, asks: Asks): JsonObject | undefined {
-  if (wait.kind === "reply") return undefined;
+  // The gateway's runs have no user, and so no authorization to wait for.
+  if (wait.kind === "reply" || wait.kind === "authorization") return undefined;
   if (wait.kind === "question") {
     return asks.form ? { message: wait.question, requestedSchema: REPLY_FORM } : undefined;
   }

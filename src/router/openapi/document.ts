@@ -35,6 +35,7 @@ const STATUSES: Record<string, string> = {
   201: "Created.",
   202: "Accepted, and not yet done.",
   204: "Done, with nothing to say.",
+  302: "Go on to the `Location`.",
   400: "Refused.",
 };
 

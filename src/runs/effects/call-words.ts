@@ -11,6 +11,10 @@ export const CALL_WORDS = {
   expired: (call: Names) => `The call to ${notMade(call)}: its approval expired.`,
   denied: (call: Names, reason: string | undefined) =>
     `The call to ${notMade(call)}: the user denied it.${reason ? ` The reason: ${reason}` : ""}`,
+  no_user: (call: Names) =>
+    `The call to ${notMade(call)}: that server is called as a user, and this run has none. It must be started with a "user".`,
+  not_authorized: (call: Names) =>
+    `The call to ${notMade(call)}: the user has not connected their account on that server.`,
   lostInRestart: ({ server, tool }: Names) =>
     `The outcome of this call to ${server}/${tool} is unknown: Baton restarted after sending it. It ${IN_DOUBT}, so check before calling it again.`,
   tooManyQuestions: (rounds: number) => `The server asked more than ${rounds} rounds of questions.`,

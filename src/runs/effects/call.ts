@@ -21,6 +21,7 @@ import {
 } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 import type { SessionServices } from "../session-services.ts";
+import { requireCredential } from "./authorization.ts";
 import { CALL_WORDS, type CallWords } from "./call-words.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { answerAll, holdingElicit } from "./elicit.ts";
@@ -39,6 +40,7 @@ export const ERROR_CODES = {
   error: "tool_error",
   too_large: "result_too_large",
   unavailable: "server_unavailable",
+  unauthorized: "not_authorized",
   unknown: "outcome_unknown",
 } as const;
 
@@ -92,6 +94,14 @@ async function makeCall(
   if (readOnly === "unless_denied" && !record.find(intentKey(key))) {
     await requireReadOnly(scope, request.tool);
   }
+  const access = record.find(intentKey(key))
+    ? "ready"
+    : await requireCredential(scope, names.server);
+  if (access !== "ready") {
+    const call_id = request.needsApproval ? callId(scope, key) : undefined;
+    const refused = { call_id, ...names, arguments: request.arguments };
+    return rejection(access, scope.words[access](names), refused);
+  }
 
   const outcome = await converse(scope, key, request, names);
   withdrawWaits(attempt, key);
@@ -131,7 +141,7 @@ async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogT
   );
 }
 
-/** Sends the call, and again with the answers for as long as the server has questions. */
+/** Sends the call, and again for as long as the server has questions or wants another credential. */
 async function converse(scope: CallScope, key: ActionKey, request: Call, names: Names) {
   const { attempt } = scope;
   let resume: CallOptions["resume"];
@@ -139,10 +149,17 @@ async function converse(scope: CallScope, key: ActionKey, request: Call, names: 
     const pause = pausedKey(key, round);
     const paused = attempt.record.find(pause)?.detail;
     const outcome = paused ?? (await scope.limit(() => send(scope, key, round, request, resume)));
-    if (outcome.kind !== "input_required") return outcome;
+    if (outcome.kind !== "input_required" && outcome.kind !== "unauthorized") return outcome;
     if (!paused) {
       const event = { type: "tool.paused" as const, call_id: callId(scope, key), ...names };
       attempt.append(pause, { event, detail: outcome });
+    }
+    if (outcome.kind === "unauthorized") {
+      const isLast = round === MAX_QUESTION_ROUNDS;
+      const wasSent = attempt.record.find(resumedKey(key, round + 1));
+      if (wasSent || (!isLast && (await requireCredential(scope, names.server)) === "ready"))
+        continue;
+      return { ...outcome, message: scope.words.not_authorized(names) };
     }
     const answers = await answerAll(attempt, pause, names, outcome.questions);
     resume = { state: outcome.state, answers };
@@ -217,9 +234,10 @@ export async function deliver(
   options: Pick<CallOptions, "elicit" | "resume">,
 ): Promise<CallOutcome> {
   try {
-    const connection = await servers.connection(tool.server);
+    const { user } = attempt.record.settings;
+    const connection = await servers.connection(tool.server, user);
     const meta = metaOf(services, attempt.record, key);
-    return await connection.call(tool, values, { ...options, meta, signal: attempt.signal });
+    return await connection.call(tool, values, { ...options, meta, user, signal: attempt.signal });
   } catch (error) {
     if (!isBatonError(error)) throw error;
     return { kind: "unavailable", message: error.message };

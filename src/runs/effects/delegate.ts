@@ -10,6 +10,7 @@ import type { Meter } from "../spending/meter.ts";
 import type { ParentReply } from "../spending/parent-link.ts";
 import { abridged, RECORD_CHARACTERS } from "../views/change-text.ts";
 import type { Attempt } from "./attempt.ts";
+import { waitForCredential } from "./authorization.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { wait, withdrawWaits } from "./wait.ts";
 
@@ -93,11 +94,11 @@ async function follow(
   scope.meter.budget.release();
 
   const relay = async (run: Run, question: Wait) => {
-    const worker = question.worker ?? agent;
-    const answer = await wait(attempt, relayedKey(key, question.id), () => ({
-      ...question,
-      worker,
-    }));
+    const asked = { ...question, worker: question.worker ?? agent };
+    const under = relayedKey(key, question.id);
+    const answer = await (asked.kind === "authorization"
+      ? waitForCredential(scope, under, asked)
+      : wait(attempt, under, () => asked));
     await attempt.work(() => session.answerChild(run.id, question.id, answer));
   };
   const relays = new Map<string, Promise<void>>();

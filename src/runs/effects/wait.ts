@@ -11,6 +11,8 @@ interface WaitOptions<Detail> {
   atMostSeconds?: number;
   /** Stored with the question. */
   detail?: Detail;
+  /** Asked once the wait is stored, on a replay too. True ends it as approved. */
+  isOver?: () => Promise<boolean>;
 }
 
 /** An episode that its trainer has abandoned must not stay open for ever. */
@@ -29,13 +31,18 @@ export async function wait<Detail>(
   attempt: Attempt,
   key: WaitKey<Detail>,
   question: (seq: number) => Question,
-  { atMostSeconds = Infinity, detail }: WaitOptions<Detail> = {},
+  { atMostSeconds = Infinity, detail, isOver }: WaitOptions<Detail> = {},
 ): Promise<Answer> {
   const asked = await attempt.step(key, () => (seq) => {
     const wait = { ...withExpiry(attempt, question(seq), atMostSeconds), id: idAt(seq) };
     return { event: { type: "wait.started", wait }, detail };
   });
-  return (await attempt.until(answerKey(idAt(asked.seq)))).event.answer;
+  const id = idAt(asked.seq);
+  const isOpen = () => attempt.record.openWaits.has(id);
+  if (isOver && isOpen() && (await attempt.work(isOver)) && isOpen()) {
+    attempt.append(answerKey(id), answerEntry(id, { outcome: "approved" }));
+  }
+  return (await attempt.until(answerKey(id))).event.answer;
 }
 
 /** Ends the open waits of an effect that is over, and of the effects within it. */

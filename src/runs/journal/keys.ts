@@ -48,6 +48,10 @@ export const answerKey = (wait: string) => keyOf<undefined, "wait.ended">(`answe
 export const questionKey = (under: string, index: number): WaitKey =>
   keyOf(`${under} question ${index}`);
 
+/** The run's `nth` wait for its user's credential at a server, from 0. Its calls share it. */
+export const authorizationKey = (server: string, nth: number): WaitKey =>
+  keyOf(`authorization ${hashJson(server, 20)} ${nth}`);
+
 // Model calls
 
 /** The wait for a reply, when the caller is the policy. */

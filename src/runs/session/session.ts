@@ -116,6 +116,16 @@ export class OpenSession {
     }
   }
 
+  /** Lets the calls that wait for the user's credential at this server look for it again. */
+  credentialChanged(server: string): void {
+    const { head } = this.store;
+    if (!head) return;
+    for (const wait of this.store.record(head).waits) {
+      if (wait.kind !== "authorization" || wait.server !== server) continue;
+      this.relayAnswer(head.id, wait.id, { outcome: "approved" });
+    }
+  }
+
   /** Resolves once the run has ended, and so its workers have stopped. */
   cancel(id: string, message = "It was cancelled by its caller."): Promise<Run> {
     const row = this.store.row(id);

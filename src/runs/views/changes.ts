@@ -12,6 +12,8 @@ import {
   type Change,
   callBegunBy,
   childStartedBy,
+  pausedKey,
+  resumedKey,
 } from "../journal/keys.ts";
 import type { RunView } from "../journal/run-record.ts";
 import { childOf, type SessionServices } from "../session-services.ts";
@@ -78,6 +80,8 @@ export function changeAt(record: RunView, entry: StoredEntry): Change | undefine
 function fateOf(record: RunView, key: ActionKey, entry: StoredEntry) {
   if (entry.type === "tool.called") {
     const end = record.find(key)?.event;
+    const turnedAway = record.find(pausedKey(key, 0))?.detail.kind === "unauthorized";
+    if (turnedAway && !record.find(resumedKey(key, 1))) return undefined;
     const code = end ? "error" in end && end.error?.code : ERROR_CODES.unknown;
     if (code === ERROR_CODES.unknown) return { outcome: "unknown" as const };
     return !code || code === ERROR_CODES.too_large ? { outcome: "made" as const } : undefined;

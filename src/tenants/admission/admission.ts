@@ -6,6 +6,12 @@ import type { Refusal } from "../../api/tool-source.ts";
 import type { Usage } from "../../api/usage.ts";
 import type { RunEntry } from "../runs/run-entry.ts";
 
+/** One user at one server. */
+export interface Holder {
+  user: string;
+  server: string;
+}
+
 /** Text encrypted by the vault. */
 export type Sealed = string & { readonly sealed: unique symbol };
 
@@ -32,7 +38,12 @@ export interface SealedServer {
 export interface ServerAccess extends SealedServer {
   /** The server and its credentials are the operator's. */
   shared: boolean;
+  /** Only for a `per_user` server. Null if no user was named. */
+  per_user?: UserAccess | null;
 }
+
+/** A user's credential, which is a grant unless it has `headers`; or where they can give one. */
+export type UserAccess = { id: string; headers?: Sealed } | { url: string };
 
 export interface AdmissionRequest {
   session: string;
@@ -126,7 +137,13 @@ export interface TenantAccount {
   /** Tells later runs that an endpoint is down, or up again. */
   noteEndpoint(name: string, up: boolean): Promise<void>;
   /** Null if the tenant has no such server. */
-  serverAccess(name: string): Promise<ServerAccess | null>;
+  serverAccess(name: string, user?: string): Promise<ServerAccess | null>;
+  /** A current access token of the user's grant with this id. Null if it is of no more use. */
+  userToken(holder: Holder, id: string, refusal?: Refusal): Promise<string | null>;
+  /** The server turned the credential away, so the user is to be asked for another. */
+  refuseCredential(holder: Holder, id: string): Promise<void>;
+  /** Has the session told when the user has a credential. False if there is nothing to wait for. */
+  watchCredential(holder: Holder, session: string): Promise<boolean>;
   /**
    * A current access token. `credential` is the `oauth` that came with the URL, and keeps a newer
    * URL's token from being sent to that one.

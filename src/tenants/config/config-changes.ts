@@ -21,6 +21,7 @@ export interface Configuration {
   servers: Servers;
   scheduler: Scheduler;
   authorizations: Authorizations;
+  signIns: { serverChanged(server: string): void };
   patterns(): Promise<Patterns>;
   embeddings: { configure(config: SearchConfig | null): Promise<void> };
   /** The one object that holds the shared configuration has a source, and every other a copy. */
@@ -40,7 +41,7 @@ const CHANGES = {
   },
 
   async putServer(
-    { store, servers, patterns },
+    { store, servers, patterns, signIns },
     name: string,
     config: ServerFields,
     oauthCallback: OAuthCallback,
@@ -48,6 +49,7 @@ const CHANGES = {
   ) {
     store.refuseIfInWorker("server", name);
     const authorization_url = await servers.put(name, config, oauthCallback, options);
+    signIns.serverChanged(name);
     return { ...listedView(store, name, await patterns()), authorization_url };
   },
 
@@ -83,7 +85,7 @@ const CHANGES = {
   /** Null deletes the setting. */
   putSearch: ({ embeddings }, config: SearchConfig | null) => embeddings.configure(config),
 
-  async delete({ store, servers, copy, scheduler }, kind: Kind, name: string) {
+  async delete({ store, servers, signIns, copy, scheduler }, kind: Kind, name: string) {
     store.refuseIfInWorker(kind, name);
     if (kind === "agent" && !store.shared(kind, name)) {
       refuseIfUsed(`agent "${name}"`, "schedules", scheduler.store.namesFor(name));
@@ -91,6 +93,7 @@ const CHANGES = {
     if (kind !== "server") return deleteUnused(store, kind, name);
     servers.delete(name);
     copy?.uncover(name);
+    signIns.serverChanged(name);
   },
 } satisfies Record<string, (parts: Configuration, ...values: never[]) => Promise<unknown>>;
 

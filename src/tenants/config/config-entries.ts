@@ -10,6 +10,13 @@ export interface StoredServer extends SealedServer {
   header_names: string[];
   /** It uses OAuth, and there is a grant for it. */
   authorized: boolean;
+  per_user?: {
+    /** Baton's own, as of the saving, for the links that users are given. */
+    origin: string;
+    /** What its users' grants are for, as `oauth` is for the tenant's. False if it can have none. */
+    oauth: string | false;
+    connect_url?: string;
+  };
   /** The owner's description, which comes before the server's own. */
   description?: string;
   listing: {

@@ -39,6 +39,7 @@ const VIEWS: { [K in Kind]: (entry: Entry<K>, patterns?: Patterns) => { name: st
     description: value.description ?? value.listing.description,
     tool_count: value.listing.tool_count,
     timeout_seconds: value.timeout_seconds,
+    ...(value.per_user && { per_user: true, connect_url: value.per_user.connect_url }),
     ...(value.oauth && { authorization: value.authorized ? "granted" : "required" }),
     ...(!shared && {
       url: value.shown_url,

@@ -7,21 +7,30 @@ import type { Vault } from "./vault.ts";
 
 /** A shorter value is more likely a word or a number in the run than a secret. */
 const SHORTEST = 8;
-const SECRET_FIELD = /secret|token$|key$|password|credential/i;
-const PLAIN_HEADER = /^(?:accept|content-|user-agent$)|version$/i;
+export const SECRET_FIELD = /secret|token$|key$|password|credential/i;
+export const PLAIN_HEADER = /^(?:accept|content-|user-agent$)|version$/i;
 /** As hosted servers put one in a URL's path or query. */
 const KEY_LIKE = /^(?=.*\d).{16}/;
 
-/** Every key, header and token that a tenant holds or shares, in the clear, to be hidden in text. */
-export async function knownSecrets(parts: {
-  database: Database;
-  store: ConfigStore;
-  vault: Vault;
-}): Promise<string[]> {
+/**
+ * Every key, header and token that a tenant holds or shares, in the clear, to be hidden in text.
+ * Of its users' credentials it has one user's, since a run is only ever given its own user's.
+ */
+export async function knownSecrets(
+  parts: {
+    database: Database;
+    store: ConfigStore;
+    vault: Vault;
+  },
+  user: string | null = null,
+): Promise<string[]> {
   const { database, store, vault } = parts;
   const all = <Kind extends "endpoint" | "server" | "hook">(kind: Kind) =>
     store.names(kind).map((name) => store.get(kind, name).value);
-  const grants = database.query<{ sealed: Sealed }>("SELECT sealed FROM grants");
+  const grants = database.query<{ sealed: Sealed }>(
+    "SELECT sealed FROM grants UNION ALL SELECT sealed FROM user_credentials WHERE user = ?",
+    user,
+  );
   const json = async (sealed: Sealed | undefined): Promise<Json> =>
     sealed ? JSON.parse(await vault.open(sealed)) : null;
   const opened = await Promise.all([

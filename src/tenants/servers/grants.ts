@@ -153,7 +153,7 @@ export class Grants {
   }
 }
 
-function isDue({ refreshToken, issuedAt, expiresAt }: Grant, now: number): boolean {
+export function isDue({ refreshToken, issuedAt, expiresAt }: Grant, now: number): boolean {
   if (!refreshToken || expiresAt === null) return false;
   return now >= expiresAt - Math.min(EARLY_MS, (expiresAt - issuedAt) / 2);
 }

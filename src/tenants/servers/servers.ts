@@ -8,11 +8,12 @@ import { deleteUnused } from "../config/agents.ts";
 import type { StoredServer } from "../config/config-entries.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import { digest } from "../security/credentials.ts";
+import { SECRET_FIELD } from "../security/known-secrets.ts";
 import type { Vault } from "../security/vault.ts";
-import type { Authorizations, OAuthCallback } from "./authorizations.ts";
+import { type Authorizations, credentialOf, type OAuthCallback } from "./authorizations.ts";
 import type { Grants } from "./grants.ts";
 import type { ServerLister } from "./server-lister.ts";
-import { maskUrl } from "./server-secrets.ts";
+import { maskUrl, type ServerSecrets } from "./server-secrets.ts";
 
 const MINUTE = 60_000;
 /** How long a listing holds: what its server says, within these bounds. */
@@ -84,7 +85,15 @@ export class Servers {
       shown_url: secrets.url && maskUrl(secrets.url),
       header_names: Object.keys(secrets.headers ?? {}),
       oauth,
+      ...(config.per_user && {
+        per_user: {
+          origin: oauthCallback.origin,
+          oauth: source.usesOAuth === true && credentialOf(secrets as ServerSecrets),
+          connect_url: config.connect_url,
+        },
+      }),
     };
+    checkPerUser(config, listing.baseUrl ?? secrets.url);
     // Listing takes time, in which another request may have taken the name.
     if (!replace) this.#refuseTaken(name);
     this.#save(server, listing);
@@ -220,6 +229,19 @@ export class Servers {
       store.setStaleAt(server.name, staleAt(listing));
     });
   }
+}
+
+/** Users' calls leave the tenant's headers out, but its URL is the same for all. */
+function checkPerUser({ per_user, connect_url }: ServerFields, url: string | undefined): void {
+  const refuse = (fault: string) => new BatonError("invalid_request", fault);
+  if (connect_url && !per_user) throw refuse('connect_url: it needs "per_user": true.');
+  if (!per_user) return;
+  if (!url) throw refuse("per_user: this kind of server has no URL to send credentials to.");
+  const key = [...new URL(url).searchParams.keys()].find((name) => SECRET_FIELD.test(name));
+  if (key === undefined) return;
+  throw refuse(
+    `per_user: every user's calls would bear the "${clipEnd(key, 60)}" in the server's URL. Move it to headers.`,
+  );
 }
 
 /** Some servers list their tools in a new order each time. */

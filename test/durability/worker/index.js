@@ -29,6 +29,10 @@ function watched(Base, binding) {
       return this.ctx.storage.sql.exec(sql).toArray();
     }
 
+    sqlForTest(sql) {
+      this.ctx.storage.sql.exec(sql);
+    }
+
     alarmForTest() {
       return this.ctx.storage.getAlarm();
     }
@@ -56,6 +60,7 @@ const controls = {
       .catch(() => {}),
   alarm: (object, env) => stubOf(env, object).alarmForTest(),
   schema: (object, env) => stubOf(env, object).schemaForTest(),
+  sql: (object, env) => stubOf(env, object).sqlForTest(object.sql),
   freezeClock,
   trackTimers,
   pendingTimers,

@@ -22,7 +22,7 @@ const reset = () => Object.assign(new Error("aborted by a test"), { retryable: t
 function recordOf(binding, id) {
   const key = id.toString();
   if (!records.has(key)) {
-    const counts = { rows: 0, queries: 0, requests: 0, alarms: 0, deaths: 0 };
+    const counts = { rows: 0, read: 0, queries: 0, requests: 0, alarms: 0, deaths: 0 };
     records.set(key, { binding, id: key, name: "", callees: [], ...counts });
   }
   const record = records.get(key);
@@ -58,6 +58,7 @@ export function watch(ctx, binding) {
     const cursor = exec(sql, ...parameters);
     const rows = cursor.toArray();
     record.rows += cursor.rowsWritten;
+    record.read += cursor.rowsRead;
     return { toArray: () => rows };
   };
 

@@ -144,6 +144,10 @@ test("real requests and replies fit their schemas, on every route that answers i
     const team = { kind: "conductor", model: "one", workers: [{ model: "one" }] };
     await visit(`PUT ${at}/agents/{name}`, { ...team, workflow: "single" });
   }
+  await ok(tenant.put("/v1/servers/crm", { url: crm.mcp.url, per_user: true }));
+  names.server = "crm";
+  await visit("PUT /v1/users/{user}/credentials/{server}", { headers: { "x-key": "hers" } });
+  await visit("POST /v1/users/{user}/credentials/{server}/authorize");
   await session.run("Hi", { agent: "one" });
   const crew = { kind: "conductor", model: "one", workers: [{ agent: "agent" }] };
   await ok(tenant.put("/v1/agents/crew", { ...crew, workflow: "single" }));
@@ -182,7 +186,7 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`DELETE ${at}/keys/{id}`);
   }
 
-  const elsewhere = ["GET /oauth/callback", "POST /mcp"];
+  const elsewhere = ["GET /oauth/callback", "GET /oauth/connect", "POST /mcp"];
   const rest = (method) =>
     Object.keys(TABLE).filter(
       (route) => route.startsWith(method) && !visited.has(route) && !elsewhere.includes(route),
@@ -194,6 +198,7 @@ test("real requests and replies fit their schemas, on every route that answers i
   for (const kind of [
     "files",
     "limits",
+    "credentials",
     "users",
     "sessions",
     "skills",
