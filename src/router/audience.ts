@@ -83,10 +83,11 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
   "step.finished": whole,
 };
 
-/** Any other field is for keys. A setup or a grade can call any tool unasked, and `now` sets clocks. */
+/** Any other field is for keys. A setup or a grade can call any tool unasked, `now` sets clocks, and `context` and `output_schema` are the app's word. */
 const TOKEN_FIELDS: string[] = [
   "agent",
   "input",
+  "timezone",
   "files",
   "background",
   "if_busy",

@@ -13,6 +13,9 @@ const TOKEN_PATHS =
 /** Beside those. Whose a session is, is checked by `callersSession`. */
 const USER_PATHS = /^\/v1\/sessions(?:\/[^/]+)?$/;
 
+/** Whose they are, is checked by their routes. */
+const NOTE_PATHS = /^\/v1\/users\/[^/]+\/notes(?:\/[^/]+)?$/;
+
 /** A path that is not named here needs a key that may configure. */
 export const authorize: MiddlewareHandler<AppEnv> = async (context, next) => {
   const refusal = refuse(context.var.caller, context.req.path);
@@ -35,6 +38,7 @@ export function refuse(caller: Caller, path: string): string | false {
       return (
         !TOKEN_PATHS.test(path) &&
         !USER_PATHS.test(path) &&
+        !NOTE_PATHS.test(path) &&
         "This token is good only for starting, listing, reading and deleting its user's sessions. Anything else needs a key."
       );
     case "session":

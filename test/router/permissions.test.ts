@@ -107,7 +107,7 @@ test("another tenant's key finds nothing of the owner's, and changes nothing", a
     routesWhere(replies, ({ route, status }) => OPERATORS.test(route) !== (status === 403)),
   ).toEqual([]);
   // A user is anyone whom the caller names, so these are about the caller's own.
-  const anyUser = /\/users\/:user\/(tokens|limits|credentials$)/;
+  const anyUser = /\/users\/:user\/(tokens|limits|notes$|credentials$)/;
   const named = replies.filter(
     ({ route }) => route.includes(":") && !OPERATORS.test(route) && !anyUser.test(route),
   );

@@ -3,7 +3,7 @@ import type { Json } from "../../api/json.ts";
 import type { RecordedCall, RecordedRun } from "../../api/recorded-runs.ts";
 import { clipMiddle, textOf } from "../../api/text.ts";
 import type { StoredEntry } from "../journal/journal.ts";
-import { callBegunBy, intentOf, valueIn } from "../journal/keys.ts";
+import { answerKey, callBegunBy, intentOf, valueIn } from "../journal/keys.ts";
 import type { RunView } from "../journal/run-record.ts";
 import {
   type Activity,
@@ -58,6 +58,11 @@ export async function activityOf(
 
 /** A call stands beside its result, or alone if none came: it may still have taken effect. */
 function isShown(record: RunView, entry: StoredEntry): boolean {
+  // A worker's question is among its own lines.
+  if (entry.type === "wait.started") {
+    const { kind, worker } = entry.event.wait;
+    return kind === "question" && !worker;
+  }
   const call = entry.type === "tool.called" && callBegunBy(entry);
   return call ? !record.find(call) : SHOWN.has(entry.type);
 }
@@ -89,6 +94,14 @@ function lineOf(record: RunView, entry: StoredEntry): ActivityLine {
     }
     case "tool.rejected":
       return { refused: entry.event.error.message };
+    case "wait.started": {
+      const { wait } = entry.event;
+      const answer = record.find(answerKey(wait.id))?.event.answer;
+      return {
+        asked_user: wait.kind === "question" ? read(wait.question) : "",
+        reply: answer?.outcome === "replied" ? read(answer.reply) : "No reply came.",
+      };
+    }
     case "workflow.planned":
       return { plan: JSON.stringify(entry.event.steps) };
     case "step.finished": {
