@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { withConnection } from "../connection.ts";
 import { fraction, wholeNumber } from "../options.ts";
+import { addFileCommands } from "./files.ts";
 import { run } from "./run.ts";
 import { searchRuns, withRunFilters } from "./search.ts";
 import { cancel, list, remove, resume, show } from "./sessions.ts";
@@ -15,7 +16,12 @@ export function addRunCommands(program: Command): void {
     .option("--timezone <zone>", "the user's time zone, such as Europe/Oslo")
     .option("--context <text>", "what the model should know of the user and their situation")
     .option("--output-schema <file>", "a JSON Schema that the answer must fit")
+    .option("--file <path>", "a file to attach; may be repeated", (file, all: string[] = []) => [
+      ...all,
+      file,
+    ])
     .action(run);
+  addFileCommands(program);
 
   withRunFilters(withConnection(program.command("runs")))
     .description("Search runs, the newest first.")
@@ -48,7 +54,7 @@ export function addRunCommands(program: Command): void {
     .description("Cancel a session's runs.")
     .action(cancel);
   withConnection(sessions.command("delete <session>"))
-    .description("Delete a session, with its events and variables.")
+    .description("Delete a session, with its events, variables and files.")
     .action(remove);
 }
 

@@ -5,9 +5,11 @@ import { type ConnectionOptions, connect, unless } from "../connection.ts";
 import { CliError } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { type AttendOptions, attend } from "./attend.ts";
+import { upload } from "./files.ts";
 
 export interface RunOptions extends ConnectionOptions, AttendOptions {
   session?: string;
+  file?: string[];
   user?: string;
   timezone?: string;
   context?: string;
@@ -31,9 +33,10 @@ export async function run(agent: string, words: string[], options: RunOptions): 
   }
   const { user, timezone, context, outputSchema: file } = options;
   const output_schema = file === undefined ? undefined : (readJsonc(file) as JsonObject);
+  const files = options.file && (await upload(session, options.file, user));
   await attend(
     session,
-    session.stream({ agent, input, user, timezone, context, output_schema }),
+    session.stream({ agent, input, files, user, timezone, context, output_schema }),
     options,
   );
 }

@@ -7,7 +7,18 @@ import { OutputSchema } from "./output-schema.ts";
 
 export const SESSION_HEADER = "x-baton-session";
 
-const Part = z.object({ type: z.string().max(100), text: z.string().optional() });
+const Part = z.object({
+  type: z.string().max(100),
+  text: z.string().optional(),
+  image_url: z
+    .union([z.string(), z.object({ url: z.string() })])
+    .optional()
+    .describe("A data URL."),
+  file: z
+    .object({ filename: z.string().optional(), file_data: z.string().optional() })
+    .optional()
+    .describe("A file, with its data in base64."),
+});
 
 export const ChatMessage = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),

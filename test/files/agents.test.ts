@@ -1,4 +1,8 @@
+import { readFileSync } from "node:fs";
+import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { batonAs } from "../cli/command.ts";
+import { scratch } from "../cli/scratch.ts";
 import { PROTOCOLS, scriptedProvider } from "../models/scripted-providers.ts";
 import {
   batonForFile,
@@ -157,6 +161,14 @@ open("out.txt", "w").write(before + open("in.txt").read())`;
     );
   });
 
+  test("that has written a file may say so, but not that it sent one", async () => {
+    const write = python('open("a.txt", "w").write("hi")');
+    const script = [write, "I saved a.txt.", write, "I emailed a.txt.", "It is in a.txt."];
+    const { session } = await open({ script, servers: { camera } });
+    expect((await session.run("Save a greeting.")).output).toBe("I saved a.txt.");
+    expect((await session.run("Email a greeting.")).output).toBe("It is in a.txt.");
+  });
+
   test.each([{}, { prompt_version: 1 }, { prompt_version: 1, examples: false }])(
     "is said to have no files until the session has one, and can always write (%o)",
     async (agent) => {
@@ -221,6 +233,40 @@ describe("images", () => {
     }[protocol];
     expect(JSON.stringify(provider.requests[0].body)).toContain(JSON.stringify(part).slice(0, -1));
   });
+});
+
+test("the OpenAI route takes images and files as data URLs, also from a chat's earlier messages", async () => {
+  const { tenant, model } = await open({ script: [python('open("bill.pdf").read()'), "Red."] });
+  const chat = (...messages) => tenant.post("/v1/chat/completions", { model: "agent", messages });
+  const file_data = `data:application/pdf;base64,${pdfOf("Invoice 7").toString("base64")}`;
+  const bill = { type: "file", file: { filename: "bill.pdf", file_data } };
+  await ok(
+    chat(
+      { role: "user", content: [IMAGE_PART] },
+      { role: "assistant", content: "A dot." },
+      { role: "user", content: [{ type: "text", text: "And this?" }, bill] },
+    ),
+  );
+  const [text, image] = lastMessage(model.requests[0]);
+  expect(text.text).toMatch(/User: \[attached: "image-\w{8}.png"\]/);
+  expect(image).toEqual(IMAGE_PART);
+  expect(lastMessage(model.requests[1])).toContain("Invoice 7");
+  const linked = { type: "image_url", image_url: { url: `${model.url}/a.png` } };
+  expect((await chat({ role: "user", content: [linked] })).body.error.message).toContain(
+    "as a data URL",
+  );
+});
+
+test("the command line attaches a file, and fetches what the run wrote", async () => {
+  const { tenant } = await open();
+  const cwd = scratch({ "my notes.txt": "hello" });
+  const command = (...words) => batonAs(baton, tenant)(words, { cwd });
+  const code = 'open("löud.txt", "w").write(open("my notes.txt").read().upper())';
+  const ran = await command("run", "agent", code, "--file", "my notes.txt", "--session", "s");
+  expect(ran.stderr).toContain("wrote löud.txt");
+  await command("files", "get", "s", "löud.txt");
+  expect(readFileSync(path.join(cwd, "löud.txt"), "utf8")).toBe("HELLO");
+  expect((await command("files", "get", "s", "my notes.txt")).stderr).toContain("here already");
 });
 
 test("an agent with native calls reads a file, passes one on, and sees a tool's image", async () => {

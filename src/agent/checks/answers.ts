@@ -63,8 +63,10 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const isInDoubt = (entry: StoredEntry) => changeAt(record, entry)?.outcome === "unknown";
   const isFollowUp = taskAt > 0;
   const findings = calls.skills.calls.map(({ result }) => result?.value ?? null);
+  const changedFiles = () =>
+    record.entries.some((entry) => entry.type === "cell.finished" && entry.event.files);
   const claim = unfoundedClaim(
-    { task: effects.input, isFollowUp },
+    { task: effects.input, isFollowUp, changedFiles },
     answer,
     () => calls.all(),
     findings,

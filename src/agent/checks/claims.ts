@@ -14,11 +14,15 @@ const ACTIONS = {
     "reassign:reassigned sav:saved refund:refunded charg:charged pay:paid transfer:transferred",
 };
 
+/** Those that Python can do by itself, to a file. */
+const OF_FILES = /^(?:delet|remov|creat|add|stor|writ|updat|chang|renam|sav)$/;
+
 const VERBS = Object.entries(ACTIONS).flatMap(([kind, verbs]) =>
   verbs.split(" ").map((verb) => {
     const [stem, done] = verb.split(":");
     return {
       kind,
+      ofFiles: OF_FILES.test(String(stem)),
       asked: new RegExp(`\\b${stem}`, "i"),
       done: new RegExp(`\\b(?:${done})\\b`, "i"),
     };
@@ -39,7 +43,11 @@ const READ_CHARACTERS = 4_000;
 
 /** The sentence in which an answer says that something was done, which none of the calls did. */
 export function unfoundedClaim(
-  { task, isFollowUp }: { task: string; isFollowUp: boolean },
+  {
+    task,
+    isFollowUp,
+    changedFiles,
+  }: { task: string; isFollowUp: boolean; changedFiles?(): boolean },
   answer: string,
   results: () => LoggedCall[],
   /** What skills returned, which an answer may report as it may a tool's result. */
@@ -59,7 +67,7 @@ export function unfoundedClaim(
     const passive = verbsIn(PASSIVE).filter(isAsked);
     const active = verbsIn(BY_ITSELF).filter((verb) => !isFollowUp || isAsked(verb));
     const unfounded = (verb: (typeof VERBS)[number]) =>
-      !results().some((one) => does(one, verb.kind));
+      !results().some((one) => does(one, verb.kind)) && !(verb.ofFiles && changedFiles?.());
     const reported = ({ done }: (typeof VERBS)[number]) =>
       findings.some((value) => done.test(textOf(value))) ||
       results().some((one) => reads(one) && done.test(textOf(one.value())));

@@ -5,7 +5,7 @@ import type { AgentContext } from "../context.ts";
 
 /** What came of the files that a cell wrote. */
 export interface Saved {
-  /** For the event of the cell's end. */
+  /** For the event of the cell's end. Empty if it only deleted some. */
   names?: string[];
   /** For the model. */
   note?: string;
@@ -24,7 +24,7 @@ export async function saveFiles(context: AgentContext, result: CellRun["result"]
   const words = context.prompts.files;
   try {
     const { files, commit } = await context.effects.files.stage(result.files);
-    if (files.length === 0) return { commit };
+    if (files.length === 0) return { names: [], commit };
     return { names: files.map(({ name }) => name), note: words.written(files), commit };
   } catch (error) {
     return { note: words.notSaved(errorBodyOf(error).message), failed: true };

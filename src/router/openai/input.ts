@@ -57,7 +57,10 @@ export function inputOf(request: ChatRequest, remembers: boolean): string {
 function taskOf(message: ChatMessage | undefined): string {
   if (message?.role !== "user") throw invalid('end with a message whose role is "user"');
   const other = Array.isArray(message.content) && message.content.find(isNotText);
-  if (other) throw invalid(`an agent reads only text; leave out the part of type "${other.type}"`);
+  if (other)
+    throw invalid(
+      `an agent takes text, images and files; leave out the part of type "${other.type}"`,
+    );
   const task = contentOf(message);
   if (task.trim() === "") throw invalid("the last message is empty; say what the agent should do");
   return task;

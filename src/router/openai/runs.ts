@@ -7,6 +7,7 @@ import { type AppContext, callersSession, callersTenant } from "../context.ts";
 import { RunHandle } from "../run-handle.ts";
 import { IdempotencyKey } from "../sessions.ts";
 import { validate } from "../validation.ts";
+import { takeAttachments, uploadAll } from "./attachments.ts";
 import { inputOf, replyIn, runToCollect, schemaOf } from "./input.ts";
 
 // A run's id is a digest of its request and then random digits, so that a retry can find it. A
@@ -22,7 +23,7 @@ const digits = (...parts: unknown[]) => hashJson(parts, 32);
 /** The run that a request is for, and the call that starts it unless it has begun. */
 export async function runFor(
   context: AppContext,
-  request: ChatRequest,
+  sent: ChatRequest,
 ): Promise<{ handle: RunHandle; start(): Promise<unknown> }> {
   const { req } = context;
   const named = validate(
@@ -31,6 +32,7 @@ export async function runFor(
     "X-Baton-Session",
   );
   const key = validate(IdempotencyKey, req.header("idempotency-key"), "Idempotency-Key");
+  const { request, attachments } = takeAttachments(sent, named !== undefined);
   const handleOf = (id: string) =>
     new RunHandle(context, named ?? ONE_OFF + id.slice("run_".length), id);
 
@@ -47,13 +49,16 @@ export async function runFor(
       const { waiting_for } = await handle.get().catch(explainGone);
       // A question that has expired or was answered elsewhere leaves only the run to collect.
       const isOpen = waiting_for.some(({ id, kind }) => id === replied.wait && kind === "question");
-      if (isOpen) await handle.answer(replied.wait, answer);
+      if (!isOpen) return;
+      await uploadAll(context, handle.session, attachments);
+      await handle.answer(replied.wait, answer);
     };
     return { handle, start };
   }
   const input = inputOf(request, named !== undefined);
   const output_schema = schemaOf(request);
-  const asked = output_schema ? [input, output_schema] : [input];
+  const contents = attachments.map(({ digest }) => digest);
+  const asked = [input, ...(output_schema ? [output_schema] : []), ...contents];
   const fingerprint = digits(context.var.caller.keyHash, request.model, request.messages, ...asked);
   const stem = fingerprint.slice(0, 12);
   const id = key
@@ -61,10 +66,12 @@ export async function runFor(
     : ((await retriedRun(context, named, stem)) ?? `run_${stem}${randomBytes(10).toString("hex")}`);
   const handle = handleOf(id);
   const idempotency = key ? { key, fingerprint: digits(request.model, ...asked) } : undefined;
-  return {
-    handle,
-    start: () => handle.start(request.model, input, idempotency, { output_schema }),
+  const files = attachments.length > 0 ? attachments.map(({ name }) => name) : undefined;
+  const start = async () => {
+    await uploadAll(context, handle.session, attachments);
+    await handle.start(request.model, input, idempotency, { output_schema, files });
   };
+  return { handle, start };
 }
 
 /** OpenAI's clients send a request again when its reply is late or lost, and mark it so. */
