@@ -39,7 +39,7 @@ export class CallLog {
   readonly #wentWrong = new Set<number>();
   /** The calls sent since `#lastWrite` was brought up to date. */
   readonly #sent: StoredEntry<"tool.called">[] = [];
-  readonly #skills = new SkillLog();
+  readonly #skills = new SkillLog<LoggedCall>();
   #lastWrite = 0;
   #read = 0;
 
@@ -57,7 +57,7 @@ export class CallLog {
     return [...this.#bySeq.values()];
   }
 
-  get skills(): SkillLog {
+  get skills(): SkillLog<LoggedCall> {
     this.#catchUp();
     return this.#skills;
   }
@@ -85,9 +85,17 @@ export class CallLog {
       const result = this.#resultAt(entry);
       if (result ? result.suspect || !result.preview : this.#isFailure(entry))
         this.#wentWrong.add(turn);
-      if (!result) continue;
-      const isChange = () => !result.suspect && mayWrite(result.call().tool);
-      if (this.#skills.calls.length > 0 && isChange()) this.#skills.noteChange(result.tool, turn);
+      if (!result) {
+        if (this.#skills.isRunning && this.#isInDoubt(entry))
+          this.#skills.noteEnd(entry.key, undefined, true);
+        continue;
+      }
+      if (this.#skills.calls.length > 0) {
+        const writes = mayWrite(result.call().tool);
+        if (writes && !result.suspect) this.#skills.noteChange(result.tool, turn);
+        // A change that seems to have failed is to be tried again.
+        if (!writes || !result.suspect) this.#skills.noteEnd(entry.key, result, writes);
+      }
       if (!result.reused) this.#bySeq.set(result.seq, result);
       const results = this.#turns.get(turn) ?? [];
       results.push(result);
@@ -100,6 +108,12 @@ export class CallLog {
   #isFailure(entry: StoredEntry): boolean {
     if (entry.type === "cell.finished") return entry.event.failed;
     return entry.type === "tool.returned" || entry.type === "tool.rejected";
+  }
+
+  #isInDoubt(entry: StoredEntry): boolean {
+    if (entry.type !== "tool.returned" || entry.event.error?.code !== ERROR_CODES.unknown)
+      return false;
+    return mayWrite(this.#record.get(intentOf(entry)).detail.tool);
   }
 
   #resultAt(entry: StoredEntry): LoggedCall | undefined {

@@ -5,7 +5,6 @@ import type { Entry } from "../../runs/journal/journal.ts";
 import type { ActionKey, Call, CallResult } from "../../runs/journal/keys.ts";
 import { todayOf } from "../../runs/situation/situation.ts";
 import type { AgentContext } from "../context.ts";
-import { turnOf } from "../keys.ts";
 import type { Invention } from "../prompts.ts";
 import { REPEATED_CALL } from "./call-log.ts";
 import { type CheckedCall, ID_SUFFIX, inventionIn } from "./invented.ts";
@@ -23,7 +22,7 @@ export async function checkCall(
   if (!checks) return undefined;
   const names = { server: call.tool.server, tool: call.tool.name };
 
-  const earlier = context.repeats.take(turnOf(key), call);
+  const earlier = context.repeats.take(key, call);
   if (earlier) {
     const { event } = rejection(REPEATED_CALL, checks.notSentAgain([names.tool]), names);
     const detail = { ...earlier.reply(), repeats: earlier.seq };

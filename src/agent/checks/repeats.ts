@@ -1,7 +1,8 @@
-import type { Call } from "../../runs/journal/keys.ts";
+import type { ActionKey, Call } from "../../runs/journal/keys.ts";
 import type { RunView } from "../../runs/journal/run-record.ts";
-import { type Decision, turnKey } from "../keys.ts";
+import { type Decision, turnKey, turnOf } from "../keys.ts";
 import { type CallLog, identityOf, type LoggedCall, mayWrite } from "./call-log.ts";
+import type { SkillCall } from "./skill-log.ts";
 
 interface Earlier {
   result: LoggedCall;
@@ -18,6 +19,7 @@ export class Repeats {
   readonly #record: RunView;
   readonly #log: CallLog;
   #latest: { turn: number; earlier: Map<string, Earlier[]> } | undefined;
+  readonly #toResume = new Map<SkillCall<LoggedCall>, Map<string, LoggedCall[]>>();
 
   constructor(record: RunView, log: CallLog) {
     this.#record = record;
@@ -25,15 +27,40 @@ export class Repeats {
   }
 
   /** The result to hand back in place of sending this call, if it repeats one. */
-  take(turn: number, call: Omit<Call, "needsApproval">): LoggedCall | undefined {
+  take(key: ActionKey, call: Omit<Call, "needsApproval">): LoggedCall | undefined {
+    const turn = turnOf(key);
     if (this.#latest?.turn !== turn) this.#latest = { turn, earlier: this.#before(turn) };
     const { earlier } = this.#latest;
+    const identity = () => identityOf(call.tool.server, call.tool.name, call.arguments);
+    const resumed = this.#resumed(key, identity);
+    if (resumed) {
+      const others = earlier.get(identity())?.filter(({ result }) => result.seq !== resumed.seq);
+      if (others) earlier.set(identity(), others);
+      return resumed;
+    }
     if (call.tool.repeatable || earlier.size === 0) return undefined;
-    const found = earlier
-      .get(identityOf(call.tool.server, call.tool.name, call.arguments))
-      ?.shift();
+    const found = earlier.get(identity())?.shift();
     if (!found) return undefined;
     return found.redone || !this.#log.wroteAfter(found.result.seq) ? found.result : undefined;
+  }
+
+  /**
+   * A skill that broke off is handed its reads too, up to its last change. Read anew, "the latest
+   * email" would be another, and a model cannot leave out the part of a skill that is done.
+   */
+  #resumed(key: ActionKey, identity: () => string): LoggedCall | undefined {
+    for (const skill of this.#log.skills.around(key)) {
+      if (skill.resumes.length === 0) continue;
+      if (!this.#toResume.has(skill)) {
+        // After a crash or a wait, it has had some of them already.
+        const used = new Set(skill.results.map(({ seq }) => seq));
+        const left = skill.resumes.filter(({ seq }) => !used.has(seq));
+        this.#toResume.set(skill, Map.groupBy(left, identityOfResult));
+      }
+      const result = this.#toResume.get(skill)?.get(identity())?.shift();
+      if (result) return result;
+    }
+    return undefined;
   }
 
   /** The results that a turn may be handed, by the identity of their calls. */
@@ -57,11 +84,12 @@ export class Repeats {
       if (results.some((result) => mayWrite(result.call().tool))) break;
       isLatest &&= results.length === 0;
     }
-    return Map.groupBy(earlier, ({ result }) =>
-      identityOf(result.server, result.tool, result.call().arguments),
-    );
+    return Map.groupBy(earlier, ({ result }) => identityOfResult(result));
   }
 }
+
+export const identityOfResult = ({ server, tool, call }: LoggedCall): string =>
+  identityOf(server, tool, call().arguments);
 
 /** Whether a turn only copies lines of an earlier one, all of them or some. */
 function isCopied(action: string | undefined, earlier: string | undefined): boolean {

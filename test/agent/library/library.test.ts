@@ -6,6 +6,7 @@ import {
   python,
   runsItsInput,
   sessionOf,
+  takes,
 } from "../../support/agents.ts";
 import { startScriptedEmbeddings } from "../../support/scripted-embeddings.ts";
 import { CLEAR, giving, office } from "./office.ts";
@@ -152,6 +153,36 @@ test("a repeated call gets the earlier result, although it would find other thin
   expect(deleted()).toEqual(["m101"]);
   expect(lastMessage(model.requests[2])).toContain("already made that call to clear_inbox");
 });
+
+test.each(["code", "json"])(
+  "with calling %s, a skill that failed halfway goes on from its last change, also after a restart",
+  async (calling) => {
+    const code = `def drop(sender: str):
+    """Deletes one email, and tells its sender."""
+    first = email.search_mail(sender=sender)[0]["id"]
+    delete_mail(mail_id=first)
+    post.tell(text=first)
+    return f"Deleted {first}, which leaves {len(email.search_mail(sender=sender))}."`;
+    const call =
+      calling === "code"
+        ? python('print(drop(sender="ada"))')
+        : { tool_calls: [{ name: "drop", arguments: { sender: "ada" } }] };
+    const tell = { name: "tell", inputSchema: takes({ text: "string" }), handler: () => "told" };
+    const { session, deleted, mcp } = await office(baton, [call, call, "Done."], {
+      agent: { calling, approve: ["post/tell"] },
+      skills: { drop: code },
+      servers: { post: [tell] },
+    });
+    const answer = (run, approve) =>
+      ok(session.resume(run, { id: run.waiting_for[0].id, approve }));
+    const again = await answer(await session.run("Drop Ada's first email."), false);
+    await baton.restart();
+    expect((await answer(again, true)).output).toBe("Done.");
+    expect(deleted()).toEqual(["m101"]);
+    expect(mcp.post.calls.map((call) => call.arguments)).toEqual([{ text: "m101" }]);
+    expect((await session.outputs())[1]).toContain("Deleted m101, which leaves 2.");
+  },
+);
 
 test("a value from a use is an invention, and a claim needs a call or a skill's word", async () => {
   const task = "Get rid of the last 2 messages that Omar sent, delete them";

@@ -22,7 +22,11 @@ export const giving = (name, value, parameters = "") =>
   `def ${name}(${parameters}):\n    """Gives the ${name}."""\n    return ${value}`;
 
 /** A tenant with a mailbox, and a scripted model. */
-export async function office(baton, script, { agent = {}, skills = { clear_inbox: CLEAR } } = {}) {
+export async function office(
+  baton,
+  script,
+  { agent = {}, skills = { clear_inbox: CLEAR }, servers = {} } = {},
+) {
   const inbox = ["m101", "m102", "m103"].map((id) => ({ id, sender: "ada" }));
   const email = [
     {
@@ -45,7 +49,7 @@ export async function office(baton, script, { agent = {}, skills = { clear_inbox
       },
     },
   ];
-  const set = await setUpAgent(baton, { script, servers: { email }, agent });
+  const set = await setUpAgent(baton, { script, servers: { email, ...servers }, agent });
   const save = (name, code, agents?) => ok(set.tenant.put(`/v1/skills/${name}`, { code, agents }));
   for (const [name, code] of Object.entries(skills)) await save(name, code);
   const addAgent = (name, fields = {}) =>
