@@ -64,6 +64,33 @@ test("the larger model goes on with the variables and the record of calls, also 
   expect((await session.run("Say hello.")).output).toBe("Hello.");
 });
 
+test("an example from an escalated run has the whole job, and none of the small model's dead ends", async () => {
+  const charge = "paid = pay.charge(cents=500)";
+  const { session, tenant } = await setUp(
+    ["print('hm')", "1 / 0", `${charge}\nescalate('too hard')`].map((code) => python(code)),
+    [python("print(paid['receipt'])"), "Receipt 1."],
+  );
+  const run = await session.run("Charge 500 cents.");
+  expect(await ok(tenant.put("/v1/examples/pay", { session: "main", run: run.id }))).toMatchObject({
+    cells: [charge, "print(paid['receipt'])"],
+    outputs: ["", "1\n"],
+  });
+});
+
+test.each([
+  ["print('paid')", 400],
+  ["print(pay.charge(cents=500))", 200],
+])(
+  "a run whose failed cell made a change, and that went on with %s, is copied with %i",
+  async (next, status) => {
+    const script = [python("pay.charge(cents=500)\n1 / 0"), python(next), "Paid."];
+    const { session, tenant, charges } = await setUp(script, ["unused"]);
+    const run = await session.run("Charge 500 cents.");
+    const reply = await tenant.put("/v1/examples/pay", { session: "main", run: run.id });
+    expect([charges, reply.status]).toEqual([[500], status]);
+  },
+);
+
 const counting = (_, at) => python(`print(${at})`);
 test.each([
   ["repeats", [python("print(1)")], 3],
