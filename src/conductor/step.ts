@@ -8,6 +8,7 @@ import { estimateTokens } from "../models/tokens.ts";
 import type { AskOptions } from "../runs/effects/ask.ts";
 import { imageParts } from "../runs/files/images.ts";
 import type { ChildKey, ChildOutcome } from "../runs/journal/keys.ts";
+import type { RunView } from "../runs/journal/run-record.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
 import type { PastTask } from "../runs/views/history.ts";
 import { brief } from "./briefing.ts";
@@ -61,8 +62,8 @@ export async function settleByAgreement(
   const outputs = others.map(({ output = null }) => output);
   const isCut = outputs.some((output) => textOf(output).endsWith(prompts.cutNote));
   const [first] = others;
-  if (!first || !(effects.record.find(stepKey(place)) || (!isCut && agree(outputs))))
-    return undefined;
+  const isAgreed = () => !isCut && !shareStandIn(effects.record, others) && agree(outputs);
+  if (!first || !(effects.record.find(stepKey(place)) || isAgreed())) return undefined;
   const event: FinishedStep = {
     type: "step.finished",
     ...place,
@@ -71,6 +72,20 @@ export async function settleByAgreement(
     agreed: true,
   };
   return (await effects.step(stepKey(place), () => ({ event }))).event;
+}
+
+/** Whether fallbacks had one endpoint answer for two, which would only agree with itself. */
+function shareStandIn({ entries }: RunView, steps: FinishedStep[]): boolean {
+  const isOurs = ({ round, step }: { round?: number; step?: number }) =>
+    steps.some((one) => one.round === round && one.step === step);
+  const [asked, answered] = [new Set<string>(), new Set<string>()];
+  for (const entry of entries) {
+    if (entry.type === "step.started" && isOurs(entry.event) && entry.event.model)
+      asked.add(entry.event.model);
+    if (entry.type === "model.replied" && isOurs(entry.event) && entry.event.endpoint)
+      answered.add(entry.event.endpoint);
+  }
+  return answered.size < asked.size;
 }
 
 /** Has a step done by its worker or, failing that, by another. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { ok } from "../support/agents.ts";
 import { DOWN, signs, useConductors } from "./setup.ts";
 
 const { setUp } = useConductors();
@@ -25,6 +26,14 @@ test.each([
   const { session, requests } = await cascade(second);
   expect(await session.run("2 + 2?")).toMatchObject({ output: "strong did 2 + 2?" });
   expect([requests.a.length, requests.strong.length]).toEqual([1, 1]);
+});
+
+test("a worker's fallback does not agree with itself", async () => {
+  const { session, tenant, requests } = await cascade({ status: 503, content: "down" });
+  const { base_url, model } = await ok(tenant.get("/v1/endpoints/b"));
+  await ok(tenant.put("/v1/endpoints/b", { base_url, model, fallback: ["a"] }));
+  expect(await session.run("2 + 2?")).toMatchObject({ output: "strong did 2 + 2?" });
+  expect(requests.a).toHaveLength(2);
 });
 
 test("any step can depend on agreement, but a stand-in never agrees with itself", async () => {

@@ -37,25 +37,37 @@ function finalAnswer(reply: string): string | undefined {
   if (readsAsDenial(answer) || isWithdrawn(reply, (part) => part.includes(claim))) return undefined;
   // Below any answer but an option's letter, more lines may be more of the answer.
   const below = reply.slice(reply.lastIndexOf(text) + text.length).replace(/^.*/, "");
-  if (!OPTION.test(answer) && /[\p{L}\d]/u.test(below)) return undefined;
+  if (OPTION.test(answer)) {
+    if (hasMoreParts(answer, below)) return undefined;
+  } else if (/[\p{L}\d]/u.test(below) || NO_ANSWER.test(answer)) return undefined;
   // A reply that states several answers has changed its mind, or answers several questions.
   const stated = reply.split(/\n|(?=\\boxed)/).map(statedAnswer);
   const others = stated.map((one) => (one.marked ? bare(one.text) : "")).filter(Boolean);
   return others.every((other) => same(other, answer)) ? answer : undefined;
 }
 
+/** Words that point to the answer, or say that there is none. */
+const NO_ANSWER =
+  /(?:^|\b(?:the|my|as|shown|given|provided|stated|listed|written|see)\b.*)\b(?:above|below|follows|following|attached)\b|^(?:unknown|unclear|n\/a|it depends)$/i;
+
+/** "(a) 5, (b) 6" answers a question in parts, and "(A)" over "(C)" picks two options. */
+function hasMoreParts(answer: string, below: string): boolean {
+  const isFirstOfList = /^\(?[ai]\)/.test(answer) && /(?<!\w)\(?(?:b|ii)\)/.test(answer + below);
+  return isFirstOfList || /^\n\W*\(?[A-Za-z]\)/.test(below);
+}
+
 /** Without Markdown, the wrappers of LaTeX, and a full stop. */
 function bare(text: string): string {
   return text
     .replace(/\\(?:text|mathrm|math)(?:bf)?\{([^{}]*)\}/g, " $1 ")
-    .replace(/\\[()[\]]|\*\*|`|\\?\$/g, "")
+    .replace(/\\[()[\]]|(?<![\d)])\*\*|\*\*(?![\d(])|`|\\?\$/g, "")
     .trim()
     .replace(/\.$/, "")
     .trim();
 }
 
 function same(a: string, b: string): boolean {
-  if (plain(a) === plain(b)) return true;
+  if (plain(a) === plain(b) && symbolsOf(a) === symbolsOf(b)) return true;
   if (OPTION.test(a) || OPTION.test(b)) {
     const letter = letterOf(a);
     return letter !== undefined && letter === letterOf(b);
@@ -65,18 +77,22 @@ function same(a: string, b: string): boolean {
   return isFormula(a) && isFormula(b) && sameMath(a, b);
 }
 
+/** After a number, the case of a short word matters: 5 mW is not 5 MW. */
+const symbolsOf = (answer: string) => answer.match(/(?<=\d ?)\p{L}{1,3}(?!\p{L})/gu)?.join();
+
 /** Surely an option. "B. Paris" may be one too, but so might "E. coli". */
 const OPTION = /^(?:[Oo]ption |[Cc]hoice )?(?:\(?[A-Za-z]\)(?=[.:,]?(?:\s|$))|[A-Z]$)/;
 
 function letterOf(answer: string): string | undefined {
   const [, letter, rest = ""] =
     /^(?:option |choice )?\(?([a-z])(?:[).:]|$)(.*)/i.exec(answer) ?? [];
-  const hedges = /^\W*(?:or|and)\b|^\W*[A-Z]\W*$|(?<!\w)\(?[A-Z]\)/.test(rest);
+  const hedges = /^\W*(?:or|and)\b|^\W*[A-Z](?:\W+[A-Z])*\W*$|(?<!\w)\(?[A-Z]\)/.test(rest);
   return hedges ? undefined : letter?.toUpperCase();
 }
 
 const QUANTITY = /^([-−]?[\d.,]*\d(?:\/\d+)?)(?: *(\\?%)| +([a-z]+))?$/i;
-const SCALE = /^(?:[a-z]|bn|pi|dozens?|hundreds?|thousands?|[a-z]+illions?|squared|cubed|cents?)$/i;
+const SCALE =
+  /^(?:[a-z]|[bm]n|mil|lakhs?|crores?|bce?|below|pi|dozens?|hundreds?|thousands?|[a-z]+illions?|squared|cubed|cents?)$/i;
 
 function quantityOf(answer: string): { number: string; unit: string } | undefined {
   const [, digits = "", percent, unit = ""] = QUANTITY.exec(answer) ?? [];
