@@ -19,6 +19,8 @@ export interface LoggedCall {
 export interface Step {
   text: string;
   calls: LoggedCall[];
+  /** The log says that it is not to be learnt. */
+  weight?: 0;
 }
 
 /** What a user said, and all that the model did until the user spoke again. */
@@ -39,6 +41,17 @@ export interface ChatLog {
 const TEXTS = ["text", "input_text", "output_text", "refusal"];
 const UNSPOKEN = /^(?:reasoning|thinking$|redacted_thinking$|source|data-|tool-approval-)/;
 const TIMES = ["now", "created_at", "createdAt", "created", "timestamp"];
+/** OpenAI has `user` and `safety_identifier`, and Anthropic `metadata.user_id`. */
+const USER = /^(?:(?:end[_-]?)?user(?:[_-]?id)?|safety_identifier)$/i;
+const CONVERSATION = /^(?:conversation|chat|thread|session)[_-]?id$/i;
+const CUT_OFF = ["length", "max_tokens", "max_output_tokens", "content_filter"];
+
+/** The values that any of the objects has under such a name. */
+function valuesOf(name: RegExp, objects: (Json | undefined)[]): string[] {
+  return objects
+    .flatMap((object) => Object.entries(objectOf(object)))
+    .flatMap(([key, value]) => (name.test(key) && value != null && textOf(value)) || []);
+}
 
 export function isMessage(value: Json): boolean {
   const { role, type, messages } = objectOf(value);
@@ -56,13 +69,22 @@ export function readLog(value: Json): ChatLog {
     ...(typeof asked === "string" ? [{ role: "user", content: asked }] : listOf(asked)),
     ...repliesIn(response),
   ];
+  if (new Set(valuesOf(CONVERSATION, messages)).size > 1) {
+    throw new Unusable("messages of several conversations. Give each conversation as one log");
+  }
+  const holders = [outer, request, response, ...messages];
+  const [user = null] = valuesOf(USER, [
+    ...holders,
+    ...holders.map((one) => objectOf(one).metadata),
+  ]);
   const reader = new Reader(textIn(request.system ?? request.instructions));
   for (const message of messages) reader.read(objectOf(message));
   const exchanges = reader.exchanges.filter(({ steps }) => steps.length > 0);
+  if (isCutOff(response)) throw new Unusable("a reply that was cut off");
   if (exchanges.length === 0) throw new Unusable("no user's message with a reply");
   return {
     id: fields.id == null ? undefined : textOf(fields.id),
-    user: fields.user == null ? null : textOf(fields.user),
+    user,
     now: timeOf(TIMES.map((name) => fields[name]).find((time) => time != null)),
     score: scoreOf(fields.score ?? fields.reward),
     ...{ system: reader.system, exchanges },
@@ -72,7 +94,16 @@ export function readLog(value: Json): ChatLog {
 function repliesIn(response: JsonObject): Json[] {
   const choice = objectOf(listOf(response.choices)[0]).message;
   if (choice) return [choice];
+  if (typeof response.output === "string") return [{ role: "assistant", content: response.output }];
   return response.role === "assistant" ? [response] : listOf(response.output);
+}
+
+function isCutOff({ choices, stop_reason, incomplete_details }: JsonObject): boolean {
+  const reason =
+    objectOf(listOf(choices)[0]).finish_reason ??
+    stop_reason ??
+    objectOf(incomplete_details).reason;
+  return CUT_OFF.includes(`${reason}`);
 }
 
 class Reader {
@@ -102,6 +133,7 @@ class Reader {
       }
       const old = message.function_call;
       if (isObject(old)) this.#call(old.name, old.name, old.arguments);
+      if (role === "assistant" && `${message.weight}` === "0" && this.#step) this.#step.weight = 0;
     }
   }
 

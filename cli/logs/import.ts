@@ -66,7 +66,11 @@ export async function importLogs(file: string, options: Options): Promise<void> 
     if (options.tasks) tasks.push(...hidden(runs.slice(0, 1)).flatMap(taskOf));
     const rendering =
       calling === "code" ? await asCells(baton, name, log, toolOf) : asNativeCalls(log, toolOf);
-    yield* hidden(withMessages(runs, rendering));
+    const taught = withMessages(runs, rendering).filter(({ messages }) =>
+      messages.some(({ role, weight }) => role === "assistant" && weight !== 0),
+    );
+    if (taught.length === 0) throw new Unusable("only replies of weight 0");
+    yield* hidden(taught);
     imported++;
   }
 

@@ -29,6 +29,8 @@ const PERSONAL = new RegExp(
 );
 const KNOWN_PHONES = new RegExp(`${PHONE}|${LABELLED}`, "giu");
 
+const SHORTEST_ID = 3;
+
 const digitsOf = (text: string) => text.replace(/\D/g, "");
 /** Without its country, a number is the same however it is dialled. */
 const phoneKey = (text: string) => digitsOf(text).slice(-9);
@@ -57,10 +59,26 @@ export class Redactor {
         this.#personal ? this.#withoutPersonal(text, phones) : text,
       );
     return lines.map((line) => ({
-      ...rewritten(line, change),
+      ...rewritten(line, (text) => this.#withoutUser(change(text), line.user)),
+      // An imported run has its log's id, which may hold an address or a number.
+      run: change(line.run),
       session: `session-${this.#hex(line.session, 12)}`,
-      user: line.user && `user-${this.#hex(line.user, 12)}`,
+      user: line.user && this.#userOf(line.user),
     }));
+  }
+
+  #userOf(id: string): string {
+    return `user-${this.#hex(id, 12)}`;
+  }
+
+  /** The prompt quotes the user's id, and calls may pass it on. Elsewhere, "ada" or "7" may be anything. */
+  #withoutUser(text: string, id: string | null): string {
+    if (!id) return text;
+    const standIn = this.#userOf(id);
+    if (text === id && id.length >= SHORTEST_ID) return standIn;
+    return text
+      .replaceAll(JSON.stringify(id), `"${standIn}"`)
+      .replaceAll(`'${id}'`, `'${standIn}'`);
   }
 
   #withoutPersonal(text: string, phones: Set<string>): string {

@@ -30,7 +30,7 @@ export function asNativeCalls(log: ChatLog, toolOf: ToolOf): Rendering {
   const tools = new Map<string, NamedTool["function"]>();
   const exchanges = log.exchanges.map(({ input, steps }) => {
     const messages: TrajectoryMessage[] = [{ role: "user", content: input }];
-    for (const { text, calls } of steps) {
+    for (const { text, calls, weight } of steps) {
       const id = (call: LoggedCall) => hashJson([messages.length, calls.indexOf(call), input], 9);
       const tool_calls = calls.map((call) => {
         const definition = toolOf(call).function;
@@ -44,7 +44,7 @@ export function asNativeCalls(log: ChatLog, toolOf: ToolOf): Rendering {
         return { role: "tool", tool_call_id: id(call), content };
       });
       messages.push(
-        { role: "assistant", content: text, ...(calls[0] && { tool_calls }) },
+        { role: "assistant", content: text, ...(calls[0] && { tool_calls }), weight },
         ...results,
       );
     }
@@ -106,15 +106,18 @@ class CellWriter {
   async write({ input, steps }: Exchange): Promise<Rendering["exchanges"][number]> {
     const messages: TrajectoryMessage[] = [{ role: "user", content: input }];
     const cells: string[] = [];
-    const add = (code: string, content: string) => {
-      cells.push(code);
-      messages.push({ role: "assistant", content: fenced(code) }, { role: "user", content });
-    };
-    for (const { text, calls } of steps) {
+    for (const { text, calls, weight } of steps) {
+      const add = (code: string, content: string) => {
+        cells.push(code);
+        messages.push(
+          { role: "assistant", content: fenced(code), weight },
+          { role: "user", content },
+        );
+      };
       if (calls.length === 0) {
         if (/```(?:py|python)\s/.test(text))
           throw new Unusable("an answer that would run as a cell");
-        messages.push({ role: "assistant", content: text });
+        messages.push({ role: "assistant", content: text, weight });
         continue;
       }
       const output = calls.map((call) => `${printed(resultOf(call))}\n`).join("");

@@ -51,11 +51,13 @@ function conversationsOf(store: SessionStore, id: string) {
   });
 }
 
+/** Skills that are called as native tools run side by side, so a cell's ends are paired by key. */
 function cellsOf({ entries }: RunView): string[] {
-  let code = "";
+  const codes = new Map<string | undefined, string>();
   return entries.flatMap((entry) => {
-    if (entry.type === "cell.started") code = entry.event.code;
-    return entry.type === "cell.finished" && !entry.event.failed ? code : [];
+    const place = entry.key?.replace(/ cell(?: finished)?$/, "");
+    if (entry.type === "cell.started") codes.set(place, entry.event.code);
+    return entry.type === "cell.finished" && !entry.event.failed ? (codes.get(place) ?? []) : [];
   });
 }
 

@@ -2,6 +2,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { isMessage, readLog } from "../../../cli/logs/formats.ts";
 import { itemsIn } from "../../../cli/logs/log-file.ts";
+import { asNativeCalls } from "../../../cli/logs/rendering.ts";
 import { scratch } from "../scratch.ts";
 
 const ask = { role: "user", content: "Find Ann." };
@@ -93,6 +94,30 @@ test.each(
 test("a log with an image is not passed off as text", () => {
   const messages = chat.with(1, { role: "user", content: [text("Who?"), { type: "image_url" }] });
   expect(() => readLog(messages)).toThrow("image_url");
+});
+
+test.each([
+  [{ messages: chat, metadata: { user_id: "ann" } }, "ann"],
+  [{ request: { messages: chat, safety_identifier: "ann" }, user: null }, "ann"],
+  [{ messages: chat, userId: 7 }, "7"],
+  [chat.with(1, { ...ask, user_id: "ann" }), "ann"],
+  [{ messages: chat, user: "" }, null],
+  [{ input: "Find Ann.", output: "She is 7." }, null],
+])("a log's end user is found wherever its system puts that: %#", (log, user) => {
+  expect(readLog(log).user).toBe(user);
+});
+
+test("rows of several conversations are not joined, and a reply that was cut off is no answer", () => {
+  const rows = [1, 2].flatMap((id) => chat.map((row) => ({ ...row, conversation_id: id })));
+  expect(() => readLog(rows)).toThrow("several conversations");
+  const choices = [{ message: chat.at(-1), finish_reason: "length" }];
+  expect(() => readLog({ messages: chat.slice(0, -1), choices })).toThrow("cut off");
+});
+
+test("a reply of weight 0 is still not to be learnt", () => {
+  const log = readLog(chat.with(2, { ...chat[2], weight: 0 }));
+  const [{ messages }] = asNativeCalls(log, () => ({ function: { name: "find" } })).exchanges;
+  expect(messages.map(({ weight }) => weight)).toEqual([undefined, 0, undefined, undefined]);
 });
 
 const logsIn = async (content) => {

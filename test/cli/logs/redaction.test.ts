@@ -35,3 +35,13 @@ test("dates, times, ids and amounts stay", () => {
     "2023-11-30 10:00:00, 2023-11-30T10:00:00+01:00, 01-02-2024, 00000256, 1701302400000, 1234567890, 0.4242424242424242, 4242424242424243, 1,250.00, 10.0.0.1, @ada";
   expect(redact(lineOf(text)).input).toBe(text);
 });
+
+test("an imported log's id is redacted too", () => {
+  expect(redact(lineOf("Hi", { run: "ada@lovelace.org#2" })).run).toMatch(/^person-\w+@example/);
+});
+
+test("the user's id has one stand-in, in the prompt and in calls", () => {
+  const line = lineOf('The id is "ada", in Canada.', { calls: [{ arguments: { of: "ada" } }] });
+  const { user, input, calls } = redact(line);
+  expect([input, calls[0].arguments.of]).toEqual([`The id is "${user}", in Canada.`, user]);
+});
