@@ -73,6 +73,11 @@ export const SCRIPTS: Record<string, Turn[]> = {
   ),
   // `vault` is the bank as a per_user server, and the caller saves the job's credential when asked.
   authorization: cells('await use("pay", 1)\nbank = vault\nawait use("pay", 3)'),
+  // A payment follows only if the upload is read, and each append was made exactly once.
+  files: cells(
+    'open("log.txt", "a").write("1")\nawait use("pay", 1)\nawait use("wire", 4)\nopen("log.txt", "a").write("2")',
+    'if open("log.txt").read() == "012":\n    await use("pay", 3)',
+  ),
   native: [loadBank, nativeCalls(["pay", 1], ["look", 2]), nativeCalls(["wire", 4]), nativeReport],
   planner: [() => PLAN],
   drafter: [() => "A note."],
@@ -96,6 +101,7 @@ export const AGENTS = {
   approvals: tools("approvals"),
   question: tools("question"),
   authorization: tools("authorization", { servers: ["bank", "vault"] }),
+  files: tools("files"),
   native: tools("native", { calling: "json" }),
   clerk: tools("clerk"),
   conductor: {
@@ -112,6 +118,7 @@ export const SCENARIOS = {
   approvals: { calls: ["pay1", "look2", "wire3", "wire4"], replies: 2 },
   question: { calls: ["pay1", "pay3"], replies: 2 },
   authorization: { calls: ["pay1", "pay3"], replies: 2 },
+  files: { calls: ["pay1", "wire4", "pay3"], replies: 3 },
   native: { calls: ["pay1", "look2", "wire4"], replies: 4 },
   conductor: { calls: ["pay1", "wire4"], replies: 4 },
 };

@@ -155,6 +155,8 @@ export async function startStage(
         callback: receiver.callback,
       };
       const headers = { "idempotency-key": name };
+      if (agent === "files")
+        await insist(() => tenant.put(`/v1/sessions/${name}/files/log.txt`, "0"));
       job.run = await insist(() => tenant.post(`/v1/sessions/${name}/runs`, body, headers));
       const late = sleep(PATIENCE_MS, false, { ref: false });
       job.announced = await Promise.race([job.ended.then(() => true), late]);

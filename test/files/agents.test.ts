@@ -161,6 +161,13 @@ open("out.txt", "w").write(before + open("in.txt").read())`;
     );
   });
 
+  test("that writes more files than a session holds saves none, and its answer is not sent", async () => {
+    const { session, names } = await open();
+    const run = await session.run('for n in range(1001): open(f"{n}", "w")\nfinal_answer("All.")');
+    expect([run.output, await names()]).toEqual(["Done.", []]);
+    expect((await session.outputs())[0]).toContain("No file was saved. A session may hold 1000");
+  });
+
   test("that has written a file may say so, but not that it sent one", async () => {
     const write = python('open("a.txt", "w").write("hi")');
     const script = [write, "I saved a.txt.", write, "I emailed a.txt.", "It is in a.txt."];
