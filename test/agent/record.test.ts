@@ -248,7 +248,13 @@ describe("a model that repeats a charge", () => {
 
   test("is not one that polls a tool with no hints, unless the name tells of a change", async () => {
     const polls = ["jira_get_issue", "GetRun", "build_status", "check_job", "wait_for_export"];
-    const changes = ["post_status", "check_out", "find_and_replace", "add_list_item"];
+    const changes = [
+      "post_status",
+      "check_out",
+      "find_and_replace",
+      "get_or_create",
+      "add_list_item",
+    ];
     const { tenant } = await setUp({
       agent: V1,
       servers: { ci: [...polls, ...changes].map((name) => ({ name })) },

@@ -166,8 +166,8 @@ export function mayWrite({ readOnly, name }: Call["tool"]): boolean {
     .replace(/(?<=[a-z\d])(?=[A-Z])|[^A-Za-z\d]+/g, " ")
     .trim()
     .toLowerCase();
-  // `find_and_replace` begins like a read.
-  if (words.includes(" and ")) return true;
+  // `find_and_replace` and `get_or_create` begin like reads.
+  if (/ (?:and|or) /.test(words)) return true;
   return !READING_VERB.test(words) && (!READING_WORD.test(words) || WRITING_VERB.test(words));
 }
 
