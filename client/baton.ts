@@ -1,4 +1,4 @@
-import { Collection, Configuration } from "./configuration.ts";
+import { Collection, Configuration, Schedules } from "./configuration.ts";
 import { paidOnce, type RunOptions, Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { type BatonOptions, Transport } from "./transport.ts";
@@ -33,6 +33,7 @@ import { EndUser, Limits } from "./users.ts";
 export class Baton extends Configuration {
   readonly url: string;
   readonly hooks: Collection<HookConfig, Hook>;
+  readonly schedules: Schedules;
   /** Python functions that a model finds and calls like tools. */
   readonly skills: Collection<SkillConfig, Skill>;
   /** Solved tasks, of which a model is shown those nearest to its own. */
@@ -51,6 +52,7 @@ export class Baton extends Configuration {
     super(transport, "/v1");
     this.url = transport.url;
     this.hooks = new Collection(transport, "/v1/hooks");
+    this.schedules = new Schedules(transport, "/v1/schedules");
     this.skills = new Collection(transport, "/v1/skills");
     this.examples = new Collection(transport, "/v1/examples");
     this.userLimits = new Limits(transport, "/v1/user-limits");

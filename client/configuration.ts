@@ -6,6 +6,8 @@ import type {
   EndpointConfig,
   Page,
   PageQuery,
+  Schedule,
+  ScheduleConfig,
   SearchConfig,
   SearchStatus,
   Server,
@@ -53,6 +55,13 @@ export class Endpoints extends Collection<EndpointConfig, Endpoint> {
     query?: { keep_secrets?: boolean },
   ): Promise<Endpoint> {
     return this.transport.json({ method: "PUT", path: this.pathOf(name), query, body: config });
+  }
+}
+
+export class Schedules extends Collection<ScheduleConfig, Schedule> {
+  /** With `user`, only that end user's. */
+  override list(query?: PageQuery & { user?: string }): Promise<Page<Schedule>> {
+    return super.list(query);
   }
 }
 

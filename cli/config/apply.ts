@@ -74,6 +74,7 @@ async function take(target: Target, step: Step): Promise<string[]> {
 function notesOn(step: Step, saved: Record<string, unknown>): string[] {
   const label = labelOf(step);
   if (step.section === "hooks") return [`The ${label} takes deliveries at ${saved.url}`];
+  if (step.section === "schedules") return [`The ${label} runs next at ${saved.next_run_at}`];
   if (saved.authorization_url) {
     return [`To let Baton use the ${label}, open ${saved.authorization_url}`];
   }

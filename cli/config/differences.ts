@@ -16,6 +16,11 @@ export function differences(section: Section, config: Fields, current: Fields): 
   const { openapi, ...wanted } = config;
   // Baton shows an OpenAPI document's address as `url`, and keeps no other document to compare.
   if (typeof openapi === "string" && /^https?:/i.test(openapi)) wanted.url = openapi;
+  // A Slack bot's token is neither shown nor printed.
+  if (wanted.slack) {
+    const { bot_token: _, ...slack } = wanted.slack as Fields;
+    wanted.slack = slack;
+  }
   const before = comparable(section, current, wanted);
   const fields = new Set([...Object.keys(wanted), ...settable(section, current)]);
   return [...fields].flatMap((field) => {
@@ -76,6 +81,7 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
       };
     case "skills":
     case "examples":
+    case "schedules":
       return current;
     case "hooks":
       return { ...current, secret: true, url: undefined };

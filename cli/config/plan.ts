@@ -17,7 +17,7 @@ type View = { name: string; shared?: boolean } & Record<string, unknown>;
 type Existing = Record<Section, Map<string, View>>;
 type Reference = { section: Section; name: string; by: string };
 
-/** A tenant, or what the operator shares, which has no hooks, skills or examples. */
+/** A tenant, or what the operator shares, which has no hooks, schedules, skills or examples. */
 export type Target = Baton | Configuration;
 
 export interface Step {
@@ -107,7 +107,7 @@ async function existingIn(target: Target, config: ConfigFile): Promise<Existing>
   const lists = SECTIONS.map(async (section) => {
     const collection = collectionOf(target, section);
     // A tenant may have thousands of these, and nothing else in a file names them.
-    const isNeeded = config[section] || !["skills", "examples"].includes(section);
+    const isNeeded = config[section] || !["skills", "examples", "schedules"].includes(section);
     const views =
       section in target && isNeeded ? await Array.fromAsync(all((q) => collection.list(q))) : [];
     return [section, new Map(views.map((view) => [view.name, view]))];
@@ -119,6 +119,7 @@ function referencesIn({
   agents = {},
   endpoints = {},
   hooks = {},
+  schedules = {},
   skills = {},
   examples = {},
   search,
@@ -136,6 +137,9 @@ function referencesIn({
     ),
     ...Object.entries(hooks).flatMap(([name, { agent }]) =>
       to("agents", `hook "${name}"`, [agent]),
+    ),
+    ...Object.entries(schedules).flatMap(([name, { agent }]) =>
+      to("agents", `schedule "${name}"`, [agent]),
     ),
     ...Object.entries(skills).flatMap(([name, skill]) =>
       to("agents", `skill "${name}"`, skill.agents ?? []),

@@ -4,6 +4,7 @@ import { EndpointConfig } from "../../src/api/endpoints.ts";
 import { WrittenExample } from "../../src/api/examples.ts";
 import { HookConfig } from "../../src/api/hooks.ts";
 import { Name, ServerName } from "../../src/api/names.ts";
+import { ScheduleConfig } from "../../src/api/schedules.ts";
 import { SearchConfig } from "../../src/api/search.ts";
 import { SkillConfig, SkillName } from "../../src/api/skills.ts";
 import { UserLimits } from "../../src/api/users.ts";
@@ -29,11 +30,20 @@ export const ConfigFile = z.strictObject({
     .describe("Python functions that are called like tools. `code` may be the path of a .py file."),
   examples: z.record(Name, WrittenExample).optional().describe("Solved tasks."),
   hooks: z.record(Name, HookConfig).optional().describe("Webhooks that start runs."),
+  schedules: z.record(Name, ScheduleConfig).optional().describe("Runs that start at set times."),
 });
 export type ConfigFile = z.infer<typeof ConfigFile>;
 
 /** In the order in which one may name another. */
-export const SECTIONS = ["endpoints", "servers", "agents", "skills", "examples", "hooks"] as const;
+export const SECTIONS = [
+  "endpoints",
+  "servers",
+  "agents",
+  "skills",
+  "examples",
+  "hooks",
+  "schedules",
+] as const;
 export type Section = (typeof SECTIONS)[number];
 
 export function jsonSchema(): object {

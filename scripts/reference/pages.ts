@@ -12,6 +12,7 @@ import { ExampleOfRun, WrittenExample } from "../../src/api/examples.ts";
 import { HookConfig } from "../../src/api/hooks.ts";
 import { LIMITS } from "../../src/api/limits.ts";
 import { RunRequest } from "../../src/api/runs.ts";
+import { ScheduleConfig } from "../../src/api/schedules.ts";
 import { SearchConfig } from "../../src/api/search.ts";
 import { ServerFields } from "../../src/api/servers.ts";
 import { SkillConfig } from "../../src/api/skills.ts";
@@ -54,6 +55,9 @@ const settings = () => [
   "## Hooks",
   "See [Webhooks](../webhooks.md).",
   fieldTable(HookConfig),
+  "## Schedules",
+  "See [Schedules](../schedules.md).",
+  fieldTable(ScheduleConfig),
 ];
 
 /** A conductor's `limits` have defaults of their own. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { CallbackConfig } from "./callbacks.ts";
 import { Json } from "./json.ts";
-import { Name } from "./names.ts";
+import { HttpUrl, Name } from "./names.ts";
 
 export const PLACEHOLDER = /\{\{([^{}]*)\}\}/g;
 const MAX_CONDITIONS = 100;
@@ -33,6 +33,29 @@ const template = (characters: number) =>
 
 export const HookScheme = z.enum(["standard", "github", "stripe", "slack"]);
 export type HookScheme = z.infer<typeof HookScheme>;
+
+export const SlackConfig = z.strictObject({
+  bot_token: z
+    .string()
+    .regex(/^[!-~]{1,512}$/, "give the Bot User OAuth Token, with no spaces")
+    .describe("The app's Bot User OAuth Token. It is stored encrypted and never returned."),
+  approvers: z
+    .array(
+      z
+        .string()
+        .regex(
+          /^(?:[UW][A-Z0-9]{1,39}|requester)$/,
+          'give a member id, such as U012AB3CD, or "requester"',
+        ),
+    )
+    .max(100)
+    .default([])
+    .describe(
+      'The member ids of up to 100 people who may approve calls. `"requester"` is whoever sent the message.',
+    ),
+  api_url: HttpUrl.optional().describe("By default `https://slack.com/api`."),
+});
+export type SlackConfig = z.infer<typeof SlackConfig>;
 
 /** Turns a sender's signed deliveries into runs of an agent. */
 export const HookConfig = z
@@ -67,6 +90,17 @@ export const HookConfig = z
     callback: CallbackConfig.optional().describe(
       "Where to report each run. Replies show only a masked `url`.",
     ),
+    slack: SlackConfig.optional().describe(
+      "Makes the hook a Slack bot, which answers mentions and direct messages in their threads.",
+    ),
+  })
+  .refine(({ slack, scheme }) => !slack || scheme === "slack", {
+    path: ["scheme"],
+    error: 'a Slack bot needs the scheme "slack"',
+  })
+  .refine(({ slack, session }) => !slack || session === undefined, {
+    path: ["session"],
+    error: "a Slack bot has one session for each thread, so leave this out",
   })
   .refine(
     ({ scheme, secret }) =>

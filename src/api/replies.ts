@@ -4,7 +4,7 @@ import { ConductorConfig } from "./conductors.ts";
 import { EndpointConfig } from "./endpoints.ts";
 import { ErrorBody } from "./errors.ts";
 import { EventBody, type Event as StoredEvent } from "./events.ts";
-import { HookConfig } from "./hooks.ts";
+import { HookConfig, SlackConfig } from "./hooks.ts";
 import { Json, JsonObject, type Page } from "./json.ts";
 import { SkippedTool } from "./servers.ts";
 import type * as tenants from "./tenants.ts";
@@ -127,6 +127,7 @@ const { secret: _secret, ...hook } = HookConfig.shape;
 export const Hook = z.object({
   name: z.string(),
   ...hook,
+  slack: z.object(SlackConfig.omit({ bot_token: true }).shape).optional(),
   callback: z.object({ url: z.string() }).optional(),
   url: z.string().describe("Where the sender posts its deliveries."),
 });

@@ -3,6 +3,7 @@ import { CallbackConfig } from "./callbacks.ts";
 import { ErrorBody } from "./errors.ts";
 import { Name, UserId } from "./names.ts";
 import { RunStatus } from "./runs.ts";
+import { TimeZone } from "./time-zones.ts";
 
 /** Starts a run of an agent at each due time. */
 export const ScheduleConfig = z.strictObject({
@@ -13,11 +14,9 @@ export const ScheduleConfig = z.strictObject({
     .describe(
       "When to run: minute, hour, day of the month, month and day of the week, such as `0 9 * * MON`. A sixth field, in front, is the second.",
     ),
-  timezone: z
-    .string()
-    .max(100)
-    .optional()
-    .describe("The IANA zone whose clock `cron` reads, such as `Europe/Oslo`. By default UTC."),
+  timezone: TimeZone.optional().describe(
+    "The IANA zone whose clock `cron` reads, such as `Europe/Oslo`. It is each run's `timezone` too. By default UTC.",
+  ),
   input: z
     .string()
     .max(100_000)

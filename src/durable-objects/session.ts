@@ -34,6 +34,8 @@ import { readBlob, writeBlob } from "../storage/blobs.ts";
 import { isInitialized, migrate } from "../storage/formats.ts";
 import type { RunEntry } from "../tenants/runs/run-entry.ts";
 import type { Indexable } from "../tenants/runs/run-search.ts";
+import type { SlackClick, SlackMessage } from "../webhooks/slack/events.ts";
+import type { Decision } from "../webhooks/slack/posts.ts";
 import { keepingAlarm } from "./alarms.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
@@ -90,6 +92,20 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     const before = this.#existing.store.journal.lastSeq;
     this.#existing.answer(run, wait, answer, answerer);
     return this.#reply(run, replyMode, before);
+  }
+
+  /** A message in the session's Slack thread answers a question, starts a run, or neither: once. */
+  slackMessage(address: SessionAddress, submission: Submission, said: SlackMessage): Promise<void> {
+    return this.#inTurn(async () => {
+      const session = this.#stored;
+      if (session && (repeatOf(session.store, submission) || session.slack.takeAsAnswer(said)))
+        return;
+      if (said.input !== undefined) await this.#accept(address, submission);
+    });
+  }
+
+  slackClick(click: SlackClick, approvers: string[]): Decision | null {
+    return this.#existing.slack.click(click, approvers);
   }
 
   cancelRun(run: string): Promise<Run> {

@@ -7,9 +7,11 @@ import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { openTenant, type TenantParts } from "./tenant-parts.ts";
 
+const HOUR_MS = 3_600_000;
+
 /**
- * Whether a tenant exists, and its one alarm, which starts scheduled runs, erases what is past retention or deleted (users too),
- * indexes the runs of earlier releases, and embeds the catalog.
+ * Whether a tenant exists, and its one alarm, which starts scheduled runs, erases what is past
+ * retention or deleted (users too), indexes the runs of earlier releases, and embeds the catalog.
  */
 export class TenantLife {
   readonly #storage: DurableObjectStorage;
@@ -17,6 +19,8 @@ export class TenantLife {
   readonly #holdsShared: boolean;
   #parts: TenantParts | undefined;
   #deleting = false;
+  /** While the alarm is running: the earliest time that the next has been asked for. */
+  #nextAlarm: number | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
     this.#storage = ctx.storage;
@@ -62,15 +66,31 @@ export class TenantLife {
     await this.#storage.setAlarm(Date.now());
   }
 
+  /**
+   * The platform repeats an alarm that a crash cut short only if no other was set meanwhile. So the
+   * next is set last, or a far one, as for retention, could take the place of a schedule's.
+   */
   async sweep(): Promise<void> {
+    let next: number;
+    this.#nextAlarm = Infinity;
+    try {
+      await this.#work();
+      next = this.#nextAlarm;
+    } finally {
+      this.#nextAlarm = undefined;
+    }
+    if (next < Infinity) await this.wakeBy(next);
+  }
+
+  async #work(): Promise<void> {
     const sessions = this.stored?.sessions;
     if (!sessions) return;
-    const due = await this.unlessDeleted?.scheduler.work();
+    const { scheduler } = this.unlessDeleted ?? {};
+    const isScheduled = (scheduler?.store.wakeAt ?? Infinity) <= Date.now();
+    const due = await scheduler?.work();
     if (due) await this.wakeBy(due);
     const deleting = this.#deleting;
-    const next = await (deleting
-      ? sessions.eraseAll(Date.now())
-      : sessions.eraseExpired(Date.now()));
+    const next = await (deleting ? sessions.eraseAll(Date.now()) : this.#eraseExpired(isScheduled));
     if (next !== null) await this.wakeBy(next);
     else if (deleting) {
       await this.#storage.deleteAll();
@@ -95,12 +115,27 @@ export class TenantLife {
     if (again !== null) await this.wakeBy(again);
   }
 
+  /** It reads the whole list of sessions, which schedules must not make it do every minute. */
+  async #eraseExpired(isScheduled: boolean): Promise<number | null> {
+    const { database, sessions } = this.live;
+    if (!isScheduled) return sessions.eraseExpired(Date.now());
+    const due = readState(database, "sweptAt") + HOUR_MS;
+    if (due > Date.now()) return due;
+    const next = await sessions.eraseExpired(Date.now());
+    if (next === null || next > Date.now()) writeState(database, "sweptAt", Date.now());
+    return next;
+  }
+
   async wakeToEmbed(): Promise<void> {
     const due = this.unlessDeleted?.embeddings.dueAt();
     if (due !== undefined) await this.wakeBy(due);
   }
 
   async wakeBy(time: number): Promise<void> {
+    if (this.#nextAlarm !== undefined) {
+      this.#nextAlarm = Math.min(this.#nextAlarm, time);
+      return;
+    }
     const set = await this.#storage.getAlarm();
     if (set === null || set > time) await this.#storage.setAlarm(time);
   }

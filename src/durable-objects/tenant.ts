@@ -7,6 +7,7 @@ import { BatonError } from "../api/errors.ts";
 import type { Example } from "../api/examples.ts";
 import type { Page } from "../api/json.ts";
 import type { RunQuery } from "../api/run-search.ts";
+import type { Schedule, ScheduleConfig } from "../api/schedules.ts";
 import type { SearchStatus } from "../api/search.ts";
 import type { AuthorizationResponse, ToolMatch } from "../api/servers.ts";
 import type { Skill, SkillConfig } from "../api/skills.ts";
@@ -310,6 +311,25 @@ export class Tenant
 
   skill(reader: Reader, name: string): ReturnType<Library["skill"]> {
     return this.#life.live.librarySearch.skill(reader, name);
+  }
+
+  // Schedules
+
+  async putSchedule(name: string, config: ScheduleConfig): Promise<Schedule> {
+    const { scheduler } = await this.#life.current();
+    return scheduler.put(name, config, (time) => this.#life.wakeBy(time));
+  }
+
+  async getSchedule(name: string): Promise<Schedule> {
+    return this.#life.live.scheduler.store.view(name);
+  }
+
+  async listSchedules(query: PageQuery & { user?: string }): Promise<Page<Schedule>> {
+    return this.#life.live.scheduler.store.page(query);
+  }
+
+  async deleteSchedule(name: string): Promise<void> {
+    this.#life.live.scheduler.store.delete(name);
   }
 
   // Deliveries to hooks

@@ -20,6 +20,7 @@ import { readBytes } from "./body.ts";
 import { storedRoutes } from "./configuration.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
+import { serveSlack } from "./slack.ts";
 
 export const hookRoutes = [
   ...storedRoutes("Hook", Hook, withUrl),
@@ -28,7 +29,9 @@ export const hookRoutes = [
     { id: "putHook", summary: "Save the hook", body: HookConfig, replies: { 200: Hook } },
     async (context, { name, body }) => {
       checkConditions(body.when ?? {});
-      if (body.callback) checkUrl(body.callback.url, { local: isLocal(context.env) });
+      for (const url of [body.callback?.url, body.slack?.api_url]) {
+        if (url) checkUrl(url, { local: isLocal(context.env) });
+      }
       return withUrl(context, await callersTenant(context).change("putHook", name, body));
     },
   ),
@@ -66,6 +69,11 @@ export const deliveryRoute = route(
         return Response.json(reception.reply);
       case "ignored":
         return context.body(null, slack ? 200 : 204);
+      case "slack_message":
+      case "slack_click":
+        if (hook.slack)
+          await serveSlack(context, tenant, { ...hook, slack: hook.slack }, reception);
+        return context.body(null, 200);
       case "run": {
         const accepted = await startRun(env, tenant, hook, reception);
         context.header("location", `/v1/sessions/${accepted.session}/runs/${accepted.run}`);

@@ -13,6 +13,7 @@ import { oauthRoutes } from "./oauth.ts";
 import { openAiRoutes } from "./openai/routes.ts";
 import { type Route, route, under } from "./route.ts";
 import { runSearchRoute } from "./run-search.ts";
+import { scheduleRoutes } from "./schedules.ts";
 import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
@@ -53,6 +54,7 @@ export const ROUTES: Record<string, Route[]> = {
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
   "End users": under("/v1", [...userRoutes, ...credentialRoutes]),
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],
+  Schedules: under("/v1", scheduleRoutes),
   "Skills and examples": under("/v1", libraryRoutes),
   Learning: under("/v1", learningRoutes),
   Logs: under("/v1", logRoutes),

@@ -26,6 +26,8 @@ interface State {
   functionServer: string | null;
   /** The admissions of the last minute, a second to an entry. */
   admissions: { at: number; count: number }[];
+  /** When a schedule's alarm last looked for sessions that are past retention. */
+  sweptAt: number;
   /** The day on which old reports were last forgotten. */
   pruned: string;
   /** The last run that is in the full-text index, and the size of all the runs up to it. */
@@ -51,6 +53,7 @@ const INITIAL: State = {
   relayed: false,
   functionServer: null,
   admissions: [],
+  sweptAt: 0,
   pruned: "",
   searchable: { position: 0, bytes: 0 },
   embeddingModel: "",

@@ -4,10 +4,13 @@ import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
 import { formOf, type Payload, readPayload } from "./payload.ts";
 import { verify, type WebhookRequest } from "./signatures.ts";
+import { readSlackEvent, type SlackClick, type SlackMessage } from "./slack/events.ts";
 import { meets, render, sessionName, valueAt } from "./templates.ts";
 
 export type Reception =
   | { kind: "run"; id: string; session: string; input: string }
+  | SlackMessage
+  | SlackClick
   /** The sender is trying the URL, and wants this answer. */
   | { kind: "handshake"; reply: { challenge: Json } }
   | { kind: "ignored" };
@@ -44,6 +47,7 @@ export function receive(
   if (scheme === "slack" && valueAt(value, "type") === "url_verification") {
     return { kind: "handshake", reply: { challenge: valueAt(value, "challenge") } };
   }
+  if (hook.slack) return readSlackEvent(hook, value) ?? { kind: "ignored" };
   if (isNotice(hook, delivery, value) || !meets(value, hook.when ?? {})) return { kind: "ignored" };
   const input = inputOf(hook, { text, value });
   if (!/\S/.test(input)) return { kind: "ignored" };

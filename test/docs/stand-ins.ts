@@ -62,6 +62,7 @@ export const SECRETS = {
   ANTHROPIC_API_KEY: "for-the-manual",
   STORE_KEY: "for-the-manual",
   CRM_TOKEN: "for-the-manual",
+  SLACK_BOT_TOKEN: "for-the-manual",
   SLACK_SIGNING_SECRET: "for-the-manual",
   CALLBACK_SECRET: `whsec_${btoa("for the manual")}`,
   CLOUDFLARE_ACCOUNT_ID: "for-the-manual",

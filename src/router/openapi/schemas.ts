@@ -11,6 +11,7 @@ import { HookConfig } from "../../api/hooks.ts";
 import * as openai from "../../api/openai.ts";
 import * as replies from "../../api/replies.ts";
 import { Run, RunRequest, SessionState, Variable } from "../../api/runs.ts";
+import { Schedule, ScheduleConfig } from "../../api/schedules.ts";
 import { NewKey, NewTenant, NewToken, TenantChange } from "../../api/tenants.ts";
 import { Usage } from "../../api/usage.ts";
 import { Answer, ResumeRequest, Wait } from "../../api/waits.ts";
@@ -28,11 +29,11 @@ const NAMED: Record<Direction, Record<string, z.ZodType>> = {
   input: {
     AgentConfig, ToolAgentConfig, ConductorConfig, EndpointConfig, ServerConfig, HookConfig,
     CallbackConfig, RunRequest, ResumeRequest, NewTenant, TenantChange, NewKey, NewToken,
-    Grade, ChatRequest,
+    Grade, ChatRequest, ScheduleConfig,
   },
   output: {
     ...namedReplies, Run, SessionState, SessionFile, Variable, Usage, Wait, Answer, ErrorBody, ModelDelta,
-    Reward, ChatCompletion, ChatChunk, ChatError, Model,
+    Reward, ChatCompletion, ChatChunk, ChatError, Model, Schedule,
   },
 };
 

@@ -8,6 +8,17 @@ import type { ToolCall } from "../../api/servers.ts";
 import { packJson, unpackJson } from "../../storage/blobs.ts";
 import type { Database } from "../../storage/database.ts";
 import type { RunConfig, Sealed, SealedEndpoint } from "../../tenants/admission/admission.ts";
+import type { Place } from "../../webhooks/slack/events.ts";
+
+/** The message in Slack that a run answers. */
+export interface SlackOrigin extends Place {
+  hook: string;
+  ts: string;
+  /** JSON of `{bot_token, api_url}`. */
+  bot: Sealed;
+  /** Only to be named in a post. A click is checked against the hook as it is then. */
+  approvers: string[];
+}
 
 /** The run that a child session's run is a step of. */
 export interface Parent {
@@ -53,6 +64,7 @@ export interface RunSettings {
 
   /** JSON of `{url, secret}`. */
   callback?: Sealed;
+  slack?: SlackOrigin;
   parent?: Parent;
 }
 

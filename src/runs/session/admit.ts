@@ -7,7 +7,13 @@ import type { ToolCall } from "../../api/servers.ts";
 import { boundQuery } from "../../loader/search/search-terms.ts";
 import type { Admission, Lease } from "../../tenants/admission/admission.ts";
 import { ServerConnections } from "../effects/servers.ts";
-import { agentJob, type NewRun, type Parent, type RunRow } from "../journal/run-store.ts";
+import {
+  agentJob,
+  type NewRun,
+  type Parent,
+  type RunRow,
+  type SlackOrigin,
+} from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import { checkOutputSchema } from "../output/typed-output.ts";
 import type { SearchedAdmission, SessionServices } from "../session-services.ts";
@@ -31,6 +37,7 @@ export interface Submission {
   anonymous?: boolean;
   /** Its `user` is dropped, not refused, in a session that began with none. */
   userIsHint?: boolean;
+  slack?: SlackOrigin;
   /** Absent if the run is `request.agent`'s. */
   job?: Job;
 }
@@ -103,7 +110,7 @@ export async function admit(
 /** Settles what the run will keep to its end. */
 export async function prepare(
   services: SessionServices,
-  { id, request, idempotency, parent, job }: Submission,
+  { id, request, idempotency, parent, job, slack }: Submission,
   { config: { agent, ...config }, catalogVersion, lease, createdAt, queued }: Admitted,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
   const {
@@ -138,6 +145,7 @@ export async function prepare(
     readOnly,
     job: job ?? agentJob(agent),
     callback,
+    slack,
     parent,
   };
   return { run: { id, settings, idempotency }, lease };

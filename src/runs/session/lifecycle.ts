@@ -3,9 +3,10 @@ import type { Reward } from "../../api/grades.ts";
 import type { Run } from "../../api/runs.ts";
 import type { Wait } from "../../api/waits.ts";
 import type { RunEntry } from "../../tenants/runs/run-entry.ts";
+import { type Post, postsForEnd, postsForWait } from "../../webhooks/slack/posts.ts";
 import { type Outcome, STOPPING_KEY } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
-import { agentNameOf, type NewRun } from "../journal/run-store.ts";
+import { agentNameOf, type NewRun, type SlackOrigin } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import { childSessionName } from "../session-services.ts";
 import { usageReport } from "../spending/budget-lease.ts";
@@ -46,9 +47,14 @@ export class Lifecycle {
   }
 
   wait(record: RunRecord): void {
+    const since = record.entries.findLast(({ type }) => type === "run.waiting")?.seq ?? 0;
     this.#store.journal.atomically(() => {
       const entry = record.append(null, {
-        event: { type: "run.waiting", waiting_for: waitsToList(record), usage: record.usage },
+        event: {
+          type: "run.waiting",
+          waiting_for: waitsToList(record, since),
+          usage: record.usage,
+        },
       });
       this.#store.runs.setStatus(record.id, "waiting");
       this.#outbox.add(record.id, {
@@ -57,6 +63,11 @@ export class Lifecycle {
         entry: this.#entryOf(record),
       });
       this.#callBack(record, entry);
+      this.#post(record, entry, (to) =>
+        [...record.openWaits.values()]
+          .filter(({ started }) => started.seq > since)
+          .flatMap(({ wait }) => postsForWait(record.id, wait, to)),
+      );
     });
   }
 
@@ -112,6 +123,7 @@ export class Lifecycle {
         this.#outbox.add(record.id, { kind: "cancel_child", session });
       }
       this.#callBack(record, entry);
+      this.#post(record, entry, () => postsForEnd(this.#store.view(this.#store.row(record.id))));
     });
   }
 
@@ -132,6 +144,16 @@ export class Lifecycle {
     if (score !== null || earlier === null) this.#store.runs.setReward(run, seq);
   }
 
+  #post(
+    { id, settings: { slack: to } }: RunRecord,
+    { seq, type }: { seq: number; type: string },
+    write: (to: SlackOrigin) => Post[],
+  ): void {
+    if (!to) return;
+    const posts = write(to).map((post) => ({ kind: "post" as const, to, type, post }));
+    this.#outbox.addPosts(id, seq, posts);
+  }
+
   #callBack(record: RunRecord, { type, at }: { type: string; at: number }): void {
     const { callback } = record.settings;
     if (!callback) return;
@@ -142,8 +164,7 @@ export class Lifecycle {
 }
 
 /** The oldest few of the open waits, and all that began since the run last waited. */
-function waitsToList(record: RunRecord): Wait[] {
-  const since = record.entries.findLast(({ type }) => type === "run.waiting")?.seq ?? 0;
+function waitsToList(record: RunRecord, since: number): Wait[] {
   return [...record.openWaits.values()]
     .filter(({ started }, at) => at < OLDER_WAITS_LISTED || started.seq > since)
     .map(({ wait }) => wait);

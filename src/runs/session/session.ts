@@ -27,6 +27,7 @@ import { type Answerer, checkMayAnswer, isNewAnswer } from "./answers.ts";
 import { Driver } from "./driver.ts";
 import { isStopping, Lifecycle } from "./lifecycle.ts";
 import { Outbox, type OutboxMessage } from "./outbox.ts";
+import { SlackThread } from "./slack-thread.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const cancelled = (message: string): Outcome => ({
@@ -37,6 +38,7 @@ const cancelled = (message: string): Outcome => ({
 /** A session that exists: its queue of runs, and what callers and the alarm can do to it. */
 export class OpenSession {
   readonly store: SessionStore;
+  readonly slack: SlackThread;
   readonly files: SessionFiles;
   readonly #services: SessionServices;
   readonly #feed: Feed;
@@ -53,10 +55,13 @@ export class OpenSession {
     const store = new SessionStore(database, services.session);
     this.store = store;
     this.#services = services;
+    this.slack = new SlackThread(store, services, (run, wait, answer, by) =>
+      this.answer(run, wait, answer, { by }),
+    );
     this.#feed = new Feed(store.journal);
     this.#outbox = new Outbox(
       database,
-      (id, message) => this.#deliver(id, message),
+      (id, message, untried) => this.#deliver(id, message, untried),
       () => this.#watchdog.arm(),
     );
     this.files = new SessionFiles(store, services, () => this.#changed());
@@ -188,7 +193,7 @@ export class OpenSession {
     return this.#outbox
       .of(this.store.row(run).id)
       .flatMap(({ id, message, attempts, error, dueAt }) => {
-        if (message.kind !== "callback") return [];
+        if (message.kind !== "callback" && message.kind !== "post") return [];
         const next_attempt_at = dueAt === null ? null : new Date(dueAt).toISOString();
         return { id, type: message.type, attempts, error, next_attempt_at };
       });
@@ -252,7 +257,7 @@ export class OpenSession {
     this.#news = Promise.withResolvers();
   }
 
-  async #deliver(id: string, message: OutboxMessage): Promise<void> {
+  async #deliver(id: string, message: OutboxMessage, untried = false): Promise<void> {
     const services = this.#services;
     switch (message.kind) {
       case "settle":
@@ -264,6 +269,8 @@ export class OpenSession {
         return services.tenant.indexRun(message.entry);
       case "cancel_child":
         return void (await services.child(message.session).cancelChild());
+      case "post":
+        return this.slack.post(message.to, id, message.post, !untried);
       case "callback": {
         const callback = JSON.parse(await services.vault.open(message.callback));
         return sendCallback(callback, id, message.body, services.fetch);

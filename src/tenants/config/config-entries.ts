@@ -1,5 +1,5 @@
 import type { Agent } from "../../api/agents.ts";
-import type { HookConfig } from "../../api/hooks.ts";
+import type { HookConfig, SlackConfig } from "../../api/hooks.ts";
 import type { SearchConfig } from "../../api/search.ts";
 import type { SkippedTool } from "../../api/servers.ts";
 import type { Sealed, SealedEndpoint, SealedServer } from "../admission/admission.ts";
@@ -31,11 +31,12 @@ export interface StoredServer extends SealedServer {
   };
 }
 
-export interface StoredHook extends Omit<HookConfig, "secret" | "callback"> {
+export interface StoredHook extends Omit<HookConfig, "secret" | "callback" | "slack"> {
   name: string;
   /** With its secret parts masked. */
   callback?: { url: string };
-  /** JSON of `{secret, callback}`. */
+  slack?: Omit<SlackConfig, "bot_token">;
+  /** JSON of `{secret, callback, slack}`. */
   secrets: Sealed;
 }
 

@@ -9,12 +9,13 @@ const DAY_MS = 86_400_000;
 export const DELIVERY_DAYS = 7;
 
 export async function sealHook(vault: Vault, name: string, hook: HookConfig): Promise<StoredHook> {
-  const { secret, callback, ...shown } = hook;
+  const { secret, callback, slack, ...shown } = hook;
   return {
     name,
     ...shown,
     ...(callback && { callback: { url: maskUrl(callback.url) } }),
-    secrets: await vault.seal(JSON.stringify({ secret, callback })),
+    ...(slack && { slack: { approvers: slack.approvers, api_url: slack.api_url } }),
+    secrets: await vault.seal(JSON.stringify({ secret, callback, slack })),
   };
 }
 

@@ -1,19 +1,15 @@
 import { Cron } from "croner";
 import { BatonError } from "../../api/errors.ts";
 import type { ScheduleConfig } from "../../api/schedules.ts";
+import { utcOffsetIn } from "../../api/time-zones.ts";
 
 export type Timing = Pick<ScheduleConfig, "cron" | "timezone">;
 
 const DAY_MS = 86_400_000;
 const EXAMPLE = 'Give minute, hour, day of the month, month and day of the week: "0 9 * * MON".';
 
-/** The first due time after `now`. It refuses a timing that is wrong, or that never comes. */
+/** The first due time after `now`. It refuses an expression that is wrong, or that never comes. */
 export function firstDueTime(timing: Timing, now: number): number {
-  try {
-    clockOf(timing.timezone);
-  } catch {
-    throw invalid("timezone: there is no such zone. Give an IANA name, such as Europe/Oslo.");
-  }
   // The library would take a text with a colon for a date, and a seventh field for years.
   if (timing.cron.includes(":") || ![1, 5, 6].includes(fieldsOf(timing).length)) {
     throw invalid(`cron: this is not a cron expression. ${EXAMPLE}`);
@@ -46,7 +42,8 @@ export function dueTimeAfter(timing: Timing, after: number): number | null {
   const next = (time: number) => cron.nextRun(new Date(time))?.getTime() ?? null;
   if (everyHour) return next(after);
 
-  const clock = clockOf(timezone);
+  const offset = utcOffsetIn(timezone);
+  const clock = (time: number) => time + 1000 * offset(time);
   for (let shown = next(clock(after)); shown !== null; shown = next(shown)) {
     const due = whenFirstReached(clock, shown);
     if (due > after) return due;
@@ -54,32 +51,8 @@ export function dueTimeAfter(timing: Timing, after: number): number | null {
   return null;
 }
 
-/** What a zone's clock shows at a time, to the second, written as if that were UTC. */
+/** What a zone's clock shows at a time, written as if that were UTC. */
 type Clock = (time: number) => number;
-
-/** By zone, since making one costs far more than reading it. */
-const clocks = new Map<string, Clock>();
-
-function clockOf(timeZone = "UTC"): Clock {
-  const clock = clocks.get(timeZone.toLowerCase()) ?? newClock(timeZone);
-  clocks.set(timeZone.toLowerCase(), clock);
-  return clock;
-}
-
-function newClock(timeZone: string): Clock {
-  const format = new Intl.DateTimeFormat("en-US", {
-    timeZone,
-    hourCycle: "h23",
-    ...{ year: "numeric", month: "numeric", day: "numeric" },
-    ...{ hour: "numeric", minute: "numeric", second: "numeric" },
-  });
-  return (time) => {
-    const parts = format.formatToParts(time);
-    const part = (name: string) => Number(parts.find(({ type }) => type === name)?.value);
-    const day = Date.UTC(part("year"), part("month") - 1, part("day"));
-    return day + 1000 * (3600 * part("hour") + 60 * part("minute") + part("second"));
-  };
-}
 
 function whenFirstReached(clock: Clock, shown: number): number {
   const byOffsetAt = (time: number) => shown - (clock(time) - time);

@@ -2,7 +2,6 @@ import { BatonError, httpStatus, isBatonError } from "../../api/errors.ts";
 import { log, logFault } from "../../api/log.ts";
 import { hasEnded, type Run, RunRequest, type RunStatus } from "../../api/runs.ts";
 import type { Schedule, ScheduleConfig } from "../../api/schedules.ts";
-import { TimeZone } from "../../api/time-zones.ts";
 import type { Vault } from "../security/vault.ts";
 import { maskUrl } from "../servers/server-secrets.ts";
 import { dueTimeAfter, firstDueTime, isSameTiming } from "./due-times.ts";
@@ -88,9 +87,7 @@ export class Scheduler {
       if (!stored) return;
       const starting = stored.starting ?? newRun(stored, dueAt);
       if (!stored.starting) store.write({ ...stored, starting });
-      const { agent, input, user } = stored.config;
-      // A schedule's clock may also be a bare offset, which is no zone for a run.
-      const timezone = TimeZone.safeParse(stored.config.timezone).data;
+      const { agent, input, user, timezone } = stored.config;
       const callback = stored.callback && JSON.parse(await vault.open(stored.callback));
       const metadata = { schedule: name, due_at: starting.due_at };
       const run = await start(

@@ -127,6 +127,7 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit("POST /hooks/{address}", {}, { address: url.split("/").at(-1), headers });
 
   names.name = "one";
+  await visit("PUT /v1/schedules/{name}", { agent: "agent", cron: "0 9 1 1 *", input: "1" });
   await visit("PUT /v1/sessions/{session}/files/{name}");
   const code = 'def one():\n    """Counts."""\n    return 1';
   await visit("PUT /v1/skills/{name}", { code });
@@ -204,6 +205,7 @@ test("real requests and replies fit their schemas, on every route that answers i
     "skills",
     "examples",
     "hooks",
+    "schedules",
     "agents",
     "servers",
     "endpoints",

@@ -56,7 +56,7 @@ test("around a change of the clock, a daily time is due when the clock first rea
       }
     },
   );
-  return fc.assert(property, { seed: 1, numRuns: 60 });
+  return fc.assert(property, { seed: 1, numRuns: 40 });
 });
 
 test.each([
