@@ -1,4 +1,5 @@
 export { Numeral } from "../src/api/exact-json.ts";
+export type { Note } from "../src/api/notes.ts";
 export { Baton } from "./baton.ts";
 export type { Collection, Configuration, Search } from "./configuration.ts";
 export { BatonError } from "./errors.ts";

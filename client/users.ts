@@ -1,9 +1,11 @@
+import type { Note } from "../src/api/notes.ts";
 import { Collection } from "./configuration.ts";
 import { segment, type Transport } from "./transport.ts";
 import type {
   Credential,
   CredentialConfig,
   NewUserToken,
+  Page,
   SessionToken,
   User,
   UserLimits,
@@ -69,6 +71,20 @@ export class EndUser {
   createToken(token: NewUserToken = {}): Promise<SessionToken> {
     const path = `${this.#path}/tokens`;
     return this.#transport.json({ method: "POST", path, body: token, repeatable: true });
+  }
+
+  /** What agents remember of them, the oldest first. Their own token may read and delete these. */
+  async notes(): Promise<Note[]> {
+    const call = { method: "GET", path: `${this.#path}/notes` } as const;
+    return (await this.#transport.json<Page<Note>>(call)).data;
+  }
+
+  deleteNote(id: string): Promise<void> {
+    return this.#transport.json({ method: "DELETE", path: `${this.#path}/notes/${segment(id)}` });
+  }
+
+  deleteNotes(): Promise<void> {
+    return this.#transport.json({ method: "DELETE", path: `${this.#path}/notes` });
   }
 
   /** The reply's body is all that is kept of them, as JSON Lines. */

@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { withConnection } from "../connection.ts";
 import { fraction, wholeNumber } from "../options.ts";
 import { addFileCommands } from "./files.ts";
+import { notes } from "./notes.ts";
 import { run } from "./run.ts";
 import { searchRuns, withRunFilters } from "./search.ts";
 import { cancel, list, remove, resume, show } from "./sessions.ts";
@@ -21,6 +22,13 @@ export function addRunCommands(program: Command): void {
       file,
     ])
     .action(run);
+
+  withConnection(program.command("notes <user>"))
+    .description("List or delete what agents remember of a user.")
+    .option("--json", "print each as a line of JSON")
+    .addOption(new Option("--delete <id>", "delete that note").conflicts("deleteAll"))
+    .option("--delete-all", "delete all of them")
+    .action(notes);
   addFileCommands(program);
 
   withRunFilters(withConnection(program.command("runs")))

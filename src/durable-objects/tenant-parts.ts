@@ -38,6 +38,7 @@ import { Servers } from "../tenants/servers/servers.ts";
 import { readState } from "../tenants/state.ts";
 import { CREDENTIALS_FORMAT, CredentialStore } from "../tenants/users/credential-store.ts";
 import { CredentialWaits, type Wakeable } from "../tenants/users/credential-waits.ts";
+import { NOTES_FORMAT, Notes } from "../tenants/users/notes.ts";
 import { SignIns } from "../tenants/users/sign-ins.ts";
 import { UserData } from "../tenants/users/user-data.ts";
 import { USERS_FORMAT, Users } from "../tenants/users/users.ts";
@@ -57,6 +58,7 @@ export interface TenantParts extends Account, Configuration {
   library: LibraryStore;
   librarySearch: LibrarySearch;
   userData: UserData;
+  notes: Notes;
   credentials: CredentialStore;
   credentialWaits: CredentialWaits;
   signIns: SignIns;
@@ -89,6 +91,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     LIBRARY_FORMAT,
     RUN_INDEX_FORMAT,
     USERS_FORMAT,
+    NOTES_FORMAT,
     CREDENTIALS_FORMAT,
     SCHEDULES_FORMAT,
   );
@@ -170,6 +173,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
       throw new Error("A run in the background was answered with a stream.");
     },
   });
+  const notes = new Notes(database, users);
   // All that is kept of an end user, in the order of erasing.
   const userData = new UserData(users, [
     {
@@ -187,6 +191,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
       list: (user, after) => credentials.page(user, { after: String(after ?? ""), limit: 100 }),
       erase: (user) => signIns.erase(user),
     },
+    notes,
     {
       kind: "example",
       list: (user, after) => library.examplesOf(user, String(after ?? "")),
@@ -217,6 +222,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
     sessions,
     users,
     userData,
+    notes,
     credentials,
     credentialWaits,
     signIns,

@@ -6,6 +6,7 @@ import { isBuiltIn } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Example } from "../api/examples.ts";
 import type { Page } from "../api/json.ts";
+import type { Note } from "../api/notes.ts";
 import type { RunQuery } from "../api/run-search.ts";
 import type { Schedule, ScheduleConfig } from "../api/schedules.ts";
 import type { SearchStatus } from "../api/search.ts";
@@ -63,6 +64,7 @@ import type { StoredPage } from "../tenants/runs/run-index.ts";
 import { knownSecrets } from "../tenants/security/known-secrets.ts";
 import type { OAuthCallback } from "../tenants/servers/authorizations.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
+import type { NoteChange, NoteOutcome } from "../tenants/users/notes.ts";
 import type { ExportPage, ExportPosition } from "../tenants/users/user-data.ts";
 import { keepingAlarm } from "./alarms.ts";
 import { directoryStub, type Env, tenantStub } from "./env.ts";
@@ -170,6 +172,18 @@ export class Tenant
     if (user === null) writeState(database, "userLimits", limits);
     else users.setLimits(user, limits);
     return limits;
+  }
+
+  async notesOf(user: string): Promise<Note[]> {
+    return this.#life.live.notes.list(user).data;
+  }
+
+  async changeNotes(user: string, change: NoteChange): Promise<NoteOutcome> {
+    return this.#life.live.notes.change(user, change, Date.now());
+  }
+
+  async deleteNotes(user: string, id?: string): Promise<void> {
+    this.#life.live.notes.delete(user, id);
   }
 
   keptOf(user: string, at: ExportPosition): Promise<ExportPage> {

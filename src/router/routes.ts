@@ -18,6 +18,7 @@ import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
 import { credentialRoutes } from "./users/credentials.ts";
+import { noteRoutes } from "./users/notes.ts";
 import { userRoutes } from "./users/routes.ts";
 
 let document: string | undefined;
@@ -52,7 +53,7 @@ export const ROUTES: Record<string, Route[]> = {
   ],
   Files: under("/v1", fileRoutes),
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
-  "End users": under("/v1", [...userRoutes, ...credentialRoutes]),
+  "End users": under("/v1", [...userRoutes, ...noteRoutes, ...credentialRoutes]),
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],
   Schedules: under("/v1", scheduleRoutes),
   "Skills and examples": under("/v1", libraryRoutes),

@@ -9,6 +9,7 @@ import type { RunRecord } from "../journal/run-record.ts";
 import { agentNameOf, type NewRun, type SlackOrigin } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import { childSessionName } from "../session-services.ts";
+import { carriedOver } from "../situation/situation.ts";
 import { usageReport } from "../spending/budget-lease.ts";
 import { indexEntry, isIndexed } from "../views/index-entry.ts";
 import type { Outbox } from "./outbox.ts";
@@ -33,7 +34,9 @@ export class Lifecycle {
     const agent = agentNameOf(run.settings);
     journal.atomically(() => {
       const { seq } = journal.append(run.id, null, { event: { type: "run.queued", agent, input } });
-      runs.insert(run, seq);
+      const before = runs.before(seq);
+      const settings = carriedOver(run.settings, before && runs.settings(before.id));
+      runs.insert({ ...run, settings }, seq);
     });
   }
 
