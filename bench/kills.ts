@@ -35,8 +35,9 @@ type JournalEvent = { type: string; at: string };
 const LATENCY_MS = 30;
 
 /**
- * Plays tool, approval and conductor runs on scripted models against the built Worker, sends its
- * workerd SIGKILL under them, and audits every run. No request reaches a run but its approvals.
+ * Plays tool, approval, authorization and conductor runs on scripted models against the built
+ * Worker, sends its workerd SIGKILL under them, and audits every run. No request reaches a run but
+ * its answers.
  */
 export async function measureKills(options: KillOptions): Promise<Figure[]> {
   let [baton, workerd] = await watchWorkerd(startBaton);

@@ -5,7 +5,7 @@ export const ERRORS = {
   invalid_request: { status: 400, cause: "The request is malformed. The message names the field." },
   unauthorized: { status: 401, cause: "The key or token is missing, wrong, revoked or expired." },
   forbidden: { status: 403, cause: "The key or token may not use that route." },
-  not_found: { status: 404, cause: "There is no such thing, or it is another tenant's." },
+  not_found: { status: 404, cause: "There is no such thing, or it is another tenant's or user's." },
   conflict: {
     status: 409,
     cause: "It already exists, is in use or busy, or was already given another answer.",
@@ -13,9 +13,9 @@ export const ERRORS = {
   too_large: { status: 413, cause: "It is over a size limit." },
   rate_limited: {
     status: 429,
-    cause: "The tenant's rate limit is reached, or the session's queue is full.",
+    cause: "The tenant's or the user's rate limit is reached, or the session's queue is full.",
   },
-  budget_exceeded: { status: 429, cause: "The tenant's budget is spent." },
+  budget_exceeded: { status: 429, cause: "The tenant's or the user's budget is spent." },
   internal: {
     status: 500,
     cause: "A bug in Baton. The log has the cause, under the request's or run's id.",

@@ -29,6 +29,7 @@ export type ChatMessage = z.infer<typeof ChatMessage>;
 export const ChatRequest = z.object({
   model: Name.describe("An agent's name."),
   messages: z.array(ChatMessage).min(1).max(10_000),
+  user: z.unknown().optional().describe("The run's end user, if it is a valid id of one."),
   stream: z.boolean().nullish(),
   stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
   n: z.literal(1, "an agent gives one answer; send a request for each").nullish(),

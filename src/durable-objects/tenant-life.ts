@@ -2,7 +2,6 @@ import { BatonError } from "../api/errors.ts";
 import { isInitialized } from "../storage/formats.ts";
 import { SHARED } from "../tenants/config/sharing.ts";
 import { readState, writeState } from "../tenants/state.ts";
-import { WAKE_RETRY_MS } from "../tenants/users/credential-waits.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { openTenant, type TenantParts } from "./tenant-parts.ts";
@@ -53,7 +52,9 @@ export class TenantLife {
   }
 
   open(): TenantParts {
-    this.#parts = openTenant(databaseOf(this.#storage), this.#env, this.#holdsShared);
+    this.#parts = openTenant(databaseOf(this.#storage), this.#env, this.#holdsShared, (time) =>
+      this.wakeBy(time),
+    );
     this.#deleting = readState(this.#parts.database, "deleting");
     return this.#parts;
   }
@@ -109,8 +110,6 @@ export class TenantLife {
   async wakeSessions(): Promise<void> {
     const waits = this.unlessDeleted?.credentialWaits;
     if (!waits?.anyDue) return;
-    // Set in the turn that made them due, so that a crash from here on loses none.
-    await this.wakeBy(Date.now() + WAKE_RETRY_MS);
     const again = await waits.wake(Date.now());
     if (again !== null) await this.wakeBy(again);
   }

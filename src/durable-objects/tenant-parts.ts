@@ -83,7 +83,12 @@ interface Startable {
 }
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
-export function openTenant(database: Database, env: Env, holdsShared: boolean): TenantParts {
+export function openTenant(
+  database: Database,
+  env: Env,
+  holdsShared: boolean,
+  wakeBy: (time: number) => Promise<void> = async () => {},
+): TenantParts {
   migrate(
     database,
     TENANT_FORMAT,
@@ -146,6 +151,7 @@ export function openTenant(database: Database, env: Env, holdsShared: boolean): 
   const credentialWaits = new CredentialWaits(database, session);
   const signIns = new SignIns({
     ...{ database, store, vault, oauth, users, credentials, waits: credentialWaits },
+    wakeBy,
     newState: () => new Credentials(env.BATON_SECRET_KEY).newState(readState(database, "id")),
   });
   const sessions = new SessionList(database, session, (name, revived) => {

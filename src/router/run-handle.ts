@@ -12,6 +12,9 @@ import { type AppContext, callersSession } from "./context.ts";
 const DEFAULTS = RunRequest.parse({ agent: "any", input: "" });
 const RECONNECT_MS = 250;
 
+/** How the run's user is held against its session's. */
+type Standing = Pick<Submission, "anonymous" | "userIsHint">;
+
 /** One run, for the doors that speak another protocol and so must read its events themselves. */
 export class RunHandle {
   readonly session: string;
@@ -33,8 +36,13 @@ export class RunHandle {
     input: string,
     idempotency?: Submission["idempotency"],
     more?: Partial<RunRequest>,
+    standing?: Standing,
   ) {
-    await this.#submit({ ...more, agent, input }, { mode: "background" }, idempotency);
+    await this.#submit(
+      { ...more, agent, input },
+      { mode: "background" },
+      { ...standing, idempotency },
+    );
   }
 
   get(): Promise<Run> {
@@ -77,10 +85,10 @@ export class RunHandle {
   #submit(
     task: { agent: string; input: string },
     replyMode: ReplyMode,
-    idempotency?: Submission["idempotency"],
+    rest?: Standing & Pick<Submission, "idempotency">,
   ): Promise<RunReply> {
     const address = { tenant: this.#context.var.caller.tenant, session: this.session };
-    const submission = { id: this.id, request: { ...DEFAULTS, ...task }, idempotency };
+    const submission = { id: this.id, request: { ...DEFAULTS, ...task }, ...rest };
     return this.#object.startRun(address, submission, replyMode);
   }
 

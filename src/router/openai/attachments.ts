@@ -53,10 +53,11 @@ export async function uploadAll(
   context: AppContext,
   session: string,
   attachments: Attachment[],
+  user: string | undefined,
 ): Promise<void> {
   for (const { name, content_type, bytes } of attachments) {
     const body = new Blob([bytes]).stream();
-    await uploadFile(context, session, { name, content_type, size: bytes.length, body });
+    await uploadFile(context, session, { name, content_type, size: bytes.length, body, user });
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { BatonError, isBatonError } from "../../api/errors.ts";
 import { hashJson } from "../../api/hash.ts";
-import { Name, TEMPORARY_PREFIX } from "../../api/names.ts";
+import { Name, TEMPORARY_PREFIX, UserId } from "../../api/names.ts";
 import { type ChatRequest, SESSION_HEADER } from "../../api/openai.ts";
 import { type AppContext, callersSession, callersTenant } from "../context.ts";
 import { RunHandle } from "../run-handle.ts";
@@ -36,21 +36,33 @@ export async function runFor(
   const handleOf = (id: string) =>
     new RunHandle(context, named ?? ONE_OFF + id.slice("run_".length), id);
 
+  const user = UserId.safeParse(request.user).data;
+  // A file is stored before its run is checked, so it must say whose it is.
+  if (named && request.user && attachments.length > 0) validate(UserId, request.user, "user");
+  // Someone whose id Baton cannot hold is not taken for the session's user.
+  const standing = { userIsHint: true, anonymous: Boolean(request.user) };
+  // A chat's text names the run to go on with, and its user may have written that.
+  const ownRun = async (handle: RunHandle) => {
+    const run = await handle.get().catch(explainGone);
+    if (run.user === null || !request.user || run.user === user) return run;
+    return explainGone(new BatonError("not_found", "It is another user's."));
+  };
+
   const collected = runToCollect(request);
   if (collected) {
     const handle = handleOf(collected);
-    return { handle, start: () => handle.get().catch(explainGone) };
+    return { handle, start: () => ownRun(handle) };
   }
   const replied = replyIn(request);
   if (replied) {
     const handle = handleOf(replied.run);
     const answer = { outcome: "replied", reply: replied.reply, finish_reason: "stop" } as const;
     const start = async () => {
-      const { waiting_for } = await handle.get().catch(explainGone);
+      const { waiting_for } = await ownRun(handle);
       // A question that has expired or was answered elsewhere leaves only the run to collect.
       const isOpen = waiting_for.some(({ id, kind }) => id === replied.wait && kind === "question");
       if (!isOpen) return;
-      await uploadAll(context, handle.session, attachments);
+      await uploadAll(context, handle.session, attachments, user);
       await handle.answer(replied.wait, answer);
     };
     return { handle, start };
@@ -58,7 +70,12 @@ export async function runFor(
   const input = inputOf(request, named !== undefined);
   const output_schema = schemaOf(request);
   const contents = attachments.map(({ digest }) => digest);
-  const asked = [input, ...(output_schema ? [output_schema] : []), ...contents];
+  const asked = [
+    input,
+    ...(output_schema ? [output_schema] : []),
+    ...contents,
+    ...(user ? [{ user }] : []),
+  ];
   const fingerprint = digits(context.var.caller.keyHash, request.model, request.messages, ...asked);
   const stem = fingerprint.slice(0, 12);
   const id = key
@@ -68,8 +85,8 @@ export async function runFor(
   const idempotency = key ? { key, fingerprint: digits(request.model, ...asked) } : undefined;
   const files = attachments.length > 0 ? attachments.map(({ name }) => name) : undefined;
   const start = async () => {
-    await uploadAll(context, handle.session, attachments);
-    await handle.start(request.model, input, idempotency, { output_schema, files });
+    await uploadAll(context, handle.session, attachments, user);
+    await handle.start(request.model, input, idempotency, { output_schema, files, user }, standing);
   };
   return { handle, start };
 }

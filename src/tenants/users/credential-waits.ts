@@ -28,6 +28,11 @@ export class CredentialWaits {
     this.#database.query(sql, session, server, user);
   }
 
+  has({ user, server }: Holder): boolean {
+    const sql = "SELECT 1 FROM credential_waits WHERE user = ? AND server = ? LIMIT 1";
+    return this.#database.query(sql, user, server).length > 0;
+  }
+
   get anyDue(): boolean {
     return this.#due(1).length > 0;
   }

@@ -10,7 +10,7 @@ import type { Vault } from "../security/vault.ts";
 import { AUTHORIZATION_MS, type AuthorizationsOptions } from "../servers/authorizations.ts";
 import type { ServerSecrets } from "../servers/server-secrets.ts";
 import type { CredentialStore } from "./credential-store.ts";
-import type { CredentialWaits } from "./credential-waits.ts";
+import { type CredentialWaits, WAKE_RETRY_MS } from "./credential-waits.ts";
 import type { Users } from "./users.ts";
 
 export interface SignInsOptions {
@@ -23,6 +23,8 @@ export interface SignInsOptions {
   oauth: AuthorizationsOptions["oauth"];
   /** Random, and signed for this tenant. */
   newState(): string;
+  /** Sets the tenant's alarm. */
+  wakeBy(time: number): Promise<void>;
 }
 
 type PerUser = StoredServer & Required<Pick<StoredServer, "per_user">>;
@@ -63,6 +65,7 @@ export class SignIns {
     const { users, vault, credentials } = this.#options;
     const audience = credentials.audiences(this.#server(holder.server).name).headers || "";
     const sealed = await vault.seal(JSON.stringify({ headers }));
+    await this.#armFor(holder);
     users.enter(holder.user);
     this.#save(holder, { kind: "headers", audience, sealed }, Object.keys(headers));
     return credentials.get(holder);
@@ -108,6 +111,7 @@ export class SignIns {
     const { user, server, link, audience } = open;
     const grant = await oauth.finish(JSON.parse(await vault.open(open.flow)), response);
     const sealed = await vault.seal(JSON.stringify(grant));
+    await this.#armFor(open);
     // The user may have been deleted, or given headers, while the token was fetched.
     if (!database.query("SELECT 1 FROM sign_ins WHERE link = ?", link)[0]) throw usedLink();
     this.#save({ user, server }, { kind: "oauth", audience, sealed });
@@ -127,6 +131,12 @@ export class SignIns {
     for (const table of ["user_credentials", "sign_ins", "credential_waits"]) {
       this.#options.database.query(`DELETE FROM ${table} WHERE user = ?`, user);
     }
+  }
+
+  /** Just before a saving, so that the sessions that wait hear of it even after a crash. */
+  async #armFor(holder: Holder): Promise<void> {
+    const { waits, wakeBy } = this.#options;
+    if (waits.has(holder)) await wakeBy(Date.now() + WAKE_RETRY_MS);
   }
 
   #save(...[holder, ...rest]: Parameters<CredentialStore["put"]>): void {

@@ -118,6 +118,25 @@ test("a page on another origin may use the token, through the client", async () 
   expect((await page.listSessions()).data).toMatchObject([{ name: "s", user: ADA }]);
 });
 
+test("OpenAI's user is passed on, but never into a session that is not theirs", async () => {
+  const { tenant, app } = await setUp();
+  await app("shared").run();
+  const ask = async (user, session?) => {
+    const body = { model: "agent", user, messages: [{ role: "user", content: "Hi" }] };
+    const named = session && { "x-baton-session": session };
+    const { status, headers } = await tenant.post("/v1/chat/completions", body, named);
+    if (status !== 200) return status;
+    const runs = await ok(tenant.get(`/v1/sessions/${headers.get("x-baton-session")}/runs`));
+    return runs.data.at(-1).user;
+  };
+  expect([await ask(ADA), await ask("a/b"), await ask(ADA, "shared")]).toEqual([ADA, null, null]);
+  expect([await ask(ADA, "hers"), await ask("bob", "hers"), await ask("a/b", "hers")]).toEqual([
+    ADA,
+    409,
+    409,
+  ]);
+});
+
 test("each user has the default rate, unless they have their own", async () => {
   const { tenant, app } = await setUp();
   await ok(tenant.put("/v1/user-limits", { runs_per_minute: 1 }));
