@@ -17,6 +17,7 @@ import type {
   SessionToken,
   Trajectory,
   Transcript,
+  UiMessage,
   UndeliveredCallback,
   Variable,
   WholeEvent,
@@ -149,6 +150,16 @@ export class Session implements History {
       listEvents: (query) => this.#get(path, query),
       getEvent: (seq) => this.#get(`${path}/${seq}`),
     };
+  }
+
+  /** The latest runs, as the AI SDK's `useChat` takes them. `next` leads to earlier ones. */
+  messages(query?: PageQuery): Promise<Page<UiMessage>> {
+    return this.#get(`${this.#path}/messages`, query);
+  }
+
+  /** Cancels the last run, if it has not ended. */
+  stop(): Promise<void> {
+    return this.#transport.json({ method: "POST", path: `${this.#path}/stop`, repeatable: true });
   }
 
   state(): Promise<SessionState> {

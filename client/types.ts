@@ -35,6 +35,7 @@ export type { ToolMatch } from "../src/api/servers.ts";
 export type { Skill, SkillConfig, SkillUse } from "../src/api/skills.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
 export type { NamedTool, Trajectory } from "../src/api/trajectories.ts";
+export type { UiMessage } from "../src/api/ui-messages.ts";
 export type { Usage } from "../src/api/usage.ts";
 export type { Credential, CredentialConfig, User, UserLimits } from "../src/api/users.ts";
 export type { Wait } from "../src/api/waits.ts";

@@ -167,7 +167,8 @@ export const ModelDelta = event("model.delta", {
   text,
   reasoning: text.optional(),
   attempt: z.int(),
+  offset: z.int(),
 }).describe(
-  "Live text from a model. It is not stored, so it has no `seq`. On a higher `attempt`, discard the text so far.",
+  "Live text from a model. It is not stored, so it has no `seq`. On a higher `attempt`, discard the text so far. `offset` is the length of that attempt's earlier text and reasoning, which shows whether you missed any.",
 );
 export type ModelDelta = z.infer<typeof ModelDelta>;

@@ -3,6 +3,8 @@ import { Name } from "./names.ts";
 import { ServerHeaders } from "./servers.ts";
 import { NewToken } from "./tenants.ts";
 
+const TOKEN_CONTEXT_BYTES = 2_000;
+
 export const NewUserToken = z.strictObject({
   agents: z
     .array(Name)
@@ -10,6 +12,18 @@ export const NewUserToken = z.strictObject({
     .max(20)
     .optional()
     .describe("The only agents that its holder may run, answer or cancel. By default any."),
+  context: z
+    .string()
+    .refine(
+      (text) => new TextEncoder().encode(JSON.stringify(text)).length <= TOKEN_CONTEXT_BYTES,
+      {
+        error: `give at most ${TOKEN_CONTEXT_BYTES} bytes, counted as JSON, since a token has to fit a header`,
+      },
+    )
+    .optional()
+    .describe(
+      "The `context` of each run that it starts, of up to 2,000 bytes. Its holder can read this, but not change it.",
+    ),
   ...NewToken.omit({ agent: true }).shape,
 });
 

@@ -27,6 +27,7 @@ import { OpenSession } from "../runs/session/session.ts";
 import type { Activity, ChildNews, ChildTask, SessionServices } from "../runs/session-services.ts";
 import type { ParentReply } from "../runs/spending/parent-link.ts";
 import { changeText, PAST_WORDS } from "../runs/views/change-text.ts";
+import { chatFeed, chatPauses, latestRuns } from "../runs/views/chat-feed.ts";
 import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/views/export.ts";
 import { indexEntries, indexEntry } from "../runs/views/index-entry.ts";
 import { transcriptOf } from "../runs/views/transcript.ts";
@@ -151,6 +152,22 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   followEvents(after: number): ReadableStream<Uint8Array> {
     return forRpc(this.#existing.stream(after));
+  }
+
+  latestRuns(limit: number, before?: string): string[] {
+    return latestRuns(this.#existing.store, limit, before);
+  }
+
+  /** A run's events from its first, as a chat needs them: those so far, or `live` until it pauses. */
+  chatFeed(run: string, live: boolean): ReadableStream<Uint8Array> {
+    const { store } = this.#existing;
+    const done = () => !live || chatPauses(store, run);
+    return forRpc(chatFeed(store, this.#existing.stream(store.row(run).firstSeq - 1, run, done)));
+  }
+
+  async mayHaveChanged(run: string): Promise<boolean> {
+    const changes = await this.#existing.changes(run);
+    return changes.some(({ outcome }) => outcome === "made" || outcome === "unknown");
   }
 
   listVariables(): Variable[] {

@@ -11,7 +11,8 @@ import { frame } from "../runs/views/feed.ts";
 import { type Caller, isToken } from "./context.ts";
 
 // A key sees and answers everything in its tenant's sessions. A token is in the hands of a
-// customer, and this file says what that customer sees and answers.
+// customer, and this file says what that customer sees and answers. A user's token also sees calls'
+// whole arguments and results, in a chat.
 
 type Live = Event | ModelDelta;
 type View<Type> = (event: Extract<Live, { type: Type }>) => Live;

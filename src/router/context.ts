@@ -24,6 +24,8 @@ export interface Caller {
   agents?: string[];
   /** Whether a token may answer approvals. */
   approve?: boolean;
+  /** The `context` of each run that a user's token starts. */
+  context?: string;
   /** When a token ends, in milliseconds. */
   expiresAt?: number;
 }
@@ -64,7 +66,9 @@ export function callersSession(
     (...values: unknown[]) =>
       object.visit({ user, session }, method, values);
   const startRun: SessionObject["startRun"] = (_, submission, replyMode) => {
-    const own = { ...submission, request: { ...submission.request, user } };
+    const { request } = submission;
+    const told = caller.context ?? request.context;
+    const own = { ...submission, request: { ...request, user, context: told } };
     return visit("startRun")(addressOf(context, session), own, replyMode) as Promise<RunReply>;
   };
   return new Proxy({} as SessionObject, {

@@ -16,6 +16,10 @@ const USER_PATHS = /^\/v1\/sessions(?:\/[^/]+)?$/;
 /** Whose they are, is checked by their routes. */
 const NOTE_PATHS = /^\/v1\/users\/[^/]+\/notes(?:\/[^/]+)?$/;
 
+/** These show calls' whole results, so they are closed to a token for one session. */
+const CHAT_PATHS =
+  /^\/v1\/(?:agents\/[^/]+\/chat(?:\/[^/]+\/stream)?|sessions\/[^/]+\/(?:messages|stop))$/;
+
 /** A path that is not named here needs a key that may configure. */
 export const authorize: MiddlewareHandler<AppEnv> = async (context, next) => {
   const refusal = refuse(context.var.caller, context.req.path);
@@ -32,12 +36,15 @@ export function refuse(caller: Caller, path: string): string | false {
       return false;
     case "run":
       return (
-        !RUN_PATHS.test(path) && 'This key may only run agents. Use one whose role is "configure".'
+        !RUN_PATHS.test(path) &&
+        !CHAT_PATHS.test(path) &&
+        'This key may only run agents. Use one whose role is "configure".'
       );
     case "user":
       return (
         !TOKEN_PATHS.test(path) &&
         !USER_PATHS.test(path) &&
+        !CHAT_PATHS.test(path) &&
         !NOTE_PATHS.test(path) &&
         "This token is good only for starting, listing, reading and deleting its user's sessions. Anything else needs a key."
       );

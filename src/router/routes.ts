@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { JsonObject } from "../api/json.ts";
 import { accountRoutes, identityRoute } from "./account.ts";
+import { chatRoutes } from "./chat/routes.ts";
 import { configurationRoutes, measureCatalogRoute } from "./configuration.ts";
 import { fileRoutes } from "./files.ts";
 import { gatewayRoute } from "./gateway/routes.ts";
@@ -51,6 +52,7 @@ export const ROUTES: Record<string, Route[]> = {
     ...under("/v1", sessionRoutes),
     ...under("/v1", historyRoutes),
   ],
+  Chat: under("/v1", chatRoutes),
   Files: under("/v1", fileRoutes),
   Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
   "End users": under("/v1", [...userRoutes, ...noteRoutes, ...credentialRoutes]),

@@ -18,7 +18,7 @@ const FIELDS = {
   "run.cancelled": "error usage | reward",
   "prompt.extended": "turn objection",
   "context.compacted": "tokens_before tokens_after",
-  "model.delta": "turn round step run at text reasoning attempt",
+  "model.delta": "turn round step run at text reasoning attempt offset",
   "model.replied": "turn round step text reasoning finish_reason attempt endpoint usage",
   "model.abandoned": "turn round step endpoint judge cause usage",
   "model.fell_back": "endpoint next | error",

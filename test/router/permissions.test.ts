@@ -32,12 +32,18 @@ const ROUTES = [
       .map(({ method, path }) => `${method} ${path}`),
   ),
 ];
+/** It answers 204 for a session that is not there, or is another's, as `useChat` needs. */
+const RESUME_CHAT = "GET /v1/agents/:agent/chat/:session/stream";
 const OPERATORS = /^\w+ \/v1\/(tenants|shared)/;
 const BODIES = {
   "POST /v1/sessions/:session/runs": RUN,
   "POST /v1/sessions/:session/runs/:run/resume": { id: "wait", approve: true },
   "POST /v1/sessions/:session/runs/:run/grade": { grade: { answer: "42" } },
   "POST /v1/chat/completions": { model: "theirs", messages: [{ role: "user", content: "Hi" }] },
+  "POST /v1/agents/:agent/chat": {
+    id: "theirs",
+    messages: [{ id: run.id, role: "assistant", parts: [] }],
+  },
   "POST /v1/sessions/:session/tokens": { agent: "theirs" },
   "PUT /v1/agents/:name": { kind: "tools", model: "theirs" },
 };
@@ -115,7 +121,7 @@ test("another tenant's key finds nothing of the owner's, and changes nothing", a
   const saves = (route) => route.startsWith("PUT") || route === "POST /v1/servers/:name";
   expect(
     routesWhere(named, ({ route, status }) => status !== 404 && !(saves(route) && status === 400)),
-  ).toEqual(ROUTES.filter((route) => route.includes("/files/")).sort());
+  ).toEqual(ROUTES.filter((route) => route.includes("/files/") || route === RESUME_CHAT).sort());
   expect(JSON.stringify(replies)).not.toContain("private");
   expect(await ownersState()).toEqual(before);
 });
@@ -160,6 +166,7 @@ test("on every route, a user's token is told of another's session what it is tol
   const before = await ownersState();
   const replies = await walk(baton.client(token));
   expect(routesWhere(replies, ({ status }) => status !== 403 && status !== 404)).toEqual([
+    RESUME_CHAT,
     "GET /v1/sessions",
   ]);
   expect(JSON.stringify(replies)).not.toContain("private");
@@ -187,7 +194,7 @@ test("a token that is held to an agent runs no other, however its session's name
 
 test("a key that may only run reaches sessions and tools, and no configuration", async () => {
   const allowed = ROUTES.filter((route) =>
-    /^\w+ \/(mcp|v1\/(sessions|runs|tools|models|chat|me|users\/:user\/(tokens|credentials)))/.test(
+    /^\w+ \/(mcp|v1\/(sessions|runs|tools|models|chat|me|agents\/:agent\/chat|users\/:user\/(tokens|credentials)))/.test(
       route,
     ),
   );

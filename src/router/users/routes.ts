@@ -60,11 +60,11 @@ export const userRoutes = [
       body: NewUserToken,
       replies: { 201: SessionToken },
     },
-    async (context, { user, body: { agents, approve, expires_in_seconds } }) => {
-      const epoch = await callersTenant(context).enterUser(user, agents);
+    async (context, { user, body: { expires_in_seconds, ...rights } }) => {
+      const epoch = await callersTenant(context).enterUser(user, rights.agents);
       const { tenant, keyHash } = context.var.caller;
       const expiresAt = Date.now() + expires_in_seconds * 1000;
-      const claims = { tenant, keyHash, user, epoch, agents, approve, expiresAt };
+      const claims = { tenant, keyHash, user, epoch, ...rights, expiresAt };
       const token = credentialsOf(context.env).newToken(claims);
       return { token, expires_at: new Date(expiresAt).toISOString() };
     },

@@ -125,7 +125,11 @@ async function askAndStore<Decision>(
     const about = { ...place, endpoint: endpoint.name, judge: judging };
     return meter.spend({ key, about, ...estimates(endpoint, request, sending) }, sendAndStore);
   };
-  const onDelta: CompleteOptions["onDelta"] = ({ kind, text, attempt: count }) =>
+  /** By attempt. */
+  const streamed: number[] = [];
+  const onDelta: CompleteOptions["onDelta"] = ({ kind, text, attempt: count }) => {
+    const offset = streamed[count] ?? 0;
+    streamed[count] = offset + text.length;
     publish({
       type: "model.delta",
       run: attempt.record.id,
@@ -133,7 +137,9 @@ async function askAndStore<Decision>(
       ...place,
       ...(kind === "text" ? { text } : { text: "", reasoning: text }),
       attempt: earlierAttempts + count,
+      offset,
     });
+  };
   await complete(model, request, {
     signal: attempt.signal,
     impatient: tried < length - 1,

@@ -185,8 +185,8 @@ export class OpenSession {
   }
 
   /** Without `run`, it follows the whole session for as long as the client stays. */
-  stream(after: number, run?: string): ReadableStream<Uint8Array> {
-    return this.#feed.open({ after, run, done: () => run !== undefined && this.isAtRest(run) });
+  stream(after: number, run?: string, done = () => run !== undefined && this.isAtRest(run)) {
+    return this.#feed.open({ after, run, done });
   }
 
   undeliveredCallbacks(run: string): UndeliveredCallback[] {

@@ -22,6 +22,7 @@ export interface TokenClaims extends KeyClaims {
   agent?: string;
   agents?: string[];
   approve?: boolean;
+  context?: string;
   expiresAt: number;
 }
 

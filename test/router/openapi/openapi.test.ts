@@ -110,6 +110,12 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit("POST /v1/users/{user}/tokens", {});
   await visit("PUT /v1/users/{user}/limits", { runs_per_minute: 10 });
   await visit("PUT /v1/user-limits", { cost_per_month: 5 });
+  names.agent = "agent";
+  await visit("POST /v1/sessions/{session}/stop");
+  await visit("POST /v1/agents/{agent}/chat", {
+    id: "chat",
+    messages: [{ id: "one", role: "user", parts: [{ type: "text", text: "1" }] }],
+  });
   await visit("POST /v1/chat/completions", {
     model: "agent",
     messages: [{ role: "user", content: "1" }],

@@ -1,0 +1,74 @@
+import { Buffer } from "node:buffer";
+import { unescape as percentDecode } from "node:querystring";
+import { BatonError } from "../../api/errors.ts";
+import { FILE_LIMITS, FileName } from "../../api/files.ts";
+import type { UiPart } from "../../api/ui-messages.ts";
+import { extensionOf, mediaTypeOf } from "../../runs/files/media-types.ts";
+import { uploadFile } from "../files.ts";
+import { validate } from "../validation.ts";
+import { type Chat, ifMissing } from "./chat.ts";
+
+const DATA_URL = /^data:([^,]{0,200}?)(;base64)?,/i;
+const FILE_PATH = /\/v1\/sessions\/([^/]+)\/files\/([^/]+)$/;
+
+/** The URL holds no token, since a message may be stored or shown anywhere. */
+export function filePart(chat: Chat, filename: string, mediaType = mediaTypeOf(filename)) {
+  const path = `/v1/sessions/${chat.name}/files/${encodeURIComponent(filename)}`;
+  const url = new URL(path, chat.context.req.url).href;
+  // `useChat` drops a streamed file's `filename`, and keeps its `providerMetadata`.
+  return { type: "file", url, mediaType, providerMetadata: { baton: { filename } } } as const;
+}
+
+/** Stores the files that a message holds, and gives their names and those of the files it points to. */
+export async function attach(chat: Chat, parts: UiPart[]): Promise<string[] | undefined> {
+  const files = parts.filter(({ type }) => type === "file").map((part) => read(chat, part));
+  if (files.length === 0) return undefined;
+  if (files.length > FILE_LIMITS.attachments) {
+    const message = `A message may have ${FILE_LIMITS.attachments} files. Send the rest in another.`;
+    throw new BatonError("too_large", message);
+  }
+  const stored = await chat.session.listFiles("", FILE_LIMITS.filesPerSession).catch(ifMissing);
+  const taken = new Set(stored?.data.map(({ name }) => name));
+  const names: string[] = [];
+  for (const { name: given, bytes, content_type } of files) {
+    const name = bytes ? freeName(given, taken) : given;
+    names.push(name);
+    if (!bytes) continue;
+    taken.add(name);
+    const body = new Blob([bytes]).stream();
+    const upload = { name, content_type, size: bytes.length, body, user: chat.user };
+    await uploadFile(chat.context, chat.name, upload);
+  }
+  return names;
+}
+
+/** No URL is fetched. */
+function read(chat: Chat, { url = "", filename, mediaType }: UiPart) {
+  const [head, type, base64] = DATA_URL.exec(url) ?? [];
+  if (head) {
+    const text = url.slice(head.length);
+    const bytes = base64 ? Buffer.from(text, "base64") : Buffer.from(percentDecode(text));
+    const content_type = mediaType || type;
+    const name = filename || `attachment.${extensionOf(mediaTypeOf("", content_type))}`;
+    return { name: validate(FileName, name, "A file's filename"), bytes, content_type };
+  }
+  const path = URL.parse(url, chat.context.req.url)?.pathname ?? "";
+  const [, session = "", name = ""] = (FILE_PATH.exec(path) ?? []).map((part) =>
+    percentDecode(part),
+  );
+  if (session === chat.name) return { name: validate(FileName, name, "A file's url") };
+  throw new BatonError(
+    "invalid_request",
+    `A file's url must be a data: URL, or /v1/sessions/${chat.name}/files/{name} for one that is uploaded already. Baton fetches no other.`,
+  );
+}
+
+/** Every pasted picture is "image.png", and none may replace the one that an earlier message shows. */
+function freeName(name: string, taken: Set<string>): string {
+  const dot = name.lastIndexOf(".") > 0 ? name.lastIndexOf(".") : name.length;
+  let free = name;
+  for (let count = 2; taken.has(free); count++) {
+    free = `${name.slice(0, dot)} (${count})${name.slice(dot)}`;
+  }
+  return free;
+}
