@@ -32,4 +32,9 @@ export const noteRoutes = [
     { id: "deleteNotes", summary: "Delete all of a user's notes", params, replies: { 204: null } },
     (context, { user }) => tenantFor(context, user).deleteNotes(user),
   ),
+  route(
+    "DELETE /users/{user}/notes/{note}",
+    { id: "deleteNote", summary: "Delete one of a user's notes", params, replies: { 204: null } },
+    (context, { user, note }) => tenantFor(context, user).deleteNotes(user, note),
+  ),
 ];

@@ -46,6 +46,16 @@ test("progress goes to stderr and the answer to stdout, and neither commands the
   expect(stderr + shown.stdout + json.stdout).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
 });
 
+test("--reply answers the agent's question, and its notes can be listed and deleted", async () => {
+  const { baton } = await setUp({ agent: { memory: true } });
+  const code = 'remember(ask_user("Drink?"))\nfinal_answer("Noted.")';
+  const ran = await baton(["run", "agent", code, "--user", "ada", "--reply", "Likes tea"]);
+  expect([ran.stdout, ran.stderr]).toEqual(["Noted.\n", expect.stringContaining("The agent asks")]);
+  const [id, text] = (await baton(["notes", "ada"])).stdout.split("  ");
+  expect(text).toBe("Likes tea\n");
+  expect((await baton(["notes", "ada", "--delete", id])).status).toBe(0);
+});
+
 test("an approval spells out what is invisible in its arguments", () => {
   const wait = { kind: "approval", server: "shop", tool: "pay", arguments: { to: "a\u200bb" } };
   expect(describeWait(wait)).toContain('"to": "a\\u200bb"');

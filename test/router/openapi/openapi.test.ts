@@ -193,6 +193,14 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`DELETE ${at}/keys/{id}`);
   }
 
+  await ok(tenant.put("/v1/agents/keeper", { kind: "tools", model: "model", memory: true }));
+  const noting = { agent: "keeper", input: 'remember("Likes tea")', user: "ada" };
+  await ok(tenant.post("/v1/sessions/noting/runs", noting));
+  names.note = (await visit("GET /v1/users/{user}/notes")).data[0].id;
+  await visit("DELETE /v1/users/{user}/notes/{note}");
+  await visit("DELETE /v1/users/{user}/notes");
+  await ok(tenant.delete("/v1/agents/keeper"));
+
   const elsewhere = ["GET /oauth/callback", "GET /oauth/connect", "POST /mcp"];
   const rest = (method) =>
     Object.keys(TABLE).filter(
