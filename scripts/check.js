@@ -22,6 +22,7 @@ export async function check(node) {
     "tsc (Node)": [node, [tsc, "-p", "."]],
     "tsc (client)": [node, [tsc, "-p", "client", "--noEmit"]],
     "tsc (console)": [node, [tsc, "-p", "console"]],
+    "tsc (the support desk)": [node, [tsc, "-p", "examples/support-desk/page"]],
     "tsc (the benchmark's floor)": [node, [tsc, "-p", "bench/floor"]],
     "The reference pages": [node, ["scripts/reference/main.ts", "--check"]],
     "Ruff (lint)": [python, ["-m", "ruff", "check", "--no-cache"]],

@@ -14,6 +14,11 @@ const COMMANDS = {
     const typedIn = process.env.npm_lifecycle_event === "start" && process.env.INIT_CWD;
     await runCli(node, path.join(ROOT, "cli/main.ts"), ["start", ...args], typedIn || undefined);
   },
+  /** For an example that starts Baton beside a program of its own. */
+  async example(node, [main = "", ...args]) {
+    await buildWorker(node);
+    await runCli(node, path.resolve(main), args);
+  },
   async test(node, args) {
     await buildWorker(node);
     await run(node, [scriptOf("vitest"), "run", ...args]);
