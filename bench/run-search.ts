@@ -6,7 +6,7 @@ import type { Figure } from "./figure.ts";
 import { amount, median, times } from "./statistics.ts";
 
 /** Each filter and their usual pairs, on the runs of run-index/index.js. A page holds 20. */
-export const SEARCHES = [
+const SEARCHES = [
   "",
   "status=failed",
   "status=waiting",

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { all, type Baton } from "../../client/index.ts";
 import { namesUsedBy } from "../../src/api/agents.ts";
+import { hashJson } from "../../src/api/hash.ts";
 import type { RunRequest } from "../../src/api/runs.ts";
 import { unless } from "../connection.ts";
 import { type Assurances, readOnlyFor } from "./isolation.ts";
@@ -93,5 +93,5 @@ export async function endpointVersion(baton: Baton, name: string): Promise<objec
 }
 
 export function hashOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+  return hashJson(value, 24);
 }

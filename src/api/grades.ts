@@ -45,7 +45,7 @@ export const CategoryWeights = z.partialRecord(Category, z.number().min(0).max(1
 export type CategoryWeights = z.infer<typeof CategoryWeights>;
 
 /** Whether a judge writes its scores, or is asked a yes-or-no question for each criterion. */
-export const Scoring = z.enum(["written", "yes_no"]);
+const Scoring = z.enum(["written", "yes_no"]);
 
 export const Check = z.enum(["exact", "number", "choice", "math"]);
 export type Check = z.infer<typeof Check>;

@@ -1,6 +1,6 @@
 import { JsonObject } from "./json.ts";
 
-export const OUTPUT_SCHEMA_CHARACTERS = 64_000;
+const OUTPUT_SCHEMA_CHARACTERS = 64_000;
 
 /** Its keywords are checked by `checkOutputSchema`. Its numbers are compared as doubles. */
 export const OutputSchema = JsonObject.refine(

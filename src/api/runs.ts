@@ -13,7 +13,7 @@ import { Usage } from "./usage.ts";
 import { Wait } from "./waits.ts";
 
 export const CONTEXT_CHARACTERS = 100_000;
-export const METADATA_LIMITS = { labels: 32, valueCharacters: 512 } as const;
+const METADATA_LIMITS = { labels: 32, valueCharacters: 512 } as const;
 
 export const Metadata = z
   .record(

@@ -1,6 +1,7 @@
 import type { Conductor } from "../api/agents.ts";
 import { paragraphs } from "../api/text.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
+import { FILE_WORDS } from "../runs/files/wording.ts";
 import { OUTPUT_WORDS } from "../runs/output/wording.ts";
 import { SITUATION_WORDS } from "../runs/situation/wording.ts";
 import { PAST_WORDS } from "../runs/views/change-text.ts";
@@ -137,6 +138,7 @@ If not, write a new plan. In it, ["all"] also shows this answer.`,
   forAgent,
   situation: SITUATION_WORDS,
   output: OUTPUT_WORDS,
+  files: FILE_WORDS,
   noReply: "(This step failed, so it has no reply.)",
   noTools:
     "The worker with the tools failed before it finished. You cannot call tools, so claim no action that is not shown here, and say what is left undone.",

@@ -1,5 +1,6 @@
 import type { Conductor } from "../api/agents.ts";
 import type { TextMessage } from "../api/workflow-events.ts";
+import type { FileWords } from "../runs/files/wording.ts";
 import type { OutputWords } from "../runs/output/wording.ts";
 import type { SituationWords } from "../runs/situation/wording.ts";
 import type { PastWords } from "../runs/views/change-text.ts";
@@ -43,6 +44,7 @@ export interface Prompts {
   past: PastWords;
   situation: SituationWords;
   output: OutputWords;
+  files: FileWords;
   planErrors: PlanErrors;
   planner(agent: Conductor, pool: Worker[]): string;
   router(agent: Conductor, pool: Worker[]): string;

@@ -8,7 +8,7 @@ import { toolSources } from "../sources/registry.ts";
 import type { TenantAccount } from "../tenants/admission/admission.ts";
 import { guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
-import type { Notebook } from "../tenants/users/notes.ts";
+import type { UserNotes } from "../tenants/users/notes.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 import { r2Bucket } from "./r2-bucket.ts";
 import { reachable } from "./retries.ts";
@@ -42,7 +42,7 @@ export function servicesOf(
   storage: DurableObjectStorage,
 ): SessionServices {
   const tenant = reachable<
-    TenantAccount & Notebook & Catalog & Library & Pick<Tenant, "tenantName">
+    TenantAccount & UserNotes & Catalog & Library & Pick<Tenant, "tenantName">
   >(() => tenantStub(env, address.tenant));
   let early: { version: number; search: EarlySearch } | undefined;
   let name: string | undefined;

@@ -36,7 +36,7 @@ import { isInitialized, migrate } from "../storage/formats.ts";
 import type { RunEntry } from "../tenants/runs/run-entry.ts";
 import type { Indexable } from "../tenants/runs/run-search.ts";
 import type { SlackClick, SlackMessage } from "../webhooks/slack/events.ts";
-import type { Decision } from "../webhooks/slack/posts.ts";
+import type { ApprovalDecision } from "../webhooks/slack/posts.ts";
 import { keepingAlarm } from "./alarms.ts";
 import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
@@ -105,7 +105,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     });
   }
 
-  slackClick(click: SlackClick, approvers: string[]): Decision | null {
+  slackClick(click: SlackClick, approvers: string[]): ApprovalDecision | null {
     return this.#existing.slack.click(click, approvers);
   }
 

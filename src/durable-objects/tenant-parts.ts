@@ -1,4 +1,3 @@
-import type { Run } from "../api/runs.ts";
 import type { ToolDefinition } from "../api/servers.ts";
 import { type Catalog, type Scope, toolCountOf } from "../loader/catalog/catalog.ts";
 import { CATALOG_FORMAT, CatalogStore } from "../loader/catalog/catalog-store.ts";
@@ -7,7 +6,6 @@ import { LIBRARY_FORMAT, LibraryStore } from "../loader/library/library-store.ts
 import { type NameList, type Names, namesIn, PatternAudit } from "../loader/names/pattern-audit.ts";
 import { Embeddings } from "../loader/search/embeddings.ts";
 import { OAuth } from "../mcp/oauth/flow.ts";
-import type { Submission } from "../runs/session/admit.ts";
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
 import type { Database } from "../storage/database.ts";
@@ -24,9 +22,8 @@ import { SHARED, type SharedChanges, SharedCopy, SharedSource } from "../tenants
 import { TENANT_FORMAT } from "../tenants/format.ts";
 import { RUN_INDEX_FORMAT } from "../tenants/runs/run-index.ts";
 import { type Indexable, RunSearch } from "../tenants/runs/run-search.ts";
-import { SCHEDULES_FORMAT, ScheduleStore } from "../tenants/schedules/schedule-store.ts";
-import { Scheduler } from "../tenants/schedules/scheduler.ts";
-import { Credentials } from "../tenants/security/credentials.ts";
+import { SCHEDULES_FORMAT } from "../tenants/schedules/schedule-store.ts";
+import { Signer } from "../tenants/security/credentials.ts";
 import { Keys } from "../tenants/security/keys.ts";
 import { checkUrl, guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
@@ -41,9 +38,11 @@ import { CredentialWaits, type Wakeable } from "../tenants/users/credential-wait
 import { NOTES_FORMAT, Notes } from "../tenants/users/notes.ts";
 import { SignIns } from "../tenants/users/sign-ins.ts";
 import { UserData } from "../tenants/users/user-data.ts";
+import { userDataKinds } from "../tenants/users/user-data-kinds.ts";
 import { USERS_FORMAT, Users } from "../tenants/users/users.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 import { remote } from "./retries.ts";
+import { openScheduler } from "./tenant-scheduler.ts";
 
 /** The plain modules that a Tenant object hands its work to. */
 export interface TenantParts extends Account, Configuration {
@@ -71,15 +70,6 @@ export interface SharedTenant extends Catalog {
   sharedChanges(revision: number, mayBorrow?: boolean): Promise<SharedChanges>;
   relayedChanges(revision: number): Promise<SharedChanges>;
   catalogNames(): Promise<NameList>;
-}
-
-/** What a schedule asks of a session. */
-interface Startable {
-  startRun(
-    address: { tenant: string; session: string },
-    submission: Submission,
-    replyMode: { mode: "background" },
-  ): Promise<{ run: Run } | { stream: unknown }>;
 }
 
 /** Creates or upgrades the tables, and joins the modules to them and to the other objects. */
@@ -152,60 +142,18 @@ export function openTenant(
   const signIns = new SignIns({
     ...{ database, store, vault, oauth, users, credentials, waits: credentialWaits },
     wakeBy,
-    newState: () => new Credentials(env.BATON_SECRET_KEY).newState(readState(database, "id")),
+    newState: () => new Signer(env.BATON_SECRET_KEY).newState(readState(database, "id")),
   });
   const sessions = new SessionList(database, session, (name, revived) => {
     runs.forget(name, revived);
     if (!revived) credentialWaits.forget(name);
   });
-  const scheduler = new Scheduler({
-    store: new ScheduleStore(database, ({ session, id }) => runs.index.statusOf(session, id)),
-    vault,
-    checkNames({ agent, user }) {
-      store.get("agent", agent);
-      if (user !== undefined) users.enter(user);
-    },
-    async statusOf(run) {
-      const entry = await session(run.session).runEntry(run.id);
-      return entry ? JSON.parse(entry.body).status : undefined;
-    },
-    async start({ session, id }, request) {
-      const tenant = readState(database, "id");
-      // A schedule acts for no user but the one that it names.
-      const submission = { id, request, anonymous: true };
-      const object = remote<Startable>(() => sessionStub(env, tenant, session));
-      const reply = await object.startRun({ tenant, session }, submission, { mode: "background" });
-      if ("run" in reply) return reply.run;
-      throw new Error("A run in the background was answered with a stream.");
-    },
-  });
+  const scheduler = openScheduler(env, { database, store, vault, users, runs });
   const notes = new Notes(database, users);
-  // All that is kept of an end user, in the order of erasing.
-  const userData = new UserData(users, [
-    {
-      kind: "schedule",
-      list: (user, after) => scheduler.store.page({ user, after: String(after ?? ""), limit: 100 }),
-      erase: (user) => scheduler.store.deleteAllOf(user),
-    },
-    {
-      kind: "session",
-      list: (user, after) => sessions.page((after as number | null) ?? undefined, 100, user),
-      erase: (user) => sessions.eraseOf(user),
-    },
-    {
-      kind: "credential",
-      list: (user, after) => credentials.page(user, { after: String(after ?? ""), limit: 100 }),
-      erase: (user) => signIns.erase(user),
-    },
-    notes,
-    {
-      kind: "example",
-      list: (user, after) => library.examplesOf(user, String(after ?? "")),
-      erase(user) {
-        for (const { name } of library.examplesOf(user, "").data) library.delete("example", name);
-      },
-    },
-  ]);
+  const userData = new UserData(
+    users,
+    userDataKinds({ schedules: scheduler.store, sessions, credentials, signIns, notes, library }),
+  );
   return {
     database,
     vault,

@@ -1,7 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
 import { checkCalling, checkSkillName } from "../agent/library/refusals.ts";
-import { modeOf } from "../agent/mode.ts";
-import type { Agent } from "../api/agents.ts";
 import { isBuiltIn } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Example } from "../api/examples.ts";
@@ -26,20 +24,18 @@ import type { Credential, User, UserLimits } from "../api/users.ts";
 import {
   type Catalog,
   type CatalogTool,
-  type EarlySearch,
   type Scope,
   type ServerSummary,
   toolCountOf,
 } from "../loader/catalog/catalog.ts";
-import type { Library, Reader } from "../loader/library/library.ts";
+import type { Library, LibraryReader } from "../loader/library/library.ts";
 import type { LibraryKind } from "../loader/library/library-store.ts";
 import { libraryView, saveExample, saveSkill } from "../loader/library/saving.ts";
 import { listNames, type NameList } from "../loader/names/pattern-audit.ts";
-import { searchForOffer } from "../loader/text/offer.ts";
 import type { SearchedAdmission } from "../runs/session-services.ts";
 import type {
   AdmissionRequest,
-  Holder,
+  CredentialHolder,
   Lease,
   Renewal,
   ServerAccess,
@@ -54,7 +50,7 @@ import {
   type ChangeResult,
   type ChangeValues,
 } from "../tenants/config/config-changes.ts";
-import { type Kind, SEARCH, type StoredHook } from "../tenants/config/config-entries.ts";
+import type { Kind, StoredHook } from "../tenants/config/config-entries.ts";
 import { type ConfigView, listViews, viewOf } from "../tenants/config/config-views.ts";
 import { pinSession } from "../tenants/config/hooks.ts";
 import { SharedRelay } from "../tenants/config/shared-relay.ts";
@@ -67,6 +63,7 @@ import { changeSettings, readState, writeState } from "../tenants/state.ts";
 import type { NoteChange, NoteOutcome } from "../tenants/users/notes.ts";
 import type { ExportPage, ExportPosition } from "../tenants/users/user-data.ts";
 import { keepingAlarm } from "./alarms.ts";
+import { searchEarly } from "./early-search.ts";
 import { directoryStub, type Env, tenantStub } from "./env.ts";
 import { TenantLife } from "./tenant-life.ts";
 import type { SharedTenant } from "./tenant-parts.ts";
@@ -186,7 +183,7 @@ export class Tenant
     this.#life.live.notes.delete(user, id);
   }
 
-  keptOf(user: string, at: ExportPosition): Promise<ExportPage> {
+  exportUserData(user: string, at: ExportPosition): Promise<ExportPage> {
     return this.#life.live.userData.page(user, at);
   }
 
@@ -203,27 +200,33 @@ export class Tenant
     return (await this.#life.current()).credentials.page(user, query);
   }
 
-  async getCredential(holder: Holder): Promise<Credential> {
+  async getCredential(holder: CredentialHolder): Promise<Credential> {
     return (await this.#life.current()).credentials.get(holder);
   }
 
-  async putCredential(holder: Holder, headers: Record<string, string>): Promise<Credential> {
+  async putCredential(
+    holder: CredentialHolder,
+    headers: Record<string, string>,
+  ): Promise<Credential> {
     const saved = await (await this.#life.current()).signIns.putHeaders(holder, headers);
     await this.#life.wakeSessions();
     return saved;
   }
 
-  async deleteCredential(holder: Holder): Promise<void> {
+  async deleteCredential(holder: CredentialHolder): Promise<void> {
     this.#life.live.credentials.delete(holder);
   }
 
   /** Returns the URL to open, for a user or for the link that they were given. */
-  async beginSignIn(holder: Holder | string): Promise<string> {
+  async beginSignIn(holder: CredentialHolder | string): Promise<string> {
     const { signIns } = await this.#life.current();
     return typeof holder === "string" ? signIns.open(holder) : signIns.begin(holder);
   }
 
-  async finishSignIn(state: string, response: AuthorizationResponse): Promise<Holder | null> {
+  async finishSignIn(
+    state: string,
+    response: AuthorizationResponse,
+  ): Promise<CredentialHolder | null> {
     const holder = await (await this.#life.current()).signIns.finish(state, response);
     await this.#life.wakeSessions();
     return holder;
@@ -311,19 +314,19 @@ export class Tenant
     this.#life.live.library.delete(kind, name);
   }
 
-  nearest(reader: Reader, task: string): ReturnType<Library["nearest"]> {
+  nearest(reader: LibraryReader, task: string): ReturnType<Library["nearest"]> {
     return this.#life.live.librarySearch.nearest(reader, task);
   }
 
-  searchSkills(reader: Reader, query: string): ReturnType<Library["searchSkills"]> {
+  searchSkills(reader: LibraryReader, query: string): ReturnType<Library["searchSkills"]> {
     return this.#life.live.librarySearch.searchSkills(reader, query);
   }
 
-  skillNames(reader: Reader): Promise<string[]> {
+  skillNames(reader: LibraryReader): Promise<string[]> {
     return this.#life.live.librarySearch.skillNames(reader);
   }
 
-  skill(reader: Reader, name: string): ReturnType<Library["skill"]> {
+  skill(reader: LibraryReader, name: string): ReturnType<Library["skill"]> {
     return this.#life.live.librarySearch.skill(reader, name);
   }
 
@@ -395,7 +398,7 @@ export class Tenant
     const retention = parts.sessions.retentionMs(request.session);
     if (retention !== null) await this.#life.wakeBy(Date.now() + retention);
     this.#refreshStaleServers();
-    return { ...admission, search: await this.#searchEarly(admission.config.agent, request.task) };
+    return { ...admission, search: await searchEarly(this.#life, agent, request.task) };
   }
 
   async renew(renewal: Renewal): Promise<Lease | null> {
@@ -431,15 +434,15 @@ export class Tenant
     return server && { ...server, per_user: signIns.access(name, user) };
   }
 
-  async userToken(holder: Holder, id: string, refusal?: Refusal): Promise<string | null> {
+  async userToken(holder: CredentialHolder, id: string, refusal?: Refusal): Promise<string | null> {
     return this.#life.live.credentials.token(holder, id, refusal);
   }
 
-  async refuseCredential(holder: Holder, id: string): Promise<void> {
+  async refuseCredential(holder: CredentialHolder, id: string): Promise<void> {
     this.#life.live.credentials.refuse(holder, id);
   }
 
-  async watchCredential(holder: Holder, session: string): Promise<boolean> {
+  async watchCredential(holder: CredentialHolder, session: string): Promise<boolean> {
     return (await this.#life.current()).signIns.watch(holder, session);
   }
 
@@ -509,17 +512,6 @@ export class Tenant
     const { source, borrowed } = this.#life.live;
     source?.countRequest();
     return borrowed();
-  }
-
-  /** Saves a run the call for its first search, unless that needs the network. */
-  async #searchEarly(agent?: Agent, task?: string): Promise<EarlySearch | undefined> {
-    if (task === undefined || agent?.kind !== "tools" || modeOf(agent).opensWith !== "offer")
-      return;
-    const { store, catalog, borrowed } = this.#life.live;
-    if (store.find("search", SEARCH)?.value.embeddings || (await borrowed())) return;
-    const scope = agent.servers ?? null;
-    const asked = searchForOffer(scope, catalog.servers(scope), task);
-    return asked && { asked, matches: catalog.search(...asked) };
   }
 
   /** A shared change, or a server that was listed again, may have left tools to embed. */

@@ -23,7 +23,7 @@ import { errorText, type Incoming, isTooDeep } from "./transport.ts";
 export const ANSWER_BYTES = 2 * LIMITS.toolResultBytes + 64 * 1024;
 
 /** A call's result, with its numbers and the order of its keys as the server wrote them. */
-export function resultIn({ id, result, text }: Incoming): JsonObject {
+function resultIn({ id, result, text }: Incoming): JsonObject {
   if (!isObject(result)) throw new Fault("error", "its answer has no result");
   if (result.structuredContent === undefined && result.requestState === undefined) return result;
   const messages = [parseExact(text)].flat().map(objectOf);
@@ -82,7 +82,7 @@ function besides(structure: Json, blocks: JsonObject[]): Json[] {
 }
 
 /** What a result with `isError` has to say. */
-export function failureIn(result: JsonObject): string {
+function failureIn(result: JsonObject): string {
   const texts = blocksIn(result).flatMap(({ text }) => (typeof text === "string" ? text : []));
   if (texts.join("").trim()) return texts.join("\n");
   const { structuredContent } = result;

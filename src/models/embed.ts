@@ -6,7 +6,7 @@ import { Deadline } from "../http/deadline.ts";
 import type { Endpoint } from "./chat.ts";
 import { Failure, failureOf, finalError, httpFailure } from "./failures.ts";
 
-export const MAX_DIMENSIONS = 4096;
+const MAX_DIMENSIONS = 4096;
 /** Room for a batch of the longest vectors, printed one number to a line. */
 const REPLY_BYTES = 6 * 1024 * 1024;
 

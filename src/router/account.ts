@@ -2,7 +2,7 @@ import { BatonError } from "../api/errors.ts";
 import { Identity, IssuedKey, KeySummary, pageOf, UsagePage } from "../api/replies.ts";
 import { NewKey, UsageQuery } from "../api/tenants.ts";
 import { digest } from "../tenants/security/credentials.ts";
-import { credentialsOf, forgetKeys, keyGone } from "./authentication.ts";
+import { forgetKeys, keyGone, signerOf } from "./authentication.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
 
@@ -66,7 +66,7 @@ export const identityRoute = route(
 );
 
 function newKey({ env, var: { caller } }: AppContext): string {
-  if (!caller.keyExpires) return credentialsOf(env).newKey(caller.tenant);
+  if (!caller.keyExpires) return signerOf(env).newKey(caller.tenant);
   throw new BatonError(
     "forbidden",
     "A key that expires may not make or rotate keys, which could outlast it. Use one that does not expire.",

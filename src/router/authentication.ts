@@ -4,7 +4,7 @@ import type { Env } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import { tenantObject } from "../durable-objects/stubs.ts";
 import { SHARED } from "../tenants/config/sharing.ts";
-import { Credentials, type KeyClaims, sameSecret } from "../tenants/security/credentials.ts";
+import { type KeyClaims, Signer, sameSecret } from "../tenants/security/credentials.ts";
 import type { AppContext, AppEnv, Caller } from "./context.ts";
 
 /** So a revoked key stops working everywhere within 30 seconds. */
@@ -17,11 +17,11 @@ type KnownKey = Pick<Caller, "keyId" | "role" | "keyExpires">;
 /** Values only: a promise would belong to the request that made it. */
 const knownKeys = new Map<string, { tenant: string; key: KnownKey; until: number }>();
 const knownUsers = new Map<string, { tenant: string; until: number }>();
-const credentials = new Map<string, Credentials>();
+const signers = new Map<string, Signer>();
 
-export function credentialsOf(env: Env): Credentials {
-  const known = credentials.get(env.BATON_SECRET_KEY) ?? new Credentials(env.BATON_SECRET_KEY);
-  credentials.set(env.BATON_SECRET_KEY, known);
+export function signerOf(env: Env): Signer {
+  const known = signers.get(env.BATON_SECRET_KEY) ?? new Signer(env.BATON_SECRET_KEY);
+  signers.set(env.BATON_SECRET_KEY, known);
   return known;
 }
 
@@ -104,7 +104,7 @@ export async function identify({ env, req }: AppContext): Promise<Caller> {
     if (token) return tokenHolder(env, token, "?token= takes a token, never a key.");
     throw new BatonError("unauthorized", 'Send a key in the header "Authorization: Bearer <key>".');
   }
-  const key = credentialsOf(env).readKey(bearer);
+  const key = signerOf(env).readKey(bearer);
   if (key) return { ...key, ...(await inForce(env, key)) };
   if (sameSecret(bearer, env.BATON_ADMIN_KEY.trim()))
     return { tenant: SHARED, role: "operator", keyHash: "", keyId: "" };
@@ -116,7 +116,7 @@ export async function identify({ env, req }: AppContext): Promise<Caller> {
 }
 
 async function tokenHolder(env: Env, token: string, ifUnknown: string): Promise<Caller> {
-  const claims = credentialsOf(env).readToken(token);
+  const claims = signerOf(env).readToken(token);
   if (!claims) throw new BatonError("unauthorized", ifUnknown);
   const { keyId } = await inForce(env, claims);
   const { agent, agents = agent === undefined ? undefined : [agent], ...rest } = claims;

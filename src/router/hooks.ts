@@ -15,7 +15,7 @@ import { checkUrl } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
 import { type Reception, receive } from "../webhooks/receive.ts";
 import { checkConditions } from "../webhooks/templates.ts";
-import { credentialsOf } from "./authentication.ts";
+import { signerOf } from "./authentication.ts";
 import { readBytes } from "./body.ts";
 import { storedRoutes } from "./configuration.ts";
 import { type AppContext, callersTenant } from "./context.ts";
@@ -50,7 +50,7 @@ export const deliveryRoute = route(
   },
   async (context, { address }) => {
     const { env, req } = context;
-    const claims = credentialsOf(env).readHookAddress(address);
+    const claims = signerOf(env).readHookAddress(address);
     if (!claims) {
       throw new BatonError(
         "not_found",
@@ -110,6 +110,6 @@ async function startRun(
 }
 
 function withUrl(context: AppContext, { shared: _, ...hook }: ConfigView) {
-  const address = credentialsOf(context.env).hookAddress(context.var.caller.tenant, hook.name);
+  const address = signerOf(context.env).hookAddress(context.var.caller.tenant, hook.name);
   return { ...hook, url: new URL(`/hooks/${address}`, context.req.url).href };
 }

@@ -6,7 +6,7 @@ import { tenantObject } from "../durable-objects/stubs.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oauth/client.ts";
 import { type OAuthCallback, unknownAuthorization } from "../tenants/servers/authorizations.ts";
 import { usedLink } from "../tenants/users/sign-ins.ts";
-import { credentialsOf } from "./authentication.ts";
+import { signerOf } from "./authentication.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
 import { readQuery } from "./validation.ts";
@@ -50,7 +50,7 @@ export const oauthRoutes = [
     (context) =>
       orRefusal(context, async () => {
         const link = context.req.query("link") ?? "";
-        const tenant = credentialsOf(context.env).readState(link);
+        const tenant = signerOf(context.env).readState(link);
         if (!tenant) throw usedLink();
         const location = await tenantObject(context.env, tenant).beginSignIn(link);
         return context.body(null, 302, { ...PAGE_HEADERS, location });
@@ -71,7 +71,7 @@ export const oauthRoutes = [
 ];
 
 export function oauthCallbackOf(context: AppContext): OAuthCallback {
-  const state = credentialsOf(context.env).newState(context.var.caller.tenant);
+  const state = signerOf(context.env).newState(context.var.caller.tenant);
   return { origin: new URL(context.req.url).origin, state };
 }
 
@@ -85,7 +85,7 @@ function orRefusal(context: AppContext, reply: () => Promise<Response>): Promise
 /** Says what may now be used. */
 async function finishAuthorization(context: AppContext): Promise<string> {
   const state = context.req.query("state") ?? "";
-  const tenant = credentialsOf(context.env).readState(state);
+  const tenant = signerOf(context.env).readState(state);
   if (!tenant) throw unknownAuthorization();
   const response = readQuery(context, AuthorizationResponse);
   const object = tenantObject(context.env, tenant);

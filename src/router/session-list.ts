@@ -3,7 +3,7 @@ import { UserId } from "../api/names.ts";
 import { pageOf, SessionSummary, SessionToken } from "../api/replies.ts";
 import { NewToken, PageQuery } from "../api/tenants.ts";
 import { checkUser } from "./audience.ts";
-import { credentialsOf } from "./authentication.ts";
+import { signerOf } from "./authentication.ts";
 import { callersTenant } from "./context.ts";
 import { route } from "./route.ts";
 
@@ -46,7 +46,7 @@ export const sessionListRoutes = [
       const { tenant, keyHash } = context.var.caller;
       const expiresAt = Date.now() + expires_in_seconds * 1000;
       const claims = { tenant, keyHash, session, agent, approve, expiresAt };
-      const token = credentialsOf(context.env).newToken(claims);
+      const token = signerOf(context.env).newToken(claims);
       return { token, expires_at: new Date(expiresAt).toISOString() };
     },
   ),

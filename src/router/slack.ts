@@ -8,7 +8,7 @@ import { newRunId } from "../runs/session/admit.ts";
 import { guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
 import type { SlackClick, SlackMessage } from "../webhooks/slack/events.ts";
-import { type Decision, decided } from "../webhooks/slack/posts.ts";
+import { type ApprovalDecision, decided } from "../webhooks/slack/posts.ts";
 import { SlackApi } from "../webhooks/slack/web-api.ts";
 import type { AppContext } from "./context.ts";
 
@@ -78,7 +78,7 @@ async function takeClick(
   { slack }: SlackHook,
   click: SlackClick,
 ): Promise<Notice> {
-  let decision: Decision | null = null;
+  let decision: ApprovalDecision | null = null;
   try {
     decision = await sessionObject(env, tenant, click.session).slackClick(click, slack.approvers);
   } catch (error) {

@@ -3,7 +3,7 @@ import { NewTenant, PageQuery, TenantChange } from "../api/tenants.ts";
 import { directoryObject, tenantObject } from "../durable-objects/stubs.ts";
 import { digest, newTenantId } from "../tenants/security/credentials.ts";
 import { accountRoutes } from "./account.ts";
-import { credentialsOf, forgetKeys } from "./authentication.ts";
+import { forgetKeys, signerOf } from "./authentication.ts";
 import type { AppContext } from "./context.ts";
 import { type Route, route, under } from "./route.ts";
 import { readParam } from "./validation.ts";
@@ -32,7 +32,7 @@ export const tenantRoutes = [
     },
     async (context, { body: { id, ...settings } }) => {
       const tenant = newTenantId();
-      const key = credentialsOf(context.env).newKey(tenant);
+      const key = signerOf(context.env).newKey(tenant);
       const created = await directoryObject(context.env).create(id, tenant, digest(key), settings);
       return { ...created, key };
     },

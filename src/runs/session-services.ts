@@ -9,7 +9,7 @@ import type { Library } from "../loader/library/library.ts";
 import type { Bucket } from "../storage/bucket.ts";
 import type { Admission, TenantAccount } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
-import type { Notebook } from "../tenants/users/notes.ts";
+import type { UserNotes } from "../tenants/users/notes.ts";
 import type { Change } from "./journal/keys.ts";
 import type { Parent } from "./journal/run-store.ts";
 import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
@@ -68,7 +68,7 @@ export interface ChildSession {
 export interface SessionServices {
   session: string;
   tenantId: string;
-  tenant: TenantAccount & Notebook & Library;
+  tenant: TenantAccount & UserNotes & Library;
   /** The tenant's catalog, as of that version or later. */
   catalog(version: number): Catalog;
   /** Has the catalog answer its next search from this one, if the two are the same. */

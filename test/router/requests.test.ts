@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { app } from "../../src/router/app.ts";
 import { KEY_CACHE_MS } from "../../src/router/authentication.ts";
-import { Credentials, newTenantId } from "../../src/tenants/security/credentials.ts";
+import { newTenantId, Signer } from "../../src/tenants/security/credentials.ts";
 
 const ADMIN = "a".repeat(32);
 const SECRET = "s".repeat(32);
@@ -22,7 +22,7 @@ function deployed(bindings = {}) {
   const objects = { TENANT: { getByName }, SESSION: { getByName }, DIRECTORY: { getByName } };
   const env = { BATON_ADMIN_KEY: ADMIN, BATON_SECRET_KEY: SECRET, ...objects, ...bindings };
   const tenant = newTenantId();
-  const key = new Credentials(SECRET).newKey(tenant);
+  const key = new Signer(SECRET).newKey(tenant);
   const lines = [];
   for (const level of ["log", "error"])
     vi.spyOn(console, level).mockImplementation((line) => lines.push(JSON.parse(line)));
@@ -63,7 +63,7 @@ describe("secrets", () => {
 describe("keys", () => {
   test("that are forged, or signed by another deployment, reach no object", async () => {
     const { request, getByName, tenant } = deployed();
-    const other = new Credentials("other");
+    const other = new Signer("other");
     const token = other.newToken({ tenant, keyHash: "h", session: "s", expiresAt: 9e12 });
     for (const key of ["", "x", `${ADMIN}a`, other.newKey(tenant), token]) {
       const response = await request("/v1/sessions/s/events", {

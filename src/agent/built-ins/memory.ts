@@ -22,7 +22,7 @@ const changing = (action: NoteChange["action"]) =>
       if (readOnly) return { error: refusals.readOnly };
       const call = hashJson([effects.record.id, key], 32);
       const change = { action, text, agent: agent.name, call };
-      const outcome = await effects.notebook.changeNotes(user, change);
+      const outcome = await effects.userNotes.changeNotes(user, change);
       return outcome === "done"
         ? { value: prompts.user.done[action] }
         : { error: refusals[outcome] };
@@ -37,7 +37,7 @@ export async function notesText(context: AgentContext): Promise<string> {
   const { effects, agent, prompts } = context;
   const { user } = effects.settings;
   if (!agent.memory || user === undefined) return "";
-  const notes = (await effects.notebook.notesOf(user)).map(({ text }) => text);
+  const notes = (await effects.userNotes.notesOf(user)).map(({ text }) => text);
   let room = policyEndpoint(context).context_tokens * CHARACTERS_PER_TOKEN;
   const leftOut = notes.findLastIndex((note) => {
     room -= note.length;

@@ -1,5 +1,10 @@
 import type { ToolAgent } from "../../api/agents.ts";
-import type { Library, Reader, SkillCard, StoredSkill } from "../../loader/library/library.ts";
+import type {
+  Library,
+  LibraryReader,
+  SkillCard,
+  StoredSkill,
+} from "../../loader/library/library.ts";
 import type { Callee } from "../../loader/names/functions.ts";
 import type { Effects } from "../../runs/effects/effects.ts";
 import { LIBRARY_KEY, type LibraryOffer } from "../keys.ts";
@@ -67,7 +72,7 @@ export class AgentLibrary {
     };
   }
 
-  get #reader(): Reader {
+  get #reader(): LibraryReader {
     const { record, settings } = this.#effects;
     return {
       agent: this.#agent.name,

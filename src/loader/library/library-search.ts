@@ -2,7 +2,13 @@ import type { Scope } from "../catalog/catalog.ts";
 import type { Embeddings } from "../search/embeddings.ts";
 import { cosine } from "../search/vectors.ts";
 import { CLOSE, closenessByWords, outlineOf, withMeaning } from "./closeness.ts";
-import { cardOf, type Library, type Nearest, type Reader, type SkillCard } from "./library.ts";
+import {
+  cardOf,
+  type Library,
+  type LibraryReader,
+  type Nearest,
+  type SkillCard,
+} from "./library.ts";
 import type { LibraryKind, LibraryStore, Viewer } from "./library-store.ts";
 
 const SHOWN = { skills: 3, examples: 2 };
@@ -44,7 +50,7 @@ export class LibrarySearch implements Library {
     this.#embeddings = embeddings;
   }
 
-  async nearest(reader: Reader, task: string): Promise<Nearest> {
+  async nearest(reader: LibraryReader, task: string): Promise<Nearest> {
     const { revision } = this.#store;
     const viewer = this.#viewerOf({ ...reader, revision });
     const [skills = [], examples = []] = await this.#rank(["skill", "example"], viewer, task);
@@ -63,23 +69,23 @@ export class LibrarySearch implements Library {
     };
   }
 
-  async searchSkills(reader: Reader, query: string): Promise<SkillCard[]> {
+  async searchSkills(reader: LibraryReader, query: string): Promise<SkillCard[]> {
     const [skills = []] = await this.#rank(["skill"], this.#viewerOf(reader), query);
     return leaders(skills.filter(({ score }) => score >= CLOSENESS.near))
       .slice(0, SHOWN.skills)
       .map((match) => this.#cardOf(match));
   }
 
-  async skillNames(reader: Reader): Promise<string[]> {
+  async skillNames(reader: LibraryReader): Promise<string[]> {
     return [...this.#store.skillsOf(this.#viewerOf(reader)).keys()];
   }
 
-  async skill(reader: Reader, name: string): ReturnType<Library["skill"]> {
+  async skill(reader: LibraryReader, name: string): ReturnType<Library["skill"]> {
     const id = this.#store.skillsOf(this.#viewerOf(reader)).get(name);
     return id === undefined ? null : this.#store.body<"skill">(id);
   }
 
-  #viewerOf(reader: Reader): Viewer {
+  #viewerOf(reader: LibraryReader): Viewer {
     return { ...reader, servers: this.#catalog.servers(reader.servers).map(({ name }) => name) };
   }
 

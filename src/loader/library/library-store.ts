@@ -7,7 +7,7 @@ import type { Database, SqlValue } from "../../storage/database.ts";
 import type { Format } from "../../storage/formats.ts";
 import { spellOut } from "../search/search-terms.ts";
 import { outlineOf, wordsOf } from "./closeness.ts";
-import type { Reader, StoredExample, StoredSkill } from "./library.ts";
+import type { LibraryReader, StoredExample, StoredSkill } from "./library.ts";
 
 /**
  * An entry's `id` is the revision that made it, and `ended` the one that replaced or deleted it.
@@ -55,7 +55,7 @@ export interface Candidate {
 }
 
 /** A reader, with the names of the servers that it has. */
-export type Viewer = Omit<Reader, "servers"> & { servers: string[] };
+export type Viewer = Omit<LibraryReader, "servers"> & { servers: string[] };
 
 const VISIBLE = `a.kind = ?1 AND a.agent IN (?2, '') AND (l.user IS NULL OR l.user = ?3)
   AND l.id <= ?4 AND (l.ended IS NULL OR l.ended > ?4)

@@ -27,7 +27,7 @@ export interface SkillCard
 }
 
 /** Whose part of the library is read, and as of when. */
-export interface Reader {
+export interface LibraryReader {
   agent: string;
   servers: Scope;
   user?: string;
@@ -46,10 +46,10 @@ export interface Nearest {
 
 /** A tenant's library, as a session reads it. Each call crosses to another object. */
 export interface Library {
-  nearest(reader: Reader, task: string): Promise<Nearest>;
-  searchSkills(reader: Reader, query: string): Promise<SkillCard[]>;
-  skillNames(reader: Reader): Promise<string[]>;
-  skill(reader: Reader, name: string): Promise<StoredSkill | null>;
+  nearest(reader: LibraryReader, task: string): Promise<Nearest>;
+  searchSkills(reader: LibraryReader, query: string): Promise<SkillCard[]>;
+  skillNames(reader: LibraryReader): Promise<string[]>;
+  skill(reader: LibraryReader, name: string): Promise<StoredSkill | null>;
 }
 
 export function cardOf(skill: StoredSkill, use?: SkillUse): SkillCard {

@@ -5,7 +5,7 @@ import {
 } from "@cloudflare/workers-oauth-provider";
 import { BatonError, httpStatus, isBatonError } from "../../api/errors.ts";
 import type { KeyClaims } from "../../tenants/security/credentials.ts";
-import { credentialsOf, inForce } from "../authentication.ts";
+import { inForce, signerOf } from "../authentication.ts";
 import type { AppContext } from "../context.ts";
 import { consentPage, refusalPage } from "./consent-page.ts";
 import { countSignIn, readSmallBody } from "./limits.ts";
@@ -74,7 +74,7 @@ async function decide(context: AppContext, oauth: OAuthHelpers, issuer: string):
 }
 
 async function checkKey({ env }: AppContext, text: string): Promise<KeyClaims> {
-  const key = credentialsOf(env).readKey(text.trim().replace(/^Bearer +/i, ""));
+  const key = signerOf(env).readKey(text.trim().replace(/^Bearer +/i, ""));
   if (!key) {
     throw new BatonError(
       "unauthorized",

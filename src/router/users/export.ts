@@ -11,7 +11,7 @@ const line = (value: object) => new TextEncoder().encode(`${JSON.stringify(value
 export async function* userExport(context: AppContext, about: User): AsyncGenerator<Uint8Array> {
   yield line({ user: about });
   for (let at: ExportPosition | null = { kind: 0, after: null }; at; ) {
-    const page: ExportPage = await callersTenant(context).keptOf(about.user, at);
+    const page: ExportPage = await callersTenant(context).exportUserData(about.user, at);
     for (const item of page.data) {
       if (page.kind === "session") yield* sessionLines(context, about.user, item as SessionSummary);
       else yield line({ [page.kind]: item });

@@ -2,7 +2,7 @@ import { JsonObject } from "../../api/json.ts";
 import { UserId } from "../../api/names.ts";
 import { pageOf, SessionToken } from "../../api/replies.ts";
 import { NewUserToken, User, UserLimits, UserQuery } from "../../api/users.ts";
-import { credentialsOf, forgetKeys } from "../authentication.ts";
+import { forgetKeys, signerOf } from "../authentication.ts";
 import { callersTenant } from "../context.ts";
 import { jsonLines } from "../history.ts";
 import { route } from "../route.ts";
@@ -65,7 +65,7 @@ export const userRoutes = [
       const { tenant, keyHash } = context.var.caller;
       const expiresAt = Date.now() + expires_in_seconds * 1000;
       const claims = { tenant, keyHash, user, epoch, ...rights, expiresAt };
-      const token = credentialsOf(context.env).newToken(claims);
+      const token = signerOf(context.env).newToken(claims);
       return { token, expires_at: new Date(expiresAt).toISOString() };
     },
   ),

@@ -2,7 +2,7 @@ import type { ToolCall } from "../../api/servers.ts";
 import type { Answer } from "../../api/waits.ts";
 import type { Cell } from "../../interpreter/cell.ts";
 import type { Library } from "../../loader/library/library.ts";
-import type { Notebook } from "../../tenants/users/notes.ts";
+import type { UserNotes } from "../../tenants/users/notes.ts";
 import type { RunFiles } from "../files/run-files.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Entry, Recorded, StoredEntry } from "../journal/journal.ts";
@@ -90,7 +90,7 @@ export interface Effects
   /** The tenant's skills and examples. Like the loader, it is read only inside a step. */
   library: Library;
   /** The notes of end users. It is used only inside a step. */
-  notebook: Notebook;
+  userNotes: UserNotes;
   files: RunFiles;
   hintsOf: ServerConnections["hintsOf"];
 }
@@ -128,7 +128,7 @@ export function effectsOf(scope: EffectScope, session: SessionView): Effects {
     activity: (record, round) => attempt.work(() => activityOf(record, services, { round })),
     loader: (names, style, words) => servers.loader(names, style, words),
     library: services.tenant,
-    notebook: services.tenant,
+    userNotes: services.tenant,
     files: scope.files,
     hintsOf: (tool) => servers.hintsOf(tool),
   };

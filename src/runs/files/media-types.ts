@@ -1,6 +1,6 @@
 import { getExtension, getMimeType, mimes } from "hono/utils/mime";
 
-export const BINARY = "application/octet-stream";
+const BINARY = "application/octet-stream";
 
 const BY_EXTENSION = {
   ...mimes,

@@ -8,10 +8,10 @@ import type { ToolCall } from "../../api/servers.ts";
 import { packJson, unpackJson } from "../../storage/blobs.ts";
 import type { Database } from "../../storage/database.ts";
 import type { RunConfig, Sealed, SealedEndpoint } from "../../tenants/admission/admission.ts";
-import type { Place } from "../../webhooks/slack/events.ts";
+import type { PersonInThread } from "../../webhooks/slack/events.ts";
 
 /** The message in Slack that a run answers. */
-export interface SlackOrigin extends Place {
+export interface SlackOrigin extends PersonInThread {
   hook: string;
   ts: string;
   /** JSON of `{bot_token, api_url}`. */

@@ -1,7 +1,7 @@
 import { BatonError } from "../../api/errors.ts";
 import type { Answer, AnsweredBy } from "../../api/waits.ts";
 import type { SlackClick, SlackMessage } from "../../webhooks/slack/events.ts";
-import type { Decision, Post } from "../../webhooks/slack/posts.ts";
+import type { ApprovalDecision, Post } from "../../webhooks/slack/posts.ts";
 import { SlackApi } from "../../webhooks/slack/web-api.ts";
 import { answerKey } from "../journal/keys.ts";
 import type { SlackOrigin } from "../journal/run-store.ts";
@@ -58,7 +58,7 @@ export class SlackThread {
   }
 
   /** Returns how the wait ended, by this click or before it. It throws for someone who may not approve. */
-  click({ run, wait, approve, person }: SlackClick, approvers: string[]): Decision | null {
+  click({ run, wait, approve, person }: SlackClick, approvers: string[]): ApprovalDecision | null {
     const record = this.#store.record(this.#store.row(run));
     const origin = record.settings.slack;
     const isRequester = origin?.person === person && approvers.includes("requester");

@@ -7,7 +7,7 @@ import type { Usage } from "../../api/usage.ts";
 import type { RunEntry } from "../runs/run-entry.ts";
 
 /** One user at one server. */
-export interface Holder {
+export interface CredentialHolder {
   user: string;
   server: string;
 }
@@ -139,11 +139,11 @@ export interface TenantAccount {
   /** Null if the tenant has no such server. */
   serverAccess(name: string, user?: string): Promise<ServerAccess | null>;
   /** A current access token of the user's grant with this id. Null if it is of no more use. */
-  userToken(holder: Holder, id: string, refusal?: Refusal): Promise<string | null>;
+  userToken(holder: CredentialHolder, id: string, refusal?: Refusal): Promise<string | null>;
   /** The server turned the credential away, so the user is to be asked for another. */
-  refuseCredential(holder: Holder, id: string): Promise<void>;
+  refuseCredential(holder: CredentialHolder, id: string): Promise<void>;
   /** Has the session told when the user has a credential. False if there is nothing to wait for. */
-  watchCredential(holder: Holder, session: string): Promise<boolean>;
+  watchCredential(holder: CredentialHolder, session: string): Promise<boolean>;
   /**
    * A current access token. `credential` is the `oauth` that came with the URL, and keeps a newer
    * URL's token from being sent to that one.

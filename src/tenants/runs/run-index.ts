@@ -30,7 +30,7 @@ export const RUN_INDEX_FORMAT: Format = {
 };
 
 /** A row's position is its time of creation times this, plus a count, so it orders runs by time. */
-export const POSITIONS_PER_MS = 1024;
+const POSITIONS_PER_MS = 1024;
 /** A write to a full-text index costs several rows however much it adds, so runs go in together. */
 const BATCH = 64;
 /** With the full-text index, this is about 6 of the 10 GB that a Durable Object may hold. */

@@ -7,7 +7,7 @@ import type { Database } from "../../storage/database.ts";
 import type { Format } from "../../storage/formats.ts";
 import type { Sealed } from "../admission/admission.ts";
 
-export const MAX_SCHEDULES = 100_000;
+const MAX_SCHEDULES = 100_000;
 const PAGE_CHARACTERS = 2_000_000;
 
 /** Apart from the rest of the configuration, since an app may keep some for each of its users. */

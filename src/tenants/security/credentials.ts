@@ -40,7 +40,7 @@ export function sameSecret(given: string, expected: string): boolean {
 }
 
 /** Makes and reads all that names a tenant to the outside. It is signed, so a forgery reaches no object. */
-export class Credentials {
+export class Signer {
   readonly #key: Uint8Array;
 
   constructor(secret: string) {

@@ -1,7 +1,7 @@
 const MINUTE = 60_000;
 
 /** Registrations and consent pages of the gateway's OAuth, which anyone may ask for. */
-export const SIGN_INS_PER_MINUTE = { address: 60, deployment: 300 };
+const SIGN_INS_PER_MINUTE = { address: 60, deployment: 300 };
 
 /** The minute that is being counted, with one entry for each request that it admitted. */
 export interface SignIns {

@@ -6,7 +6,7 @@ import type { Refusal } from "../../api/tool-source.ts";
 import type { Credential } from "../../api/users.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Format } from "../../storage/formats.ts";
-import type { Holder, Sealed } from "../admission/admission.ts";
+import type { CredentialHolder, Sealed } from "../admission/admission.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import { pageOf } from "../pages.ts";
 import type { Vault } from "../security/vault.ts";
@@ -36,7 +36,7 @@ export const CREDENTIALS_FORMAT: Format = {
 /** What a credential was given for, and is never sent to anything but. */
 type Audiences = Record<Credential["kind"], string | false>;
 
-export interface CredentialRow extends Holder {
+export interface CredentialRow extends CredentialHolder {
   /** New with each saving, and the same through a grant's refreshes. */
   id: string;
   kind: Credential["kind"];
@@ -73,17 +73,17 @@ export class CredentialStore {
   }
 
   /** The credential to call with, if there is one. */
-  usable(holder: Holder): CredentialRow | undefined {
+  usable(holder: CredentialHolder): CredentialRow | undefined {
     const row = this.find(holder);
     return row && this.#statusOf(row) === "ready" ? row : undefined;
   }
 
-  find({ user, server }: Holder): CredentialRow | undefined {
+  find({ user, server }: CredentialHolder): CredentialRow | undefined {
     const sql = "SELECT * FROM user_credentials WHERE user = ? AND server = ?";
     return this.#database.query<CredentialRow>(sql, user, server)[0];
   }
 
-  get(holder: Holder): Credential {
+  get(holder: CredentialHolder): Credential {
     const row = this.find(holder);
     if (row) return this.#view(row);
     const message = `This user has no credential for "${holder.server}". PUT one here, or let them authorize.`;
@@ -100,7 +100,7 @@ export class CredentialStore {
 
   /** `audience` was read before the secret was sealed, or fetched. */
   put(
-    { user, server }: Holder,
+    { user, server }: CredentialHolder,
     { kind, audience, sealed }: Pick<CredentialRow, "kind" | "audience" | "sealed">,
     headerNames: string[] = [],
   ): void {
@@ -118,7 +118,7 @@ export class CredentialStore {
     );
   }
 
-  delete(holder: Holder): void {
+  delete(holder: CredentialHolder): void {
     this.get(holder);
     const sql = "DELETE FROM user_credentials WHERE user = ? AND server = ?";
     this.#database.query(sql, holder.user, holder.server);
@@ -132,13 +132,13 @@ export class CredentialStore {
   }
 
   /** It is kept, so that the app can see why its user is asked again. */
-  refuse({ user, server }: Holder, id: string): void {
+  refuse({ user, server }: CredentialHolder, id: string): void {
     const sql = "UPDATE user_credentials SET refused = 1 WHERE user = ? AND server = ? AND id = ?";
     this.#database.query(sql, user, server, id);
   }
 
   /** A current access token of the grant with this id. Null if the user must authorize again. */
-  async token(holder: Holder, id: string, refusal?: Refusal): Promise<string | null> {
+  async token(holder: CredentialHolder, id: string, refusal?: Refusal): Promise<string | null> {
     const current = async () => {
       const row = this.usable(holder);
       if (row?.id !== id) return null;

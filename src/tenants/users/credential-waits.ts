@@ -1,6 +1,6 @@
 import { logFault } from "../../api/log.ts";
 import type { Database } from "../../storage/database.ts";
-import type { Holder } from "../admission/admission.ts";
+import type { CredentialHolder } from "../admission/admission.ts";
 
 const WOKEN_AT_ONCE = 100;
 export const WAKE_RETRY_MS = 5_000;
@@ -23,12 +23,12 @@ export class CredentialWaits {
     this.#session = session;
   }
 
-  add({ user, server }: Holder, session: string): void {
+  add({ user, server }: CredentialHolder, session: string): void {
     const sql = "INSERT OR REPLACE INTO credential_waits VALUES (?, ?, ?, NULL)";
     this.#database.query(sql, session, server, user);
   }
 
-  has({ user, server }: Holder): boolean {
+  has({ user, server }: CredentialHolder): boolean {
     const sql = "SELECT 1 FROM credential_waits WHERE user = ? AND server = ? LIMIT 1";
     return this.#database.query(sql, user, server).length > 0;
   }

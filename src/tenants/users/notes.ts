@@ -3,7 +3,7 @@ import { BatonError } from "../../api/errors.ts";
 import { NOTE_LIMITS, type Note } from "../../api/notes.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Format } from "../../storage/formats.ts";
-import type { Kept } from "./user-data.ts";
+import type { UserDataKind } from "./user-data.ts";
 import type { Users } from "./users.ts";
 
 export const NOTES_FORMAT: Format = {
@@ -35,7 +35,7 @@ export interface NoteChange {
 export type NoteOutcome = "done" | "full" | "missing" | "ambiguous";
 
 /** What a run may do with its user's notes. */
-export interface Notebook {
+export interface UserNotes {
   /** The oldest first. */
   notesOf(user: string): Promise<Note[]>;
   changeNotes(user: string, change: NoteChange): Promise<NoteOutcome>;
@@ -53,7 +53,7 @@ const folded = (text: string) =>
     .replace(/(?<=[^.])\.$/, "");
 
 /** What agents remember of each user. */
-export class Notes implements Kept {
+export class Notes implements UserDataKind {
   readonly kind = "note";
   readonly #database: Database;
   readonly #users: Users;

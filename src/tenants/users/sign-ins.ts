@@ -2,7 +2,7 @@ import { BatonError } from "../../api/errors.ts";
 import { type AuthorizationResponse, SIGN_IN_PATH } from "../../api/servers.ts";
 import type { Credential } from "../../api/users.ts";
 import type { Database } from "../../storage/database.ts";
-import type { Holder, Sealed, UserAccess } from "../admission/admission.ts";
+import type { CredentialHolder, Sealed, UserAccess } from "../admission/admission.ts";
 import type { StoredServer } from "../config/config-entries.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import { digest } from "../security/credentials.ts";
@@ -53,7 +53,7 @@ export class SignIns {
   }
 
   /** False, and the session is not noted, if it has nothing to wait for. */
-  watch(holder: Holder, session: string): boolean {
+  watch(holder: CredentialHolder, session: string): boolean {
     const { store, credentials, waits } = this.#options;
     const isPerUser = store.find("server", holder.server)?.value.per_user;
     if (!isPerUser || credentials.usable(holder)) return false;
@@ -61,7 +61,7 @@ export class SignIns {
     return true;
   }
 
-  async putHeaders(holder: Holder, headers: Record<string, string>): Promise<Credential> {
+  async putHeaders(holder: CredentialHolder, headers: Record<string, string>): Promise<Credential> {
     const { users, vault, credentials } = this.#options;
     const audience = credentials.audiences(this.#server(holder.server).name).headers || "";
     const sealed = await vault.seal(JSON.stringify({ headers }));
@@ -74,13 +74,13 @@ export class SignIns {
   /** The URL of the authorization server, for someone who has opened a link. */
   open(link: string): Promise<string> {
     const sql = "SELECT user, server FROM sign_ins WHERE link = ?";
-    const [holder] = this.#options.database.query<Holder>(sql, link);
+    const [holder] = this.#options.database.query<CredentialHolder>(sql, link);
     if (holder && !this.#options.credentials.usable(holder)) return this.begin(holder);
     throw usedLink();
   }
 
   /** The same for the app, which may ask at any time. Only a user's latest can be finished. */
-  async begin(holder: Holder): Promise<string> {
+  async begin(holder: CredentialHolder): Promise<string> {
     const { database, vault, oauth, credentials, newState } = this.#options;
     const { name, secrets, per_user } = this.#server(holder.server);
     const link = this.#link(holder);
@@ -101,9 +101,11 @@ export class SignIns {
   }
 
   /** Uses the state up, whatever comes of it. Null if it is no user's. */
-  async finish(state: string, response: AuthorizationResponse): Promise<Holder | null> {
+  async finish(state: string, response: AuthorizationResponse): Promise<CredentialHolder | null> {
     const { database, vault, oauth } = this.#options;
-    const [open] = database.query<Holder & { link: string; audience: string; flow: Sealed }>(
+    const [open] = database.query<
+      CredentialHolder & { link: string; audience: string; flow: Sealed }
+    >(
       "UPDATE sign_ins SET state = NULL WHERE state = ? AND expires_at > ? RETURNING *",
       ...[digest(state), Date.now()],
     );
@@ -134,7 +136,7 @@ export class SignIns {
   }
 
   /** Just before a saving, so that the sessions that wait hear of it even after a crash. */
-  async #armFor(holder: Holder): Promise<void> {
+  async #armFor(holder: CredentialHolder): Promise<void> {
     const { waits, wakeBy } = this.#options;
     if (waits.has(holder)) await wakeBy(Date.now() + WAKE_RETRY_MS);
   }
@@ -149,7 +151,7 @@ export class SignIns {
     });
   }
 
-  #link({ user, server }: Holder): string {
+  #link({ user, server }: CredentialHolder): string {
     const { database, users, newState } = this.#options;
     const sql = "SELECT link FROM sign_ins WHERE user = ? AND server = ?";
     const known = database.query<{ link: string }>(sql, user, server)[0]?.link;

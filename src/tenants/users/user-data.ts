@@ -8,11 +8,11 @@ const USERS_PER_SWEEP = 4;
 type Cursor = Page<unknown>["next"];
 
 /**
- * One kind of thing that a tenant keeps of an end user. Listing it in `openTenant` puts it in the
+ * One kind of thing that a tenant keeps of an end user. Listing it in `userDataKinds` puts it in the
  * user's export and their deletion. Call `users.enter(user)` before storing one, so that none is
  * added behind a deletion. What a session holds is exported and erased with it, and needs no entry.
  */
-export interface Kept {
+export interface UserDataKind {
   /** The field that holds each item in an export, as in `{"note": {...}}`. */
   kind: string;
   /** `after` is null at first, and then the `next` of the page before. No item may hold a secret. */
@@ -37,18 +37,18 @@ export interface ExportPage {
 export class UserData {
   readonly #users: Users;
   /** Erased in this order, so what can start a run comes before sessions, and what a run adds after. */
-  readonly #kept: Kept[];
+  readonly #kinds: UserDataKind[];
   readonly #erasing = new Map<string, Promise<boolean>>();
 
-  constructor(users: Users, kept: Kept[]) {
+  constructor(users: Users, kinds: UserDataKind[]) {
     this.#users = users;
-    this.#kept = kept;
+    this.#kinds = kinds;
   }
 
   async page(user: string, { kind, after }: ExportPosition): Promise<ExportPage> {
-    const kept = this.#kept[kind] as Kept;
+    const kept = this.#kinds[kind] as UserDataKind;
     const { data, next } = await kept.list(user, after);
-    const following = kind + 1 < this.#kept.length ? { kind: kind + 1, after: null } : null;
+    const following = kind + 1 < this.#kinds.length ? { kind: kind + 1, after: null } : null;
     return { kind: kept.kind, data, next: next === null ? following : { kind, after: next } };
   }
 
@@ -71,7 +71,7 @@ export class UserData {
   }
 
   async #pass(user: string): Promise<boolean> {
-    for (const kept of this.#kept) {
+    for (const kept of this.#kinds) {
       await kept.erase(user);
       if ((await kept.list(user, null)).data.length > 0) return false;
     }

@@ -4,14 +4,14 @@ import type { Json } from "../../api/json.ts";
 import { meets, render, sessionName } from "../templates.ts";
 
 /** Who did something, and in which thread. */
-export interface Place {
+export interface PersonInThread {
   channel: string;
   thread: string;
   /** A Slack member id. */
   person: string;
 }
 
-export interface SlackMessage extends Place {
+export interface SlackMessage extends PersonInThread {
   kind: "slack_message";
   session: string;
   /** The same for each of Slack's retries, and for a mention that also arrives as a message. */
@@ -23,7 +23,7 @@ export interface SlackMessage extends Place {
   user?: string;
 }
 
-export interface SlackClick extends Place {
+export interface SlackClick extends PersonInThread {
   kind: "slack_click";
   session: string;
   run: string;
@@ -117,7 +117,7 @@ function readClick(hook: NamedHook, payload: Json): SlackClick | null {
   return { kind: "slack_click", ...place, run, wait, approve, message };
 }
 
-function placeOf({ name }: NamedHook, place: Place): Place & { session: string } {
+function placeOf({ name }: NamedHook, place: PersonInThread): PersonInThread & { session: string } {
   return { ...place, session: sessionName(`${name}:${place.channel}:${place.thread}`) };
 }
 

@@ -17,7 +17,7 @@ export interface Audience {
 }
 
 /** How an approval ended, and who decided it, if they did so in Slack. */
-export interface Decision {
+export interface ApprovalDecision {
   outcome: Answer["outcome"];
   person?: string;
 }
@@ -62,7 +62,7 @@ export function postsForWait(run: string, wait: Wait, audience: Audience): Post[
 }
 
 /** The message that was clicked, with what became of it in place of its buttons. */
-export function decided({ message }: SlackClick, decision: Decision | null): Post {
+export function decided({ message }: SlackClick, decision: ApprovalDecision | null): Post {
   const { outcome, person } = decision ?? {};
   const verdict = outcome === "approved" ? "Approved" : outcome === "denied" && "Denied";
   const by = person ? `by <@${person}>` : "outside Slack";

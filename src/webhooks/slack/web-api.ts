@@ -2,7 +2,7 @@ import * as z from "zod";
 import { BatonError, isBatonError } from "../../api/errors.ts";
 import { readStart } from "../../http/bodies.ts";
 import { within } from "../../http/deadline.ts";
-import type { Place } from "./events.ts";
+import type { PersonInThread } from "./events.ts";
 import type { Post } from "./posts.ts";
 
 // Why not @slack/web-api: it retries a post whose outcome is unknown, and waits out a rate limit
@@ -50,7 +50,11 @@ export class SlackApi {
   }
 
   /** Slack has no idempotency key, so the first block's id marks the post, for `hasPosted`. */
-  async post({ channel, thread }: Place, mark: string, { text, blocks }: Post): Promise<void> {
+  async post(
+    { channel, thread }: PersonInThread,
+    mark: string,
+    { text, blocks }: Post,
+  ): Promise<void> {
     const [first, ...rest] = blocks;
     const marked = [{ ...first, block_id: mark }, ...rest];
     const message = { channel, thread_ts: thread, text, blocks: marked };
@@ -58,7 +62,11 @@ export class SlackApi {
   }
 
   /** False also if the app may not read the thread: a second answer is better than none. */
-  async hasPosted({ channel, thread }: Place, mark: string, after: string): Promise<boolean> {
+  async hasPosted(
+    { channel, thread }: PersonInThread,
+    mark: string,
+    after: string,
+  ): Promise<boolean> {
     const query = { channel, ts: thread, oldest: after, limit: 200 };
     let cursor: string | undefined;
     for (let page = 0; page < PAGES_SEARCHED; page++) {
@@ -76,11 +84,15 @@ export class SlackApi {
   }
 
   /** Only that person sees it. */
-  async tell({ channel, person }: Place, thread: string | undefined, text: string): Promise<void> {
+  async tell(
+    { channel, person }: PersonInThread,
+    thread: string | undefined,
+    text: string,
+  ): Promise<void> {
     await this.#call("chat.postEphemeral", { channel, user: person, thread_ts: thread, text });
   }
 
-  async replace({ channel }: Place, ts: string, post: Post): Promise<void> {
+  async replace({ channel }: PersonInThread, ts: string, post: Post): Promise<void> {
     await this.#call("chat.update", { channel, ts, ...post, parse: "none", link_names: false });
   }
 

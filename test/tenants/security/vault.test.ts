@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { Credentials, newTenantId } from "../../../src/tenants/security/credentials.ts";
+import { newTenantId, Signer } from "../../../src/tenants/security/credentials.ts";
 import { Vault } from "../../../src/tenants/security/vault.ts";
 
 test("any text comes back from another vault with the same key, and is sealed anew each time", async () => {
@@ -26,14 +26,14 @@ test("what the first release sealed and signed stays valid", async () => {
     "secret",
   );
   expect(
-    new Credentials("key").readKey(
+    new Signer("key").readKey(
       "baton_0123456789abcdef01234567_15376f01f58736ec3d92125aa59a5340422165f8_906d3d284050436004a7f6ca6c46f636",
     ),
   ).toMatchObject({ tenant: "0123456789abcdef01234567" });
 });
 
 test("a key or token with any one character changed, or of another deployment, is not read", () => {
-  const credentials = new Credentials("key");
+  const credentials = new Signer("key");
   const tenant = newTenantId();
   const key = credentials.newKey(tenant);
   const claims = {
@@ -49,7 +49,7 @@ test("a key or token with any one character changed, or of another deployment, i
     [key, "readKey"],
     [token, "readToken"],
   ]) {
-    expect(new Credentials("other")[read](text)).toBeNull();
+    expect(new Signer("other")[read](text)).toBeNull();
     for (let at = 0; at < text.length; at++) {
       const changed = text.slice(0, at) + (text[at] === "a" ? "b" : "a") + text.slice(at + 1);
       expect(credentials[read](changed)).toBeNull();
