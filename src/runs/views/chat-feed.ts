@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import { isBuiltIn } from "../../api/agents.ts";
 import type { Event, ModelDelta } from "../../api/events.ts";
 import { parseExact } from "../../api/exact-json.ts";
 import type { FileRef } from "../../api/files.ts";
@@ -72,10 +73,12 @@ export function chatPauses(store: SessionStore, run: string): boolean {
   return head.id !== run || store.record(head).waits.some(({ kind }) => kind !== "authorization");
 }
 
-/** The ids of the last runs, or of those before the run `before`, latest first. */
+/** The ids of the last runs, or of those before the run `before`, latest first. A grading is no message. */
 export function latestRuns(store: SessionStore, limit: number, before?: string): string[] {
   const ids: string[] = [];
   let row = store.runs.before(before ? store.row(before).firstSeq : Number.MAX_SAFE_INTEGER);
-  for (; row && ids.length < limit; row = store.runs.before(row.firstSeq)) ids.push(row.id);
+  for (; row && ids.length < limit; row = store.runs.before(row.firstSeq)) {
+    if (!isBuiltIn(row.agent)) ids.push(row.id);
+  }
   return ids;
 }

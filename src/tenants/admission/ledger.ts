@@ -55,7 +55,9 @@ export class Ledger {
     this.#database = database;
   }
 
+  /** A run that had ended is a new one: its session was deleted, and its caller chose the id again. */
   open(run: string, sharedEndpoints: string[], now: number): void {
+    if (this.#counted(run).ended) this.#database.query("DELETE FROM reports WHERE run = ?", run);
     if (sharedEndpoints.length > 0)
       this.#save(run, { ...this.#counted(run), sharedEndpoints }, now);
   }

@@ -238,6 +238,29 @@ test("the last message is run again or edited, unless its run changed something"
   expect(texts).toEqual(["Count on.", "Two.", "Refund.", "Ok."]);
 });
 
+test("a message that is sent again after its chat was deleted is paid for again", async () => {
+  const { post, tenant } = await setUp(() => "Hello.");
+  const spent = async () => (await ok(tenant.get("/v1/users/ada"))).spent.tokens;
+  const sendAndDelete = async () => {
+    expect((await post({ id: "chat", messages: [userSays("Hi.")] })).body).toContain("Hello.");
+    await ok(tenant.delete("/v1/sessions/chat"));
+  };
+  await sendAndDelete();
+  const once = await spent();
+  await sendAndDelete();
+  expect([once > 0, await spent()]).toEqual([true, 2 * once]);
+});
+
+test("a later grading is not in the chat, whose last message can still be run again", async () => {
+  const { chat, tenant } = await setUp(["One.", "Two."]);
+  await chat.sendMessage({ text: "Count." });
+  const path = `/v1/sessions/chat/runs/${chat.lastMessage.id}/grade`;
+  await ok(tenant.post(path, { grade: { answer: "One." } }));
+  await chat.matchesHistory();
+  await chat.regenerate();
+  expect(chat.texts()).toEqual(["Two."]);
+});
+
 test("a chat is its user's alone, and a token does no more here than elsewhere", async () => {
   const { chat, post, tenant, token, tokenOf, mcp } = await setUp([python("shop.refund()")], {
     approve: false,
