@@ -29,6 +29,13 @@ const SHORTEST_SAFE_KEY = 64;
 const isNames = (value: Json) => Array.isArray(value) && value.every((v) => typeof v === "string");
 const isSchema = (value: Json | undefined) => isObject(value) || typeof value === "boolean";
 
+/** A schema's numbers are doubles, so a longer id would be shown to the model, and accepted, rounded. */
+const EXACT = "with any number above 9007199254740991 as a string";
+function isExact(value: Json): boolean {
+  if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  return [...listOf(value), ...Object.values(objectOf(value))].every(isExact);
+}
+
 /** What a keyword's value must be, and the test of that. */
 const SHAPES = new Map<string, [string, (value: Json) => boolean]>();
 const shape = (keywords: string[], wanted: string, test: (value: Json) => boolean) => {
@@ -41,8 +48,8 @@ shape(["type"], `one of ${TYPES.join(", ")}, or a list of them`, (value) => {
 shape(COUNTS, "a whole number", (value) => Number.isInteger(value) && Number(value) >= 0);
 shape(BOUNDS, "a number", Number.isFinite);
 shape(["multipleOf"], "a number above 0", (value) => typeof value === "number" && value > 0);
-shape(["enum"], "a list of values", (value) => listOf(value).length > 0);
-shape(["const"], "any value", () => true);
+shape(["enum"], `a list of values, ${EXACT}`, (v) => listOf(v).length > 0 && isExact(v));
+shape(["const"], `a value, ${EXACT}`, isExact);
 shape(["uniqueItems"], "true or false", (value) => typeof value === "boolean");
 shape(["required"], "a list of names", isNames);
 shape(

@@ -68,6 +68,8 @@ test("a long list is checked to its end, and what is too costly does not fit", (
 test.for([
   [{ properties: { a: { type: "str" } } }, "#/properties/a/type"],
   [{ required: "a" }, "#/required"],
+  [{ properties: { id: { enum: [1, 2 ** 60] } } }, "#/properties/id/enum"],
+  [{ const: { id: -(2 ** 53) } }, "as a string"],
   [{ pattern: "(" }, "#/pattern"],
   [{ $ref: "https://example.com/a.json" }, "leads nowhere"],
   [{ $ref: "#/$defs/a", $defs: { a: { minimum: "1" } } }, "#/$defs/a/minimum"],
