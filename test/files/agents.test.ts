@@ -97,6 +97,35 @@ with open("total.csv", "w", newline="") as f:
     expect(await cell(`open("cut.pdf")`)).toContain("damaged");
   });
 
+  test("finds an encoding late in a file, is not misled by a bad byte, and appends in it", async () => {
+    const text = "name\r\nZoë\r\n";
+    const { cell } = await open(
+      {},
+      {
+        late: Buffer.from(`${"a\n".repeat(2 ** 20)}Zoë\n`, "latin1"),
+        last: Buffer.from("café", "latin1"),
+        split: `${"a".repeat(2 ** 20 - 1)}é`,
+        damaged: Buffer.concat([Buffer.from("Zoë Köln "), Buffer.of(0xff)]),
+        "bom.csv": `\ufeff${text}`,
+        "ansi.csv": Buffer.from(text, "latin1"),
+        "wide.csv": Buffer.from(`\ufeff${text}`, "utf16le"),
+        "big-end.csv": Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
+      },
+    );
+    const code = `import glob
+print([open(name).read()[-4:] for name in ["late", "last", "split"]], open("damaged", errors="replace").read())
+for name in glob.glob("*.csv"):
+    with open(name, "a", encoding="utf-8") as f: f.write("José")
+print({open(name, mode).read() for name in glob.glob("*.csv") for mode in ["r", "r+"]})
+with open("new", "w", encoding="utf-8-sig") as f: f.write("é")
+print(open("new", "rb").read().hex())`;
+    expect((await cell(code)).split("\n").slice(0, 3)).toEqual([
+      "['Zoë\\n', 'café', 'aaaé'] Zoë Köln \ufffd",
+      "{'name\\nZoë\\nJosé'}",
+      "efbbbfc3a9",
+    ]);
+  });
+
   test("has the modes of open, pathlib, os and zipfile", async () => {
     const { cell, names, read } = await open(
       {},
@@ -264,6 +293,28 @@ test("the OpenAI route takes images and files as data URLs, also from a chat's e
   );
 });
 
+test("on the OpenAI route, neither a reply nor a repeat puts back a file that the run changed", async () => {
+  const script = [
+    python('open("a.txt", "a").write(" changed")'),
+    python('ask_user("Which other?")'),
+    python('final_answer(open("a.txt").read() + open("b.txt").read())'),
+  ];
+  const { tenant } = await open({ script });
+  const says = (filename, text) => ({
+    role: "user",
+    content: [{ type: "file", file: { filename, file_data: btoa(text) } }],
+  });
+  const chat = async (...messages) => {
+    const headers = { "idempotency-key": "once" };
+    const reply = tenant.post("/v1/chat/completions", { model: "agent", messages }, headers);
+    return (await ok(reply)).choices[0].message;
+  };
+  const first = says("a.txt", "first");
+  const question = await chat(first);
+  expect((await chat(first)).content).toBe(question.content);
+  expect((await chat(first, question, says("b.txt", "!"))).content).toBe("first changed!");
+});
+
 test("the command line attaches a file, and fetches what the run wrote", async () => {
   const { tenant } = await open();
   const cwd = scratch({ "my notes.txt": "hello" });
@@ -280,11 +331,21 @@ test("an agent with native calls reads a file, passes one on, and sees a tool's 
   const calls = [
     { name: "read_user_file", arguments: { name: "bill.pdf" } },
     { name: "camera__shoot", arguments: {} },
-    { name: "camera__keep", arguments: { all: ["file-text:a.txt", "file-base64:a.txt"] } },
+    {
+      name: "camera__keep",
+      arguments: {
+        all: ["file-text:a.txt", "file-base64:a.txt", "file-text:ansi", "file-text:damaged"],
+      },
+    },
   ];
   const { session, model, mcp } = await open(
     { script: [{ tool_calls: calls }, "Done."], servers: { camera }, agent: { calling: "json" } },
-    { "a.txt": "hi", "bill.pdf": pdfOf("Invoice 7") },
+    {
+      "a.txt": "hi",
+      "bill.pdf": pdfOf("Invoice 7"),
+      ansi: Buffer.from("café", "latin1"),
+      damaged: Buffer.concat([Buffer.of(0xff), Buffer.from("Zoë Köln")]),
+    },
   );
   await session.run();
   const [bill, shot, , images] = model.requests[1].messages.slice(-4);
@@ -292,7 +353,7 @@ test("an agent with native calls reads a file, passes one on, and sees a tool's 
   expect(Object.keys(shot)).toEqual(["role", "tool_call_id", "content"]);
   expect(images).toMatchObject({ role: "user", content: [{ type: "text" }, IMAGE_PART] });
   expect(mcp.camera.calls.find(({ name }) => name === "keep").arguments).toEqual({
-    all: ["hi", btoa("hi")],
+    all: ["hi", btoa("hi"), "café", "\ufffdZoë Köln"],
   });
 });
 

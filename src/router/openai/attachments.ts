@@ -22,10 +22,11 @@ const BASE64 = /^[\w+/=\s-]+$/;
 
 /**
  * Takes the images and files out of a request, and leaves their names. A session that `remembers`
- * has those of the earlier messages already.
+ * has those of the earlier messages already. The `latest` are those of the user's last message.
  */
 export function takeAttachments(request: ChatRequest, remembers: boolean) {
   const found = new Map<string, Attachment>();
+  const latest = new Map<string, Attachment>();
   const last = request.messages.findLastIndex(({ role }) => role === "user");
   const messages = request.messages.map((message, at): ChatMessage => {
     const { role, content } = message;
@@ -38,6 +39,7 @@ export function takeAttachments(request: ChatRequest, remembers: boolean) {
       const isOther = (found.get(file.name) ?? file).digest !== file.digest;
       const name = isOther ? `${file.digest}-${[...file.name].slice(-200).join("")}` : file.name;
       found.set(name, { ...file, name });
+      if (at === last) latest.set(name, { ...file, name });
       return { type: "text", text: FILE_WORDS.inMessage(name) };
     });
     return { ...message, content: parts };
@@ -46,7 +48,11 @@ export function takeAttachments(request: ChatRequest, remembers: boolean) {
     const message = `messages: they hold over ${FILE_LIMITS.attachments} images and files. Start a new chat.`;
     throw new BatonError("too_large", message);
   }
-  return { request: { ...request, messages }, attachments: [...found.values()] };
+  return {
+    request: { ...request, messages },
+    attachments: [...found.values()],
+    latest: [...latest.values()],
+  };
 }
 
 export async function uploadAll(

@@ -3,6 +3,7 @@ import { BatonError, isBatonError } from "../../api/errors.ts";
 import { hashJson } from "../../api/hash.ts";
 import { Name, TEMPORARY_PREFIX, UserId } from "../../api/names.ts";
 import { type ChatRequest, SESSION_HEADER } from "../../api/openai.ts";
+import { ifMissing } from "../chat/chat.ts";
 import { type AppContext, callersSession, callersTenant } from "../context.ts";
 import { RunHandle } from "../run-handle.ts";
 import { IdempotencyKey } from "../sessions.ts";
@@ -32,7 +33,7 @@ export async function runFor(
     "X-Baton-Session",
   );
   const key = validate(IdempotencyKey, req.header("idempotency-key"), "Idempotency-Key");
-  const { request, attachments } = takeAttachments(sent, named !== undefined);
+  const { request, attachments, latest } = takeAttachments(sent, named !== undefined);
   const handleOf = (id: string) =>
     new RunHandle(context, named ?? ONE_OFF + id.slice("run_".length), id);
 
@@ -62,7 +63,8 @@ export async function runFor(
       // A question that has expired or was answered elsewhere leaves only the run to collect.
       const isOpen = waiting_for.some(({ id, kind }) => id === replied.wait && kind === "question");
       if (!isOpen) return;
-      await uploadAll(context, handle.session, attachments, user);
+      // The run has the earlier messages' files, and may have changed them.
+      await uploadAll(context, handle.session, latest, user);
       await handle.answer(replied.wait, answer);
     };
     return { handle, start };
@@ -85,7 +87,9 @@ export async function runFor(
   const idempotency = key ? { key, fingerprint: digits(request.model, ...asked) } : undefined;
   const files = attachments.length > 0 ? attachments.map(({ name }) => name) : undefined;
   const start = async () => {
-    await uploadAll(context, handle.session, attachments, user);
+    // A repeat must not put its files back over what the run has made of them.
+    const isNew = files && !(await handle.get().catch(ifMissing));
+    if (isNew) await uploadAll(context, handle.session, attachments, user);
     await handle.start(request.model, input, idempotency, { output_schema, files, user }, standing);
   };
   return { handle, start };

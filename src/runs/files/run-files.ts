@@ -69,7 +69,7 @@ export class RunFiles {
     const start = await this.read(file, 0, Math.max(SAMPLE_BYTES, 3 * characters + 8));
     if (!start) return { error: FILE_WORDS.gone };
     if (isPdf(start)) return this.#pdfText(file);
-    const text = decodeText(start);
+    const text = decodeText(start, start.length === file.size);
     return text === undefined ? { error: FILE_WORDS.notText(file.name) } : { text };
   }
 

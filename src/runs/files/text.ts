@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { FILE_LIMITS } from "../../api/files.ts";
 import { FILE_WORDS } from "./wording.ts";
 
@@ -11,17 +11,16 @@ export const isPdf = (start: Uint8Array): boolean =>
   Buffer.from(start.subarray(0, 5)).toString("latin1") === "%PDF-";
 
 /** As Python's `open` reads it: see files.py. Undefined if the bytes are not text. */
-export function decodeText(start: Uint8Array): string | undefined {
+export function decodeText(start: Uint8Array, whole: boolean): string | undefined {
   const mark = Buffer.from(start.subarray(0, 2)).toString("hex");
   const wide = UTF_16[mark];
   if (!wide && start.includes(0)) return undefined;
-  try {
-    // As a stream, since the bytes may end in the middle of a character.
-    const decoder = new TextDecoder(wide, { fatal: !wide, ignoreBOM: false });
-    return decoder.decode(start, { stream: true });
-  } catch {
-    return new TextDecoder("windows-1252").decode(start);
-  }
+  // As a stream, if the bytes may end in the middle of a character.
+  const text = new TextDecoder(wide).decode(start, { stream: !whole });
+  if (wide || mark === "efbb" || isUtf8(start)) return text;
+  const bad = text.length - text.replaceAll("\ufffd", "").length;
+  const good = text.replace(/[\p{ASCII}\ufffd]+/gu, "").length;
+  return bad === 0 || good > bad ? text : new TextDecoder("windows-1252").decode(start);
 }
 
 /** A PDF's text, with a form feed between its pages. It takes over the memory of `data`. */

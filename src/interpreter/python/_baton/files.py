@@ -13,6 +13,7 @@ import os
 import re
 import unicodedata
 import weakref
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from . import channel
@@ -167,20 +168,52 @@ def _raw(name: str, mode: str) -> SessionFile:
     return SessionFile(name, mode, _files[name])
 
 
-def _encoding_of(start: bytes, asked: str | None) -> str:
+def _blocks(name: str) -> Iterator[bytes]:
+    content = _files[name]
+    for index, at in enumerate(range(0, _size(content), BLOCK_BYTES)):
+        yield (
+            _block(name, index)
+            if isinstance(content, int)
+            else bytes(content[at : at + BLOCK_BYTES])
+        )
+
+
+def _narrow_encoding(name: str) -> str:
+    """The first block that is not ASCII decides. UTF-8 with a few bad bytes is still UTF-8."""
+    rest = b""
+    for block in _blocks(name):
+        if b"\0" in block:
+            return "utf-8"
+        if not rest and block.isascii():
+            continue
+        block = rest + block
+        text, used = codecs.utf_8_decode(block, "ignore", False)
+        good, bad = len(text) - len(text.encode("ascii", "ignore")), used - len(text.encode())
+        if good or bad:
+            return "utf-8" if good > bad else "cp1252"
+        rest = block[used:]
+    return "cp1252" if rest else "utf-8"
+
+
+@functools.cache
+def _stored_encoding(name: str) -> str:
+    return _narrow_encoding(name)
+
+
+def _encoding_of(name: str, mode: str, asked: str | None) -> str:
     """Spreadsheets save text with a byte order mark, or in Windows-1252. Models expect neither."""
+    if asked not in (None, "locale") and not codecs.lookup(str(asked)).name.startswith("utf-8"):
+        return str(asked)
+    start = next(_blocks(name), b"")
+    if not start:
+        return "utf-8" if asked in (None, "locale") else str(asked)
+    if start.startswith(codecs.BOM_UTF16_BE) and "a" in mode:
+        return "utf-16-be"
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        found = "utf-16"
-    elif start.startswith(codecs.BOM_UTF8):
-        found = "utf-8-sig"
-    else:
-        try:
-            codecs.utf_8_decode(start, "strict", False)
-            found = "utf-8"
-        except UnicodeDecodeError:
-            found = "utf-8" if b"\0" in start else "cp1252"
-    is_default = asked in (None, "locale") or codecs.lookup(str(asked)).name.startswith("utf-8")
-    return found if is_default else str(asked)
+        return "utf-16"
+    if start.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    return (_stored_encoding if isinstance(_files[name], int) else _narrow_encoding)(name)
 
 
 def open_file(
@@ -194,17 +227,15 @@ def open_file(
     if not _MODE.match(mode):
         raise ValueError(f"invalid mode: {mode!r}")
     raw = _raw(name, mode)
-    if "b" not in mode and not raw.writable():
-        content = _files[name]
-        start = _block(name, 0) if isinstance(content, int) else bytes(content[:BLOCK_BYTES])
-        if isinstance(content, int) and start.startswith(b"%PDF-"):
+    if "b" not in mode:
+        if isinstance(_files[name], int) and _block(name, 0).startswith(b"%PDF-"):
             raw, encoding = SessionFile(name, mode, bytearray(_fetch(name, pdf=True))), "utf-8"
         else:
-            encoding = _encoding_of(start, encoding)
+            # Also for writing: what is added to a file has to be in its encoding.
+            encoding = _encoding_of(name, mode, encoding)
     kind: Any = io.BufferedWriter if raw.writable() else io.BufferedReader
     file: io.IOBase = (io.BufferedRandom if "+" in mode else kind)(raw)
     if "b" not in mode:
-        encoding = "utf-8" if encoding in (None, "locale") else encoding
         file = io.TextIOWrapper(file, encoding, errors, newline)  # type: ignore[type-var]
         file.mode = mode  # type: ignore[misc]
     if raw.writable():
@@ -251,6 +282,7 @@ def add(listed: list[tuple[str, int]]) -> None:
         _files[name] = size
         _stored.add(name)
         _block.cache_clear()
+        _stored_encoding.cache_clear()
         Folder.in_use = True
 
 
