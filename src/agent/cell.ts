@@ -136,7 +136,7 @@ async function runAndObserve(
   // An answer that was given with its files would be wrong without them.
   const answer = written.failed ? null : given;
   const add: Message[] = answer
-    ? afterAnswer(lines([...notices, hidden]), answer.value)
+    ? afterAnswer(lines([...notices, hidden, unprintedReplies(context, entries, "")]), answer.value)
     : [{ role: "user", content: observation, ...imageParts(received) }];
   return {
     event: { type: "cell.finished" as const, turn, output, failed, files: written.names },

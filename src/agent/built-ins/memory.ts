@@ -20,7 +20,8 @@ const changing = (action: NoteChange["action"]) =>
       const refusals = prompts.user.noteRefusals;
       if (user === undefined) return { error: refusals.noUser };
       if (readOnly) return { error: refusals.readOnly };
-      const call = hashJson([effects.record.id, key], 32);
+      // Runs of two sessions can have one id, since a caller may choose it.
+      const call = hashJson([effects.record.id, effects.record.queuedAt, key], 32);
       const change = { action, text, agent: agent.name, call };
       const outcome = await effects.userNotes.changeNotes(user, change);
       return outcome === "done"

@@ -65,8 +65,9 @@ function objectionTo(context: AgentContext, turn: number, answer: Json): string 
   const findings = calls.skills.calls.map(({ result }) => result?.value ?? null);
   const changedFiles = () =>
     record.entries.some((entry) => entry.type === "cell.finished" && entry.event.files);
+  const changedNotes = () => calls.lastBuiltIn("remember") + calls.lastBuiltIn("forget") > 0;
   const claim = unfoundedClaim(
-    { task: effects.input, isFollowUp, changedFiles },
+    { task: effects.input, isFollowUp, changedFiles, changedNotes },
     answer,
     () => calls.all(),
     findings,

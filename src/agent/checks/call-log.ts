@@ -40,6 +40,7 @@ export class CallLog {
   /** The calls sent since `#lastWrite` was brought up to date. */
   readonly #sent: StoredEntry<"tool.called">[] = [];
   readonly #skills = new SkillLog<LoggedCall>();
+  readonly #builtIns = new Map<string, number>();
   #lastWrite = 0;
   #read = 0;
 
@@ -76,11 +77,18 @@ export class CallLog {
     return this.#lastWrite > seq;
   }
 
+  /** The event in which this built-in last gave a value, or 0. */
+  lastBuiltIn(name: string): number {
+    this.#catchUp();
+    return this.#builtIns.get(name) ?? 0;
+  }
+
   #catchUp(): void {
     for (const entry of this.#record.entries.slice(this.#read)) {
       const turn = turnOf(entry.key);
       if (!turn) continue;
       if (entry.type === "tool.called") this.#sent.push(entry);
+      if (entry.type === "built_in.called") this.#builtIns.set(entry.event.name, entry.seq);
       this.#skills.note(entry, turn);
       const result = this.#resultAt(entry);
       if (result ? result.suspect || !result.preview : this.#isFailure(entry))

@@ -16,6 +16,8 @@ const ACTIONS = {
 
 /** Those that Python can do by itself, to a file. */
 const OF_FILES = /^(?:delet|remov|creat|add|stor|writ|updat|chang|renam|sav)$/;
+/** And to a note. */
+const OF_NOTES = /^(?:delet|remov|add|stor|remember|updat|sav)$/;
 
 const VERBS = Object.entries(ACTIONS).flatMap(([kind, verbs]) =>
   verbs.split(" ").map((verb) => {
@@ -23,6 +25,7 @@ const VERBS = Object.entries(ACTIONS).flatMap(([kind, verbs]) =>
     return {
       kind,
       ofFiles: OF_FILES.test(String(stem)),
+      ofNotes: OF_NOTES.test(String(stem)),
       asked: new RegExp(`\\b${stem}`, "i"),
       done: new RegExp(`\\b(?:${done})\\b`, "i"),
     };
@@ -47,7 +50,8 @@ export function unfoundedClaim(
     task,
     isFollowUp,
     changedFiles,
-  }: { task: string; isFollowUp: boolean; changedFiles?(): boolean },
+    changedNotes,
+  }: { task: string; isFollowUp: boolean; changedFiles?(): boolean; changedNotes?(): boolean },
   answer: string,
   results: () => LoggedCall[],
   /** What skills returned, which an answer may report as it may a tool's result. */
@@ -67,7 +71,9 @@ export function unfoundedClaim(
     const passive = verbsIn(PASSIVE).filter(isAsked);
     const active = verbsIn(BY_ITSELF).filter((verb) => !isFollowUp || isAsked(verb));
     const unfounded = (verb: (typeof VERBS)[number]) =>
-      !results().some((one) => does(one, verb.kind)) && !(verb.ofFiles && changedFiles?.());
+      !results().some((one) => does(one, verb.kind)) &&
+      !(verb.ofFiles && changedFiles?.()) &&
+      !(verb.ofNotes && changedNotes?.());
     const reported = ({ done }: (typeof VERBS)[number]) =>
       findings.some((value) => done.test(textOf(value))) ||
       results().some((one) => reads(one) && done.test(textOf(one.value())));

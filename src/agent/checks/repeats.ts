@@ -41,6 +41,9 @@ export class Repeats {
     if (call.tool.repeatable || earlier.size === 0) return undefined;
     const found = earlier.get(identity())?.shift();
     if (!found) return undefined;
+    // While a question waited, the user may have changed what was read.
+    if (!mayWrite(call.tool) && this.#log.lastBuiltIn("ask_user") > found.result.seq)
+      return undefined;
     return found.redone || !this.#log.wroteAfter(found.result.seq) ? found.result : undefined;
   }
 

@@ -59,6 +59,23 @@ test("a refusal and an expiry are errors in Python, and an unprinted reply is sh
   expect(expired.output).toMatch(/ToolError: The question expired/);
 });
 
+test("after a reply a read is made anew, and the next run knows a reply that went into an answer", async () => {
+  const states = ["unpaid", "paid"];
+  const script = [
+    python("print(shop.get_invoice())"),
+    python('ask_user("Have you paid?")\nfinal_answer(shop.get_invoice())'),
+    "By card.",
+  ];
+  const { session, model } = await setUpAgent(baton, {
+    script,
+    servers: { shop: [{ name: "get_invoice", handler: () => states.shift() }] },
+  });
+  const run = await ok(reply(session, await session.run(), { reply: "Yes, by card." }));
+  expect(run.output).toBe("paid");
+  await session.run("How did I pay?");
+  expect(JSON.stringify(model.requests[2].messages)).toContain("Yes, by card.");
+});
+
 test("a tool or a function of the same name keeps it, if the model was not told", async () => {
   const tool = { name: "ask_user", inputSchema: takes({ text: "string" }), handler: () => "mine" };
   const { tenant, session } = await setUpAgent(baton, {

@@ -119,6 +119,27 @@ test("notes reach their user's later sessions alone, and that user can read and 
   await expect.poll(async () => (await ok(tenant.get("/v1/users/ada/notes"))).data).toEqual([]);
 });
 
+test("a model may say that it saved a note, and two runs with one id each keep theirs", async () => {
+  const saved = "I have saved that.";
+  const { tenant } = await setUpAgent(baton, {
+    script: [python('remember("tea")'), saved, python('remember("jam")'), saved],
+    servers: { shop: [{ name: "refund" }] },
+    agent: { memory: true },
+  });
+  const request = {
+    model: "agent",
+    user: "ada",
+    messages: [{ role: "user", content: "Note it." }],
+  };
+  for (const session of ["one", "two"]) {
+    const headers = { "idempotency-key": "1", "x-baton-session": session };
+    const { choices } = await ok(tenant.post("/v1/chat/completions", request, headers));
+    expect(choices[0].message.content).toBe(saved);
+  }
+  const { data } = await ok(tenant.get("/v1/users/ada/notes"));
+  expect(data.map(({ text }) => text)).toEqual(["tea", "jam"]);
+});
+
 test("a change that is sent again after a crash does nothing, and a full notebook refuses", () => {
   const database = memoryDatabase();
   migrate(database, TENANT_FORMAT, USERS_FORMAT, NOTES_FORMAT);
