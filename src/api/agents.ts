@@ -75,7 +75,7 @@ export const ToolAgentConfig = z.strictObject({
     .boolean()
     .optional()
     .describe(
-      "Whether the model is told that it can put a question to the user. By default it is told if the run has a `user`. `false` also takes the function away.",
+      "Whether the model is told that it can put a question to the user. By default it is told if the run has a `user` and is not scheduled. `false` also takes the function away.",
     ),
   escalate: z
     .strictObject({ model: agentFields.model.describe("The endpoint of a larger model.") })

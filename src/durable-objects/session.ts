@@ -206,12 +206,13 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     task: ChildTask,
     reply?: ParentReply,
   ): Promise<ChildNews> {
-    const { parent, lent, ...fields } = task;
+    const { parent, lent, scheduled, ...fields } = task;
     const submission = {
       id: `${parent.run}.${parent.child}`,
       request: RunRequest.parse(fields),
       parent,
       lent,
+      scheduled,
     };
     const id = await this.#inTurn(() => this.#accept(address, submission));
     return this.#existing.newsForParent(id, reply);

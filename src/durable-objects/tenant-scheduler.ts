@@ -37,7 +37,7 @@ export function openScheduler(env: Env, { database, store, vault, users, runs }:
     async start({ session, id }, request) {
       const tenant = readState(database, "id");
       // A schedule acts for no user but the one that it names.
-      const submission = { id, request, anonymous: true };
+      const submission: Submission = { id, request, anonymous: true, scheduled: true };
       const object = remote<Startable>(() => sessionStub(env, tenant, session));
       const reply = await object.startRun({ tenant, session }, submission, { mode: "background" });
       if ("run" in reply) return reply.run;

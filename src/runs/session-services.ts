@@ -20,6 +20,7 @@ export type ChildTask = Pick<
   "agent" | "input" | "user" | "timezone" | "context" | "now" | "read_only"
 > & {
   parent: Parent;
+  scheduled?: true;
   /** Files of its parent's, which keeps them for as long as its run goes on. */
   lent?: FileRef[];
 };

@@ -15,7 +15,9 @@ export const askUser = builtIn({
   parameters: z.object({
     question: z.string().trim().min(1).max(QUESTION_LIMITS.questionCharacters),
   }),
-  offered: ({ agent, effects }) => agent.ask_user ?? effects.settings.user !== undefined,
+  // A question that nobody sees would hold up every later run of its schedule.
+  offered: ({ agent, effects: { settings } }) =>
+    agent.ask_user ?? (settings.user !== undefined && !settings.scheduled),
   unlisted: ({ agent }) => agent.ask_user !== false,
   waits: true,
   async run({ effects, prompts }, { question }, key) {

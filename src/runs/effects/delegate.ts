@@ -85,10 +85,21 @@ async function follow(
     throw new BatonError("max_depth", `Agents may nest ${LIMITS.agentDepth} deep at most.`);
   }
   const parent = { session: services.session, run: id, child, depth };
-  const { user, timezone, context, now, readOnly } = settings;
+  const { user, timezone, context, now, readOnly, scheduled } = settings;
   const files = scope.files.forWorkers();
   const lent = files.length > 0 ? files : undefined;
-  const task = { agent, input, parent, lent, user, timezone, context, now, read_only: readOnly };
+  const task = {
+    agent,
+    input,
+    parent,
+    lent,
+    scheduled,
+    user,
+    timezone,
+    context,
+    now,
+    read_only: readOnly,
+  };
   const session = childOf(services, id, child);
 
   scope.meter.budget.release();

@@ -45,6 +45,8 @@ export interface RunSettings {
   user?: string;
   /** Later runs and workers inherit these two. */
   timezone?: string;
+  /** A schedule started it, so nobody is watching. Workers inherit it. */
+  scheduled?: true;
   context?: string;
   /** The run's own. Read it through `outputSchemaOf`. */
   outputSchema?: JsonObject;

@@ -38,6 +38,7 @@ export interface Submission {
   /** Its `user` is dropped, not refused, in a session that began with none. */
   userIsHint?: boolean;
   slack?: SlackOrigin;
+  scheduled?: true;
   /** Absent if the run is `request.agent`'s. */
   job?: Job;
 }
@@ -110,7 +111,7 @@ export async function admit(
 /** Settles what the run will keep to its end. */
 export async function prepare(
   services: SessionServices,
-  { id, request, idempotency, parent, job, slack }: Submission,
+  { id, request, idempotency, parent, job, slack, scheduled }: Submission,
   { config: { agent, ...config }, catalogVersion, lease, createdAt, queued }: Admitted,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
   const {
@@ -132,6 +133,7 @@ export async function prepare(
     createdAt,
     queued,
     user,
+    scheduled,
     timezone: request.timezone,
     context: request.context,
     outputSchema: request.output_schema,

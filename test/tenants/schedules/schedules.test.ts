@@ -83,6 +83,17 @@ test("a wrong schedule is refused and changes nothing, and its agent cannot be d
   await ok(tenant.delete("/v1/agents/agent"));
 });
 
+test("a user's scheduled run is not invited to ask them questions", async () => {
+  const script = ({ messages }) => `${messages[0].content.includes("ask_user")}`;
+  const { tenant, put, shows } = await setUp({ script });
+  await ok(put({ cron: soon().cron, user: "ada" }));
+  const { last_run } = await shows({ last_run: { status: "completed" } });
+  const scheduled = await ok(tenant.get(`/v1/sessions/${last_run.session}/runs/${last_run.id}`));
+  const request = { agent: "agent", input: "Hi.", user: "ada" };
+  const attended = await ok(tenant.post("/v1/sessions/adas/runs", request));
+  expect([scheduled.output, attended.output]).toEqual(["false", "true"]);
+});
+
 test("a time is skipped while the last run goes on, unless overlap is allowed", async () => {
   const held = gate();
   const { put, runs, shows } = await setUp({ script: () => held.opened.then(() => "Done.") });
