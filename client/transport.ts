@@ -110,6 +110,8 @@ export function parseReply<Reply>(text: string): Reply {
 
 /** A name as one segment of a path. */
 export function segment(name: string): string {
+  // Otherwise everyone whose id is missing would be one user, "undefined", and share their sessions.
+  if (name === undefined || name === null) throw invalid(`A name or id is missing: it is ${name}.`);
   // A URL would drop these, and the call would go to another route.
   if (/^\.{0,2}$/.test(name)) throw invalid(`"${name}" cannot be a name. Use more than dots.`);
   return encodeURIComponent(name);

@@ -35,6 +35,14 @@ test("configures, lists page by page, searches and deletes", async () => {
   await expect(baton.agents.delete("..")).rejects.toThrow("cannot be a name");
 });
 
+test("a missing id does not become a user or a session", () => {
+  const baton = new Baton({ url: server.url, key: server.admin.key });
+  for (const missing of [undefined, null] as never[]) {
+    expect(() => baton.user(missing)).toThrow(`A name or id is missing: it is ${missing}.`);
+    expect(() => baton.session(missing)).toThrow("is missing");
+  }
+});
+
 test("the admin key manages tenants, their keys and what they share", async () => {
   const admin = new Baton({ url: server.url, key: server.admin.key });
   const { key } = await admin.tenants.create({ id: "acme" });
