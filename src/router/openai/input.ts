@@ -89,9 +89,15 @@ function section(title: string, texts: string[]): string[] {
 /** The run's `output_schema`, if the request asks for JSON. */
 export function schemaOf({ response_format: format }: ChatRequest): JsonObject | undefined {
   if (!format || format.type === "text") return undefined;
-  const schema = format.type === "json_schema" ? format.json_schema?.schema : undefined;
-  checkOutputSchema(schema, "response_format.json_schema.schema");
-  return schema ?? { type: "object" };
+  if (format.type === "json_object") return { type: "object" };
+  const field = "response_format.json_schema.schema";
+  const schema = format.json_schema?.schema;
+  if (!schema) {
+    const fault = 'this is missing; put the schema there, or use the type "json_object"';
+    throw new BatonError("invalid_request", `${field}: ${fault}.`);
+  }
+  checkOutputSchema(schema, field);
+  return schema;
 }
 
 function invalid(fault: string): BatonError {

@@ -112,4 +112,5 @@ test("response_format gives JSON or an error, and never prose", async () => {
     body: { error: { code: "invalid_output" } },
   });
   expect((await ask("json_schema", { type: 1 })).body.error.message).toMatch(/^response_format/);
+  expect((await ask("json_schema")).body.error.message).toMatch(/schema: this is missing/);
 });
