@@ -18,6 +18,9 @@ const ONE_SCHEMA = words(`items additionalItems additionalProperties contains pr
 const SCHEMA_LISTS = words("allOf anyOf oneOf prefixItems");
 const SCHEMA_MAPS = words("properties patternProperties dependentSchemas");
 const UNSUPPORTED = words("$dynamicRef $recursiveRef dependencies");
+/** Keywords that say nothing of what fits. */
+const NOTE =
+  /^(?:\$|x-|content[A-Z])|^(?:title|description|default|examples?|deprecated|readOnly|writeOnly|nullable|definitions)$/;
 /** The library checks these in linear time. Any other format is only a hint to the model. */
 const FORMATS = words("date time date-time duration email uuid ipv4 ipv6");
 
@@ -91,6 +94,11 @@ export class StrictValidator extends Validator {
       for (const [keyword, value] of Object.entries(schema)) {
         const [wanted, test] = SHAPES.get(keyword) ?? [];
         if (test && !test(value)) return `at ${clipEnd(path, 200)}/${keyword}, give ${wanted}`;
+      }
+      const keys = Object.keys(schema);
+      const stray = !keys.some((key) => SHAPES.has(key)) && keys.find((key) => !NOTE.test(key));
+      if (stray) {
+        return `at ${clipEnd(`${path}/${stray}`, 200)}, this is no keyword, so any value would fit. Give JSON Schema, as in {"type": "object", "properties": {"total": {"type": "number"}}, "required": ["total"]}`;
       }
       const slow = Object.keys(objectOf(schema.patternProperties)).find(
         (pattern) => (safeLength(pattern) ?? 0) < SHORTEST_SAFE_KEY,
