@@ -68,6 +68,9 @@ test("a long list is checked to its end, and what is too costly does not fit", (
 test.for([
   [{ properties: { a: { type: "str" } } }, "#/properties/a/type"],
   [{ required: "a" }, "#/required"],
+  [{ total: "number" }, "#/total, this is no keyword"],
+  [{ name: "ticket", schema: { type: "object" } }, "#/name, this is no keyword"],
+  [{ type: "array", items: { total: "number" } }, "#/items/total"],
   [{ properties: { id: { enum: [1, 2 ** 60] } } }, "#/properties/id/enum"],
   [{ const: { id: -(2 ** 53) } }, "as a string"],
   [{ pattern: "(" }, "#/pattern"],
