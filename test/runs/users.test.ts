@@ -4,7 +4,7 @@ import { batonForFile, ok, python, sessionOf, setUpAgent } from "../support/agen
 
 const baton = batonForFile();
 
-test("a run shows its input, user, labels and times, of which no model hears", async () => {
+test("a run shows its input, user, labels and times, and no model hears its labels", async () => {
   const { session, model } = await setUpAgent(baton, {
     servers: { shop: [{ name: "refund" }] },
     agent: { approve: ["shop/refund"] },
@@ -21,7 +21,8 @@ test("a run shows its input, user, labels and times, of which no model hears", a
     ended_at: events.at(-1).at,
   });
   expect(Date.parse(run.created_at)).toBeLessThanOrEqual(Date.parse(events[0].at));
-  expect(JSON.stringify(model.requests)).not.toMatch(/auth0|platinum/);
+  expect(JSON.stringify(model.requests)).toContain(given.user);
+  expect(JSON.stringify(model.requests)).not.toContain("platinum");
 
   const many = Object.fromEntries(Array.from({ length: 33 }, (_, at) => [at, at]));
   for (const bad of [{ user: "" }, { user: ".." }, { metadata: { a: {} } }, { metadata: many }]) {
