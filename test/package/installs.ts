@@ -156,13 +156,17 @@ const folder = mkdtempSync(path.join(tmpdir(), "baton-package-"));
 const model = await startScriptedModel([`\`\`\`python\n${CELL}\n\`\`\``]);
 const sources = { file: packedFile, git: gitUrl };
 try {
-  for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sources)) {
+  // Side by side, since an install mostly waits for the network.
+  const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sources);
+  const tries = names.map(async (name) => {
     const cwd = path.join(folder, name);
     await tryAsUser(cwd, await sources[name](folder), model);
     await tryOwnWorker(cwd);
     rmSync(cwd, { recursive: true });
     console.log(`The package works when installed from a ${name} source.`);
-  }
+  });
+  await Promise.allSettled(tries);
+  await Promise.all(tries);
 } finally {
   await model.close();
   rmSync(folder, { recursive: true, force: true });

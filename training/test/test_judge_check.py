@@ -36,6 +36,9 @@ def test_only_a_judge_that_beats_chance_may_be_trained_on(baton, tmp_path, capsy
         assert "(yes-no) is better than chance" in capsys.readouterr().out
         with pytest.raises(TrainingError, match=r"\(generic\) is not shown .* curve is 0\.50"):
             measure_judges(baton, read_tasks(file, judge="judge"), file, str(runs), tmp_path)
+    # Judgments stay in temporary sessions for a week, and other tests share this Baton.
+    for session in baton.call("GET", "/sessions")["data"]:
+        baton.call("DELETE", f"/sessions/{session['name']}")
 
 
 def episode(score, status="completed", way="judge"):
