@@ -6,7 +6,7 @@ import { estimateTokens, outputCap } from "../models/tokens.ts";
 import { imageParts } from "../runs/files/images.ts";
 import { changeText, RECORD_CHARACTERS } from "../runs/views/change-text.ts";
 import { changesIn, digest, RUNS_RECALLED, textsOf } from "../runs/views/history.ts";
-import { type AgentContext, policyEndpoint } from "./context.ts";
+import { type AgentContext, listedVariables, policyEndpoint } from "./context.ts";
 import { offeredFunctions } from "./functions.ts";
 import { TASK_KEY } from "./keys.ts";
 
@@ -15,7 +15,6 @@ const SHARE = { all: 0.75, turns: 0.45, digest: 0.5, answers: 0.1, oneTask: 0.25
 /** JSON takes more tokens than prose. */
 const RECORD_CHARACTERS_PER_TOKEN = 1.5;
 const ANSWER_TOKENS = 200;
-const LISTED_VARIABLES = 40;
 
 /**
  * The turn's request, after a compaction if it would not leave room for the reply. `tokens` is
@@ -114,7 +113,7 @@ async function noteOf({ effects, prompts }: AgentContext, room: number): Promise
   ];
   return prompts.compacted(
     earlier.map(({ task, reply }) => ({ input: task, output: reply })),
-    effects.variables.index.summaries.slice(-LISTED_VARIABLES),
+    listedVariables(effects),
     calls.filter(Boolean).join("\n"),
   );
 }

@@ -1,5 +1,6 @@
 import type { ToolAgent } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
+import type { Variable } from "../api/runs.ts";
 import type { Loader } from "../loader/loader.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import { endpointOf } from "../runs/journal/run-store.ts";
@@ -70,6 +71,13 @@ export function withTurnsLeft(
   text: string,
 ): string {
   return turn === agent.max_turns - 1 && !larger ? `${text}\n\n${prompts.lastTurn}` : text;
+}
+
+const LISTED_VARIABLES = 40;
+
+/** The latest variables, for a model that cannot see the cells that made them. */
+export function listedVariables({ variables }: Effects): Variable[] {
+  return variables.index.summaries.slice(-LISTED_VARIABLES);
 }
 
 export function policyEndpoint({ effects, agent }: AgentContext): SealedEndpoint {

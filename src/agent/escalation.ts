@@ -2,11 +2,9 @@ import type { EscalationReason } from "../api/agents.ts";
 import { BatonError, type ErrorCode, isBatonError } from "../api/errors.ts";
 import type { Message } from "../models/chat.ts";
 import { changeText } from "../runs/views/change-text.ts";
-import { type AgentContext, contextOf } from "./context.ts";
+import { type AgentContext, contextOf, listedVariables } from "./context.ts";
 import { missingResults } from "./earlier-runs.ts";
 import { ESCALATION_KEY, turnOf } from "./keys.ts";
-
-const LISTED_VARIABLES = 40;
 
 /** A model has got as far as it will. The run escalates if it can, and fails with this if not. */
 export class Stuck extends BatonError {
@@ -49,7 +47,7 @@ function reasonOf(error: unknown): EscalationReason | undefined {
 async function handOver(context: AgentContext): Promise<Message[]> {
   const { effects, prompts } = context;
   const calls = changeText(prompts.past, await effects.changes(effects.record));
-  const variables = effects.variables.index.summaries.slice(-LISTED_VARIABLES);
+  const variables = listedVariables(effects);
   const note: Message = { role: "user", content: prompts.escalation.takeOver(calls, variables) };
   const last = effects.conversation.messages.at(-1);
   if (last?.role === "assistant" && !last.tool_calls?.length) return [note];
