@@ -46,9 +46,20 @@ export function consoleOf(baton) {
       faults,
       button: (name) => page.getByRole("button", { name }),
       region: (name) => page.getByRole("region", { name }),
-      visit: (name) => page.getByRole("link", { name, exact: true }).click(),
+      menu: () => openMenu(page),
+      async visit(name) {
+        await openMenu(page);
+        await page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
+      },
     });
   };
+}
+
+/** On a wide screen it is always open. */
+async function openMenu(page) {
+  await page.getByRole("navigation").waitFor();
+  const closed = page.getByRole("button", { name: "Menu", expanded: false });
+  if (await closed.isVisible()) await closed.click();
 }
 
 /** Waits for the text of an element to hold, or match, something. */

@@ -100,7 +100,7 @@ inBrowser("the console's pages", () => {
     await page.visit("Sessions");
     await page.button("Older").click();
     await shows(page.getByRole("table"), /main\s+agent\s+Completed\s+0\.75/);
-    await page.visit("main");
+    await page.getByRole("link", { name: "main" }).click();
     await page.getByText("Reward").click();
     await shows(
       page.locator(".reward"),
@@ -149,6 +149,7 @@ inBrowser("the console's pages", () => {
     const red = () =>
       page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
     expect(await red()).toBeLessThan(50);
+    await page.menu();
     await page.button("Light or dark").tap();
     await page.reload();
     expect(await red()).toBeGreaterThan(200);

@@ -64,6 +64,7 @@ inBrowser("signing in", () => {
     await picture(page, "visit-phone");
     expect(await overflowOf(page)).toBe(0);
     expect(await keys()).toMatchObject([{ expires_at: null }, { expires_at: expect.any(String) }]);
+    await page.menu();
     await page.button("Sign out").tap();
     await expect.poll(keys, { timeout: 30_000 }).toHaveLength(1);
   });

@@ -1,0 +1,47 @@
+import type { ComponentChildren } from "preact";
+import { CatalogPage } from "./pages/catalog.tsx";
+import { ConfigurationPage } from "./pages/configuration.tsx";
+import { NewChatPage } from "./pages/new-chat.tsx";
+import { SessionsPage } from "./pages/sessions.tsx";
+import { UsagePage } from "./pages/usage.tsx";
+import type { IconName } from "./parts/icon.tsx";
+import type { Route } from "./route.ts";
+import { SessionPage } from "./session/page.tsx";
+
+/** An entry of the navigation, and the pages under it. */
+export interface Place {
+  /** The first part of its pages' paths. */
+  name: string;
+  title: string;
+  icon: IconName;
+  /** A key whose role is `run` is told that it cannot see this. */
+  configures?: boolean;
+  /** A page keeps its state while the query changes, and starts afresh when the path does. */
+  page(route: Route): ComponentChildren;
+}
+
+export const OPERATE: Place[] = [
+  { name: "chat", title: "New chat", icon: "plus", page: () => <NewChatPage /> },
+  {
+    name: "sessions",
+    title: "Sessions",
+    icon: "sessions",
+    page: ({ path: [, name] }) => (name ? <SessionPage name={name} /> : <SessionsPage />),
+  },
+  { name: "usage", title: "Usage", icon: "bars", configures: true, page: () => <UsagePage /> },
+];
+
+export const CONFIGURE: Place[] = [
+  { name: "catalog", title: "Catalog", icon: "search", page: () => <CatalogPage /> },
+  {
+    name: "configuration",
+    title: "Configuration",
+    icon: "sliders",
+    configures: true,
+    page: () => <ConfigurationPage />,
+  },
+];
+
+export function placeOf({ path: [first = "chat"] }: Route): Place | undefined {
+  return [...OPERATE, ...CONFIGURE].find(({ name }) => name === first);
+}
