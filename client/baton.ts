@@ -1,6 +1,7 @@
 import { Collection, Configuration, Schedules } from "./configuration.ts";
 import { paidOnce, type RunOptions, Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
+import { TracingSetting } from "./tracing.ts";
 import { type BatonOptions, Transport } from "./transport.ts";
 import type {
   CatalogSize,
@@ -40,6 +41,7 @@ export class Baton extends Configuration {
   readonly examples: Collection<ExampleConfig, Example>;
   /** The rate and budget of each end user who has none of their own. */
   readonly userLimits: Limits;
+  readonly tracing: TracingSetting;
   readonly keys: Keys;
   /** For the admin key. */
   readonly tenants: Tenants;
@@ -56,6 +58,7 @@ export class Baton extends Configuration {
     this.skills = new Collection(transport, "/v1/skills");
     this.examples = new Collection(transport, "/v1/examples");
     this.userLimits = new Limits(transport, "/v1/user-limits");
+    this.tracing = new TracingSetting(transport);
     this.keys = new Keys(transport, "/v1/keys");
     this.tenants = new Tenants(transport);
     this.shared = new Configuration(transport, "/v1/shared");

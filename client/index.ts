@@ -7,6 +7,7 @@ export type { FileContent, Files, UploadOptions } from "./files.ts";
 export type { TypedRequest, TypedRun, TypedSchema } from "./output.ts";
 export { all } from "./pages.ts";
 export type { FollowOptions, History, RunOptions, Session, WaitOptions } from "./session.ts";
+export type { TracingSetting } from "./tracing.ts";
 export type { BatonOptions } from "./transport.ts";
 export type * from "./types.ts";
 export type { EndUser, Limits } from "./users.ts";

@@ -1,4 +1,9 @@
-import { type Baton, BatonError, type SearchConfig } from "../../client/index.ts";
+import {
+  type Baton,
+  BatonError,
+  type SearchConfig,
+  type TracingConfig,
+} from "../../client/index.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
 import { count, indent, print } from "../terminal.ts";
@@ -66,6 +71,7 @@ async function take(target: Target, step: Step): Promise<string[]> {
   const { section, name, config } = step;
   if (section === "search") await target.search.put(config as SearchConfig);
   else if (section === "user_limits") await (target as Baton).userLimits.put(config ?? {});
+  else if (section === "tracing") await (target as Baton).tracing.put(config as TracingConfig);
   else if (!config) await collectionOf(target, section).delete(name);
   else return notesOn(step, await collectionOf(target, section).put(name, config));
   return [];
@@ -91,5 +97,6 @@ function notesOn(step: Step, saved: Record<string, unknown>): string[] {
 
 function labelOf({ section, name }: Step): string {
   if (section === "user_limits") return "default limits of users";
-  return section === "search" ? "search setting" : `${section.slice(0, -1)} ${name}`;
+  if (section === "search" || section === "tracing") return `${section} setting`;
+  return `${section.slice(0, -1)} ${name}`;
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Tracing, TracingConfig } from "../../client/index.ts";
 import { defaultLoading } from "../../src/api/agents.ts";
 import { ServerFields } from "../../src/api/servers.ts";
 import { clipEnd } from "../../src/api/text.ts";
@@ -30,6 +31,15 @@ export function differences(section: Section, config: Fields, current: Fields): 
     if (isSecret) return secretChange(section, field, from, to) ?? [];
     return isDeepStrictEqual(from, to) ? [] : `${field}: ${shown(from)} → ${shown(to)}`;
   });
+}
+
+export function tracingDifferences(wanted: TracingConfig, current: Tracing): string[] {
+  const { url, headers, content = false } = wanted;
+  return [
+    secretChange("tracing", "url", current.url, url),
+    secretChange("tracing", "headers", current.header_names, headers),
+    content !== current.content && `content: ${current.content} → ${content}`,
+  ].filter((line) => typeof line === "string");
 }
 
 /** Any other tool source's own fields may be secret, and its `url` is made from them. */
@@ -89,7 +99,7 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
 }
 
 function secretChange(
-  section: Section,
+  section: Section | "tracing",
   field: string,
   from: unknown,
   to: unknown,

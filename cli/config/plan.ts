@@ -2,15 +2,17 @@ import { isDeepStrictEqual } from "node:util";
 import {
   all,
   type Baton,
+  BatonError,
   type Collection,
   type Configuration,
   type EndpointConfig,
   type SearchConfig,
+  type TracingConfig,
   type UserLimits,
 } from "../../client/index.ts";
 import { type AgentConfig, namesUsedBy } from "../../src/api/agents.ts";
 import { CliError } from "../errors.ts";
-import { differences, hasSecrets } from "./differences.ts";
+import { differences, hasSecrets, tracingDifferences } from "./differences.ts";
 import { type ConfigFile, SECTIONS, type Section } from "./schema.ts";
 
 type View = { name: string; shared?: boolean } & Record<string, unknown>;
@@ -22,8 +24,8 @@ export type Target = Baton | Configuration;
 
 export interface Step {
   action: "create" | "change" | "resend" | "keep" | "delete";
-  /** `search` and `user_limits` are one setting each, which has no name. */
-  section: Section | "search" | "user_limits";
+  /** The last three are one setting each, which has no name. */
+  section: Section | "search" | "user_limits" | "tracing";
   name: string;
   config?: object;
   details?: string[];
@@ -69,6 +71,7 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
     ...saves,
     ...(config.search ? [savingSearch(config.search, ownSearch)] : []),
     ...(config.user_limits ? [await savingUserLimits(target, config.user_limits)] : []),
+    ...(config.tracing ? [await savingTracing(target, config.tracing)] : []),
     ...deletions,
   ];
 }
@@ -82,6 +85,21 @@ async function savingUserLimits(target: Target, config: UserLimits): Promise<Ste
   if (isDeepStrictEqual(current, config)) return { ...step, action: "keep" };
   const details = [`${JSON.stringify(current)} → ${JSON.stringify(config)}`];
   return { ...step, action: "change", details };
+}
+
+async function savingTracing(target: Target, config: TracingConfig): Promise<Step> {
+  if (!("tracing" in target)) {
+    throw new CliError("tracing cannot be shared. Put it in a file that a tenant applies.");
+  }
+  const current = await target.tracing.get().catch((error) => {
+    if (!(error instanceof BatonError && error.code === "not_found")) throw error;
+  });
+  const step = { section: "tracing", name: "", config } as const;
+  if (!current) return { ...step, action: "create" };
+  const details = tracingDifferences(config, current);
+  if (details.length > 0) return { ...step, action: "change", details };
+  const hasSecrets = current.header_names.length > 0 || current.url.includes("***");
+  return { ...step, action: hasSecrets ? "resend" : "keep" };
 }
 
 function savingSearch(config: SearchConfig, current: SearchConfig | undefined): Step {

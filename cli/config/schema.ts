@@ -7,6 +7,7 @@ import { Name, ServerName } from "../../src/api/names.ts";
 import { ScheduleConfig } from "../../src/api/schedules.ts";
 import { SearchConfig } from "../../src/api/search.ts";
 import { SkillConfig, SkillName } from "../../src/api/skills.ts";
+import { TracingConfig } from "../../src/api/tracing.ts";
 import { UserLimits } from "../../src/api/users.ts";
 import { ServerConfig } from "../../src/sources/registry.ts";
 
@@ -23,6 +24,7 @@ export const ConfigFile = z.strictObject({
     .describe("Remote MCP servers. Those that are started by a command go in mcp.json."),
   search: SearchConfig.optional().describe("Search by meaning, with an embeddings endpoint."),
   user_limits: UserLimits.optional().describe("The default rate and budget of each end user."),
+  tracing: TracingConfig.optional().describe("The OpenTelemetry collector that gets traces."),
   agents: z.record(Name, AgentConfig).optional().describe("Tool agents and conductors."),
   skills: z
     .record(SkillName, SkillConfig)

@@ -17,6 +17,7 @@ import { SearchConfig } from "../../src/api/search.ts";
 import { ServerFields } from "../../src/api/servers.ts";
 import { SkillConfig } from "../../src/api/skills.ts";
 import { NewKey, NewTenant, NewToken } from "../../src/api/tenants.ts";
+import { TracingConfig } from "../../src/api/tracing.ts";
 import { ResumeRequest } from "../../src/api/waits.ts";
 import { SOURCES } from "../../src/sources/registry.ts";
 import { code, eventTable, fieldTable, optionTable, table } from "./tables.ts";
@@ -58,6 +59,9 @@ const settings = () => [
   "## Schedules",
   "See [Schedules](../schedules.md).",
   fieldTable(ScheduleConfig),
+  "## Tracing",
+  "See [Traces](../tracing.md).",
+  fieldTable(TracingConfig),
 ];
 
 /** A conductor's `limits` have defaults of their own. */

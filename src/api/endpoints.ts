@@ -30,7 +30,7 @@ const MAX_FALLBACKS = 5;
 const MAX_HEADERS = 32;
 const TRANSPORT_HEADER = /^(host|connection|content-length|transfer-encoding)$/i;
 
-const EndpointHeaders = ServerHeaders.refine(
+export const EndpointHeaders = ServerHeaders.refine(
   (headers) => Object.keys(headers).length <= MAX_HEADERS,
   `give at most ${MAX_HEADERS} headers`,
 ).refine(

@@ -19,6 +19,7 @@ import type { Configuration } from "../tenants/config/config-changes.ts";
 import { ConfigStore } from "../tenants/config/config-store.ts";
 import { relayOf } from "../tenants/config/shared-relay.ts";
 import { SHARED, type SharedChanges, SharedCopy, SharedSource } from "../tenants/config/sharing.ts";
+import { TracingSetting } from "../tenants/config/tracing.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
 import { RUN_INDEX_FORMAT } from "../tenants/runs/run-index.ts";
 import { type Indexable, RunSearch } from "../tenants/runs/run-search.ts";
@@ -167,6 +168,7 @@ export function openTenant(
     names,
     patterns: async () => new PatternAudit(await names(), holdsShared),
     keys: new Keys(database),
+    tracing: new TracingSetting(database, vault),
     outages: new Outages(),
     budget,
     embeddings,

@@ -20,6 +20,7 @@ import type {
   UsageQuery,
 } from "../api/tenants.ts";
 import type { Refusal } from "../api/tool-source.ts";
+import type { Tracing } from "../api/tracing.ts";
 import type { Credential, User, UserLimits } from "../api/users.ts";
 import {
   type Catalog,
@@ -274,6 +275,10 @@ export class Tenant
     const tools = toolCountOf(await this.servers(null));
     await this.#life.wakeToEmbed();
     return { ...embeddings.status(), tools };
+  }
+
+  async getTracing(): Promise<Tracing> {
+    return this.#life.live.tracing.view();
   }
 
   async sharedChanges(revision: number, mayBorrow?: boolean): Promise<SharedChanges> {

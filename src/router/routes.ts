@@ -18,6 +18,7 @@ import { scheduleRoutes } from "./schedules.ts";
 import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
+import { tracingRoutes } from "./tracing.ts";
 import { credentialRoutes } from "./users/credentials.ts";
 import { noteRoutes } from "./users/notes.ts";
 import { userRoutes } from "./users/routes.ts";
@@ -61,6 +62,7 @@ export const ROUTES: Record<string, Route[]> = {
   "Skills and examples": under("/v1", libraryRoutes),
   Learning: under("/v1", learningRoutes),
   Logs: under("/v1", logRoutes),
+  Tracing: under("/v1", tracingRoutes),
   Account: under("/v1", [identityRoute, ...accountRoutes]),
   Operator: [...under("/v1", tenantRoutes), ...under("/v1/shared", configurationRoutes, "Shared")],
   Compatibility: [...under("/v1", openAiRoutes), gatewayRoute],

@@ -1,6 +1,8 @@
 import type { TenantChange, TenantSettings } from "../api/tenants.ts";
+import type { Tracing } from "../api/tracing.ts";
 import type { UserLimits } from "../api/users.ts";
 import type { Database } from "../storage/database.ts";
+import type { Sealed } from "./admission/admission.ts";
 
 /** Whether the shared tools are in the tenant's own catalog. Until they all are, it reads the source's. */
 export type SharedTools = "borrowed" | "copying" | "copied";
@@ -14,6 +16,8 @@ interface State {
   settings: TenantSettings;
   /** The default for each end user. */
   userLimits: UserLimits;
+  /** `secrets` is JSON of `{url, headers}`. */
+  tracing: (Tracing & { secrets: Sealed }) | null;
   deleting: boolean;
   /** Counts changes to servers: to their tools, and to how they are reached. */
   catalogVersion: number;
@@ -46,6 +50,7 @@ const INITIAL: State = {
     retention_days: null,
   },
   userLimits: {},
+  tracing: null,
   deleting: false,
   catalogVersion: 0,
   mirrored: 0,

@@ -13,6 +13,7 @@ import * as replies from "../../api/replies.ts";
 import { Run, RunRequest, SessionState, Variable } from "../../api/runs.ts";
 import { Schedule, ScheduleConfig } from "../../api/schedules.ts";
 import { NewKey, NewTenant, NewToken, TenantChange } from "../../api/tenants.ts";
+import { Tracing, TracingConfig } from "../../api/tracing.ts";
 import { Usage } from "../../api/usage.ts";
 import { Answer, ResumeRequest, Wait } from "../../api/waits.ts";
 import { ServerConfig } from "../../sources/registry.ts";
@@ -29,11 +30,11 @@ const NAMED: Record<Direction, Record<string, z.ZodType>> = {
   input: {
     AgentConfig, ToolAgentConfig, ConductorConfig, EndpointConfig, ServerConfig, HookConfig,
     CallbackConfig, RunRequest, ResumeRequest, NewTenant, TenantChange, NewKey, NewToken,
-    Grade, ChatRequest, ScheduleConfig,
+    Grade, ChatRequest, ScheduleConfig, TracingConfig,
   },
   output: {
     ...namedReplies, Run, SessionState, SessionFile, Variable, Usage, Wait, Answer, ErrorBody, ModelDelta,
-    Reward, ChatCompletion, ChatChunk, ChatError, Model, Schedule,
+    Reward, ChatCompletion, ChatChunk, ChatError, Model, Schedule, Tracing,
   },
 };
 

@@ -3,6 +3,7 @@ import type { EndpointConfig } from "../../api/endpoints.ts";
 import type { HookConfig } from "../../api/hooks.ts";
 import type { SearchConfig } from "../../api/search.ts";
 import type { AuthorizationResponse, ServerFields } from "../../api/servers.ts";
+import type { TracingConfig } from "../../api/tracing.ts";
 import type { Scheduler } from "../schedules/scheduler.ts";
 import type { Vault } from "../security/vault.ts";
 import type { Authorizations, OAuthCallback } from "../servers/authorizations.ts";
@@ -14,6 +15,7 @@ import { listedView, type Patterns, viewOf } from "./config-views.ts";
 import { checkFallback, keptSecrets, sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
+import type { TracingSetting } from "./tracing.ts";
 
 export interface Configuration {
   store: ConfigStore;
@@ -22,6 +24,7 @@ export interface Configuration {
   scheduler: Scheduler;
   authorizations: Authorizations;
   signIns: { serverChanged(server: string): void };
+  tracing: TracingSetting;
   patterns(): Promise<Patterns>;
   embeddings: { configure(config: SearchConfig | null): Promise<void> };
   /** The one object that holds the shared configuration has a source, and every other a copy. */
@@ -84,6 +87,11 @@ const CHANGES = {
 
   /** Null deletes the setting. */
   putSearch: ({ embeddings }, config: SearchConfig | null) => embeddings.configure(config),
+
+  putTracing: ({ tracing }, config: TracingConfig, keepSecrets: boolean) =>
+    tracing.put(config, keepSecrets),
+
+  deleteTracing: async ({ tracing }) => tracing.delete(),
 
   async delete({ store, servers, signIns, copy, scheduler }, kind: Kind, name: string) {
     store.refuseIfInWorker(kind, name);

@@ -3,6 +3,7 @@ import type { Json } from "../../api/json.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Sealed } from "../admission/admission.ts";
 import type { ConfigStore } from "../config/config-store.ts";
+import { readState } from "../state.ts";
 import type { Vault } from "./vault.ts";
 
 /** A shorter value is more likely a word or a number in the run than a secret. */
@@ -39,6 +40,7 @@ export async function knownSecrets(
       headers: await json(sealed_headers),
     })),
     ...[...all("server"), ...all("hook")].map(({ secrets }) => json(secrets)),
+    json(readState(database, "tracing")?.secrets),
     ...grants.map(({ sealed }) => json(sealed)),
   ]);
   const secrets = opened.flatMap((value) => secretsIn(value, false));

@@ -109,6 +109,9 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit("POST /v1/sessions/{session}/tokens", {});
   await visit("POST /v1/users/{user}/tokens", {});
   await visit("PUT /v1/users/{user}/limits", { runs_per_minute: 10 });
+  await visit("PUT /v1/tracing", { url: model.url });
+  await visit("GET /v1/tracing");
+  await visit("DELETE /v1/tracing");
   await visit("PUT /v1/user-limits", { cost_per_month: 5 });
   names.agent = "agent";
   await visit("POST /v1/sessions/{session}/stop");

@@ -1,0 +1,34 @@
+import type { Transport } from "./transport.ts";
+import type { Tracing, TracingConfig } from "./types.ts";
+
+const path = "/v1/tracing";
+
+/**
+ * Where the tenant's OpenTelemetry spans are sent.
+ *
+ * @example
+ * await baton.tracing.put({ url: "https://otlp.example.com", headers: { "x-api-key": key } });
+ * const { error } = await baton.tracing.get();
+ */
+export class TracingSetting {
+  readonly #transport: Transport;
+
+  constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  /** Throws `not_found` while tracing is off. */
+  get(): Promise<Tracing> {
+    return this.#transport.json({ method: "GET", path });
+  }
+
+  /** With `keep_secrets`, the stored headers stay if `config` has none, and so does a masked URL. */
+  put(config: TracingConfig, query?: { keep_secrets?: boolean }): Promise<Tracing> {
+    return this.#transport.json({ method: "PUT", path, query, body: config });
+  }
+
+  /** Spans that have not been sent yet are dropped. */
+  delete(): Promise<void> {
+    return this.#transport.json({ method: "DELETE", path });
+  }
+}
