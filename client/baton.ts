@@ -19,6 +19,7 @@ import type {
   RubricRequest,
   RunPage,
   RunQuery,
+  SessionQuery,
   SessionSummary,
   Skill,
   SkillConfig,
@@ -85,7 +86,7 @@ export class Baton extends Configuration {
   }
 
   /** With a user's token, that user's. */
-  listSessions(query?: PageQuery & { user?: string }): Promise<Page<SessionSummary>> {
+  listSessions(query?: SessionQuery): Promise<Page<SessionSummary>> {
     return this.#transport.json({ method: "GET", path: "/v1/sessions", query });
   }
 

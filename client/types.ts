@@ -69,8 +69,12 @@ export interface PageQuery {
   limit?: number;
 }
 
+export type SessionQuery = PageQuery & Omit<tenants.SessionQuery, keyof PageQuery>;
+
 export interface RunQuery extends PageQuery {
   status?: runs.RunStatus | runs.RunStatus[];
+  /** It has an open wait of such a kind, even if another part of it still runs. */
+  waiting_for?: waits.Wait["kind"] | waits.Wait["kind"][];
   agent?: string | string[];
   user?: string;
   session?: string;

@@ -35,6 +35,7 @@ export function addRunCommands(program: Command): void {
     .description("Search runs, the newest first.")
     .argument("[words...]", "words that must all be in a run's input, output, error or labels")
     .option("--status <statuses>", "such as failed, or failed,cancelled")
+    .option("--waiting-for <kinds>", "only runs with such a wait open: approval, question, ...")
     .option("--agent <names>", "one agent, or several with commas between")
     .option("--session <name>", "only this session's runs")
     .option("--error <code>", "only runs that ended with this error")
@@ -48,6 +49,10 @@ export function addRunCommands(program: Command): void {
   const sessions = program.command("sessions").description("List, read, resume and end sessions.");
   withConnection(sessions.command("list", { isDefault: true }))
     .description("List sessions, the newest first.")
+    .option("--query <text>", "only those with this in their name")
+    .option("--agent <name>", "only those whose latest run is this agent's")
+    .option("--user <id>", "only this end user's")
+    .option("--order <time>", "created, or last_run")
     .option("--limit <number>", "how many", wholeNumber(1, 1_000_000), 20)
     .option("--json", "print each as a line of JSON")
     .action(list);

@@ -10,6 +10,7 @@ export type RunFilters = Pick<RunQuery, "user" | "since" | "until" | "metadata">
 
 interface Options extends ConnectionOptions, RunFilters {
   status?: RunQuery["status"];
+  waitingFor?: RunQuery["waiting_for"];
   agent?: string;
   session?: string;
   minScore?: number;
@@ -50,6 +51,7 @@ export async function searchRuns(words: string[], options: Options): Promise<voi
   const query: RunQuery = {
     ...{ status, agent, user, session, since, until, metadata, error, escalated },
     ...{ query: words.join(" "), min_score: options.minScore, max_score: options.maxScore },
+    waiting_for: options.waitingFor,
     limit: Math.min(options.limit, 1000),
   };
   const baton = connect(options);

@@ -1,4 +1,4 @@
-import { all, type Event, type Run, type Session } from "../../client/index.ts";
+import { all, type Event, type Run, type Session, type SessionQuery } from "../../client/index.ts";
 import { hasEnded } from "../../src/api/runs.ts";
 import { textOf } from "../../src/api/text.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
@@ -10,15 +10,25 @@ import { describeWait } from "./questions.ts";
 
 type Options = ConnectionOptions & AttendOptions;
 
-export async function list(options: Options & { limit: number }): Promise<void> {
+export async function list(
+  options: Options & Pick<SessionQuery, "user" | "agent" | "query" | "order"> & { limit: number },
+): Promise<void> {
+  const { user, agent, query, order } = options;
   const baton = connect(options);
   const sessions = [];
   const limit = Math.min(options.limit, 1000);
-  for await (const session of all((page) => baton.listSessions({ ...page, limit }))) {
+  for await (const session of all((page) =>
+    baton.listSessions({ ...page, limit, user, agent, query, order }),
+  )) {
     if (sessions.push(session) === options.limit) break;
   }
   if (options.json) return sessions.forEach(printJson);
-  if (sessions.length === 0) return tell('There are no sessions yet. "baton run" starts one.');
+  if (sessions.length === 0)
+    return tell(
+      (user ?? agent ?? query)
+        ? "No session matches."
+        : 'There are no sessions yet. "baton run" starts one.',
+    );
   const rows = [
     ["SESSION", "AGENT", "RUNS", "LAST RUN"],
     ...sessions.map(({ name, agent, runs, last_run_at }) => [name, agent, `${runs}`, last_run_at]),

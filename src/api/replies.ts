@@ -6,6 +6,7 @@ import { ErrorBody } from "./errors.ts";
 import { EventBody, type Event as StoredEvent } from "./events.ts";
 import { HookConfig, SlackConfig } from "./hooks.ts";
 import { Json, JsonObject, type Page } from "./json.ts";
+import { RunStatus } from "./runs.ts";
 import { SkippedTool } from "./servers.ts";
 import type * as tenants from "./tenants.ts";
 import { NewKey, UsageRow } from "./tenants.ts";
@@ -66,6 +67,8 @@ export const SessionSummary = tiedTo<tenants.SessionSummary>()(
     runs: z.int(),
     created_at: Time,
     last_run_at: Time,
+    status: RunStatus.nullable().optional(),
+    score: z.number().nullable().optional(),
   }),
 );
 export const SessionToken = z.object({ token: z.string(), expires_at: Time });

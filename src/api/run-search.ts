@@ -2,11 +2,18 @@ import * as z from "zod";
 import { tryParse } from "./json.ts";
 import { Name, UserId } from "./names.ts";
 import { Metadata, Run, RunStatus } from "./runs.ts";
+import { Wait } from "./waits.ts";
 
 const DAY = 86_400_000;
 
+const WaitKind = z.enum(Wait.options.map(({ shape }) => shape.kind.value));
+
 export const ListedRun = Run.extend({
   escalated: z.boolean().describe("Whether a larger model took it over."),
+  open_waits: z
+    .partialRecord(WaitKind, z.int())
+    .optional()
+    .describe("How many waits of each kind it has, if any, even those that are left out here."),
   clipped: z
     .boolean()
     .describe("Its input, output or waits are cut short here. Its session has them whole."),
@@ -45,6 +52,9 @@ const score = z.coerce.number().min(0).max(1);
 export const RunQuery = z.object({
   status: commas(RunStatus).optional().describe("One status, or several with commas between."),
   agent: commas(z.string().min(1).max(128)).optional().describe("One agent, or several likewise."),
+  waiting_for: commas(WaitKind)
+    .optional()
+    .describe("It has an open wait of one of these kinds, even if another part of it still runs."),
   user: UserId.optional(),
   session: Name.optional(),
   since: time(0).optional().describe("Created at or after this time, or on or after this day."),

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { Name } from "./names.ts";
+import { Name, UserId } from "./names.ts";
+import type { RunStatus } from "./runs.ts";
 import { Totals } from "./usage.ts";
 
 const TenantLimits = z.strictObject({
@@ -89,7 +90,24 @@ export interface SessionSummary {
   runs: number;
   created_at: string;
   last_run_at: string;
+  /** With `states`: of the run under way, or else of the latest. Null if there is none. */
+  status?: RunStatus | null;
+  score?: number | null;
 }
+
+export const SessionQuery = z.object({
+  user: UserId.optional().describe("Only this end user's. A user's token lists only its own."),
+  agent: z.string().max(128).optional().describe("Only those whose latest run is this agent's."),
+  query: z.string().max(128).optional().describe("A part of the name, in any case."),
+  order: z.enum(["created", "last_run"]).optional().describe("The latest first, by this time."),
+  states: z.stringbool().optional().describe("Whether to add each one's `status` and `score`."),
+  after: z
+    .string()
+    .regex(/^\d{1,16}(-\d{1,16})?$/, "give the `next` of the page before")
+    .optional(),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+});
+export type SessionQuery = z.infer<typeof SessionQuery>;
 
 const Day = z.iso.date("write a day as YYYY-MM-DD");
 

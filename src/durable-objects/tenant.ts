@@ -14,6 +14,7 @@ import type {
   KeySummary,
   NewKey,
   PageQuery,
+  SessionQuery,
   SessionSummary,
   TenantChange,
   TenantSettings,
@@ -58,6 +59,7 @@ import { SharedRelay } from "../tenants/config/shared-relay.ts";
 import { SHARED, type SharedChanges } from "../tenants/config/sharing.ts";
 import type { RunEntry } from "../tenants/runs/run-entry.ts";
 import type { StoredPage } from "../tenants/runs/run-index.ts";
+import { withStates } from "../tenants/runs/session-states.ts";
 import { knownSecrets } from "../tenants/security/known-secrets.ts";
 import type { OAuthCallback } from "../tenants/servers/authorizations.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
@@ -368,12 +370,9 @@ export class Tenant
 
   // Sessions and usage
 
-  async listSessions(
-    after: number | undefined,
-    limit: number,
-    user?: string,
-  ): Promise<Page<SessionSummary>> {
-    return this.#life.live.sessions.page(after, limit, user);
+  async listSessions(query: SessionQuery): Promise<Page<SessionSummary>> {
+    const { sessions, runs } = this.#life.live;
+    return query.states ? withStates(runs, sessions.search(query)) : sessions.search(query);
   }
 
   async searchRuns(query: RunQuery): Promise<StoredPage> {

@@ -1,16 +1,9 @@
-import * as z from "zod";
-import { UserId } from "../api/names.ts";
 import { pageOf, SessionSummary, SessionToken } from "../api/replies.ts";
-import { NewToken, PageQuery } from "../api/tenants.ts";
+import { NewToken, SessionQuery } from "../api/tenants.ts";
 import { checkUser } from "./audience.ts";
 import { signerOf } from "./authentication.ts";
 import { callersTenant } from "./context.ts";
 import { route } from "./route.ts";
-
-const SessionQuery = PageQuery.extend({
-  after: z.coerce.number().int().min(0).optional(),
-  user: UserId.optional().describe("Only this end user's. A user's token lists only its own."),
-});
 
 /** The routes under /v1/sessions that the tenant answers, not the session. */
 export const sessionListRoutes = [
@@ -22,9 +15,10 @@ export const sessionListRoutes = [
       query: SessionQuery,
       replies: { 200: pageOf(SessionSummary) },
     },
-    (context, { query: { after, limit, user } }) => {
-      checkUser(context.var.caller, user);
-      return callersTenant(context).listSessions(after, limit, context.var.caller.user ?? user);
+    (context, { query }) => {
+      const { caller } = context.var;
+      checkUser(caller, query.user);
+      return callersTenant(context).listSessions({ ...query, user: caller.user ?? query.user });
     },
   ),
   route(

@@ -85,10 +85,69 @@ test("the index follows a run as it queues, runs, waits, resumes and ends", asyn
   expect((await list())[1].waiting_for).toEqual(run.waiting_for);
   await session.resume(run, { id: run.waiting_for[0].id, approve: true, background: true });
   await shows("queued", "running");
+  expect((await list())[1].waiting_for).toEqual([]);
   paying.open();
   await shows("running", "completed");
   answering.open();
   await shows("completed", "completed");
+});
+
+test("a run is found by its open waits, even while it runs or they are too long to list", async () => {
+  const slow = gate();
+  const { tenant, session } = await setUpAgent(baton, {
+    servers: {
+      bank: [{ name: "pay" }, { name: "audit", handler: () => slow.opened.then(() => "") }],
+    },
+    agent: { approve: ["bank/pay"] },
+    script: [python('await asyncio.gather(bank.pay(note="n" * 9000), bank.pay(), bank.audit())')],
+  });
+  const waiting = async (kinds) => (await ok(tenant.get(`/v1/runs?waiting_for=${kinds}`))).data;
+  const shows = (runs) =>
+    eventually(async () => expect(await waiting("question,approval")).toMatchObject(runs));
+  const run = await session.start();
+  await shows([{ status: "running", open_waits: { approval: 2 }, waiting_for: [], clipped: true }]);
+  expect(await waiting("question")).toEqual([]);
+  const [first, second] = (await session.get(run)).waiting_for;
+  await ok(session.resume(run, { id: first.id, approve: false, background: true }));
+  await shows([{ status: "running", open_waits: { approval: 1 }, waiting_for: [second] }]);
+  await ok(session.resume(run, { id: second.id, approve: true, background: true }));
+  await shows([]);
+  expect((await session.get(run)).status).toBe("running");
+});
+
+test("sessions are searched, put in order of activity, and told with their true state", async () => {
+  const { tenant, session } = await setUpAgent(baton, {
+    servers: { bank: [{ name: "pay" }] },
+    agent: { approve: ["bank/pay"] },
+    script: (request) => (lastMessage(request).includes("Pay.") ? python("pay()") : "Hello."),
+  });
+  const client = new Baton({ url: baton.url, key: tenant.key });
+  await session.run("Greet.");
+  const till = sessionOf(baton, tenant, "Till_1");
+  await till.run("Pay.", { user: "ada" });
+  await till.start("Greet.", { user: "ada" });
+  await till.cancel(await till.start("Greet.", { user: "ada" }));
+  const last = await session.run("Greet.");
+  await ok(tenant.post(`${session.path}/runs/${last.id}/grade`, { grade: { score: 0.5 } }));
+
+  const query = { order: "last_run", states: true, limit: 1 } as const;
+  await eventually(async () =>
+    expect((await client.listSessions(query)).data).toMatchObject([
+      { name: "main", agent: "agent", status: "completed", score: 0.5 },
+    ]),
+  );
+  const { next } = await client.listSessions(query);
+  expect(await client.listSessions({ ...query, after: next })).toMatchObject({
+    data: [{ name: "Till_1", status: "waiting", score: null }],
+    next: null,
+  });
+  const names = async (filters) =>
+    (await client.listSessions(filters)).data.map(({ name }) => name);
+  expect(await names({ agent: "agent" })).toEqual(["Till_1", "main"]);
+  expect(await names({ query: "ILL_", user: "ada" })).toEqual(["Till_1"]);
+  expect(await names({ query: "m_in" })).toEqual([]);
+  expect(await names({ agent: "other" })).toEqual([]);
+  await expect(names({ after: next })).rejects.toThrow("another order");
 });
 
 test("an escalated run is marked and teaches only its later replies, and a conductor has its workers' calls", async () => {

@@ -105,7 +105,7 @@ async function retriedRun(context: AppContext, named: string | undefined, stem: 
 }
 
 async function oneOffRuns(context: AppContext): Promise<{ run: string; at: string }[]> {
-  const { data } = await callersTenant(context).listSessions(undefined, SEARCHED);
+  const { data } = await callersTenant(context).listSessions({ limit: SEARCHED });
   return data
     .filter(({ name }) => name.startsWith(ONE_OFF))
     .map(({ name, created_at }) => ({ run: `run_${name.slice(ONE_OFF.length)}`, at: created_at }));

@@ -24,6 +24,8 @@ export interface AttemptObserver {
   idle(holding: boolean): void;
   /** It is about to record something. */
   active(): void;
+  /** It has recorded the start or the end of a wait. */
+  waitsChanged?(): void;
 }
 
 /**
@@ -106,6 +108,8 @@ export class Attempt {
         record.append(key, entry);
       });
     } else record.append(key, entry);
+    const { type } = entry.event;
+    if (type === "wait.started" || type === "wait.ended") this.#observer.waitsChanged?.();
     this.notify();
   }
 

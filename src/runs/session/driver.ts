@@ -28,6 +28,8 @@ import { Place } from "./run-limit.ts";
 const MAX_STALLS = 4;
 /** While several waits are open, an attempt is kept this long, so that each answer is no replay. */
 const LINGER_MS = 3000;
+/** Most runs come to rest sooner after a wait starts, and their tenant then hears of it anyway. */
+const NOTE_WAITS_MS = 500;
 /** A worker that takes longer to stop is left to the outbox, and to report for itself. */
 const STOPPING_MS = 10_000;
 
@@ -50,6 +52,7 @@ export class Driver {
   readonly #servers: ServerConnections;
   #live: { attempt: Attempt; meter: Meter; place: Place; waiting: boolean } | null = null;
   #lingering: ReturnType<typeof setTimeout> | undefined;
+  #notingWaits: ReturnType<typeof setTimeout> | undefined;
   /** The run whose workers are being stopped. */
   #stopping: string | null = null;
   /** The run whose attempt was last stopped without a crash, so that no model call of it was lost. */
@@ -87,11 +90,11 @@ export class Driver {
     if (this.#live) this.#live.attempt.append(answerKey(id), entry);
     else {
       const record = store.record(head);
-      store.journal.atomically(() => {
-        if (head.status === "waiting") lifecycle.proceed(record, "run.resumed");
-        record.append(answerKey(id), entry);
-      });
-      if (head.status === "waiting") this.#launch(head, head.recoveries, null);
+      const append = () => record.append(answerKey(id), entry);
+      if (head.status === "waiting") {
+        lifecycle.proceed(record, "run.resumed", append);
+        this.#launch(head, head.recoveries, null);
+      } else store.journal.atomically(append);
     }
     this.drive();
   }
@@ -145,6 +148,7 @@ export class Driver {
     }
     this.#parts.store.runs.countRecovery(head.id, stalls, progressSeq);
     this.#launch(head, head.recoveries + 1, null, crashed);
+    if (record.entries.some(({ type }) => type === "wait.started")) this.#waitsChanged(record);
   }
 
   #launch(head: RunRow, recoveries: number, lease: Lease | null, crashed = false): void {
@@ -153,6 +157,7 @@ export class Driver {
     const attempt = new Attempt(record, recoveries, {
       idle: (holding) => this.#idle(record, holding),
       active: () => this.#active(record),
+      waitsChanged: () => this.#waitsChanged(record),
     });
     const meter = new Meter(attempt, new BudgetLease(attempt, services, lease), parent, crashed);
     const place = new Place(services.tenantId, services.session, record.settings.parent?.depth);
@@ -199,6 +204,7 @@ export class Driver {
   #idle(record: RunRecord, holding: boolean): void {
     if (!this.#live || this.#live.waiting) return;
     this.#live.waiting = true;
+    this.#forgetWaits();
     this.#live.meter.budget.forget();
     this.#live.place.leave();
     if (!holding && record.openWaits.size > 1) {
@@ -218,8 +224,23 @@ export class Driver {
     this.#parts.changed();
   }
 
+  /** A run may go on for long with a wait open, and a search must find it meanwhile. */
+  #waitsChanged(record: RunRecord): void {
+    this.#notingWaits ??= setTimeout(() => {
+      this.#notingWaits = undefined;
+      this.#parts.lifecycle.noteWaits(record);
+      this.#parts.changed();
+    }, NOTE_WAITS_MS);
+  }
+
+  #forgetWaits(): void {
+    clearTimeout(this.#notingWaits);
+    this.#notingWaits = undefined;
+  }
+
   #stop(): void {
     clearTimeout(this.#lingering);
+    this.#forgetWaits();
     const live = this.#live;
     this.#live = null;
     try {

@@ -40,10 +40,12 @@ export class Lifecycle {
     });
   }
 
-  proceed(record: RunRecord, type: "run.started" | "run.resumed"): void {
+  /** `answer` stores what lets the run resume. */
+  proceed(record: RunRecord, type: "run.started" | "run.resumed", answer?: () => void): void {
     this.#store.journal.atomically(() => {
       record.append(null, { event: { type } });
       this.#store.runs.setStatus(record.id, "running");
+      answer?.();
       // A run that did not have to queue was indexed as running when it was admitted.
       if (type === "run.resumed" || record.settings.queued !== false) this.#reindex(record);
     });
@@ -72,6 +74,11 @@ export class Lifecycle {
           .flatMap(({ wait }) => postsForWait(record.id, wait, to)),
       );
     });
+  }
+
+  /** For a run whose waits have changed while other parts of it go on. */
+  noteWaits(record: RunRecord): void {
+    this.#store.journal.atomically(() => this.#reindex(record));
   }
 
   /** Stores the outcome of a run that must first stop its workers, and hear what they spent. */

@@ -2,7 +2,7 @@ import { BatonError } from "../../api/errors.ts";
 import type { Page } from "../../api/json.ts";
 import { logFault } from "../../api/log.ts";
 import { TEMPORARY_PREFIX } from "../../api/names.ts";
-import type { SessionSummary } from "../../api/tenants.ts";
+import type { SessionQuery, SessionSummary } from "../../api/tenants.ts";
 import type { Database } from "../../storage/database.ts";
 import { pageOf } from "../pages.ts";
 import { readState } from "../state.ts";
@@ -96,14 +96,30 @@ export class SessionList {
 
   /** The newest first. */
   page(after: number | undefined, limit: number, user?: string): Page<SessionSummary> {
+    return this.search({ after: after?.toString(), limit, user });
+  }
+
+  /** By `last_run`, a session that gets a run between two pages moves to the first. */
+  search({ user, agent, query, order, after, limit }: SessionQuery): Page<SessionSummary> {
+    const keys: (keyof Row)[] = order === "last_run" ? ["last_run_at", "position"] : ["position"];
+    const cursor = after?.split("-").map(Number) ?? keys.map(() => Number.MAX_SAFE_INTEGER);
+    if (cursor.length !== keys.length) {
+      throw new BatonError("invalid_request", "after: it is from a list in another order.");
+    }
+    const filters = Object.entries({
+      "user = ?": user,
+      "agent = ?": agent,
+      "instr(lower(name), lower(?))": query,
+    }).filter((pair): pair is [string, string] => pair[1] !== undefined);
+    const conditions = [...filters.map(([sql]) => sql), `(${keys}) < (${keys.map(() => "?")})`];
     const rows = this.#database.query<Row>(
-      `SELECT * FROM sessions WHERE ${user === undefined ? "" : "user = ? AND"} position < ?
-       ORDER BY position DESC LIMIT ?`,
-      ...(user === undefined ? [] : [user]),
-      after ?? Number.MAX_SAFE_INTEGER,
-      limit + 1,
+      `SELECT * FROM sessions WHERE ${conditions.join(" AND ")}
+       ORDER BY ${keys.map((key) => `${key} DESC`)} LIMIT ?`,
+      ...[...filters.map(([, value]) => value), ...cursor, limit + 1],
     );
-    const { data, next } = pageOf(rows, limit, (row) => row.position);
+    const { data, next } = pageOf(rows, limit, (row) =>
+      order === "last_run" ? `${row.last_run_at}-${row.position}` : row.position,
+    );
     return { data: data.map(summaryOf), next };
   }
 

@@ -30,6 +30,7 @@ export function runEntry(run: Omit<ListedRun, "clipped">, version: number): RunE
     error: run.error && { ...run.error, message: clipEnd(run.error.message, SHOWN_CHARACTERS) },
     files: run.files.slice(0, SHOWN_FILES),
     waiting_for: waits,
+    open_waits: run.waiting_for.length > 0 ? countsOf(run.waiting_for) : undefined,
     reward: run.reward && { value: run.reward.value, score: run.reward.score },
     clipped:
       Math.max(run.input.length, answer.length, run.error?.message.length ?? 0) >
@@ -44,6 +45,12 @@ export function runEntry(run: Omit<ListedRun, "clipped">, version: number): RunE
     Object.values(run.metadata).join(" "),
   ];
   return { version, body: JSON.stringify(listed), text: texts.map(bothEnds).join("\n") };
+}
+
+function countsOf(waits: Wait[]): ListedRun["open_waits"] {
+  const counts: ListedRun["open_waits"] = {};
+  for (const { kind } of waits) counts[kind] = (counts[kind] ?? 0) + 1;
+  return counts;
 }
 
 /** A wait is left out before it is cut, since nobody should approve half of a call. */

@@ -43,6 +43,7 @@ export function termsOf(run: ListedRun, text: string): string[] {
         ]),
   ]);
   terms.push(tag("session", run.session), tag("escalated", run.escalated));
+  terms.push(...Object.keys(run.open_waits ?? {}).map((kind) => tag("wait", kind)));
   if (run.error) terms.push(tag("error", run.error.code));
   return [...terms, ...labelTags(run.metadata), ...wordsOf(text)];
 }
@@ -56,6 +57,7 @@ export function matchOf(query: RunQuery): string {
       agents.flatMap((agent) => statuses.map((status) => tag("run", agent, status, user))),
     );
   }
+  if (query.waiting_for) anyOf.push(query.waiting_for.map((kind) => tag("wait", kind)));
   if (query.graded === false) anyOf.push(agents.map((agent) => tag("ungraded", agent)));
   if (query.graded || query.min_score !== undefined || query.max_score !== undefined) {
     anyOf.push(agents.flatMap((agent) => scoreTags(agent, query)));
