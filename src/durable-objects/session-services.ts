@@ -2,6 +2,7 @@ import type { Catalog, EarlySearch } from "../loader/catalog/catalog.ts";
 import { CatalogMemory } from "../loader/catalog/catalog-memory.ts";
 import type { Library } from "../loader/library/library.ts";
 import { withinConnectionLimit } from "../runs/session/connection-limit.ts";
+import type { SessionAddress } from "../runs/session/ownership.ts";
 import type { ChildNews, ChildSession, SessionServices } from "../runs/session-services.ts";
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
@@ -14,17 +15,6 @@ import { r2Bucket } from "./r2-bucket.ts";
 import { reachable } from "./retries.ts";
 
 import type { Tenant } from "./tenant.ts";
-
-/** Which session an object is. An alarm comes with no caller to say, so this is stored. */
-export interface SessionAddress {
-  /** The internal id. */
-  tenant: string;
-  session: string;
-  /** The end user whose token began it, or in a call, whose token is calling. */
-  claimedBy?: string;
-  /** The end user whom a key uploaded a file for, before there was a run to say whose it is. */
-  uploadedFor?: string;
-}
 
 /** A child session's object, which has to be told its address. */
 export interface ChildObject extends Omit<ChildSession, "followChild"> {

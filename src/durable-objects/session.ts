@@ -1,5 +1,4 @@
 import { DurableObject } from "cloudflare:workers";
-import { Buffer } from "node:buffer";
 import pLimit from "p-limit";
 import { type Solution, solutionOf } from "../agent/library/solution.ts";
 import type { UndeliveredCallback } from "../api/callbacks.ts";
@@ -10,29 +9,20 @@ import type { Page } from "../api/json.ts";
 import { type Run, RunRequest, type SessionState, type Variable } from "../api/runs.ts";
 import type { Trajectory, TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
-import { attachments, requireBucket } from "../runs/files/session-files.ts";
 import { receive, type Upload } from "../runs/files/upload.ts";
-import { SESSION_FORMAT } from "../runs/journal/format.ts";
 import type { Change } from "../runs/journal/keys.ts";
-import { admit, checkRoom, prepare, repeatOf, type Submission } from "../runs/session/admit.ts";
+import { repeatOf, type Submission } from "../runs/session/admit.ts";
 import type { Answerer } from "../runs/session/answers.ts";
-import {
-  checkVisitor,
-  forOwner,
-  noSuchSession,
-  type Ownership,
-  type Visitor,
-} from "../runs/session/ownership.ts";
-import { OpenSession } from "../runs/session/session.ts";
-import type { Activity, ChildNews, ChildTask, SessionServices } from "../runs/session-services.ts";
+import { Intake } from "../runs/session/intake.ts";
+import { checkVisitor, type SessionAddress, type Visitor } from "../runs/session/ownership.ts";
+import type { OpenSession } from "../runs/session/session.ts";
+import type { Activity, ChildNews, ChildTask } from "../runs/session-services.ts";
 import type { ParentReply } from "../runs/spending/parent-link.ts";
 import { changeText, PAST_WORDS } from "../runs/views/change-text.ts";
 import { chatFeed, chatPauses, latestRuns } from "../runs/views/chat-feed.ts";
 import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/views/export.ts";
 import { indexEntries, indexEntry } from "../runs/views/index-entry.ts";
 import { transcriptOf } from "../runs/views/transcript.ts";
-import { readBlob, writeBlob } from "../storage/blobs.ts";
-import { isInitialized, migrate } from "../storage/formats.ts";
 import type { RunEntry } from "../tenants/runs/run-entry.ts";
 import type { Indexable } from "../tenants/runs/run-search.ts";
 import type { SlackClick, SlackMessage } from "../webhooks/slack/events.ts";
@@ -42,7 +32,7 @@ import { databaseOf } from "./database.ts";
 import type { Env } from "./env.ts";
 import { receiveExactJson } from "./exact-rpc.ts";
 import { runPolicy } from "./policy.ts";
-import { type ChildObject, type SessionAddress, servicesOf } from "./session-services.ts";
+import { type ChildObject, servicesOf } from "./session-services.ts";
 
 /** How a caller wants to hear of a run: at once, when it ends or waits, or event by event. */
 export type ReplyMode = { mode: "background" | "wait" } | { mode: "stream"; after?: number };
@@ -57,12 +47,13 @@ const CREATING = ["startRun", "putFile"];
 
 /** One conversation. It stores nothing until its tenant admits a first run, or a file. */
 export class Session extends DurableObject<Env> implements ChildObject, Indexable {
-  readonly #database = databaseOf(this.ctx.storage);
+  readonly #intake = new Intake(
+    databaseOf(this.ctx.storage),
+    (address) => servicesOf(address, this.env, this.ctx.storage),
+    runPolicy,
+  );
   /** Admitting and erasing wait on other objects, and must not overlap or change places. */
   readonly #inTurn = pLimit(1);
-  #session: OpenSession | null = null;
-  #address: SessionAddress | undefined;
-  #services: SessionServices | undefined;
 
   static {
     receiveExactJson(Session.prototype);
@@ -70,7 +61,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   /** How every call that a token makes comes in, so that no method needs a check of its own. */
   visit(visitor: Visitor, method: string, values: unknown[]): unknown {
-    checkVisitor(this.#ownership, visitor, CREATING.includes(method));
+    checkVisitor(this.#intake.ownership, visitor, CREATING.includes(method));
     return (this[method as keyof Session] as (...values: unknown[]) => unknown)(...values);
   }
 
@@ -79,7 +70,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     submission: Submission,
     replyMode: ReplyMode,
   ): Promise<RunReply> {
-    const id = await this.#inTurn(() => this.#accept(address, submission));
+    const id = await this.#inTurn(() => this.#intake.accept(address, submission));
     return this.#reply(id, replyMode, this.#existing.store.row(id).firstSeq - 1);
   }
 
@@ -101,7 +92,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
       const session = this.#stored;
       if (session && (repeatOf(session.store, submission) || session.slack.takeAsAnswer(said)))
         return;
-      if (said.input !== undefined) await this.#accept(address, submission);
+      if (said.input !== undefined) await this.#intake.accept(address, submission);
     });
   }
 
@@ -176,7 +167,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   putFile(address: SessionAddress, upload: Upload): Promise<SessionFile> {
     return receive(upload, async (file) => {
-      const { files } = await this.#inTurn(() => this.#openForUpload(address, upload.user));
+      const { files } = await this.#inTurn(() => this.#intake.openForUpload(address, upload));
       return files.upload(file);
     });
   }
@@ -214,7 +205,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
       lent,
       scheduled,
     };
-    const id = await this.#inTurn(() => this.#accept(address, submission));
+    const id = await this.#inTurn(() => this.#intake.accept(address, submission));
     return this.#existing.newsForParent(id, reply);
   }
 
@@ -263,8 +254,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   erase(user?: string): Promise<void> {
     return this.#inTurn(async () => {
-      const owner = this.#ownership?.user ?? this.#ownership?.claimedBy;
-      if (user === undefined || (owner ?? user) === user) await this.#erase();
+      if (user === undefined || !this.#intake.isAnothers(user)) await this.#erase();
     });
   }
 
@@ -281,86 +271,11 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
   }
 
   get #stored(): OpenSession | null {
-    if (!this.#session && isInitialized(this.#database)) {
-      migrate(this.#database, SESSION_FORMAT);
-      const address = JSON.parse(String(readBlob(this.#database, "address")));
-      this.#address = address;
-      const services = this.#servicesAt(address);
-      this.#session = new OpenSession(this.#database, services, runPolicy);
-    }
-    return this.#session;
-  }
-
-  #servicesAt(address: SessionAddress): SessionServices {
-    this.#services ??= servicesOf(address, this.env, this.ctx.storage);
-    return this.#services;
+    return this.#intake.stored;
   }
 
   get #existing(): OpenSession {
-    const session = this.#stored;
-    if (session) return session;
-    throw noSuchSession();
-  }
-
-  get #ownership(): Ownership | undefined {
-    const session = this.#stored;
-    if (!session) return undefined;
-    const { claimedBy, uploadedFor } = this.#address ?? {};
-    const { user = uploadedFor } = session.store;
-    return { user, claimedBy };
-  }
-
-  /** For a call that may create the session, once its turn has come: another may have done so. */
-  #checkClaim({ claimedBy: user, session }: SessionAddress): void {
-    if (user !== undefined) checkVisitor(this.#ownership, { user, session }, true);
-  }
-
-  async #accept(address: SessionAddress, sent: Submission): Promise<string> {
-    this.#checkClaim(address);
-    const store = this.#stored?.store;
-    const repeat = store && repeatOf(store, sent);
-    if (repeat) return repeat.id;
-    const submission = forOwner(this.#ownership, sent);
-    const { request } = submission;
-    if (submission.job?.kind === "grader") this.#existing.store.ended(submission.job.run);
-    const open = store?.runs.open() ?? [];
-    checkRoom(open, submission);
-    const services = this.#servicesAt(address);
-    attachments(services, store, request.files);
-    const admission = await admit(services, submission, open.length === 0);
-    if (!store) this.#create(address, services);
-    const { run, lease } = await prepare(services, submission, admission);
-    // Again, and in the same turn as the run that keeps them: one may have been replaced meanwhile.
-    run.settings.files = submission.lent ?? attachments(services, store, request.files);
-    this.#existing.enqueue(run, request.input, lease, request.if_busy === "interrupt");
-    return run.id;
-  }
-
-  async #openForUpload(address: SessionAddress, named?: string): Promise<OpenSession> {
-    this.#checkClaim(address);
-    const services = this.#servicesAt(address);
-    requireBucket(services);
-    const before = this.#ownership;
-    const { user } = forOwner(before, { request: { user: named } }).request;
-    await services.tenant.noteUpload(address.session, user);
-    if (!before) this.#create({ ...address, uploadedFor: user }, services);
-    else if (before.user === undefined && user !== undefined) {
-      this.#saveAddress({ ...address, ...this.#address, uploadedFor: user });
-    }
-    return this.#existing;
-  }
-
-  #saveAddress(address: SessionAddress): void {
-    writeBlob(this.#database, "address", Buffer.from(JSON.stringify(address)));
-    this.#address = address;
-  }
-
-  #create(address: SessionAddress, services: SessionServices): void {
-    this.#database.transaction(() => {
-      migrate(this.#database, SESSION_FORMAT);
-      this.#saveAddress(address);
-    });
-    this.#session = new OpenSession(this.#database, services, runPolicy);
+    return this.#intake.existing;
   }
 
   async #reply(id: string, replyMode: ReplyMode, after: number): Promise<RunReply> {
@@ -373,15 +288,10 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     return { run, accepted: run.status === "queued" };
   }
 
-  async #erase(): Promise<void> {
-    const session = this.#stored;
-    if (!session) return;
-    try {
-      await session.close();
+  #erase(): Promise<void> {
+    return this.#intake.erase(async () => {
       await this.ctx.storage.deleteAlarm();
       await this.ctx.storage.deleteAll();
-    } finally {
-      this.#session = null;
-    }
+    });
   }
 }

@@ -6,6 +6,7 @@ import { ScheduleStore } from "../tenants/schedules/schedule-store.ts";
 import { Scheduler } from "../tenants/schedules/scheduler.ts";
 import type { Vault } from "../tenants/security/vault.ts";
 import { readState } from "../tenants/state.ts";
+import { NO_EPOCH } from "../tenants/users/users.ts";
 import { type Env, sessionStub } from "./env.ts";
 import { remote } from "./retries.ts";
 
@@ -36,8 +37,10 @@ export function openScheduler(env: Env, { database, store, vault, users, runs }:
     },
     async start({ session, id }, request) {
       const tenant = readState(database, "id");
+      const { user } = request;
+      const epoch = user && (users.epochOf(user) ?? NO_EPOCH);
       // A schedule acts for no user but the one that it names.
-      const submission: Submission = { id, request, anonymous: true, scheduled: true };
+      const submission: Submission = { id, request, epoch, anonymous: true, scheduled: true };
       const object = remote<Startable>(() => sessionStub(env, tenant, session));
       const reply = await object.startRun({ tenant, session }, submission, { mode: "background" });
       if ("run" in reply) return reply.run;

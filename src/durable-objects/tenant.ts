@@ -304,8 +304,9 @@ export class Tenant
   async putExample(example: Example): Promise<Example> {
     const parts = await this.#life.current();
     checkCalling(parts.store.get("agent", example.agent).value, example);
-    if (example.user !== undefined) parts.users.enter(example.user);
-    return saveExample({ ...parts, catalog: await parts.names() }, example);
+    const catalog = await parts.names();
+    if (example.user !== undefined) parts.users.confirm(example.user);
+    return saveExample({ ...parts, catalog }, example);
   }
 
   async getFromLibrary(kind: LibraryKind, name: string): Promise<Skill | Example> {
@@ -419,9 +420,9 @@ export class Tenant
     this.#life.stored?.runs.index.update(entry);
   }
 
-  async noteUpload(session: string, user: string | undefined): Promise<void> {
+  async noteUpload(session: string, user: string | undefined, epoch?: string): Promise<void> {
     const { users, sessions } = this.#life.live;
-    if (user !== undefined) users.enter(user);
+    if (user !== undefined) users.enter(user, epoch);
     sessions.noteUpload(session, user, Date.now());
     const retention = sessions.retentionMs(session);
     if (retention !== null) await this.#life.wakeBy(Date.now() + retention);

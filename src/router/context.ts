@@ -3,9 +3,9 @@ import type { KeyRole } from "../api/tenants.ts";
 import type { Env } from "../durable-objects/env.ts";
 import { remote } from "../durable-objects/retries.ts";
 import type { RunReply } from "../durable-objects/session.ts";
-import type { SessionAddress } from "../durable-objects/session-services.ts";
 import { type SessionObject, sessionObject, tenantObject } from "../durable-objects/stubs.ts";
 import type { Tenant } from "../durable-objects/tenant.ts";
+import type { SessionAddress } from "../runs/session/ownership.ts";
 
 export interface Caller {
   /** The tenant's internal id. For the operator, that of the shared configuration. */
@@ -68,7 +68,11 @@ export function callersSession(
   const startRun: SessionObject["startRun"] = (_, submission, replyMode) => {
     const { request } = submission;
     const told = caller.context ?? request.context;
-    const own = { ...submission, request: { ...request, user, context: told } };
+    const own = {
+      ...submission,
+      epoch: caller.epoch,
+      request: { ...request, user, context: told },
+    };
     return visit("startRun")(addressOf(context, session), own, replyMode) as Promise<RunReply>;
   };
   return new Proxy({} as SessionObject, {

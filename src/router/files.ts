@@ -81,7 +81,7 @@ export const fileRoutes = [
 export function uploadFile(context: AppContext, session: string, upload: Upload) {
   const { caller } = context.var;
   checkUser(caller, upload.user);
-  const own = { ...upload, user: caller.user ?? upload.user };
+  const own = { ...upload, user: caller.user ?? upload.user, epoch: caller.epoch };
   return callersSession(context, session).putFile(addressOf(context, session), own);
 }
 

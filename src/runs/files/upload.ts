@@ -7,6 +7,8 @@ export interface Upload extends Omit<NewFile, "chunks"> {
   body: ReadableStream<Uint8Array>;
   /** The end user whom it is for. */
   user?: string;
+  /** Theirs, if their token sent it. */
+  epoch?: string;
 }
 
 /** A client that is cut off while it sends sees a broken pipe, and not the refusal. */
@@ -14,7 +16,7 @@ const DRAINED_BYTES = 4 * FILE_LIMITS.bytes;
 
 /** Hands an upload's bytes to `store`. If that refuses them, the rest are read and thrown away. */
 export async function receive<Result>(
-  { body, user: _, ...file }: Upload,
+  { body, user: _user, epoch: _epoch, ...file }: Upload,
   store: (file: NewFile) => Promise<Result>,
 ): Promise<Result> {
   const reader = body.getReader();

@@ -37,6 +37,8 @@ export interface Submission {
   anonymous?: boolean;
   /** Its `user` is dropped, not refused, in a session that began with none. */
   userIsHint?: boolean;
+  /** Its user's, if their token or their schedule sent it, which must not outlive them. */
+  epoch?: string;
   slack?: SlackOrigin;
   scheduled?: true;
   /** Absent if the run is `request.agent`'s. */
@@ -94,6 +96,7 @@ export async function admit(
     run: id,
     agent: request.agent,
     user: request.user,
+    epoch: submission.epoch,
     job: job?.kind,
     judge: job && job.kind !== "grader" ? job.request.model : grade?.judge,
     policy: request.policy,

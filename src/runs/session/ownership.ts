@@ -6,6 +6,17 @@ import type { Submission } from "./admit.ts";
 // user's token picks its own. So a session that such a token began is `claimedBy` that user, and
 // takes nothing from a caller who may have meant the name for someone else.
 
+/** Which session an object is. An alarm comes with no caller to say, so this is stored. */
+export interface SessionAddress {
+  /** The internal id. */
+  tenant: string;
+  session: string;
+  /** The end user whose token began it, or in a call, whose token is calling. */
+  claimedBy?: string;
+  /** The end user whom a key uploaded a file for, before there was a run to say whose it is. */
+  uploadedFor?: string;
+}
+
 export interface Ownership {
   /** Null if its first run had no user, and undefined until there is a run. */
   user: string | null | undefined;

@@ -50,6 +50,8 @@ export interface AdmissionRequest {
   run: string;
   agent: string;
   user?: string;
+  /** With it, the run is refused if that user has been deleted since. */
+  epoch?: string;
   /** Set for a grading or a draft, whose `agent` is only a name to list it under. */
   job?: Job["kind"];
   /** The endpoint that will grade the run. */
@@ -133,7 +135,7 @@ export interface TenantAccount {
   /** Tells the index of a change that no report goes with. */
   indexRun(entry: RunEntry): Promise<void>;
   /** Lists a session that is given a file, so that it is erased in its time, run or no run. */
-  noteUpload(session: string, user: string | undefined): Promise<void>;
+  noteUpload(session: string, user: string | undefined, epoch?: string): Promise<void>;
   /** Tells later runs that an endpoint is down, or up again. */
   noteEndpoint(name: string, up: boolean): Promise<void>;
   /** Null if the tenant has no such server. */

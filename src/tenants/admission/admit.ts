@@ -44,7 +44,10 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   if (fault) throw new BatonError("invalid_request", fault);
   budget.check(now, user);
   return database.transaction(() => {
-    if (user !== undefined) users.enter(user);
+    if (user !== undefined) {
+      if (request.child) users.confirm(user);
+      else users.enter(user, request.epoch);
+    }
     if (!request.child && !sessions.isLastRun(request)) {
       if (user !== undefined) users.countRun(user, now);
       countRun(database, now);

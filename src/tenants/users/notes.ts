@@ -71,7 +71,7 @@ export class Notes implements UserDataKind {
   /** A repeat does nothing, so it neither brings back a note that the user deleted nor takes another. */
   change(user: string, change: NoteChange, now: number): NoteOutcome {
     const database = this.#database;
-    this.#users.enter(user);
+    this.#users.confirm(user);
     const seen = "SELECT 1 FROM note_changes WHERE user = ? AND call = ?";
     if (database.query(seen, user, change.call).length > 0) return "done";
     return database.transaction(() => {

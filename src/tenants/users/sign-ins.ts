@@ -81,8 +81,9 @@ export class SignIns {
 
   /** The same for the app, which may ask at any time. Only a user's latest can be finished. */
   async begin(holder: CredentialHolder): Promise<string> {
-    const { database, vault, oauth, credentials, newState } = this.#options;
+    const { database, vault, oauth, users, credentials, newState } = this.#options;
     const { name, secrets, per_user } = this.#server(holder.server);
+    users.enter(holder.user);
     const link = this.#link(holder);
     const server: ServerSecrets = { ...JSON.parse(await vault.open(secrets)), headers: {} };
     const scopes = credentials.find(holder)?.needed_scope.split(" ");
@@ -156,7 +157,7 @@ export class SignIns {
     const sql = "SELECT link FROM sign_ins WHERE user = ? AND server = ?";
     const known = database.query<{ link: string }>(sql, user, server)[0]?.link;
     if (known) return known;
-    users.enter(user);
+    users.confirm(user);
     const link = newState();
     database.query(
       "INSERT INTO sign_ins (user, server, link) VALUES (?, ?, ?)",

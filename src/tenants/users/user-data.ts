@@ -9,8 +9,8 @@ type Cursor = Page<unknown>["next"];
 
 /**
  * One kind of thing that a tenant keeps of an end user. Listing it in `userDataKinds` puts it in the
- * user's export and their deletion. Call `users.enter(user)` before storing one, so that none is
- * added behind a deletion. What a session holds is exported and erased with it, and needs no entry.
+ * user's export and their deletion. Call `users.enter` or `users.confirm` just before storing one, so
+ * that none is added behind a deletion. What a session holds goes with it, and needs no entry.
  */
 export interface UserDataKind {
   /** The field that holds each item in an export, as in `{"note": {...}}`. */

@@ -38,6 +38,10 @@ interface Row {
 }
 
 const NO_LIMITS = { tokens_per_month: null, cost_per_month: null, runs_per_minute: null };
+/** No user has it. */
+export const NO_EPOCH = "";
+const wasDeleted = () =>
+  new BatonError("unauthorized", "The user was deleted while this request was under way.");
 const monthOf = (time: number) => new Date(time).toISOString().slice(0, 7);
 
 /** A tenant's end users, a row each. A run reads only its own user's. */
@@ -48,16 +52,25 @@ export class Users {
     this.#database = database;
   }
 
-  /** Call it before anything is stored for a user. It refuses one who is being deleted. */
-  enter(user: string): { epoch: string } {
+  /**
+   * Call this or `confirm` before anything is stored for a user. It refuses one who is being deleted.
+   * A request that holds their epoch may have been on its way during a deletion, and adds no user.
+   */
+  enter(user: string, held?: string): { epoch: string } {
     const row = this.#row(user);
     if (row?.deleting) {
       throw new BatonError("conflict", "This user is being deleted. Try again once that is done.");
     }
+    if (held !== undefined && held !== row?.epoch) throw wasDeleted();
     if (row) return row;
     const epoch = randomBytes(8).toString("hex");
     this.#database.query("INSERT INTO users (name, epoch) VALUES (?, ?)", user, epoch);
     return { epoch };
+  }
+
+  /** For what comes of a user's run, which may arrive after their deletion has ended. */
+  confirm(user: string): void {
+    this.enter(user, this.#row(user)?.epoch ?? NO_EPOCH);
   }
 
   /** What a token of this user must hold. Null if none is good. */

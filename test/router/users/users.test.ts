@@ -209,3 +209,31 @@ test("an export has all of one user, and deleting them ends their tokens and sur
   expect((await tenant.delete(at(ADA))).status).toBe(204);
   await Array.fromAsync(stream);
 });
+
+test("a request that a user's token began before their deletion does not bring them back", async () => {
+  const { tenant } = await setUp();
+  const { token } = await ok(tenant.post("/v1/users/ada/tokens"));
+  const deleted = gate();
+  const file = { type: "file", filename: "a.txt", url: "data:text/plain,a" };
+  const messages = [{ id: "m", role: "user", parts: [file] }];
+  const replies = Object.entries({
+    "sessions/late/runs": { agent: "agent", input: "Hi" },
+    "agents/agent/chat": { id: "upload", messages },
+  }).map(([route, json]) => {
+    async function* body() {
+      yield Buffer.from(" ");
+      await deleted.opened;
+      yield Buffer.from(JSON.stringify(json));
+    }
+    const headers = { authorization: `Bearer ${token}` };
+    const init = { method: "POST", headers, body: ReadableStream.from(body()), duplex: "half" };
+    return fetch(new URL(`/v1/${route}`, baton.url), init).then((reply) => reply.json());
+  });
+  // By the end of a whole run, both have been authenticated, as their message shows.
+  await sessionOf(baton, baton.client(token)).run();
+  await ok(tenant.delete("/v1/users/ada"));
+  deleted.open();
+  for (const { error } of await Promise.all(replies)) expect(error.message).toMatch(/under way/);
+  expect((await tenant.get("/v1/users/ada")).status).toBe(404);
+  expect((await ok(tenant.get("/v1/sessions"))).data).toEqual([]);
+});

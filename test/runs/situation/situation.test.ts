@@ -143,7 +143,9 @@ test("a model may say that it saved a note, and two runs with one id each keep t
 test("a change that is sent again after a crash does nothing, and a full notebook refuses", () => {
   const database = memoryDatabase();
   migrate(database, TENANT_FORMAT, USERS_FORMAT, NOTES_FORMAT);
-  const notes = new Notes(database, new Users(database));
+  const users = new Users(database);
+  users.enter("ada");
+  const notes = new Notes(database, users);
   const change = (action, text, call) => notes.change("ada", { action, text, call, agent: "a" }, 0);
   const texts = () => notes.list("ada").data.map(({ text }) => text);
   change("remember", "tea", "1");
@@ -153,4 +155,11 @@ test("a change that is sent again after a crash does nothing, and a full noteboo
   expect(texts()).toEqual(["green tea"]);
   const outcomes = Array.from({ length: 200 }, (_, n) => change("remember", `${n}`, `n${n}`));
   expect([outcomes.at(-2), outcomes.at(-1), texts().length]).toEqual(["done", "full", 200]);
+
+  // A run's change may arrive after its user's deletion has ended.
+  users.markDeleting("ada");
+  notes.erase("ada");
+  users.remove("ada");
+  expect(() => change("remember", "late", "late")).toThrow("was deleted");
+  expect([users.epochOf("ada"), texts()]).toEqual([null, []]);
 });
