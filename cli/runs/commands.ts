@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { withConnection } from "../connection.ts";
-import { fraction, wholeNumber } from "../options.ts";
+import { wholeNumber } from "../options.ts";
 import { addFileCommands } from "./files.ts";
 import { notes } from "./notes.ts";
 import { run } from "./run.ts";
-import { searchRuns, withRunFilters } from "./search.ts";
+import { searchRuns, withRunSearch } from "./search.ts";
 import { cancel, list, remove, resume, show } from "./sessions.ts";
 
 export function addRunCommands(program: Command): void {
@@ -31,18 +31,9 @@ export function addRunCommands(program: Command): void {
     .action(notes);
   addFileCommands(program);
 
-  withRunFilters(withConnection(program.command("runs")))
+  withRunSearch(withConnection(program.command("runs")))
     .description("Search runs, the newest first.")
-    .argument("[words...]", "words that must all be in a run's input, output, error or labels")
-    .option("--status <statuses>", "such as failed, or failed,cancelled")
     .option("--waiting-for <kinds>", "only runs with such a wait open: approval, question, ...")
-    .option("--agent <names>", "one agent, or several with commas between")
-    .option("--session <name>", "only this session's runs")
-    .option("--error <code>", "only runs that ended with this error")
-    .option("--escalated", "only runs that a larger model took over")
-    .option("--min-score <number>", "only runs that scored at least this", fraction)
-    .option("--max-score <number>", "only runs that scored at most this", fraction)
-    .option("--limit <number>", "how many", wholeNumber(1, 1_000_000), 20)
     .option("--json", "print each as a line of JSON")
     .action(searchRuns);
 

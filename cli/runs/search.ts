@@ -1,14 +1,15 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { all, type RunQuery } from "../../client/index.ts";
+import { all, type Baton, type RunQuery } from "../../client/index.ts";
 import { clipEnd } from "../../src/api/text.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
+import { fraction, wholeNumber } from "../options.ts";
 import { print, printJson, table, tell } from "../terminal.ts";
 
 const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export type RunFilters = Pick<RunQuery, "user" | "since" | "until" | "metadata">;
 
-interface Options extends ConnectionOptions, RunFilters {
+export interface SearchOptions extends ConnectionOptions, RunFilters {
   status?: RunQuery["status"];
   waitingFor?: RunQuery["waiting_for"];
   agent?: string;
@@ -26,6 +27,20 @@ export function withRunFilters(command: Command): Command {
   return withPeriod(command)
     .option("--user <id>", "only this end user's runs")
     .option("--metadata <name=value>", "only runs with this label; may be repeated", label);
+}
+
+/** The argument and the options that `findRuns` reads. */
+export function withRunSearch(command: Command): Command {
+  return withRunFilters(command)
+    .argument("[words...]", "words that must all be in a run's input, output, error or labels")
+    .option("--status <statuses>", "such as failed, or failed,cancelled")
+    .option("--agent <names>", "one agent, or several with commas between")
+    .option("--session <name>", "only this session's runs")
+    .option("--error <code>", "only runs that ended with this error")
+    .option("--escalated", "only runs that a larger model took over")
+    .option("--min-score <number>", "only runs that scored at least this", fraction)
+    .option("--max-score <number>", "only runs that scored at most this", fraction)
+    .option("--limit <number>", "how many", wholeNumber(1, 1_000_000), 20);
 }
 
 export function withPeriod(command: Command): Command {
@@ -46,7 +61,7 @@ function label(text: string, before: Record<string, string> = {}): Record<string
   return { ...before, [text.slice(0, at)]: text.slice(at + 1) };
 }
 
-export async function searchRuns(words: string[], options: Options): Promise<void> {
+export async function findRuns(baton: Baton, words: string[], options: SearchOptions) {
   const { status, agent, user, session, since, until, metadata, error, escalated } = options;
   const query: RunQuery = {
     ...{ status, agent, user, session, since, until, metadata, error, escalated },
@@ -54,7 +69,6 @@ export async function searchRuns(words: string[], options: Options): Promise<voi
     waiting_for: options.waitingFor,
     limit: Math.min(options.limit, 1000),
   };
-  const baton = connect(options);
   const runs = [];
   let incomplete = false;
   const list = async ({ after }: RunQuery) => {
@@ -64,6 +78,11 @@ export async function searchRuns(words: string[], options: Options): Promise<voi
   };
   for await (const run of all(list)) if (runs.push(run) === options.limit) break;
   if (incomplete) tell("Older runs are still being indexed, so some may be missing.");
+  return runs;
+}
+
+export async function searchRuns(words: string[], options: SearchOptions): Promise<void> {
+  const runs = await findRuns(connect(options), words, options);
   if (options.json) return runs.forEach(printJson);
   if (runs.length === 0) return tell("No run matches.");
   const rows = runs.map((run) => [

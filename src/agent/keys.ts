@@ -1,3 +1,4 @@
+import type { FileRef } from "../api/files.ts";
 import type { Json, JsonObject } from "../api/json.ts";
 import type { Nearest } from "../loader/library/library.ts";
 import type { OfferedTool } from "../loader/text/offer.ts";
@@ -7,8 +8,8 @@ import { type ActionKey, type CellKey, keyOf } from "../runs/journal/keys.ts";
 
 // The keys of a tool agent's steps, and the details that are stored under them. Both are stored formats.
 
-/** What a compaction keeps as the task, if that is more than the run's input. */
-export type OpenedTask = { text: string; told?: ToolsAndDate } | undefined;
+/** What a compaction keeps as the task, if that is more than the run's input, and the files that it lists. */
+export type OpenedTask = { text: string; told?: ToolsAndDate; files?: FileRef[] } | undefined;
 
 /** What a reply asks for. It is stored, so that no later version parses the past again. */
 export type Decision =

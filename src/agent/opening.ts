@@ -29,7 +29,9 @@ export async function openTask(context: AgentContext): Promise<void> {
   const { effects, mode, prompts } = context;
   const library = await offerLibrary(context);
   await effects.step(TASK_KEY, async () => {
+    const listed = effects.files.list();
     const note = await noteOnFiles(context);
+    const files = note ? listed : undefined;
     const { text: task, ...change } = await renderTask(context, library, note !== "");
     const schema = outputSchemaOf(effects.settings);
     const text = paragraphs(task, note, schema && prompts.output.format(schema));
@@ -38,7 +40,7 @@ export async function openTask(context: AgentContext): Promise<void> {
     const told = mode.opensWith === "offer" ? change.told : undefined;
     return {
       event: { type: "prompt.extended", turn: 1 },
-      detail: told || note || schema ? { text, told } : undefined,
+      detail: told || note || schema ? { text, told, files } : undefined,
       conversation: { ...change, add, opensTask: true },
     };
   });

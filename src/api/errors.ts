@@ -10,6 +10,10 @@ export const ERRORS = {
     status: 409,
     cause: "It already exists, is in use or busy, or was already given another answer.",
   },
+  not_replayable: {
+    status: 409,
+    cause: "A replay cannot give its candidate what the past run had. The message says why.",
+  },
   too_large: { status: 413, cause: "It is over a size limit." },
   rate_limited: {
     status: 429,
@@ -41,6 +45,7 @@ export const ERRORS = {
   step_failed: { cause: "No worker could do a step that the answer needs." },
   max_depth: { cause: "Conductors were nested too deeply, and no worker was left." },
   setup_failed: { cause: "The run's `setup` gave an error, or no result." },
+  not_recorded: { cause: "A replay came to a call or question that the past run did not make." },
   not_read_only: { cause: "A `read_only` run was about to call a tool that may change something." },
 } as const;
 

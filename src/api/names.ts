@@ -8,6 +8,10 @@ export const Name = z
 /** A session whose name begins so is erased after 7 idle days, if its tenant would keep it longer. */
 export const TEMPORARY_PREFIX = "temp:";
 
+/** Each replay has a session of its own, which lists leave out. Its workers' names begin so too. */
+export const REPLAY_PREFIX = `${TEMPORARY_PREFIX}replay:`;
+export const isReplaySession = (name: string): boolean => name.startsWith(REPLAY_PREFIX);
+
 export const ServerName = z
   .string()
   .regex(/^[^/\p{Cc}\p{Cs}]{1,128}$/u, "use 1 to 128 printable characters other than /");

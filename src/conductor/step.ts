@@ -33,7 +33,13 @@ export type FinishedStep = BodyOf<"step.finished">;
 type TryOutcome = { output: Json } | Failure;
 
 /** What binds the whole run, so that no other worker is tried. */
-const ENDS_THE_RUN = ["budget_exceeded", "run_limit_exceeded", "not_read_only"] as const;
+const ENDS_THE_RUN = [
+  "budget_exceeded",
+  "run_limit_exceeded",
+  "not_read_only",
+  "not_recorded",
+  "not_replayable",
+] as const;
 
 const EMPTY_REPLY = {
   error: {

@@ -1,11 +1,13 @@
 import type { Catalog, EarlySearch } from "../loader/catalog/catalog.ts";
 import { CatalogMemory } from "../loader/catalog/catalog-memory.ts";
 import type { Library } from "../loader/library/library.ts";
+import type { Recording } from "../runs/journal/actions.ts";
 import { withinConnectionLimit } from "../runs/session/connection-limit.ts";
 import type { SessionAddress } from "../runs/session/ownership.ts";
 import type { ChildNews, ChildSession, SessionServices } from "../runs/session-services.ts";
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
+import { layered } from "../storage/bucket.ts";
 import type { TenantAccount } from "../tenants/admission/admission.ts";
 import { guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
@@ -26,6 +28,11 @@ export interface ChildObject extends Omit<ChildSession, "followChild"> {
 
 const catalogs = new CatalogMemory();
 
+/** A replay's effects send no call. This keeps it so, whatever is added to them. */
+function noSource(): never {
+  throw new Error("A replay may not connect to a server.");
+}
+
 export function servicesOf(
   address: SessionAddress,
   env: Env,
@@ -42,6 +49,10 @@ export function servicesOf(
     name ??= await tenant.tenantName();
     return { tenant: name, session: root };
   };
+  const { replayOf } = address;
+  const bucketOf = (session: string) =>
+    env.BATON_FILES && r2Bucket(env.BATON_FILES, `${address.tenant}/${session}/`);
+  const sources = withFunctions(toolSources, env.functions, caller);
   return {
     session: address.session,
     tenantId: address.tenant,
@@ -62,19 +73,24 @@ export function servicesOf(
       const object = reachable<ChildObject>(() => sessionStub(env, address.tenant, session));
       return {
         followChild: (task, reply) =>
-          object.followChild({ tenant: address.tenant, session }, task, reply),
+          object.followChild({ tenant: address.tenant, session, replayOf }, task, reply),
         answerChild: object.answerChild,
         childChanges: object.childChanges,
         childCalls: object.childCalls,
+        childActions: object.childActions,
         childFiles: object.childFiles,
         childActivity: object.childActivity,
         cancelChild: object.cancelChild,
         erase: object.erase,
       };
     },
-    sources: withFunctions(toolSources, env.functions, caller),
+    recording: (session, run) =>
+      reachable<{ recording(run: string): Promise<Recording> }>(() =>
+        sessionStub(env, address.tenant, session),
+      ).recording(run),
+    sources: replayOf ? { ...sources, ofKind: noSource } : sources,
     models: env.functions,
-    bucket: env.BATON_FILES && r2Bucket(env.BATON_FILES, `${address.tenant}/${root}/`),
+    bucket: replayOf ? layered(bucketOf(root), bucketOf(replayOf)) : bucketOf(root),
     vault: vaultOf(env.BATON_SECRET_KEY),
     fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
     flush: () => storage.sync(),

@@ -10,7 +10,9 @@ import { type Run, RunRequest, type SessionState, type Variable } from "../api/r
 import type { Trajectory, TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
 import { receive, type Upload } from "../runs/files/upload.ts";
+import type { Action, Recording } from "../runs/journal/actions.ts";
 import type { Change } from "../runs/journal/keys.ts";
+import { type StartingPoint, startingPointOf } from "../runs/replay/starting-point.ts";
 import { repeatOf, type Submission } from "../runs/session/admit.ts";
 import type { Answerer } from "../runs/session/answers.ts";
 import { Intake } from "../runs/session/intake.ts";
@@ -125,6 +127,14 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     return solutionOf(this.#existing.store.ended(run));
   }
 
+  recording(run?: string): Promise<Recording> {
+    return this.#existing.recording(run);
+  }
+
+  startingPoint(run: string): StartingPoint {
+    return startingPointOf(this.#existing.store, run);
+  }
+
   listRuns(after: number, limit: number): Page<Run> {
     return this.#existing.store.runPage(after, limit);
   }
@@ -197,13 +207,14 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     task: ChildTask,
     reply?: ParentReply,
   ): Promise<ChildNews> {
-    const { parent, lent, scheduled, ...fields } = task;
+    const { parent, lent, scheduled, replay, ...fields } = task;
     const submission = {
       id: `${parent.run}.${parent.child}`,
       request: RunRequest.parse(fields),
       parent,
       lent,
       scheduled,
+      replay,
     };
     const id = await this.#inTurn(() => this.#intake.accept(address, submission));
     return this.#existing.newsForParent(id, reply);
@@ -223,6 +234,10 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
 
   async childCalls(): Promise<TrajectoryCall[]> {
     return this.#stored?.callsForParent() ?? [];
+  }
+
+  async childActions(): Promise<Action[]> {
+    return this.#stored?.actionsForParent() ?? [];
   }
 
   async childFiles(): Promise<FileRef[]> {

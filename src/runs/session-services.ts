@@ -10,8 +10,9 @@ import type { Bucket } from "../storage/bucket.ts";
 import type { Admission, TenantAccount } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
 import type { UserNotes } from "../tenants/users/notes.ts";
+import type { Action, Recording } from "./journal/actions.ts";
 import type { Change } from "./journal/keys.ts";
-import type { Parent } from "./journal/run-store.ts";
+import type { Parent, ReplaySettings } from "./journal/run-store.ts";
 import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
 
 /** A worker's task, with what it inherits from the run that it works for. */
@@ -21,6 +22,7 @@ export type ChildTask = Pick<
 > & {
   parent: Parent;
   scheduled?: true;
+  replay?: ReplaySettings;
   /** Files of its parent's, which keeps them for as long as its run goes on. */
   lent?: FileRef[];
 };
@@ -56,6 +58,8 @@ export interface ChildSession {
   childChanges(): Promise<Change[]>;
   /** Every call that they sent, with its result. */
   childCalls(): Promise<TrajectoryCall[]>;
+  /** Those and their questions, as a replay needs them. */
+  childActions(): Promise<Action[]>;
   /** The files that they wrote. */
   childFiles(): Promise<FileRef[]>;
   /** What they did, in about `most` lines. */
@@ -75,6 +79,8 @@ export interface SessionServices {
   /** Has the catalog answer its next search from this one, if the two are the same. */
   expectSearch(version: number, search: EarlySearch): void;
   child(session: string): ChildSession;
+  /** What a run of any of the tenant's sessions did. */
+  recording(session: string, run: string): Promise<Recording>;
   sources: ToolSources;
   models?: WorkerModels;
   /** For the bytes of its files, and of its workers'. Absent if the deployment has none. */

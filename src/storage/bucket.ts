@@ -7,6 +7,16 @@ export interface Bucket {
   delete(ids: string[]): Promise<void>;
 }
 
+/** `own`, which also reads the objects of `below`, and never changes those. */
+export function layered(own: Bucket | undefined, below: Bucket | undefined): Bucket | undefined {
+  if (!own || !below) return own;
+  return {
+    put: (...upload) => own.put(...upload),
+    get: async (id, range) => (await own.get(id, range)) ?? below.get(id, range),
+    delete: (ids) => own.delete(ids),
+  };
+}
+
 export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
 export interface ByteRange {

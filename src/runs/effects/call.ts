@@ -132,7 +132,7 @@ export function errorOf({ kind, message }: Exclude<FinalOutcome, { kind: "value"
 const onlyReads = (tool: ToolDefinition) => tool.readOnly === true && tool.repeatable;
 
 /** It records nothing, so that a replay stops here too and Python never gets an error to catch. */
-async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogTool) {
+export async function requireReadOnly({ attempt, servers }: EffectScope, tool: CatalogTool) {
   const { server, name } = tool;
   if (knownReadOnly(tool) ?? (await attempt.work(() => servers.isReadOnly(server, name)))) return;
   throw new BatonError(
@@ -259,7 +259,7 @@ function refusal(words: CallWords, answer: Answer, call: Names & { call_id: stri
     : rejection("approval_expired", words.expired(call), call);
 }
 
-function preview(value: Json): string {
+export function preview(value: Json): string {
   return clipEnd(JSON.stringify(value), PREVIEW_CHARACTERS);
 }
 

@@ -50,7 +50,7 @@ export interface CellRun {
  */
 export async function cell(
   { attempt, services, swapSpace, files }: EffectScope,
-  variables: Variables,
+  variables: Pick<Variables, "bytes">,
   key: CellKey,
   { act, words }: CellRequest,
 ): Promise<CellRun> {

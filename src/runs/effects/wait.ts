@@ -54,7 +54,7 @@ export function withdrawWaits(attempt: Attempt, key: Key): void {
   }
 }
 
-function idAt(seq: number): string {
+export function idAt(seq: number): string {
   return `wait_${seq}`;
 }
 

@@ -46,6 +46,10 @@ export class FileTable {
     return this.#select(`${REF} WHERE name IS NOT NULL ORDER BY name`);
   }
 
+  olderThan(time: number): FileRef[] {
+    return this.#select(`${REF} WHERE name IS NOT NULL AND created_at <= ? ORDER BY name`, time);
+  }
+
   find(name: string): FileRef | undefined {
     return this.#select<FileRef>(`${REF} WHERE name = ?`, name)[0];
   }

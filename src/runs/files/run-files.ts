@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import pLimit from "p-limit";
+import { BatonError } from "../../api/errors.ts";
 import { FILE_LIMITS, type FileRef } from "../../api/files.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { CellFiles, FileChange, ListedFile } from "../../interpreter/cell.ts";
@@ -60,8 +61,11 @@ export class RunFiles {
   }
 
   /** Null if that version has been deleted, which it is not while a run that saw it goes on. */
-  read(file: FileRef, offset?: number, most?: number): Promise<Uint8Array | null> {
-    return this.#session.read(file, offset, most);
+  async read(file: FileRef, offset?: number, most?: number): Promise<Uint8Array | null> {
+    const bytes = await this.#session.read(file, offset, most);
+    if (bytes || !this.#attempt.record.settings.replay) return bytes;
+    const message = `The past run had the file ${JSON.stringify(file.name)}, which has since been replaced or deleted.`;
+    throw new BatonError("not_replayable", message);
   }
 
   /** Its text, or that of a PDF: at least the first `characters`, if it has so many. */

@@ -73,8 +73,12 @@ export interface Recorded<Detail = unknown, Type extends EventType = EventType> 
 interface Details {
   "tool.called": Call;
   "tool.returned": CallResult;
-  /** `repeats` is the `seq` of an earlier result that was given in place of sending the call. */
-  "tool.rejected": CallResult & { repeats?: number };
+  "tool.rejected": CallResult & {
+    /** The `seq` of an earlier result that was given in place of sending the call. */
+    repeats?: number;
+    /** Of a replay's call, for which the past run has no result. */
+    unrecorded?: { kind: "read" | "change"; needsApproval: boolean };
+  };
   /** Only a conductor's policy keeps its message here. */
   "model.replied": { message?: Message };
 }
@@ -178,11 +182,11 @@ export class Journal {
   }
 
   /** It needs no transaction of its own: a blob means nothing until the event's row names it. */
-  append(run: string, key: string | null, entry: Entry): StoredEntry {
+  append(run: string, key: string | null, entry: Entry, now = Date.now()): StoredEntry {
     const { type } = entry.event;
     const seq = this.#last.seq + 1;
     // Replay orders timers against replies by `at`, so it never runs backwards.
-    const at = Math.max(Date.now(), this.#last.at);
+    const at = Math.max(now, this.#last.at);
     const pack = (column: string, value: unknown) =>
       value === undefined ? null : packJson(this.#database, `${column} ${seq}`, value);
     const body = pack("body", entry.event);

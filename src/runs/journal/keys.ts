@@ -88,6 +88,9 @@ export const resumedKey = (call: ActionKey, round: number) =>
   keyOf<undefined, "tool.resumed">(`${call} sent ${round}`);
 export const pausedKey = (call: ActionKey, round: number) =>
   keyOf<CallOutcome, "tool.paused">(`${call} paused ${round}`);
+/** Where a replay stopped, since the past run has no result for the call. */
+export const unrecordedKey = (call: ActionKey) =>
+  keyOf<CallResult, "tool.rejected">(`${call} unrecorded`);
 /** Tells apart the sendings of one intent, each of which may be asked questions of its own. */
 export const sendingName = (intent: Key, seq: number): string => `${intent} try ${seq}`;
 

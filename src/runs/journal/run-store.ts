@@ -29,6 +29,17 @@ export interface Parent {
   depth: number;
 }
 
+/** What makes a run a replay. Workers inherit it. */
+export interface ReplaySettings {
+  /** The past run, and when it began. */
+  session: string;
+  run: string;
+  startedAt: number;
+  keepGoing: boolean;
+  /** For a worker: how many results of each identity were handed out before it began. */
+  taken?: Record<string, number>;
+}
+
 /** What a run does: an agent's task, one cell for the MCP gateway, a grading, or a draft. */
 export type RunJob = { kind: "agent"; agent: Agent } | { kind: "cell"; agent: ToolAgent } | Job;
 
@@ -68,6 +79,7 @@ export interface RunSettings {
   callback?: Sealed;
   slack?: SlackOrigin;
   parent?: Parent;
+  replay?: ReplaySettings;
 }
 
 /** Undefined for a grading or a draft, which Baton does itself. */

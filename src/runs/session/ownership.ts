@@ -1,5 +1,5 @@
 import { BatonError } from "../../api/errors.ts";
-import { TEMPORARY_PREFIX } from "../../api/names.ts";
+import { isReplaySession, TEMPORARY_PREFIX } from "../../api/names.ts";
 import type { Submission } from "./admit.ts";
 
 // Whose a session is, and who may reach it. A tenant's sessions share one space of names, and a
@@ -15,6 +15,8 @@ export interface SessionAddress {
   claimedBy?: string;
   /** The end user whom a key uploaded a file for, before there was a run to say whose it is. */
   uploadedFor?: string;
+  /** For a replay and its workers: the session of the past run, whose files they read. */
+  replayOf?: string;
 }
 
 export interface Ownership {
@@ -46,7 +48,9 @@ export function checkVisitor(
     if (stored?.claimedBy !== undefined) throw claimed("Make the token for another session");
     return;
   }
-  if (stored ? (stored.user ?? stored.claimedBy) === user : mayBegin(user, session)) return;
+  // A replay is listed as its user's only so that their deletion covers it.
+  const isTheirs = (stored?.user ?? stored?.claimedBy) === user && !isReplaySession(session);
+  if (stored ? isTheirs : mayBegin(user, session)) return;
   if (!creates) throw noSuchSession();
   throw new BatonError(
     "not_found",

@@ -9,9 +9,11 @@ import type { Lease } from "../../tenants/admission/admission.ts";
 import { sendCallback } from "../../webhooks/callback.ts";
 import type { Policy } from "../effects/effects.ts";
 import { SessionFiles } from "../files/session-files.ts";
+import type { Action, Recording } from "../journal/actions.ts";
 import type { Change, Outcome } from "../journal/keys.ts";
 import type { NewRun, RunRow } from "../journal/run-store.ts";
 import { SessionStore } from "../journal/session-store.ts";
+import { actionsOf, REPLAY_KEY, recordingOf } from "../replay/recording.ts";
 import {
   type Activity,
   type ChildNews,
@@ -172,6 +174,16 @@ export class OpenSession {
   async callsForParent(): Promise<TrajectoryCall[]> {
     const row = this.#childRun;
     return row ? callsOf(this.store.record(row), this.#services) : [];
+  }
+
+  async actionsForParent(): Promise<Action[]> {
+    const row = this.#childRun;
+    return row ? actionsOf(this.store.record(row), this.#services) : [];
+  }
+
+  /** Without an `id`, of the replay that the session was made for. */
+  recording(id = this.store.runs.withIdempotencyKey(REPLAY_KEY)?.id ?? ""): Promise<Recording> {
+    return recordingOf(this.store, id, this.#services);
   }
 
   filesForParent(): FileRef[] {

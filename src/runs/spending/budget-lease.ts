@@ -7,13 +7,15 @@ import { agentNameOf } from "../journal/run-store.ts";
 import type { SessionServices } from "../session-services.ts";
 
 export function usageReport(record: RunRecord, session: string, ended: boolean): UsageReport {
+  // A replay is the tenant's to pay for, not its user's, and it sends no call.
+  const { replay, user } = record.settings;
   return {
     session,
     run: record.id,
     agent: agentNameOf(record.settings),
-    user: record.settings.user,
+    user: replay ? undefined : user,
     endpoints: Object.fromEntries(record.usageByEndpoint),
-    toolCalls: record.toolCalls,
+    toolCalls: replay ? 0 : record.toolCalls,
     ended,
   };
 }

@@ -1,7 +1,8 @@
 import { BatonError } from "../../api/errors.ts";
+import { hashJson } from "../../api/hash.ts";
 import type { Page } from "../../api/json.ts";
 import { logFault } from "../../api/log.ts";
-import { TEMPORARY_PREFIX } from "../../api/names.ts";
+import { REPLAY_PREFIX, TEMPORARY_PREFIX } from "../../api/names.ts";
 import type { SessionQuery, SessionSummary } from "../../api/tenants.ts";
 import type { Database } from "../../storage/database.ts";
 import { pageOf } from "../pages.ts";
@@ -19,6 +20,9 @@ const RETRY_MS = 30_000;
 const TEMPORARY_MS = 7 * DAY;
 /** When a row is past retention, or null. It takes that of a temporary session, and of any other. */
 const EXPIRY = `last_run_at + iif(name GLOB '${TEMPORARY_PREFIX}*', ?, ?)`;
+
+/** How the names of the replays of a session's runs begin. */
+export const replayPrefixOf = (session: string) => `${REPLAY_PREFIX}${hashJson(session, 20)}:`;
 
 export interface Erasable {
   /** With a `user`, only if it is still theirs. */
@@ -94,13 +98,16 @@ export class SessionList {
     );
   }
 
-  /** The newest first. */
+  /** The newest first, and with replays. */
   page(after: number | undefined, limit: number, user?: string): Page<SessionSummary> {
-    return this.search({ after: after?.toString(), limit, user });
+    return this.search({ after: after?.toString(), limit, user }, true);
   }
 
   /** By `last_run`, a session that gets a run between two pages moves to the first. */
-  search({ user, agent, query, order, after, limit }: SessionQuery): Page<SessionSummary> {
+  search(
+    { user, agent, query, order, after, limit }: SessionQuery,
+    replays = false,
+  ): Page<SessionSummary> {
     const keys: (keyof Row)[] = order === "last_run" ? ["last_run_at", "position"] : ["position"];
     const cursor = after?.split("-").map(Number) ?? keys.map(() => Number.MAX_SAFE_INTEGER);
     if (cursor.length !== keys.length) {
@@ -109,6 +116,7 @@ export class SessionList {
     const filters = Object.entries({
       "user = ?": user,
       "agent = ?": agent,
+      "name NOT GLOB ?": replays ? undefined : `${REPLAY_PREFIX}*`,
       "instr(lower(name), lower(?))": query,
     }).filter((pair): pair is [string, string] => pair[1] !== undefined);
     const conditions = [...filters.map(([sql]) => sql), `(${keys}) < (${keys.map(() => "?")})`];
@@ -132,7 +140,20 @@ export class SessionList {
         `There is no session named "${name}". GET /v1/sessions lists them.`,
       );
     await this.#session(name).erase(user);
+    await this.#eraseReplays(name);
     this.#unlist(row);
+  }
+
+  /** They hold what the session held, so it stays listed until they are gone. */
+  async #eraseReplays(session: string): Promise<void> {
+    const prefix = replayPrefixOf(session);
+    const sql = "SELECT * FROM sessions WHERE name > ? AND name < ? LIMIT ?";
+    for (;;) {
+      const rows = this.#database.query<Row>(sql, prefix, `${prefix}~`, ERASED_AT_ONCE);
+      if (rows.length === 0) return;
+      await Promise.all(rows.map(({ name }) => this.#session(name).erase()));
+      for (const row of rows) this.#unlist(row);
+    }
   }
 
   /** Erases some of a user's sessions. */
@@ -200,7 +221,9 @@ export class SessionList {
       if (rows.length === 0) return true;
       const outcomes = await Promise.allSettled(
         rows.map(async (row) => {
-          if (await erase(row.name)) this.#unlist(row);
+          if (!(await erase(row.name))) return;
+          await this.#eraseReplays(row.name);
+          this.#unlist(row);
         }),
       );
       const failed = outcomes.find((outcome) => outcome.status === "rejected");

@@ -1,0 +1,59 @@
+import type { BodyOf } from "../../api/events.ts";
+import { canonical } from "../../api/exact-json.ts";
+import { hashJson } from "../../api/hash.ts";
+import type { JsonObject } from "../../api/json.ts";
+import type { Replay } from "../../api/replays.ts";
+import type { Answer } from "../../api/waits.ts";
+import type { ActionResult } from "./keys.ts";
+import type { ReplaySettings } from "./run-store.ts";
+
+// What a run asked of the world, and what came back. A replay is served from these.
+
+interface Asked {
+  /** The same for actions that a replay takes for one another. */
+  identity: string;
+  /** When it began and ended. */
+  from: number;
+  to: number;
+  /** It is a replay's, and the past run had no result for it. */
+  unrecorded: boolean;
+  /** To the question, or to the call's approval. */
+  answer?: Answer;
+}
+
+export interface CallAction extends Asked {
+  kind: "read" | "change";
+  server: string;
+  tool: string;
+  arguments: JsonObject;
+  needsApproval: boolean;
+  /** Absent if the run ended first. */
+  end?: { event: BodyOf<"tool.returned" | "tool.rejected">; detail: ActionResult };
+}
+
+export interface QuestionAction extends Asked {
+  kind: "question";
+  question: string;
+}
+
+export type Action = CallAction | QuestionAction;
+
+export interface Recording {
+  run: Replay["original"];
+  /** Empty until the run has ended. */
+  actions: Action[];
+  catalogVersion: number;
+  /** Its agent reads the notes of its user. */
+  hasNotes: boolean;
+  /** If the run is itself a replay. */
+  replay?: ReplaySettings;
+}
+
+export const callIdentity = (server: string, tool: string, values: JsonObject): string =>
+  hashJson(canonical([server, tool, values]), 32);
+
+/** Case, spacing and the closing punctuation do not change a question. */
+export function questionIdentity(question: string): string {
+  const words = question.normalize().toLowerCase().split(/\s+/).join(" ");
+  return hashJson(["question", words.replace(/[ .?!]{1,5}$/, "")], 32);
+}
