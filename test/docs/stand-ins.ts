@@ -51,6 +51,7 @@ export async function startStandIns() {
     "https://crm.example.com/mcp": mcp.url,
     "https://wiki.example.com/mcp": mcp.url,
     "https://app.example.com": app.origin,
+    "https://otlp.example.com": app.origin,
   };
   return { model, addresses };
 }

@@ -113,6 +113,17 @@ test("search is set after its endpoint, which pruning then leaves", async () => 
   expect(await names("endpoints")).toEqual(["small"]);
 });
 
+test("tracing is compared, and its headers only by name", async () => {
+  const { apply, model } = await setUp();
+  const tracing = { url: model.url, headers: { "x-key": SECRET } };
+  expect(marks(await apply({ tracing }))).toEqual(["+ tracing setting"]);
+  expect(marks(await apply({ tracing: { url: model.url, content: true } }))).toEqual([
+    "~ tracing setting",
+    '    headers: ["x-key"] → []',
+    "    content: false → true",
+  ]);
+});
+
 test("--shared configures all tenants, with the admin key of .env.<name>", async () => {
   const cwd = scratch({
     "shared.jsonc": JSON.stringify({ endpoints: { house: { base_url: server.url, model: "m" } } }),
