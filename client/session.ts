@@ -31,6 +31,8 @@ export interface WaitOptions {
 export interface RunOptions extends WaitOptions {
   /** A random one by default. Give your own to be safe across restarts of your program too. */
   idempotencyKey?: string;
+  /** Puts the run's spans under one of yours, in W3C's format. */
+  traceparent?: string;
 }
 
 export type FollowOptions = Cursor & WaitOptions;
@@ -210,9 +212,9 @@ export class Session implements History {
 export function paidOnce(
   path: string,
   body: object,
-  { idempotencyKey = randomKey(), signal }: RunOptions,
+  { idempotencyKey = randomKey(), traceparent, signal }: RunOptions,
 ): Call {
-  const headers = { "idempotency-key": idempotencyKey };
+  const headers = { "idempotency-key": idempotencyKey, ...(traceparent && { traceparent }) };
   return { method: "POST", path, body, headers, signal, repeatable: true };
 }
 

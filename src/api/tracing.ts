@@ -24,3 +24,27 @@ export const Tracing = z.object({
   error: z.string().nullable().describe("Why the last export failed, until one succeeds."),
 });
 export type Tracing = z.infer<typeof Tracing>;
+
+/** A place in a trace, as W3C Trace Context passes it on. */
+export interface TraceContext {
+  traceId: string;
+  spanId: string;
+  sampled: boolean;
+  /** The `tracestate`. */
+  state?: string;
+}
+
+const TRACEPARENT =
+  /^([\da-f]{2})-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})(-.*)?$/;
+const TRACESTATE = /^[ -~]{1,512}$/;
+
+/** Undefined if `traceparent` is missing or invalid: the receiver is then to begin a new trace. */
+export function readTraceContext(traceparent: unknown, state?: unknown): TraceContext | undefined {
+  if (typeof traceparent !== "string") return undefined;
+  const [, version, traceId, spanId, flags, more] = TRACEPARENT.exec(traceparent.trim()) ?? [];
+  // Only a later version may have more fields.
+  if (!traceId || !spanId || version === "ff" || (version === "00" && more)) return undefined;
+  const sampled = (Number(`0x${flags}`) & 1) === 1;
+  const hasState = typeof state === "string" && TRACESTATE.test(state);
+  return { traceId, spanId, sampled, ...(hasState && { state }) };
+}

@@ -93,6 +93,7 @@ export function servicesOf(
     bucket: replayOf ? layered(bucketOf(root), bucketOf(replayOf)) : bucketOf(root),
     vault: vaultOf(env.BATON_SECRET_KEY),
     fetch: withinConnectionLimit(guardedFetch({ local: isLocal(env) })),
+    collectorFetch: guardedFetch({ local: isLocal(env) }),
     flush: () => storage.sync(),
     setAlarm: (time) => void (time === null ? storage.deleteAlarm() : storage.setAlarm(time)),
   };

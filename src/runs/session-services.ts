@@ -87,6 +87,8 @@ export interface SessionServices {
   bucket?: Bucket;
   vault: Vault;
   fetch: typeof fetch;
+  /** It takes none of the connections that runs queue for. */
+  collectorFetch: typeof fetch;
   /** Resolves once all that was written is on disk. */
   flush(): Promise<void>;
   /** Replaces the session's one alarm. */

@@ -21,6 +21,7 @@ import {
 } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 import type { SessionServices } from "../session-services.ts";
+import { callContext } from "../tracing/ids.ts";
 import { requireCredential } from "./authorization.ts";
 import { CALL_WORDS, type CallWords } from "./call-words.ts";
 import type { EffectScope } from "./effect-scope.ts";
@@ -269,7 +270,7 @@ export function preview(value: Json): string {
  */
 function metaOf(
   { tenantId, session }: SessionServices,
-  { id, settings: { job } }: RunRecord,
+  { id, settings: { job, trace } }: RunRecord,
   key: string,
 ): JsonObject {
   // A worker's session and run are named after its parent's.
@@ -279,5 +280,6 @@ function metaOf(
   return {
     "baton/episode": hashJson(["episode", tenantId, rootSession, rootRun], 32),
     "baton/call": hashJson(["call", tenantId, session, id, key], 32),
+    ...callContext(trace, key),
   };
 }

@@ -5,6 +5,7 @@ import { type Grade, type Job, jobAgent } from "../../api/grades.ts";
 import type { JsonObject } from "../../api/json.ts";
 import type { Metadata, RunStatus } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
+import type { TraceContext } from "../../api/tracing.ts";
 import { packJson, unpackJson } from "../../storage/blobs.ts";
 import type { Database } from "../../storage/database.ts";
 import type { RunConfig, Sealed, SealedEndpoint } from "../../tenants/admission/admission.ts";
@@ -27,6 +28,18 @@ export interface Parent {
   child: string;
   /** Of the child: a caller's own run has depth 1. */
   depth: number;
+  /** The span of that step, if the run is traced. */
+  trace?: TraceContext;
+}
+
+/** A run's place in a trace. */
+export interface RunTrace {
+  traceId: string;
+  spanId: string;
+  parentId?: string;
+  state?: string;
+  /** Whether its tenant allowed content when it was accepted. */
+  content: boolean;
 }
 
 /** What makes a run a replay. Workers inherit it. */
@@ -79,6 +92,7 @@ export interface RunSettings {
   callback?: Sealed;
   slack?: SlackOrigin;
   parent?: Parent;
+  trace?: RunTrace;
   replay?: ReplaySettings;
 }
 
