@@ -1,4 +1,5 @@
 import { isBatonError } from "../../api/errors.ts";
+import { isReplaySession } from "../../api/names.ts";
 import type { SessionSummary } from "../../api/tenants.ts";
 import type { User } from "../../api/users.ts";
 import type { ExportPage, ExportPosition } from "../../tenants/users/user-data.ts";
@@ -23,7 +24,8 @@ export async function* userExport(context: AppContext, about: User): AsyncGenera
 
 /** A session that was erased since it was listed is left out, whoever has its name by now. */
 async function* sessionLines(context: AppContext, user: string, { name }: SessionSummary) {
-  const own = await callersSession(context, name, user)
+  // A replay's session is closed to its user, and its name cannot have passed to another.
+  const own = await callersSession(context, name, isReplaySession(name) ? undefined : user)
     .export()
     .catch((error) => (isBatonError(error, "not_found") ? null : Promise.reject(error)));
   if (own) yield* withChildren(context, name, own);

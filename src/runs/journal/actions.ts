@@ -42,6 +42,8 @@ export interface Recording {
   run: Replay["original"];
   /** Empty until the run has ended. */
   actions: Action[];
+  /** The code of its error, or for a conductor's failed step, of what made that fail. */
+  cause?: string;
   catalogVersion: number;
   /** Its agent reads the notes of its user. */
   hasNotes: boolean;

@@ -3,7 +3,6 @@ import { REPLAY_LIMITS } from "../../api/replays.ts";
 import { hasEnded } from "../../api/runs.ts";
 import { addUsage, type Usage } from "../../api/usage.ts";
 import { knownReadOnly } from "../effects/servers.ts";
-
 import { type Action, callIdentity, questionIdentity, type Recording } from "../journal/actions.ts";
 import type { StoredEntry } from "../journal/journal.ts";
 import {
@@ -40,10 +39,16 @@ export async function recordingOf(
       seconds: hasEnded(run.status) ? secondsOf(record, actions) : null,
     },
     actions,
+    cause: run.error?.code === "step_failed" ? causeOfFailedStep(record) : run.error?.code,
     catalogVersion,
     hasNotes: agent?.kind === "tools" && agent.memory === true && run.user !== null,
     replay,
   };
+}
+
+function causeOfFailedStep({ entries }: RunView): string | undefined {
+  const errors = entries.map((entry) => entry.type === "step.finished" && entry.event.error);
+  return errors.filter((error) => !!error).at(-1)?.code;
 }
 
 /** The calls and questions of a run and its workers, in the order in which they began. */

@@ -50,7 +50,7 @@ const isChange = (action: Action): action is CallAction => action.kind === "chan
 export function reportOf(original: Recording, candidate: Recording): Replay {
   const ended = hasEnded(candidate.run.status);
   const pairing = new Pairing(ended ? original.actions : [], candidate.actions);
-  const wasStopped = INTERRUPTIONS.includes(candidate.run.error?.code ?? "");
+  const wasStopped = INTERRUPTIONS.includes(candidate.cause ?? "");
   const difference = ended ? firstDifference(pairing, original, candidate, wasStopped) : undefined;
   return {
     id: candidate.run.session,
