@@ -1,6 +1,6 @@
 import path from "node:path";
 import type { Baton } from "../../client/index.ts";
-import { GRADE_LIMITS } from "../../src/api/grades.ts";
+import { taskOf } from "../../src/api/task-of-run.ts";
 import { clipEnd } from "../../src/api/text.ts";
 import type { NamedTool, Trajectory, TrajectoryCall } from "../../src/api/trajectories.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
@@ -63,7 +63,7 @@ export async function importLogs(file: string, options: Options): Promise<void> 
       }),
     );
     // A later exchange makes no sense without those before it.
-    if (options.tasks) tasks.push(...hidden(runs.slice(0, 1)).flatMap(taskOf));
+    if (options.tasks) tasks.push(...hidden(runs.slice(0, 1)).flatMap((run) => taskOf(run) ?? []));
     const rendering =
       calling === "code" ? await asCells(baton, name, log, toolOf) : asNativeCalls(log, toolOf);
     const taught = withMessages(runs, rendering).filter(({ messages }) =>
@@ -165,13 +165,4 @@ function withMessages(runs: Trajectory[], { opening, exchanges, tools }: Renderi
     const own = messages.slice(0, messages.findLastIndex(({ role }) => role === "assistant") + 1);
     return { ...run, cells, messages: [...context, ...own], tools };
   });
-}
-
-/** A log that stops before its answer may not have made all its changes. */
-function taskOf({ run, input, now, calls, answer }: Trajectory): object[] {
-  const changes = calls
-    .filter(({ read_only, error }) => !read_only && error === undefined)
-    .map((call) => ({ server: call.server, tool: call.tool, arguments: call.arguments }));
-  if (answer === null || changes.length > GRADE_LIMITS.calls) return [];
-  return [{ id: run, input, now: now ?? undefined, calls: changes }];
 }

@@ -3,7 +3,7 @@ import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
 import { all, type Session } from "../../client/index.ts";
-import { sizeText } from "../../src/api/files.ts";
+import { sizeText } from "../../src/api/text.ts";
 import { type ConnectionOptions, connect, withConnection } from "../connection.ts";
 import { CliError } from "../errors.ts";
 import { print, printJson, table, tell } from "../terminal.ts";

@@ -49,6 +49,8 @@ export function describe(event: Event): string | undefined {
       return event.answer.outcome === "replied" ? undefined : line(event.answer.outcome);
     case "run.escalated":
       return line(`stuck (${event.reason}): ${event.model} takes over`);
+    case "model.retrying":
+      return line(`trying again in ${Math.ceil(event.wait_ms / 1000)} s. ${event.error.message}`);
     case "model.fell_back":
       return line(`${event.endpoint} is down: asking ${event.next}`);
     case "context.compacted":

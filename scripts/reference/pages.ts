@@ -128,6 +128,7 @@ const BOUNDED: Record<keyof typeof LIMITS, [string, string]> = {
   callsAtOnce: ["Tool calls at once in a session", "The rest queue"],
   agentDepth: ["Depth of conductors and their agents", "Agents are left out of the workers"],
   queuedRuns: ["Runs queued in a session", "429"],
+  expectedCalls: ["Calls that a grade expects", "400"],
 };
 
 const limits = () => [

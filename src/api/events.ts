@@ -19,7 +19,9 @@ const files = z.array(text).optional();
 const ending = { usage: Usage, reward: Reward.optional() };
 
 export const EventBody = z.discriminatedUnion("type", [
-  event("run.queued", { agent: text, input: text }).describe("The run was accepted."),
+  event("run.queued", { agent: text, input: text, files: z.array(text).optional() }).describe(
+    "The run was accepted. `files` names its attachments, if it has any.",
+  ),
   event("run.started", {}).describe("Its turn in the session has come."),
   event("run.waiting", { waiting_for: z.array(Wait), usage: Usage }).describe(
     "The run has paused. `waiting_for` has the waits that are new since the last such event, and the five oldest open ones. The run itself lists all.",
@@ -66,6 +68,16 @@ export const EventBody = z.discriminatedUnion("type", [
     usage: Usage,
   }).describe(
     "A request to a model gave no usable reply. `cause` is `failure`, `stop` or `crash`, and `usage` is an estimate.",
+  ),
+  event("model.retrying", {
+    ...RunPosition.shape,
+    endpoint: text,
+    judge: z.literal(true).optional(),
+    request: z.int(),
+    wait_ms: z.int(),
+    error: ErrorBody,
+  }).describe(
+    "A request failed with `error`, and is sent again after `wait_ms`. `request` numbers that next one, from 2.",
   ),
   event("model.fell_back", { endpoint: text, next: text, error: ErrorBody }).describe(
     "`endpoint` was unavailable, so the request goes to `next`.",

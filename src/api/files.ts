@@ -42,9 +42,3 @@ export type SessionFile = z.infer<typeof SessionFile>;
 export interface FileRef extends Pick<SessionFile, "name" | "size" | "content_type"> {
   id: string;
 }
-
-/** Such as "312 bytes" or "4.2 MB". */
-export function sizeText(bytes: number): string {
-  if (bytes < 1024) return `${bytes} bytes`;
-  return bytes < MB ? `${Math.round(bytes / 1024)} KB` : `${Number((bytes / MB).toFixed(1))} MB`;
-}

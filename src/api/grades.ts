@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ErrorBody } from "./errors.ts";
 import { Json, JsonObject } from "./json.ts";
+import { LIMITS } from "./limits.ts";
 import { Name, ServerName } from "./names.ts";
 import { RecordedRun } from "./recorded-runs.ts";
 import { ToolCall } from "./servers.ts";
@@ -12,7 +13,7 @@ export const GRADE_LIMITS = {
   testCharacters: 200_000,
   mathCharacters: 1_000,
   draftedTasks: 20,
-  calls: 200,
+  calls: LIMITS.expectedCalls,
   changeCharacters: 8_000_000,
   reasonCharacters: 2_000,
 } as const;
@@ -127,6 +128,8 @@ export const Reward = z.object({
   found: z.string().nullable().optional(),
   reason: z.string().optional(),
   categories: z.partialRecord(Category, Fraction).optional(),
+  /** Each category's share of `score`. They add up to 1. */
+  weights: z.partialRecord(Category, Fraction).optional(),
   criteria: z
     .array(
       Criterion.omit({ description: true, fault: true }).extend({

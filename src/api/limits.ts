@@ -13,4 +13,5 @@ export const LIMITS = {
   callsAtOnce: 6,
   agentDepth: 3,
   queuedRuns: 100,
+  expectedCalls: 200,
 } as const;

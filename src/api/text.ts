@@ -28,3 +28,11 @@ export function visible(text: string): string {
   const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return text.replace(/\p{Cf}/gu, (hidden) => hidden.split("").map(spell).join(""));
 }
+
+/** Such as "312 bytes" or "4.2 MB". */
+export function sizeText(bytes: number): string {
+  if (bytes < 1024) return `${bytes} bytes`;
+  return bytes < 2 ** 20
+    ? `${Math.round(bytes / 1024)} KB`
+    : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+}

@@ -8,6 +8,9 @@ const common = {
   expires_at: z.string().optional(),
   /** The agent that asks, when it is a worker of the run's own agent. */
   worker: z.string().optional(),
+  /** Where that worker is in the run's workflow. */
+  round: z.int().optional(),
+  step: z.int().optional(),
 };
 
 /** Something that a run needs from its caller. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { BatonError } from "../api/errors.ts";
 import type { ChatRequest, Model, Piece, Reply, Sending } from "./chat.ts";
 import { Failure, finalError } from "./failures.ts";
 
@@ -17,6 +18,13 @@ export interface CompleteOptions {
   impatient?: boolean;
   /** `attempt` counts from 1. A higher one replaces what came before. */
   onDelta?: (delta: Piece & { attempt: number }) => void;
+  /** Comes before the pause that follows a failure. `request` is the number of the next one. */
+  onRetry?: (retry: {
+    endpoint: string;
+    request: number;
+    waitMs: number;
+    error: BatonError;
+  }) => void;
   /** Goes around each request, to meter it. */
   through?: (sending: Sending, attempt: number) => Promise<Reply>;
 }
@@ -25,7 +33,7 @@ export interface CompleteOptions {
 export async function complete(
   model: Model,
   request: ChatRequest,
-  { signal, impatient, onDelta, through = (sending) => sending.send() }: CompleteOptions,
+  { signal, impatient, onDelta, onRetry, through = (sending) => sending.send() }: CompleteOptions,
 ): Promise<Reply & { attempt: number }> {
   let limitedAt: number | undefined;
   for (let attempt = 1; ; attempt++) {
@@ -44,6 +52,15 @@ export async function complete(
       const timedOut = impatient && Date.now() - sentAt > IMPATIENT_MS;
       if (attempt === MAX_ATTEMPTS || tooLong || (timedOut && !adapted))
         throw finalError(endpoint, failure, attempt);
+      if (!adapted) {
+        const error = finalError(endpoint, failure, 1);
+        onRetry?.({
+          endpoint: endpoint.name,
+          request: attempt + 1,
+          waitMs: Math.round(wait),
+          error,
+        });
+      }
       await sleep(wait, undefined, { signal }).catch(() => signal.throwIfAborted());
     }
   }

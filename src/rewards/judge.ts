@@ -152,11 +152,14 @@ function combine(criteria: Scored[], weights: CategoryWeights): Verdict {
     return own.length > 0 ? { category, score: meanOf(own), weight: weights[category] ?? 0 } : [];
   });
   const categories = Object.fromEntries(parts.map(({ category, score }) => [category, score]));
-  return { score: meanOf(parts), categories, criteria };
+  const total = parts.reduce((sum, { weight }) => sum + weight, 0);
+  const shares = parts.map(({ category, weight }) => [category, rounded(weight / total)]);
+  return { score: meanOf(parts), categories, weights: Object.fromEntries(shares), criteria };
 }
 
 function meanOf(parts: { score: number; weight: number }[]): number {
   const total = parts.reduce((sum, { weight }) => sum + weight, 0);
-  const mean = parts.reduce((sum, { score, weight }) => sum + score * weight, 0) / total;
-  return Number(mean.toFixed(12));
+  return rounded(parts.reduce((sum, { score, weight }) => sum + score * weight, 0) / total);
 }
+
+const rounded = (fraction: number) => Number(fraction.toFixed(12));

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { isBuiltIn } from "../api/agents.ts";
-import { BatonError } from "../api/errors.ts";
+import { BatonError, type ErrorBody } from "../api/errors.ts";
 import type { Event, ModelDelta } from "../api/events.ts";
 import { parseExact } from "../api/exact-json.ts";
 import type { Reward } from "../api/grades.ts";
@@ -21,6 +21,11 @@ const whole = (event: Live) => event;
 const noPrompt = <Shape extends { messages: unknown[] }>(value: Shape): Shape => ({
   ...value,
   messages: [],
+});
+/** An endpoint's own words are for the tenant. */
+const noCause = <Shape extends { error: ErrorBody }>(event: Shape): Shape => ({
+  ...event,
+  error: { ...event.error, message: "" },
 });
 const waitView = (wait: Wait): Wait => (wait.kind === "reply" ? noPrompt(wait) : wait);
 /** A reward's reasons tell what the grade expected. */
@@ -47,7 +52,8 @@ const EVENT_VIEWS: { [Type in Live["type"]]: View<Type> } = {
   "model.replied": whole,
   "judge.replied": whole,
   "model.abandoned": whole,
-  "model.fell_back": (event) => ({ ...event, error: { ...event.error, message: "" } }),
+  "model.retrying": noCause,
+  "model.fell_back": noCause,
   "tools.searched": whole,
   "server.loaded": whole,
   "tools.loaded": whole,

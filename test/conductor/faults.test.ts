@@ -172,6 +172,7 @@ describe("an agent as a worker", () => {
     expect(requests.b.map(subtaskOf)).toEqual(["slow", "next"]);
     const waitFor = (to) => waiting_for.find((wait) => wait.arguments.to === to);
     expect(waitFor("ann")).toMatchObject({ kind: "approval", tool: "pay", worker: "clerk" });
+    expect(["ann", "bob"].map(waitFor)).toMatchObject([0, 1].map((step) => ({ round: 1, step })));
 
     await restart();
     const between = await ok(session.resume(run, { id: waitFor("bob").id, approve: true }));

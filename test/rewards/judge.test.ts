@@ -70,6 +70,10 @@ describe("the judge", () => {
     const { type, reward, usage } = events.at(-1);
     expect(type).toBe("run.completed");
     expect(reward.categories).toEqual({ task_fulfillment: 0.75, tool_grounding: 0.5 });
+    expect(reward.weights).toEqual({
+      task_fulfillment: expect.closeTo(2 / 3),
+      tool_grounding: expect.closeTo(1 / 3),
+    });
     expect(reward.value).toBeCloseTo((0.4 * 0.75 + 0.2 * 0.5) / 0.6);
     expect(reward.criteria[1]).toEqual({
       category: "task_fulfillment",

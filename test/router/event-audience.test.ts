@@ -7,7 +7,7 @@ import { eventFor } from "../../src/router/audience.ts";
  * does not. A new event or field fails here until somebody has decided which it is.
  */
 const FIELDS = {
-  "run.queued": "agent input",
+  "run.queued": "agent input files",
   "run.started": "",
   "run.waiting": "usage | waiting_for",
   "run.resumed": "",
@@ -21,6 +21,7 @@ const FIELDS = {
   "model.delta": "turn round step run at text reasoning attempt offset",
   "model.replied": "turn round step text reasoning finish_reason attempt endpoint usage",
   "model.abandoned": "turn round step endpoint judge cause usage",
+  "model.retrying": "turn round step endpoint judge request wait_ms | error",
   "model.fell_back": "endpoint next | error",
   "judge.replied": "endpoint usage",
   "tools.searched": "query matches",

@@ -140,10 +140,15 @@ async function askAndStore<Decision>(
       offset,
     });
   };
+  const onRetry: CompleteOptions["onRetry"] = ({ waitMs, error: { code, message }, ...retry }) => {
+    const about = { ...place, ...retry, judge: judging, wait_ms: waitMs };
+    attempt.emit({ event: { type: "model.retrying", ...about, error: { code, message } } });
+  };
   await complete(model, request, {
     signal: attempt.signal,
     impatient: tried < length - 1,
     onDelta: judging ? undefined : onDelta,
+    onRetry,
     through,
   });
 }

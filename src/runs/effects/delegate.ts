@@ -1,5 +1,6 @@
 import { BatonError, errorBodyOf } from "../../api/errors.ts";
 import type { RunPosition } from "../../api/event-type.ts";
+import type { BodyOf } from "../../api/events.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { Run } from "../../api/runs.ts";
 import { NO_USAGE, totalTokens, type Usage } from "../../api/usage.ts";
@@ -47,10 +48,10 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
     },
     detail: delegation.input(),
   }));
-  const { child, agent } = started.event;
+  const { child } = started.event;
   const input = started.detail;
 
-  const { output, error, usage, files } = await follow(scope, key, child, agent, input).catch(
+  const { output, error, usage, files } = await follow(scope, key, started.event, input).catch(
     (error) => {
       const usage = record.children.get(child)?.usage ?? NO_USAGE;
       return { output: null, error: errorBodyOf(error), usage, files: [] };
@@ -74,8 +75,7 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
 async function follow(
   scope: EffectScope,
   key: ChildKey,
-  child: string,
-  agent: string,
+  { child, agent, round, step }: BodyOf<"child.started">,
   input: string,
 ): Promise<Run> {
   const { attempt, services } = scope;
@@ -105,7 +105,7 @@ async function follow(
   scope.meter.budget.release();
 
   const relay = async (run: Run, question: Wait) => {
-    const asked = { ...question, worker: question.worker ?? agent };
+    const asked = { ...question, worker: question.worker ?? agent, round, step };
     const under = relayedKey(key, question.id);
     const answer = await (asked.kind === "authorization"
       ? waitForCredential(scope, under, asked)

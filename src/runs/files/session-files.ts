@@ -1,6 +1,7 @@
 import { BatonError } from "../../api/errors.ts";
-import { FILE_LIMITS, type FileRef, type SessionFile, sizeText } from "../../api/files.ts";
+import { FILE_LIMITS, type FileRef, type SessionFile } from "../../api/files.ts";
 import { logFault } from "../../api/log.ts";
+import { sizeText } from "../../api/text.ts";
 import { unlessAborted } from "../../http/deadline.ts";
 import type { Bucket, ByteRange, Chunks } from "../../storage/bucket.ts";
 import type { SessionStore } from "../journal/session-store.ts";

@@ -1,4 +1,5 @@
-import { type FileRef, sizeText } from "../../api/files.ts";
+import type { FileRef } from "../../api/files.ts";
+import { sizeText } from "../../api/text.ts";
 
 const LISTED = 30;
 

@@ -26,6 +26,8 @@ import { Place } from "./run-limit.ts";
 
 /** How often in a row a run may be picked up after a crash without getting any further. */
 const MAX_STALLS = 4;
+/** Every recovery may write these again, so they are no progress. */
+const FAILED_TRIES = ["model.abandoned", "model.retrying"];
 /** While several waits are open, an attempt is kept this long, so that each answer is no replay. */
 const LINGER_MS = 3000;
 /** Most runs come to rest sooner after a wait starts, and their tenant then hears of it anyway. */
@@ -136,7 +138,8 @@ export class Driver {
 
   /** The count is stored before the work starts, since the work may be what crashes. */
   #recover(head: RunRow, record: RunRecord): void {
-    const progressSeq = record.entries.findLast(({ type }) => type !== "model.abandoned")?.seq ?? 0;
+    const progressSeq =
+      record.entries.findLast(({ type }) => !FAILED_TRIES.includes(type))?.seq ?? 0;
     const stalls = progressSeq > head.progressSeq ? 1 : head.stalls + 1;
     const crashed = this.#counted !== head.id;
     if (stalls > MAX_STALLS) {

@@ -33,7 +33,9 @@ export class Lifecycle {
     const { journal, runs } = this.#store;
     const agent = agentNameOf(run.settings);
     journal.atomically(() => {
-      const { seq } = journal.append(run.id, null, { event: { type: "run.queued", agent, input } });
+      const files = run.settings.files?.map(({ name }) => name);
+      const event = { type: "run.queued" as const, agent, input, files };
+      const { seq } = journal.append(run.id, null, { event });
       const before = runs.before(seq);
       const settings = carriedOver(run.settings, before && runs.settings(before.id));
       runs.insert({ ...run, settings }, seq);
