@@ -62,20 +62,28 @@ export async function evaluate(file: string, options: Options): Promise<void> {
     );
     throw error;
   }
-  await publish(reportOf(file, trials, results), folder, options);
+  await publish(reportOf(file, trials, results), folder, baton.url, options);
 }
 
-async function publish(report: Report, folder: string, { json }: Options): Promise<void> {
+async function publish(
+  report: Report,
+  folder: string,
+  url: string,
+  { json }: Options,
+): Promise<void> {
   const nulls = report.runs.filter((run) => run.score === null);
   const isEmpty = nulls.length === report.runs.length;
   const [data, page] = [path.join(folder, "report.json"), path.join(folder, "report.html")];
   if (json) printJson(report);
-  else print([table(cellsOf(report), 1), ...notesOf(report)].join("\n"));
+  else
+    print(
+      [table(cellsOf(report), 1), report.verdict?.text ?? [], notesOf(report)].flat().join("\n"),
+    );
   if (isEmpty && existsSync(data)) {
     tell(`The earlier reports in ${folder} stay as they were.`);
   } else {
     writeFileSync(data, `${JSON.stringify(report, null, 2)}\n`);
-    writeFileSync(page, await pageOf(report));
+    writeFileSync(page, await pageOf(report, url));
     tell(`Reports: ${page} and report.json`);
   }
   if (nulls.length === 0) return;

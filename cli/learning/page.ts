@@ -21,11 +21,20 @@ figure { margin: 0 } figcaption { font-weight: 600; margin-bottom: .5rem }
 svg { fill: currentColor } svg text { fill: CanvasText; font-size: 12px; dominant-baseline: central }
 svg path { stroke: currentColor; stroke-width: 2 } svg .grid { stroke: var(--rule); stroke-width: 1 }
 summary { cursor: pointer } pre { white-space: pre-wrap; margin: .2rem 0 .6rem; font-size: 13px }
-.score { padding: .1rem .4rem; margin-left: .2rem; border-radius: .25rem }`;
+summary small { display: block; margin-left: 1rem; opacity: .75 }
+.verdict { padding: .7rem 1rem; border-radius: .4rem; background: #8882; font-size: 17px }
+.score { display: inline-block; min-width: 2rem; padding: .1rem .4rem; margin-left: .2rem; border-radius: .25rem; color: inherit; text-align: center }
+@media (pointer: coarse) { .score { line-height: 41px } summary { min-height: 44px } .tasks tr > :first-child { min-width: 9rem } }`;
 
-/** One file with no script and no link. `html` escapes all that is put into it. */
-export async function pageOf(report: Report): Promise<string> {
-  const { file, agents, tasks, runs } = report;
+type LinkedRun = ReportedRun & { link: string };
+
+/** One file with no script, which links to the console at `url`. `html` escapes all that is put into it. */
+export async function pageOf(report: Report, url: string): Promise<string> {
+  const { file, agents, tasks, verdict } = report;
+  const runs = report.runs.map((run) => ({
+    ...run,
+    link: `${url}/#/sessions/${encodeURIComponent(run.session)}?run=${encodeURIComponent(run.run)}`,
+  }));
   const [header = [], ...rows] = cellsOf(report);
   const byTask = Map.groupBy(runs, (run) => run.task_index);
   const listed = tasks
@@ -37,6 +46,7 @@ export async function pageOf(report: Report): Promise<string> {
 <meta http-equiv="content-security-policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>${title}</title><style>${raw(STYLE)}</style>
 <h1>${title}</h1>
+${verdict && html`<p class="verdict">${verdict.text}</p>`}
 <p>${count(tasks.length, "task")}, ${count(runs.length, "run")}. Turns, tokens, cost and time are means for a run, without the judge.
 A run has no score when something other than the agent failed, and then counts in no mean.</p>
 <div class="wide"><table><tr>${header.map((cell) => html`<th>${cell}</th>`)}</tr>
@@ -44,6 +54,7 @@ ${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`)
 ${notesOf(report).map((note) => html`<p>${note}</p>`)}
 <div class="plots">${scorePlot(agents)}${tradeOffPlot(agents)}${MEASURES.map((measure) => barPlot(agents, measure))}</div>
 <h2>${tasks.length > TASKS_LISTED ? `The first ${count(TASKS_LISTED, "task")}` : "Tasks"}</h2>
+<p>A score opens its run in the console. A task opens to show the answers.</p>
 <div class="wide"><table class="tasks"><tr><th>Task</th>${agents.map(({ agent }) => html`<th>${agent}</th>`)}</tr>
 ${listed}</table></div>
 </html>
@@ -53,27 +64,27 @@ ${listed}</table></div>
 
 function taskRow(
   { agents }: Report,
-  { id, input }: Report["tasks"][number],
-  runs: ReportedRun[],
+  { id, input, expected }: Report["tasks"][number],
+  runs: LinkedRun[],
 ): Markup {
   const scores = agents.map(
     ({ agent }) => html`<td>${runs.filter((run) => run.agent === agent).map(badge)}</td>`,
   );
-  return html`<tr><td><details><summary>${clipEnd(input, 110)}</summary>
-<b>Task ${id}</b><pre>${input}</pre>${runs.map(account)}</details></td>${scores}</tr>\n`;
+  return html`<tr><td><details><summary>${clipEnd(input, 110)}<small>Expected: ${clipEnd(expected, 110)}</small></summary>
+<b>Task ${id}</b><pre>${input}</pre><b>Expected</b><pre>${expected}</pre>${runs.map(account)}</details></td>${scores}</tr>\n`;
 }
 
-function badge({ score }: ReportedRun): Markup {
+function badge({ score, agent, link }: LinkedRun): Markup {
   const colour = score === null ? "#8883" : `hsl(${Math.round(130 * score)} 70% 45% / .25)`;
-  return html`<span class="score" style="background: ${colour}">${score === null ? "none" : Math.round(100 * score)}</span>`;
+  return html`<a class="score" href="${link}" title="Open this run of ${agent}" style="background: ${colour}">${score === null ? "none" : Math.round(100 * score)}</a>`;
 }
 
-function account({ agent, session, output, error, reward }: ReportedRun): Markup {
+function account({ agent, link, output, error, reward }: LinkedRun): Markup {
   const lines = [
     output,
     reward?.found && `Taken as the answer: ${reward.found}`,
     reward?.error?.message ?? reward?.reason ?? error?.message,
     ...(reward?.criteria ?? []).map(({ name, score, reason }) => `${name}: ${score}. ${reason}`),
   ];
-  return html`<b>${agent}</b> <small>${session}</small><pre>${lines.filter(Boolean).join("\n")}</pre>`;
+  return html`<b>${agent}</b> <a href="${link}">Open the run</a><pre>${lines.filter(Boolean).join("\n")}</pre>`;
 }

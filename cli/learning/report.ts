@@ -1,9 +1,21 @@
-import { clipMiddle } from "../../src/api/text.ts";
+import type { Grade } from "../../src/api/grades.ts";
+import type { ToolCall } from "../../src/api/servers.ts";
+import { clipMiddle, textOf } from "../../src/api/text.ts";
 import { totalTokens } from "../../src/api/usage.ts";
 import { count } from "../terminal.ts";
 import type { Trial } from "./plan.ts";
 import type { Result, Results } from "./results.ts";
-import { type Estimate, estimateDifference, estimateScore, meanOf } from "./statistics.ts";
+import {
+  differencesOf,
+  type Estimate,
+  estimateDifference,
+  estimateScore,
+  meanOf,
+  type Scores,
+} from "./statistics.ts";
+import { type Verdict, verdictOn } from "./verdict.ts";
+
+const TEXT_CHARACTERS = 1_000;
 
 type Bookkeeping = "key" | "content" | "judging" | "readOnly" | "retry" | "faults";
 
@@ -32,13 +44,12 @@ export interface Summary {
 
 export interface Report {
   file: string;
-  tasks: { id: string; input: string }[];
+  /** `expected` is what a task's grade asks for, in words. */
+  tasks: { id: string; input: string; expected: string }[];
   agents: Summary[];
+  verdict: Verdict | null;
   runs: ReportedRun[];
 }
-
-/** By task. */
-type Scores = Map<number, number>;
 
 interface Entry extends Pick<Summary, "agent" | "unranked"> {
   runs: ReportedRun[];
@@ -68,10 +79,26 @@ export function reportOf(file: string, trials: Trial[], results: Results): Repor
   });
   return {
     file,
-    tasks: tasks.map(({ id, input }) => ({ id, input: clipMiddle(input, 1000) })),
+    tasks: tasks.map(({ id, input, grade }) => ({
+      id,
+      input: clipMiddle(input, TEXT_CHARACTERS),
+      expected: clipMiddle(expectedBy(grade), TEXT_CHARACTERS),
+    })),
     agents: entries.map((entry, at) => summarise(entry, at > 0 ? entries[0] : undefined)),
+    verdict: verdictOn(entries),
     runs,
   };
+}
+
+function expectedBy({ answer, calls, tests, verify, rubric }: Grade): string {
+  const shown = ({ server, tool, arguments: given = {} }: ToolCall) =>
+    `${server}/${tool} ${JSON.stringify(given)}`;
+  if (answer !== undefined) return textOf(answer);
+  if (calls) return calls.map(shown).join("\n") || "No call that changes anything";
+  if (tests) return `Code that passes:\n${tests}`;
+  if (verify) return `A pass from ${shown(verify)}`;
+  const criteria = rubric?.criteria.map(({ name, description }) => `${name}: ${description}`);
+  return criteria?.join("\n") ?? "A high score from the judge";
 }
 
 /** The tasks that an agent lost need not be like the rest: an endpoint times out on the long ones. */
@@ -93,10 +120,7 @@ function whyUnranked(runs: ReportedRun[], all: Map<string, Scores>, tasks: numbe
 
 function summarise({ agent, runs, unranked, scores }: Entry, baseline?: Entry): Summary {
   const scored = runs.filter(({ score }) => score !== null);
-  const differences = [...scores].flatMap(([task, score]) => {
-    const other = baseline?.scores.get(task);
-    return other === undefined ? [] : score - other;
-  });
+  const differences = baseline ? differencesOf(scores, baseline.scores) : [];
   return {
     agent,
     runs: runs.length,

@@ -5,6 +5,9 @@ export interface Estimate {
   high: number;
 }
 
+/** By task. */
+export type Scores = Map<number, number>;
+
 const Z = 1.959964;
 
 export function meanOf(values: number[]): number | null {
@@ -23,6 +26,14 @@ export function estimateScore(scores: number[]): Estimate | null {
     low: mean === 0 ? 0 : low / (1 + spread),
     high: mean === 1 ? 1 : high / (1 + spread),
   };
+}
+
+/** On the tasks where both have a score. */
+export function differencesOf(scores: Scores, baseline: Scores): number[] {
+  return [...scores].flatMap(([task, score]) => {
+    const other = baseline.get(task);
+    return other === undefined ? [] : score - other;
+  });
 }
 
 /** Of two agents' differences in score, task by task. */

@@ -44,7 +44,13 @@ test("eval compares agents, counts null rewards apart, and export writes the run
   expect(JSON.stringify(model.requests)).not.toContain("secret");
   const page = read("evals/tasks/report.html");
   expect(page).toContain("&lt;script&gt;");
-  expect(page).not.toMatch(/<script|https?:|NaN|undefined/);
+  expect(page.replaceAll(`href="${baton.url}/#/sessions/`, "")).not.toMatch(
+    /<script|https?:|NaN|undefined/,
+  );
+  expect(page).not.toContain(tenant.key);
+  for (const { session, run } of report().runs)
+    expect(page).toContain(`/#/sessions/${encodeURIComponent(session)}?run=${run}"`);
+  for (const text of [page, output]) expect(text).toContain("cannot tell which agent is better");
 
   await cli("export evals/tasks --agent agent --out some.jsonl");
   await cli("export --out all.jsonl");
