@@ -57,8 +57,8 @@ export const EventBody = z.discriminatedUnion("type", [
     endpoint: text.optional(),
     usage: Usage,
   }).describe("A model's whole reply. `endpoint` is absent if the caller wrote it."),
-  event("judge.replied", { endpoint: text, usage: Usage }).describe(
-    "A judge replied. What it wrote is in the run's reward.",
+  event("judge.replied", { endpoint: text, usage: Usage, ms: z.int().optional() }).describe(
+    "A judge replied. What it wrote is in the run's reward. In a traced run, `ms` is how long it took.",
   ),
   event("model.abandoned", {
     ...RunPosition.shape,
@@ -79,9 +79,12 @@ export const EventBody = z.discriminatedUnion("type", [
   }).describe(
     "A request failed with `error`, and is sent again after `wait_ms`. `request` numbers that next one, from 2.",
   ),
-  event("model.fell_back", { endpoint: text, next: text, error: ErrorBody }).describe(
-    "`endpoint` was unavailable, so the request goes to `next`.",
-  ),
+  event("model.fell_back", {
+    ...RunPosition.shape,
+    endpoint: text,
+    next: text,
+    error: ErrorBody,
+  }).describe("`endpoint` was unavailable, so the request goes to `next`."),
 
   event("tools.searched", {
     query: text,

@@ -64,7 +64,7 @@ export function ask<Decision>(
     } else {
       const name = asking.model === "policy" ? policyModelOf(settings) : asking.model.endpoint;
       await attempt.work(() =>
-        askWithFallback(scope, name, async (sealed, chain) => {
+        askWithFallback(scope, name, asking.place, async (sealed, chain) => {
           const endpoint = await openEndpoint(services.vault, sealed);
           const model = await endpointModel(endpoint, services.fetch, services.models);
           await askModel(withImages(model, scope.files), chain);
@@ -87,6 +87,7 @@ async function askAndStore<Decision>(
   const { endpoint } = model;
   const { place, judging } = asking;
   const request = asking.request();
+  const askedAt = Date.now();
   // Text that streamed before a crash is replaced too, so the count goes on across crashes.
   const earlierAttempts =
     ((attempt.recoveries + (asking.earlier ?? 0)) * length + tried) * MAX_ATTEMPTS;
@@ -95,7 +96,8 @@ async function askAndStore<Decision>(
     const { decision: detail, add } = await asking.interpret(reply);
     const usage = endpoint ? priced(endpoint, reply.usage) : NO_USAGE;
     if (judging && endpoint) {
-      const event = { type: "judge.replied", usage, endpoint: endpoint.name } as const;
+      const ms = attempt.record.settings.trace && Date.now() - askedAt;
+      const event = { type: "judge.replied", usage, ms, endpoint: endpoint.name } as const;
       return attempt.append(key, { event, detail });
     }
     const offered = endpoint && request.functions;

@@ -9,6 +9,7 @@ import { type ChildKey, type ChildOutcome, childStartedKey, relayedKey } from ".
 import { type ChildSession, type ChildTask, childOf } from "../session-services.ts";
 import type { Meter } from "../spending/meter.ts";
 import type { ParentReply } from "../spending/parent-link.ts";
+import { workerContext } from "../tracing/ids.ts";
 import { abridged, RECORD_CHARACTERS } from "../views/change-text.ts";
 import type { Attempt } from "./attempt.ts";
 import { waitForCredential } from "./authorization.ts";
@@ -84,7 +85,13 @@ async function follow(
   if (depth > LIMITS.agentDepth) {
     throw new BatonError("max_depth", `Agents may nest ${LIMITS.agentDepth} deep at most.`);
   }
-  const parent = { session: services.session, run: id, child, depth };
+  const parent = {
+    session: services.session,
+    run: id,
+    child,
+    depth,
+    trace: workerContext(attempt.record, key),
+  };
   const { user, timezone, context, now, readOnly, scheduled } = settings;
   const files = scope.files.forWorkers();
   const lent = files.length > 0 ? files : undefined;

@@ -1,4 +1,5 @@
 import { isBatonError } from "../../api/errors.ts";
+import type { RunPosition } from "../../api/event-type.ts";
 import type { SealedEndpoint } from "../../tenants/admission/admission.ts";
 import type { RunView } from "../journal/run-record.ts";
 import { endpointOf } from "../journal/run-store.ts";
@@ -17,6 +18,7 @@ export interface Chain {
 export async function askWithFallback(
   { attempt, services }: EffectScope,
   name: string,
+  place: RunPosition,
   ask: (endpoint: SealedEndpoint, chain: Chain) => Promise<void>,
 ): Promise<void> {
   const { record } = attempt;
@@ -42,7 +44,7 @@ export async function askWithFallback(
       report(endpoint, false);
       const { code, message } = error;
       attempt.emit({
-        event: { type: "model.fell_back", endpoint, next, error: { code, message } },
+        event: { type: "model.fell_back", ...place, endpoint, next, error: { code, message } },
       });
     }
   }
