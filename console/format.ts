@@ -8,6 +8,11 @@ const TINY = new Intl.NumberFormat("en", {
   currency: "USD",
   maximumSignificantDigits: 2,
 });
+const EXACT = new Intl.NumberFormat("en", {
+  style: "currency",
+  currency: "USD",
+  maximumFractionDigits: 6,
+});
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const whole = (number: number): string => WHOLE.format(number);
@@ -18,8 +23,19 @@ export function dollars(cost: number): string {
   return (cost > 0 && cost < 0.1 ? TINY : CENTS).format(cost);
 }
 
+export const exactDollars = (cost: number): string => EXACT.format(cost);
+
+/** Only none is 0%, and only all is 100%. */
+export function percent(share: number): string {
+  if (share > 0 && share < 0.01) return "<1%";
+  return share > 0.99 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
+}
+
 export function duration(from: string, to: string): string {
-  const ms = Math.max(0, Date.parse(to) - Date.parse(from));
+  return elapsed(Math.max(0, Date.parse(to) - Date.parse(from)));
+}
+
+export function elapsed(ms: number): string {
   if (ms < 1000) return `${ms} ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
   return ms < 7_200_000 ? `${Math.round(ms / 60_000)} min` : `${Math.round(ms / 3_600_000)} h`;

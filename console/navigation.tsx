@@ -1,7 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Identity } from "../client/index.ts";
 import { useAccess } from "./access.ts";
-import { moment } from "./format.ts";
+import { moment, whole } from "./format.ts";
+import { useWaiting } from "./operations/waiting.ts";
 import { Brand, Icon } from "./parts/icon.tsx";
 import { CONFIGURE, OPERATE, type Place, placeOf } from "./places.tsx";
 import { link, type Route } from "./route.ts";
@@ -24,11 +25,14 @@ export function Navigation({ route, signOut }: { route: Route; signOut(): void }
     <a
       key={place.name}
       href={link([place.name])}
+      aria-label={place.title}
+      aria-describedby={place.name === "inbox" ? "waiting-count" : undefined}
       aria-current={place === placeOf(route) ? "page" : undefined}
       onClick={(event) => event.currentTarget.hash === location.hash && setOpen(false)}
     >
       <Icon name={place.icon} />
       <span>{place.title}</span>
+      {place.name === "inbox" && <WaitingCount id="waiting-count" />}
     </a>
   );
   return (
@@ -42,7 +46,7 @@ export function Navigation({ route, signOut }: { route: Route; signOut(): void }
           {key.expires_at && <small>until {moment(key.expires_at)}</small>}
         </p>
         <button ref={toggle} type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
-          <Icon name={open ? "cross" : "menu"} /> Menu
+          <Icon name={open ? "cross" : "menu"} /> Menu {!open && <WaitingCount />}
         </button>
       </div>
       <div class="menu">
@@ -63,5 +67,16 @@ export function Navigation({ route, signOut }: { route: Route; signOut(): void }
         </div>
       </div>
     </nav>
+  );
+}
+
+function WaitingCount({ id }: { id?: string }) {
+  const { count, runs } = useWaiting();
+  if (count === 0) return null;
+  const text = `${whole(count)}${runs.value?.next === null ? "" : "+"}`;
+  return (
+    <span id={id} class="count" role="img" aria-label={`${text} waiting`}>
+      {text}
+    </span>
   );
 }

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from "preact";
+import { InboxPage } from "./operations/inbox.tsx";
+import { RunsPage } from "./operations/runs.tsx";
+import { SessionsPage } from "./operations/sessions.tsx";
+import { UsagePage } from "./operations/usage.tsx";
 import { CatalogPage } from "./pages/catalog.tsx";
 import { ConfigurationPage } from "./pages/configuration.tsx";
 import { NewChatPage } from "./pages/new-chat.tsx";
-import { SessionsPage } from "./pages/sessions.tsx";
-import { UsagePage } from "./pages/usage.tsx";
 import type { IconName } from "./parts/icon.tsx";
 import type { Route } from "./route.ts";
 import { SessionPage } from "./session/page.tsx";
@@ -22,11 +24,14 @@ export interface Place {
 
 export const OPERATE: Place[] = [
   { name: "chat", title: "New chat", icon: "plus", page: () => <NewChatPage /> },
+  { name: "inbox", title: "Inbox", icon: "inbox", page: () => <InboxPage /> },
+  { name: "runs", title: "Runs", icon: "list", page: ({ query }) => <RunsPage query={query} /> },
   {
     name: "sessions",
     title: "Sessions",
     icon: "sessions",
-    page: ({ path: [, name] }) => (name ? <SessionPage name={name} /> : <SessionsPage />),
+    page: ({ path: [, name], query }) =>
+      name ? <SessionPage name={name} /> : <SessionsPage query={query} />,
   },
   { name: "usage", title: "Usage", icon: "bars", configures: true, page: () => <UsagePage /> },
 ];

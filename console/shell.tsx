@@ -1,7 +1,9 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import type { Identity } from "../client/index.ts";
 import { useAccess } from "./access.ts";
 import { Navigation } from "./navigation.tsx";
+import { useWatchedWaits, WaitingContext } from "./operations/waiting.ts";
 import { Empty, Problem } from "./parts/states.tsx";
 import { placeOf } from "./places.tsx";
 import { type Route, useRoute } from "./route.ts";
@@ -19,21 +21,29 @@ export function Shell({ reached, signOut }: { reached: boolean; signOut(): void 
   }, [path]);
 
   return (
-    <div class="shell">
-      <button type="button" class="skip" onClick={focusMain}>
-        Skip to the page
-      </button>
-      <Navigation route={route} signOut={signOut} />
-      <main ref={main} tabIndex={-1}>
-        {!reached && (
-          <p class="offline" role="status">
-            Baton cannot be reached. Runs are kept, and an open session picks up where it was.
-          </p>
-        )}
-        <Content key={path} route={route} />
-      </main>
-    </div>
+    <Watched closely={path === "inbox"}>
+      <div class="shell">
+        <button type="button" class="skip" onClick={focusMain}>
+          Skip to the page
+        </button>
+        <Navigation route={route} signOut={signOut} />
+        <main ref={main} tabIndex={-1}>
+          {!reached && (
+            <p class="offline" role="status">
+              Baton cannot be reached. Runs are kept, and an open session picks up where it was.
+            </p>
+          )}
+          <Content key={path} route={route} />
+        </main>
+      </div>
+    </Watched>
   );
+}
+
+/** Apart from the shell, so that news of waits redraws only what shows them. */
+function Watched({ closely, children }: { closely: boolean; children: ComponentChildren }) {
+  const waiting = useWatchedWaits(closely ? 3_000 : 15_000);
+  return <WaitingContext.Provider value={waiting}>{children}</WaitingContext.Provider>;
 }
 
 function Content({ route }: { route: Route }) {

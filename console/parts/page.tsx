@@ -14,9 +14,14 @@ export function Page(props: { title: string; lead: string; children: ComponentCh
 
 /** A heading that begins with # is that of a column of numbers. */
 export function Table(props: { label: string; columns: string[]; children: ComponentChildren }) {
+  // For a narrow screen, where tables.css writes each cell's title above it.
+  const titles = props.columns.map((column, at) => [
+    `--column-${at + 1}`,
+    JSON.stringify(column.replace("#", "")),
+  ]);
   return (
-    <div class="card scrolls">
-      <table aria-label={props.label}>
+    <div class="card table">
+      <table aria-label={props.label} style={Object.fromEntries(titles)}>
         <thead>
           <tr>
             {props.columns.map((column) => (

@@ -98,7 +98,7 @@ inBrowser("the console's pages", () => {
     );
     const page = await open({ key: tenant.key });
     await page.visit("Sessions");
-    await page.button("Older").click();
+    await page.getByRole("link", { name: "Older" }).click();
     await shows(page.getByRole("table"), /main\s+agent\s+Completed\s+0\.75/);
     await page.getByRole("link", { name: "main" }).click();
     await page.getByText("Reward").click();
@@ -136,7 +136,7 @@ inBrowser("the console's pages", () => {
     await expect.poll(async () => (await ok(tenant.get("/v1/usage"))).total.cost).toBe(3);
     const page = await open({ key: tenant.key }, { ...PHONE, colorScheme: "dark" });
     await page.visit("Usage");
-    await shows(page.region("Tokens"), /250K of 1M\s+25% of the budget/);
+    await shows(page.region("Tokens"), /250,000 of 1,000,000\s+25% of the budget/);
     await shows(page.region("Cost"), /\$3\.00\s+No budget/);
     expect(await overflowOf(page)).toBe(0);
 

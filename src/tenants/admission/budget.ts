@@ -1,5 +1,5 @@
 import { BatonError } from "../../api/errors.ts";
-import { NO_USAGE, totalTokens, type Usage } from "../../api/usage.ts";
+import { MONEY_ROUNDING, NO_USAGE, totalTokens, type Usage } from "../../api/usage.ts";
 import type { Database } from "../../storage/database.ts";
 import { readState } from "../state.ts";
 import type { Users } from "../users/users.ts";
@@ -11,8 +11,6 @@ export const LEASE_MS = 60_000;
 export const GRACE_MS = 120_000;
 /** A lease is one part in this many, plus one for each other holder, of what is free. */
 const SHARES = 16;
-/** A billionth of a dollar: sums of prices are not exact. */
-const ROUNDING = 1e-9;
 const LARGEST_SHARE = { tokens: 250_000, cost: 1 };
 const MEASURES = { tokens: totalTokens, cost: (usage: Usage) => usage.cost };
 
@@ -125,7 +123,7 @@ export class Budget {
         user,
       );
       const free = left - others.held - MEASURES[name](reserved);
-      if (free <= ROUNDING) return null;
+      if (free <= MONEY_ROUNDING) return null;
       shares[name] = Math.min(shares[name] ?? LARGEST_SHARE[name], free / (SHARES + others.runs));
     }
     const size = { tokens: 0, cost: 0, scarce: false };
@@ -164,7 +162,7 @@ export class Budget {
 }
 
 function refuseSpent(caps: Cap[], inFlight = NO_USAGE): void {
-  const spent = caps.find(({ name, left }) => left - MEASURES[name](inFlight) <= ROUNDING);
+  const spent = caps.find(({ name, left }) => left - MEASURES[name](inFlight) <= MONEY_ROUNDING);
   if (!spent) return;
   const [whose, who] =
     spent.user === undefined
