@@ -1,5 +1,5 @@
 import type { Baton, Endpoint, UsageRow } from "../../client/index.ts";
-import { MONEY_ROUNDING } from "../../src/api/usage.ts";
+import { MONEY_ROUNDING } from "../../src/api/limits.ts";
 import { everyOne, useAccess } from "../access.ts";
 import { count, exactDollars, moment, whole } from "../format.ts";
 import { useLive } from "../live.ts";

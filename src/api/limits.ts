@@ -15,3 +15,6 @@ export const LIMITS = {
   queuedRuns: 100,
   expectedCalls: 200,
 } as const;
+
+/** A billionth of a dollar: sums of prices are not exact. A budget with less left is spent. */
+export const MONEY_ROUNDING = 1e-9;

@@ -22,9 +22,6 @@ export type Usage = z.infer<typeof Usage>;
 export const Totals = Usage.omit({ cached_input_tokens: true, cache_write_tokens: true });
 export type Totals = z.infer<typeof Totals>;
 
-/** A billionth of a dollar: sums of prices are not exact. A budget with less left is spent. */
-export const MONEY_ROUNDING = 1e-9;
-
 export const NO_USAGE: Usage = {
   input_tokens: 0,
   output_tokens: 0,

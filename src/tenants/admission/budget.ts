@@ -1,5 +1,6 @@
 import { BatonError } from "../../api/errors.ts";
-import { MONEY_ROUNDING, NO_USAGE, totalTokens, type Usage } from "../../api/usage.ts";
+import { MONEY_ROUNDING } from "../../api/limits.ts";
+import { NO_USAGE, totalTokens, type Usage } from "../../api/usage.ts";
 import type { Database } from "../../storage/database.ts";
 import { readState } from "../state.ts";
 import type { Users } from "../users/users.ts";
