@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { audit, settledUsage } from "../test/durability/audit.ts";
 import { SCENARIOS, type Scenario } from "../test/durability/scenarios.ts";
+import { startSchedules } from "../test/durability/scheduled.ts";
 import { type Stage, startStage } from "../test/durability/stage.ts";
 import { startBaton } from "../test/support/baton.ts";
 import type { Figure } from "./figure.ts";
@@ -29,15 +30,18 @@ interface Outage {
   to: number;
 }
 
+type ScheduleAudit = Awaited<ReturnType<Awaited<ReturnType<typeof startSchedules>>["audit"]>>;
 type JournalEvent = { type: string; at: string };
 
 /** How long a scripted model or tool takes, so that a kill finds calls under way. */
 const LATENCY_MS = 30;
+/** The target from a restart until work goes on. */
+const RESUMPTION_MS = 5000;
 
 /**
  * Plays tool, approval, authorization and conductor runs on scripted models against the built
  * Worker, sends its workerd SIGKILL under them, and audits every run. No request reaches a run but
- * its answers.
+ * its answers. Schedules fall due all the while, and are audited too.
  */
 export async function measureKills(options: KillOptions): Promise<Figure[]> {
   let [baton, workerd] = await watchWorkerd(startBaton);
@@ -48,6 +52,7 @@ export async function measureKills(options: KillOptions): Promise<Figure[]> {
       return sleep(LATENCY_MS);
     },
   });
+  const schedules = await startSchedules(baton);
   try {
     const outages: Outage[] = [];
     const playing: Promise<unknown>[] = [];
@@ -64,9 +69,10 @@ export async function measureKills(options: KillOptions): Promise<Figure[]> {
       if (!round.overlaps) await ended;
     }
     await Promise.all(playing);
-    return await figuresOf(stage, outages);
+    const scheduled = await schedules.audit();
+    return [...(await figuresOf(stage, outages)), ...scheduleFigures(scheduled, outages)];
   } finally {
-    await Promise.all([baton.close(), stage.close()]);
+    await Promise.all([baton.close(), stage.close(), schedules.close()]);
   }
 }
 
@@ -106,6 +112,33 @@ async function figuresOf(stage: Stage, outages: Outage[]): Promise<Figure[]> {
     ["Runs that repeated work", audits.filter(({ repeated }) => repeated.length > 0).length, "0"],
     ["Usage totals that differ from the runs' own", miscounted.length, "0"],
     ["Longest from restart to resumption, s", Math.max(0, ...delays.flat()) / 1000, "at most 5"],
+  ];
+  return rows.map(([figure, value, target]) => ({ figure, value, target }));
+}
+
+function scheduleFigures(
+  { runs, broken, missed, extra, late }: ScheduleAudit,
+  outages: Outage[],
+): Figure[] {
+  for (const problem of broken.flat()) console.error(problem);
+  for (const due of missed) console.error(`No run for ${new Date(due).toISOString()}`);
+  for (const { due } of extra) console.error(`An extra run for ${new Date(due).toISOString()}`);
+  const afterOutage = late.filter(({ due, at }) =>
+    outages.some(({ from, to }) => from < at && due < to + RESUMPTION_MS),
+  );
+  const interrupted = runs.filter(({ events }) => resumptions(events, outages).length > 0);
+  const rows: [string, number, string?][] = [
+    ["Scheduled runs", runs.length],
+    ["Scheduled runs that a kill interrupted", interrupted.length],
+    ["Runs that stood for several due times, after an outage", afterOutage.length],
+    [
+      "Runs that stood for several due times, with no outage",
+      late.length - afterOutage.length,
+      "0",
+    ],
+    ["Due times with no run", missed.length, "0"],
+    ["Extra runs for a due time", extra.length, "0"],
+    ["Scheduled runs that did not end properly", broken.length, "0"],
   ];
   return rows.map(([figure, value, target]) => ({ figure, value, target }));
 }
