@@ -226,6 +226,10 @@ export class Tenant
     return typeof holder === "string" ? signIns.open(holder) : signIns.begin(holder);
   }
 
+  async signInHolder(state: string): Promise<CredentialHolder | undefined> {
+    return this.#life.live.signIns.holderOf(state);
+  }
+
   async finishSignIn(
     state: string,
     response: AuthorizationResponse,

@@ -7,6 +7,7 @@ import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientMetadata } from "../mcp/oaut
 import { type OAuthCallback, unknownAuthorization } from "../tenants/servers/authorizations.ts";
 import { usedLink } from "../tenants/users/sign-ins.ts";
 import { signerOf } from "./authentication.ts";
+import { connectPage, isUnaskedBrowser } from "./connect-page.ts";
 import type { AppContext } from "./context.ts";
 import { route } from "./route.ts";
 import { readQuery } from "./validation.ts";
@@ -30,13 +31,9 @@ export const oauthRoutes = [
       summary: "Where an authorization server sends the user back",
       query: AuthorizationResponse.extend({ state: z.string() }),
       raw: true,
-      replies: { 200: page, 400: page },
+      replies: { 200: { ...page, "text/html": z.string() }, 400: page },
     },
-    (context) =>
-      orRefusal(context, async () => {
-        const text = `Baton may now use ${await finishAuthorization(context)}. You can close this page.\n`;
-        return context.body(text, 200, PAGE_HEADERS);
-      }),
+    (context) => orRefusal(context, () => finishAuthorization(context)),
   ),
   route(
     `GET ${SIGN_IN_PATH}`,
@@ -82,14 +79,17 @@ function orRefusal(context: AppContext, reply: () => Promise<Response>): Promise
   });
 }
 
-/** Says what may now be used. */
-async function finishAuthorization(context: AppContext): Promise<string> {
+async function finishAuthorization(context: AppContext): Promise<Response> {
   const state = context.req.query("state") ?? "";
   const tenant = signerOf(context.env).readState(state);
   if (!tenant) throw unknownAuthorization();
   const response = readQuery(context, AuthorizationResponse);
   const object = tenantObject(context.env, tenant);
+  const asked = response.code && isUnaskedBrowser(context) && (await object.signInHolder(state));
+  if (asked) return connectPage(context, asked);
   const holder = await object.finishSignIn(state, response);
-  if (holder) return `the server "${holder.server}" for ${holder.user}`;
-  return `the server "${await object.change("finishAuthorization", state, response)}"`;
+  const what = holder
+    ? `the server "${holder.server}" for ${holder.user}`
+    : `the server "${await object.change("finishAuthorization", state, response)}"`;
+  return context.body(`Baton may now use ${what}. You can close this page.\n`, 200, PAGE_HEADERS);
 }

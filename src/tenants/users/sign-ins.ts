@@ -101,6 +101,12 @@ export class SignIns {
     return begun.url;
   }
 
+  /** Whom `finish` would connect. */
+  holderOf(state: string): CredentialHolder | undefined {
+    const sql = "SELECT user, server FROM sign_ins WHERE state = ? AND expires_at > ?";
+    return this.#options.database.query<CredentialHolder>(sql, digest(state), Date.now())[0];
+  }
+
   /** Uses the state up, whatever comes of it. Null if it is no user's. */
   async finish(state: string, response: AuthorizationResponse): Promise<CredentialHolder | null> {
     const { database, vault, oauth } = this.#options;

@@ -149,6 +149,27 @@ test("an OpenAPI server is called as the user, and a 401 sends its write only on
   expect(seen).toEqual(["old", "new"]);
 });
 
+test("a browser is asked before its account is connected, however it came by the link", async () => {
+  const { tenant, of } = await setUp();
+  const { mcp } = await startProtectedServer();
+  const saved = await ok(tenant.put("/v1/servers/crm", { url: mcp.url, per_user: true }));
+  const open = (url, site) => fetch(url, { headers: { "sec-fetch-site": site } });
+  expect(await (await open(await consent(saved.authorization_url), "none")).text()).toContain(
+    "may now use",
+  );
+  const run = await of("s").run(CALL, { user: "<eve>" });
+  const forwarded = await fetch(run.waiting_for[0].url, { redirect: "manual" });
+  const callback = await consent(forwarded.headers.get("location"));
+  for (const site of ["none", "cross-site", "same-site"]) {
+    const page = await open(callback, site);
+    expect(page.headers.get("content-security-policy")).toContain("frame-ancestors 'none'");
+    expect(await page.text()).toMatch(/&lt;eve&gt;.*If someone sent you this link/s);
+  }
+  expect((await ok(tenant.get("/v1/users/%3Ceve%3E/credentials"))).data).toEqual([]);
+  await open(callback, "same-origin");
+  expect((await of("s").reaches(run, "completed")).output).toBe("a customer");
+});
+
 test("a link gives the user a grant of their own, which is refreshed, and asked for again once revoked", async () => {
   const { tenant, of } = await setUp();
   const { mcp, provider } = await startProtectedServer();
