@@ -59,7 +59,7 @@ function urlOrContent(given: string, scope: Scope): string {
 /** What a model reads is left as it is written, so that no secret can reach a prompt. */
 function takesVariables([section, , field = ""]: string[]): boolean {
   const isRead = ["agents", "skills", "examples"].includes(section ?? "");
-  return !isRead && !["description", "input"].includes(field);
+  return !isRead && !["description", "input", "context", "output_schema"].includes(field);
 }
 
 function describe(issue: z.core.$ZodIssue): string {

@@ -2,11 +2,29 @@ import * as z from "zod";
 import { CallbackConfig } from "./callbacks.ts";
 import { ErrorBody } from "./errors.ts";
 import { Name, UserId } from "./names.ts";
-import { RunStatus } from "./runs.ts";
+import { Metadata, RunRequest, RunStatus } from "./runs.ts";
 import { TimeZone } from "./time-zones.ts";
 
+/** Baton adds `schedule` and `due_at` to each run's. */
+const ScheduleMetadata = Metadata.refine(
+  (labels) => !("schedule" in labels || "due_at" in labels),
+  'Baton sets "schedule" and "due_at" itself, so use other names',
+).refine(
+  (labels) => Metadata.safeParse({ ...labels, schedule: "", due_at: "" }).success,
+  "give at most 30 labels, since Baton adds two",
+);
+
+/** All that a run takes, but for how it is answered and what only tests and training use. */
+const ScheduledRequest = RunRequest.omit({
+  background: true,
+  policy: true,
+  setup: true,
+  grade: true,
+  now: true,
+});
+
 /** Starts a run of an agent at each due time. */
-export const ScheduleConfig = z.strictObject({
+export const ScheduleConfig = ScheduledRequest.extend({
   agent: Name.describe("The agent to run. It cannot be deleted while the schedule names it."),
   cron: z
     .string()
@@ -24,6 +42,9 @@ export const ScheduleConfig = z.strictObject({
     .describe("The task of each run, of up to 100,000 characters."),
   user: UserId.optional().describe(
     "The end user whom each run is for. Deleting the user deletes the schedule.",
+  ),
+  metadata: ScheduleMetadata.optional().describe(
+    "Up to 30 labels for each run, beside `schedule` and `due_at`.",
   ),
   session: Name.optional().describe("One session for all the runs. By default each has its own."),
   overlap: z

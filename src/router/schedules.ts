@@ -3,6 +3,7 @@ import { pageOf } from "../api/replies.ts";
 import { Schedule, ScheduleConfig } from "../api/schedules.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
+import { checkOutputSchema } from "../runs/output/typed-output.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
 import { callersTenant } from "./context.ts";
 import { route } from "./route.ts";
@@ -32,6 +33,7 @@ export const scheduleRoutes = [
       replies: { 200: Schedule },
     },
     (context, { name, body }) => {
+      checkOutputSchema(body.output_schema);
       if (body.callback) checkUrl(body.callback.url, { local: isLocal(context.env) });
       return callersTenant(context).putSchedule(name, body);
     },

@@ -80,7 +80,7 @@ export class ScheduleStore {
     );
   }
 
-  /** A page ends early where its inputs are large. */
+  /** A page ends early where its schedules are large. */
   page({ after, limit, user }: PageQuery & { user?: string }): Page<Schedule> {
     const names =
       user === undefined
@@ -91,7 +91,7 @@ export class ScheduleStore {
     for (const name of names.slice(0, limit)) {
       const view = this.view(name);
       data.push(view);
-      characters += view.input.length;
+      characters += JSON.stringify(view).length;
       if (characters > PAGE_CHARACTERS) break;
     }
     return { data, next: data.length < names.length ? (data.at(-1)?.name ?? null) : null };

@@ -87,13 +87,10 @@ export class Scheduler {
       if (!stored) return;
       const starting = stored.starting ?? newRun(stored, dueAt);
       if (!stored.starting) store.write({ ...stored, starting });
-      const { agent, input, user, timezone } = stored.config;
+      const { cron: _cron, session: _session, overlap: _overlap, ...fields } = stored.config;
       const callback = stored.callback && JSON.parse(await vault.open(stored.callback));
-      const metadata = { schedule: name, due_at: starting.due_at };
-      const run = await start(
-        starting,
-        RunRequest.parse({ agent, input, user, timezone, callback, metadata }),
-      );
+      const metadata = { ...fields.metadata, schedule: name, due_at: starting.due_at };
+      const run = await start(starting, RunRequest.parse({ ...fields, callback, metadata }));
       const after = current();
       // The run stands for every time that was due before it began, however many were missed.
       const started = after && pastTime(after, dueAt, Date.parse(run.created_at));

@@ -73,6 +73,9 @@ test("a wrong schedule is refused and changes nothing, and its agent cannot be d
     [{ cron: "0 9 30 2 *" }, /never comes/],
     [{ cron: YEARLY, timezone: "Mars/Olympus" }, /timezone: /],
     [{ cron: YEARLY, agent: "nobody" }, /no agent/],
+    [{ cron: YEARLY, metadata: { due_at: 1 } }, /Baton sets/],
+    [{ cron: YEARLY, metadata: { ...Array(31).fill(1) } }, /at most 30/],
+    [{ cron: YEARLY, output_schema: { type: "thing" } }, /output_schema/],
   ]) {
     expect((await put(fields)).body.error.message).toMatch(message);
   }
@@ -81,6 +84,17 @@ test("a wrong schedule is refused and changes nothing, and its agent cannot be d
   expect((await tenant.delete("/v1/agents/agent")).body.error.message).toMatch(/schedules: report/);
   await ok(tenant.delete(PATH));
   await ok(tenant.delete("/v1/agents/agent"));
+});
+
+test("a schedule gives its runs what a run takes", async () => {
+  const script = ({ messages }) => `{"told": ${JSON.stringify(messages).includes("Gold plan")}}`;
+  const { put, runs, shows } = await setUp({ script });
+  const fields = { context: "Gold plan", output_schema: { type: "object" }, metadata: { team: 7 } };
+  await ok(put({ cron: soon().cron, ...fields }));
+  await shows({ ...fields, last_run: { status: "completed" } });
+  expect(await runs()).toMatchObject([
+    { output: { told: true }, metadata: { team: 7, schedule: "report" } },
+  ]);
 });
 
 test("a user's scheduled run is not invited to ask them questions", async () => {
