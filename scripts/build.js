@@ -15,6 +15,7 @@ const STAMP = path.join(BUNDLE, "inputs.sha256");
 export async function buildAssets(node) {
   await run(node, ["scripts/interpreter/build.ts"]);
   await run(node, ["console/build.ts"]);
+  await run(node, ["scripts/pdf-reader.ts"]);
 }
 
 /** @param {string} node */

@@ -13,6 +13,13 @@ export const FILE_LIMITS = {
   pdfBytes: 20 * MB,
   pdfPages: 2_000,
   pdfCharacters: 4_000_000,
+  /** The memory that its decoders take, in buffers that grow by doubling. */
+  pdfInflatedPerPage: 32 * MB,
+  pdfInflated: 256 * MB,
+  pdfParsed: 64 * MB,
+  /** Pages and forms, each time that one is drawn. */
+  pdfForms: 20_000,
+  pdfSeconds: 60,
   imagesPerRequest: 20,
   imageBytesPerRequest: 10 * MB,
 } as const;

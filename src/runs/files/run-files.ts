@@ -6,8 +6,9 @@ import { LIMITS } from "../../api/limits.ts";
 import type { CellFiles, FileChange, ListedFile } from "../../interpreter/cell.ts";
 import type { Attempt } from "../effects/attempt.ts";
 import type { SessionStore } from "../journal/session-store.ts";
+import { pdfText } from "./pdf.ts";
 import type { NewFile, SessionFiles } from "./session-files.ts";
-import { decodeText, isPdf, pdfText, type Text } from "./text.ts";
+import { decodeText, isPdf, type Text } from "./text.ts";
 import { FILE_WORDS } from "./wording.ts";
 
 /** Enough to tell a file's kind and encoding. */

@@ -59,6 +59,7 @@ export const FILE_WORDS = {
     tooLarge: (bytes: number, pages: number) =>
       `The text of a PDF can be read only up to ${sizeText(bytes)} and ${pages} pages`,
     tooMuchText: (most: number) => `The PDF has over ${most} characters of text`,
+    tooComplex: "The PDF takes too much memory or time, so its text cannot be read",
     locked: "The PDF needs a password, so its text cannot be read",
     damaged: "The PDF is damaged, so its text cannot be read",
     noText: "The PDF has no text. It may be a scan, which cannot be read",
