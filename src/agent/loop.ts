@@ -1,5 +1,6 @@
 import type { ToolAgent } from "../api/agents.ts";
 import type { Json } from "../api/json.ts";
+import { count } from "../api/text.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import { askedToEscalate } from "./built-ins/escalate.ts";
 import { type CellOutcome, runCellTurn } from "./cell.ts";
@@ -38,7 +39,7 @@ async function takeTurns(context: AgentContext, first: number): Promise<Json> {
     if (output) return output.value;
     progress.note(turn, decision, outcome);
   }
-  const message = `The agent gave no answer in ${agent.max_turns} turns. Raise max_turns, or split the task.`;
+  const message = `The agent gave no answer in ${count(agent.max_turns, "turn")}. Raise max_turns, or split the task.`;
   throw new Stuck("max_turns", message, "max_turns");
 }
 

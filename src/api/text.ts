@@ -31,8 +31,13 @@ export function visible(text: string): string {
 
 /** Such as "312 bytes" or "4.2 MB". */
 export function sizeText(bytes: number): string {
-  if (bytes < 1024) return `${bytes} bytes`;
+  if (bytes < 1024) return count(bytes, "byte");
   return bytes < 2 ** 20
     ? `${Math.round(bytes / 1024)} KB`
     : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+}
+
+/** Such as "1 run" or "2 runs". */
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }

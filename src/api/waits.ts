@@ -54,7 +54,13 @@ export type Wait = z.infer<typeof Wait>;
 export const Answer = z.discriminatedUnion("outcome", [
   z.object({ outcome: z.literal("approved"), content: JsonObject.optional() }),
   z.object({ outcome: z.literal("denied"), reason: z.string().optional() }),
-  z.object({ outcome: z.literal("replied"), reply: z.string(), finish_reason: z.string() }),
+  z.object({
+    outcome: z.literal("replied"),
+    reply: z.string(),
+    finish_reason: z.string(),
+    /** The names of the session's files that came with the reply. */
+    files: z.array(z.string()).optional(),
+  }),
   z.object({ outcome: z.literal("expired") }),
   /** Whatever asked has ended. */
   z.object({ outcome: z.literal("withdrawn") }),

@@ -13,7 +13,7 @@ import {
   setUpAgent,
 } from "../support/agents.ts";
 import { objectsOf } from "./bucket.ts";
-import { PNG, pdfOf } from "./samples.ts";
+import { PNG, packedPdf, pdfOf } from "./samples.ts";
 
 const baton = batonForFile();
 const BASE64 = PNG.toString("base64");
@@ -95,6 +95,21 @@ with open("total.csv", "w", newline="") as f:
     );
     expect(await cell(`open("scan.pdf")`)).toContain("may be a scan");
     expect(await cell(`open("cut.pdf")`)).toContain("damaged");
+  });
+
+  test("refuses a small PDF that unpacks or multiplies without end, and reads the next", async () => {
+    const says = "BT /F1 12 Tf 72 720 Td (Hi) Tj ET\n";
+    const draws = "/Next Do\n".repeat(100);
+    const files = {
+      "packed.pdf": packedPdf([says + " ".repeat(40e6)], 2),
+      "forms.pdf": packedPdf([draws, draws, draws, draws, draws, says]),
+      "blanks.pdf": packedPdf([draws, draws, says + " ".repeat(4e6)]),
+    };
+    const { cell } = await open({}, { ...files, "fine.pdf": packedPdf(["/Next Do", says], 2) });
+    for (const name of Object.keys(files)) {
+      expect(await cell(`open("${name}")`)).toContain("too much memory or time");
+    }
+    expect(await cell(`open("fine.pdf").read()`)).toBe("'Hi'");
   });
 
   test("finds an encoding late in a file, is not misled by a bad byte, and appends in it", async () => {
@@ -313,6 +328,22 @@ test("on the OpenAI route, neither a reply nor a repeat puts back a file that th
   const question = await chat(first);
   expect((await chat(first)).content).toBe(question.content);
   expect((await chat(first, question, says("b.txt", "!"))).content).toBe("first changed!");
+});
+
+test("on the OpenAI route, a reply's image is shown, its file can be read, and a refusal keeps neither", async () => {
+  const script = [python('ask_user("Which?")\nprint(open("b.txt").read())'), "Red."];
+  const { tenant, model } = await open({ script, settings: { limits: { runs_per_minute: 1 } } });
+  const chat = (...messages) => tenant.post("/v1/chat/completions", { model: "agent", messages });
+  const first = { role: "user", content: "Name a colour." };
+  const file = { type: "file", file: { filename: "b.txt", file_data: btoa("from a reply") } };
+  const reply = { role: "user", content: [IMAGE_PART, file] };
+  await ok(chat(first, (await ok(chat(first))).choices[0].message, reply));
+  const [text, image] = lastMessage(model.requests[1]);
+  expect(text.text).toContain("from a reply");
+  expect(image).toEqual(IMAGE_PART);
+
+  expect((await chat(reply)).body.error.message).toContain("may start 1 run a minute");
+  expect((await ok(tenant.get("/v1/sessions"))).data).toHaveLength(1);
 });
 
 test("the command line attaches a file, and fetches what the run wrote", async () => {

@@ -22,7 +22,11 @@ export const askUser = builtIn({
   waits: true,
   async run({ effects, prompts }, { question }, key) {
     const answer = await effects.wait(questionKey(key, 0), { kind: "question", question });
-    if (answer.outcome === "replied") return { value: answer.reply };
+    if (answer.outcome === "replied") {
+      const { reply: value, files: names } = answer;
+      if (!names) return { value };
+      return { value, files: effects.files.list().filter(({ name }) => names.includes(name)) };
+    }
     const { declined, noReply } = prompts.user;
     return { error: answer.outcome === "denied" ? declined(answer.reason) : noReply };
   },

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { simplified } from "../../api/exact-json.ts";
+import type { FileRef } from "../../api/files.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
 import type { Mistake } from "../../loader/loader.ts";
 import type { FunctionDefinition } from "../../models/chat.ts";
@@ -32,7 +33,7 @@ interface Declaration<Parameters extends z.ZodObject> {
     context: AgentContext,
     args: z.output<Parameters>,
     key: ActionKey,
-  ): Promise<{ value: Json } | Mistake | Entry<ActionResult>>;
+  ): Promise<{ value: Json; files?: FileRef[] } | Mistake | Entry<ActionResult>>;
 }
 
 /** A function that Baton itself gives a model, in Python or as a native tool. */

@@ -52,10 +52,6 @@ export function pythonLiteral(value: Json): string {
   return `{${fields.join(", ")}}`;
 }
 
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 /** The leading items that fit in `bytes`, with two bytes between each and the next. */
 export function leading<Item>(items: Item[], bytes: number, text: (item: Item) => string): Item[] {
   let left = bytes;

@@ -1,4 +1,5 @@
-import { count, echo, quote } from "./quoting.ts";
+import { count } from "../../api/text.ts";
+import { echo, quote } from "./quoting.ts";
 
 export type Style = "code" | "json";
 /** Which of a parameter's names the model uses. */

@@ -43,7 +43,7 @@ export async function withoutHistory(body: ReadableStream<Uint8Array> | null): P
     }
   }
   if (length <= CHAT_LIMITS.messageBytes) return kept.subarray(0, length);
-  const fix = "Upload its files with PUT /v1/sessions/{session}/files/{name}, and send their URLs";
+  const fix = "Attach smaller files. An app can upload a large one first, and send its URL";
   throw tooLarge("The message", CHAT_LIMITS.messageBytes, fix);
 }
 

@@ -1,14 +1,12 @@
-import { Buffer } from "node:buffer";
 import { unescape as percentDecode } from "node:querystring";
 import { BatonError } from "../../api/errors.ts";
 import { FILE_LIMITS, FileName } from "../../api/files.ts";
 import type { UiPart } from "../../api/ui-messages.ts";
 import { extensionOf, mediaTypeOf } from "../../runs/files/media-types.ts";
-import { uploadFile } from "../files.ts";
+import { type InlineFile, readDataUrl, unlessRefused, uploadAll } from "../inline-files.ts";
 import { validate } from "../validation.ts";
 import { type Chat, ifMissing } from "./chat.ts";
 
-const DATA_URL = /^data:([^,]{0,200}?)(;base64)?,/i;
 const FILE_PATH = /\/v1\/sessions\/([^/]+)\/files\/([^/]+)$/;
 
 /** The URL holds no token, since a message may be stored or shown anywhere. */
@@ -19,36 +17,41 @@ export function filePart(chat: Chat, filename: string, mediaType = mediaTypeOf(f
   return { type: "file", url, mediaType, providerMetadata: { baton: { filename } } } as const;
 }
 
-/** Stores the files that a message holds, and gives their names and those of the files it points to. */
-export async function attach(chat: Chat, parts: UiPart[]): Promise<string[] | undefined> {
-  const files = parts.filter(({ type }) => type === "file").map((part) => read(chat, part));
-  if (files.length === 0) return undefined;
-  if (files.length > FILE_LIMITS.attachments) {
+/** Stores the files that a message holds, and has `start` attach them and those that it points to. */
+export async function withFiles(
+  chat: Chat,
+  parts: UiPart[],
+  start: (names?: string[]) => Promise<unknown>,
+): Promise<unknown> {
+  const given = parts.filter(({ type }) => type === "file").map((part) => read(chat, part));
+  if (given.length === 0) return start();
+  if (given.length > FILE_LIMITS.attachments) {
     const message = `A message may have ${FILE_LIMITS.attachments} files. Send the rest in another.`;
     throw new BatonError("too_large", message);
   }
-  const stored = await chat.session.listFiles("", FILE_LIMITS.filesPerSession).catch(ifMissing);
+  const { context, session } = chat;
+  const stored = await session.listFiles("", FILE_LIMITS.filesPerSession).catch(ifMissing);
   const taken = new Set(stored?.data.map(({ name }) => name));
-  const names: string[] = [];
-  for (const { name: given, bytes, content_type } of files) {
-    const name = bytes ? freeName(given, taken) : given;
-    names.push(name);
-    if (!bytes) continue;
+  const added: InlineFile[] = [];
+  const names = given.map(({ name: wanted, bytes, content_type }) => {
+    if (!bytes) return wanted;
+    const name = freeName(wanted, taken);
     taken.add(name);
-    const body = new Blob([bytes]).stream();
-    const upload = { name, content_type, size: bytes.length, body, user: chat.user };
-    await uploadFile(chat.context, chat.name, upload);
-  }
-  return names;
+    added.push({ name, bytes, content_type });
+    return name;
+  });
+  return unlessRefused(
+    () => uploadAll(context, chat.name, added, chat.user).then(() => start(names)),
+    () => Promise.allSettled(added.map(({ name }) => session.deleteFile(name))),
+  );
 }
 
 /** No URL is fetched. */
 function read(chat: Chat, { url = "", filename, mediaType }: UiPart) {
-  const [head, type, base64] = DATA_URL.exec(url) ?? [];
-  if (head) {
-    const text = url.slice(head.length);
-    const bytes = base64 ? Buffer.from(text, "base64") : Buffer.from(percentDecode(text));
-    const content_type = mediaType || type;
+  const data = readDataUrl(url);
+  if (data) {
+    const { bytes } = data;
+    const content_type = mediaType || data.type;
     const name = filename || `attachment.${extensionOf(mediaTypeOf("", content_type))}`;
     return { name: validate(FileName, name, "A file's filename"), bytes, content_type };
   }
@@ -59,7 +62,7 @@ function read(chat: Chat, { url = "", filename, mediaType }: UiPart) {
   if (session === chat.name) return { name: validate(FileName, name, "A file's url") };
   throw new BatonError(
     "invalid_request",
-    `A file's url must be a data: URL, or /v1/sessions/${chat.name}/files/{name} for one that is uploaded already. Baton fetches no other.`,
+    `A file's url must be a valid data: URL, or /v1/sessions/${chat.name}/files/{name} for one that is uploaded already. Baton fetches no other.`,
   );
 }
 

@@ -10,7 +10,7 @@ import { answererOf, checkMayStart } from "../audience.ts";
 import { addressOf } from "../context.ts";
 import { validate } from "../validation.ts";
 import { type Chat, ifMissing } from "./chat.ts";
-import { attach } from "./files.ts";
+import { withFiles } from "./files.ts";
 import { firstRunOf, isFromHistory, nextRunOf, stemOf } from "./ids.ts";
 
 /** Starts the run of a user's message, unless it has one. Gives the run's id. */
@@ -49,7 +49,7 @@ export async function submit(
     id = nextRunOf(earlier.id);
   } else if (isFromHistory(message.id)) throw notTheLast();
 
-  await start(id, await attach(chat, message.parts));
+  await withFiles(chat, message.parts, (files) => start(id, files));
   return id;
 }
 

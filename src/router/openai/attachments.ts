@@ -1,24 +1,14 @@
-import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { BatonError } from "../../api/errors.ts";
 import { FILE_LIMITS, FileName } from "../../api/files.ts";
 import type { ChatMessage, ChatRequest } from "../../api/openai.ts";
 import { extensionOf, mediaTypeOf } from "../../runs/files/media-types.ts";
 import { FILE_WORDS } from "../../runs/files/wording.ts";
-import type { AppContext } from "../context.ts";
-import { uploadFile } from "../files.ts";
+import { type InlineFile, readBase64, readDataUrl } from "../inline-files.ts";
 
 type Part = Exclude<ChatMessage["content"], string | null | undefined>[number];
 
-export interface Attachment {
-  name: string;
-  content_type: string;
-  bytes: Buffer;
-  digest: string;
-}
-
-const DATA_URL = /^data:([^,]{0,200});base64,/i;
-const BASE64 = /^[\w+/=\s-]+$/;
+type Attachment = InlineFile & { digest: string };
 
 /**
  * Takes the images and files out of a request, and leaves their names. A session that `remembers`
@@ -55,25 +45,11 @@ export function takeAttachments(request: ChatRequest, remembers: boolean) {
   };
 }
 
-export async function uploadAll(
-  context: AppContext,
-  session: string,
-  attachments: Attachment[],
-  user: string | undefined,
-): Promise<void> {
-  for (const { name, content_type, bytes } of attachments) {
-    const body = new Blob([bytes]).stream();
-    await uploadFile(context, session, { name, content_type, size: bytes.length, body, user });
-  }
-}
-
 function attachmentIn({ image_url: image, file }: Part): Attachment | undefined {
   const data = (typeof image === "string" ? image : image?.url) ?? file?.file_data ?? "";
-  const [prefix = "", type] = DATA_URL.exec(data) ?? [];
-  const base64 = data.slice(prefix.length);
   // OpenAI's reference has `file_data` as bare base64, and its guide as a data URL.
-  if ((image && !prefix) || !BASE64.test(base64)) return undefined;
-  const bytes = Buffer.from(base64, "base64");
+  const { bytes = image ? undefined : readBase64(data), type } = readDataUrl(data) ?? {};
+  if (!bytes?.length) return undefined;
   const digest = createHash("sha256").update(bytes).digest("hex").slice(0, 8);
   const given = FileName.safeParse(file?.filename?.split(/[/\\]/).at(-1)).data;
   const content_type = mediaTypeOf(given ?? "", type);

@@ -5,10 +5,11 @@ import { Name, TEMPORARY_PREFIX, UserId } from "../../api/names.ts";
 import { type ChatRequest, SESSION_HEADER } from "../../api/openai.ts";
 import { ifMissing } from "../chat/chat.ts";
 import { type AppContext, callersSession, callersTenant } from "../context.ts";
+import { unlessRefused, uploadAll } from "../inline-files.ts";
 import { RunHandle } from "../run-handle.ts";
 import { IdempotencyKey } from "../sessions.ts";
 import { validate } from "../validation.ts";
-import { takeAttachments, uploadAll } from "./attachments.ts";
+import { takeAttachments } from "./attachments.ts";
 import { inputOf, replyIn, runToCollect, schemaOf } from "./input.ts";
 
 // A run's id is a digest of its request and then random digits, so that a retry can find it. A
@@ -65,7 +66,8 @@ export async function runFor(
       if (!isOpen) return;
       // The run has the earlier messages' files, and may have changed them.
       await uploadAll(context, handle.session, latest, user);
-      await handle.answer(replied.wait, answer);
+      const files = latest.length > 0 ? latest.map(({ name }) => name) : undefined;
+      await handle.answer(replied.wait, { ...answer, ...(files && { files }) });
     };
     return { handle, start };
   }
@@ -92,7 +94,11 @@ export async function runFor(
     if (isNew) await uploadAll(context, handle.session, attachments, user);
     await handle.start(request.model, input, idempotency, { output_schema, files, user }, standing);
   };
-  return { handle, start };
+  // Only here does each try have a session of its own.
+  if (!files || named || key) return { handle, start };
+  const discard = async () =>
+    (await handle.get().catch(ifMissing)) ?? callersTenant(context).deleteSession(handle.session);
+  return { handle, start: () => unlessRefused(start, discard) };
 }
 
 /** OpenAI's clients send a request again when its reply is late or lost, and mark it so. */

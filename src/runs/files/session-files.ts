@@ -35,7 +35,7 @@ export function checkSize(bytes: number): void {
 }
 
 const noSuchFile = (name: string) =>
-  `The session has no file ${JSON.stringify(name)}. Upload it with PUT /v1/sessions/{session}/files/{name}.`;
+  `The session has no file ${JSON.stringify(name)}. Check its name, or upload it first.`;
 
 /** The versions that a run's `files` name now. A session that does not exist has no `store`. */
 export function attachments(services: SessionServices, store?: SessionStore, names: string[] = []) {

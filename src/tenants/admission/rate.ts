@@ -1,4 +1,5 @@
 import { BatonError } from "../../api/errors.ts";
+import { count } from "../../api/text.ts";
 import type { Database } from "../../storage/database.ts";
 import { readState, writeState } from "../state.ts";
 
@@ -23,16 +24,16 @@ export function withRun(
 ): Admissions {
   const recent = before.filter(({ at }) => at > now - MINUTE);
 
-  let count = recent.reduce((sum, second) => sum + second.count, 0);
-  if (count >= limit) {
+  let started = recent.reduce((sum, second) => sum + second.count, 0);
+  if (started >= limit) {
     const freeing = recent.find((second) => {
-      count -= second.count;
-      return count < limit;
+      started -= second.count;
+      return started < limit;
     });
     const seconds = Math.ceil(((freeing?.at ?? now) + MINUTE - now) / 1000);
     throw new BatonError(
       "rate_limited",
-      `This ${whose} may start ${limit} runs a minute. Try again in ${seconds} s.`,
+      `This ${whose} may start ${count(limit, "run")} a minute. Try again in ${seconds} s.`,
       seconds,
     );
   }

@@ -334,6 +334,26 @@ test("files go both ways, a second of one name replaces nothing, and no URL is f
   expect(model.requests).toHaveLength(3);
 });
 
+test("a refused message leaves no file, however often it is tried", async () => {
+  const { post, tenant } = await setUp(["Got it."]);
+  const part = (url) => ({ type: "file", filename: "a.bin", url });
+  const send = (...parts) => post({ id: "chat", messages: [{ id: "m", role: "user", parts }] });
+  const files = [part("data:,%ff%00é"), part("data:;base64,YQ%3D%3D")];
+  const names = async () =>
+    (await ok(tenant.get("/v1/sessions/chat/files"))).data.map(({ name, size }) => [name, size]);
+  for (let tries = 0; tries < 2; tries++) {
+    const refused = await send(...files, { type: "file", url: "/v1/sessions/chat/files/gone" });
+    expect(refused.body.error.message).toContain('no file "gone"');
+    expect(await names()).toEqual([]);
+  }
+  expect((await send(part("data:;base64,<html>"))).body.error.message).toContain("valid data:");
+  await ok(send(...files));
+  expect(await names()).toEqual([
+    ["a (2).bin", 1],
+    ["a.bin", 4],
+  ]);
+});
+
 test("of a conductor's run, the answer and its workers' approvals are shown, and no prompt", async () => {
   const { chat, tenant } = await setUp([python("shop.refund()"), "Refunded."]);
   const worker = { kind: "tools", model: "model", approve: ["*"], instructions: "Private." };
