@@ -2,9 +2,11 @@ import { Collection, Configuration, Schedules } from "./configuration.ts";
 import { paidOnce, type RunOptions, Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { TracingSetting } from "./tracing.ts";
-import { type BatonOptions, Transport } from "./transport.ts";
+import { type BatonOptions, segment, Transport } from "./transport.ts";
 import type {
   CatalogSize,
+  Comparison,
+  ComparisonQuery,
   DraftedTasks,
   Example,
   ExampleConfig,
@@ -19,10 +21,12 @@ import type {
   RubricRequest,
   RunPage,
   RunQuery,
+  RunSummary,
   SessionQuery,
   SessionSummary,
   Skill,
   SkillConfig,
+  SummaryQuery,
   TasksRequest,
   UsagePage,
   UsageQuery,
@@ -94,6 +98,17 @@ export class Baton extends Configuration {
   searchRuns({ metadata, ...rest }: RunQuery = {}): Promise<RunPage> {
     const query = { ...rest, metadata: metadata && JSON.stringify(metadata) };
     return this.#transport.json({ method: "GET", path: "/v1/runs", query });
+  }
+
+  /** Counts, score, cost and time: `baton.summarizeRuns({ by: "day", timezone: "Europe/Oslo" })`. */
+  summarizeRuns(query: SummaryQuery = {}): Promise<RunSummary> {
+    return this.#transport.json({ method: "GET", path: "/v1/runs/summary", query });
+  }
+
+  /** By default, an agent's candidate against its live version. */
+  async compareVersions(agent: string, query: ComparisonQuery = {}): Promise<Comparison> {
+    const path = `/v1/agents/${segment(agent)}/comparison`;
+    return this.#transport.json({ method: "GET", path, query });
   }
 
   /** How many tools an agent can reach, and what showing it all of them would cost. */

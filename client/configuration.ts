@@ -2,6 +2,8 @@ import { segment, type Transport } from "./transport.ts";
 import type {
   Agent,
   AgentConfig,
+  AgentVersion,
+  Candidate,
   Endpoint,
   EndpointConfig,
   Page,
@@ -55,6 +57,46 @@ export class Endpoints extends Collection<EndpointConfig, Endpoint> {
     query?: { keep_secrets?: boolean },
   ): Promise<Endpoint> {
     return this.transport.json({ method: "PUT", path: this.pathOf(name), query, body: config });
+  }
+}
+
+/**
+ * Agents, and the versions of each.
+ *
+ * @example
+ * const { version } = await baton.agents.saveVersion("support", { ...config, instructions });
+ * await baton.agents.setCandidate("support", { version, share: 0.1 });
+ */
+export class Agents extends Collection<AgentConfig, Agent> {
+  /** The newest first. */
+  async versions(name: string, query?: PageQuery): Promise<Page<AgentVersion>> {
+    return this.transport.json({ method: "GET", path: `${this.pathOf(name)}/versions`, query });
+  }
+
+  async version(name: string, version: number): Promise<AgentVersion> {
+    const path = `${this.pathOf(name)}/versions/${segment(String(version))}`;
+    return this.transport.json({ method: "GET", path });
+  }
+
+  /** Unlike `put`, it does not make the version live. */
+  async saveVersion(name: string, config: AgentConfig): Promise<AgentVersion> {
+    const path = `${this.pathOf(name)}/versions`;
+    return this.transport.json({ method: "POST", path, body: config, repeatable: true });
+  }
+
+  /** Makes a version live for every session, and drops the candidate. This also promotes one. */
+  async rollback(name: string, version: number): Promise<Agent> {
+    const path = `${this.pathOf(name)}/rollback`;
+    return this.transport.json({ method: "POST", path, body: { version }, repeatable: true });
+  }
+
+  async setCandidate(name: string, candidate: Candidate): Promise<Agent> {
+    const path = `${this.pathOf(name)}/candidate`;
+    return this.transport.json({ method: "PUT", path, body: candidate });
+  }
+
+  async dropCandidate(name: string): Promise<void> {
+    return this.transport.json({ method: "DELETE", path: `${this.pathOf(name)}/candidate` });
   }
 }
 
@@ -119,7 +161,7 @@ export class Search {
 export class Configuration {
   readonly endpoints: Endpoints;
   readonly servers: Servers;
-  readonly agents: Collection<AgentConfig, Agent>;
+  readonly agents: Agents;
   readonly search: Search;
   readonly #transport: Transport;
   readonly #path: string;
@@ -127,7 +169,7 @@ export class Configuration {
   constructor(transport: Transport, path: string) {
     this.endpoints = new Endpoints(transport, `${path}/endpoints`);
     this.servers = new Servers(transport, `${path}/servers`);
-    this.agents = new Collection(transport, `${path}/agents`);
+    this.agents = new Agents(transport, `${path}/agents`);
     this.search = new Search(transport, `${path}/search`);
     this.#transport = transport;
     this.#path = path;

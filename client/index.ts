@@ -1,7 +1,7 @@
 export { Numeral } from "../src/api/exact-json.ts";
 export type { Note } from "../src/api/notes.ts";
 export { Baton } from "./baton.ts";
-export type { Collection, Configuration, Search } from "./configuration.ts";
+export type { Agents, Collection, Configuration, Search } from "./configuration.ts";
 export { BatonError } from "./errors.ts";
 export type { FileContent, Files, UploadOptions } from "./files.ts";
 export type { TypedRequest, TypedRun, TypedSchema } from "./output.ts";

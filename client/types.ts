@@ -15,6 +15,7 @@ import type * as users from "../src/api/users.ts";
 import type * as waits from "../src/api/waits.ts";
 import type * as sources from "../src/sources/registry.ts";
 
+export type { Candidate } from "../src/api/agent-fields.ts";
 export type { UndeliveredCallback } from "../src/api/callbacks.ts";
 export type { CatalogSize } from "../src/api/catalog-size.ts";
 export type { Event, EventType, ModelDelta } from "../src/api/events.ts";
@@ -30,6 +31,7 @@ export type {
 } from "../src/api/grades.ts";
 export type { Json, JsonObject, Page } from "../src/api/json.ts";
 export type { ListedRun, RunPage } from "../src/api/run-search.ts";
+export type { Comparison, Measure, RunFigures, RunSummary } from "../src/api/run-summary.ts";
 export type { Run, RunStatus, SessionState, Variable } from "../src/api/runs.ts";
 export type { SearchConfig, SearchStatus } from "../src/api/search.ts";
 export type { ToolMatch } from "../src/api/servers.ts";
@@ -40,6 +42,7 @@ export type { NamedTool, Trajectory } from "../src/api/trajectories.ts";
 export type { UiMessage } from "../src/api/ui-messages.ts";
 export type { Usage } from "../src/api/usage.ts";
 export type { Credential, CredentialConfig, User, UserLimits } from "../src/api/users.ts";
+export type { AgentVersion } from "../src/api/versions.ts";
 export type { Wait } from "../src/api/waits.ts";
 
 // What is sent, in which a field that has a default may be left out.
@@ -76,6 +79,7 @@ export interface RunQuery extends PageQuery {
   /** It has an open wait of such a kind, even if another part of it still runs. */
   waiting_for?: waits.Wait["kind"] | waits.Wait["kind"][];
   agent?: string | string[];
+  agent_version?: number | number[];
   user?: string;
   session?: string;
   /** A day in UTC, or a time in ISO 8601 with its offset. */
@@ -92,6 +96,23 @@ export interface RunQuery extends PageQuery {
   error?: string;
 }
 
+export interface SummaryQuery extends Pick<RunQuery, "agent" | "agent_version"> {
+  /** By default `"day"`. `"version"` needs one `agent`. */
+  by?: "hour" | "day" | "agent" | "version";
+  /** A day in `timezone`, or a time in ISO 8601 with its offset. */
+  since?: string;
+  until?: string;
+  /** An IANA zone. By default UTC. */
+  timezone?: string;
+}
+
+export interface ComparisonQuery extends Pick<RunQuery, "since" | "until"> {
+  /** By default the live version. */
+  baseline?: number;
+  /** By default the agent's candidate. */
+  candidate?: number;
+}
+
 export interface UsageQuery extends PageQuery {
   /** Days, as YYYY-MM-DD. */
   from?: string;
@@ -106,7 +127,7 @@ export type LiveEvent = Event | ModelDelta;
 export type WholeEvent = Event & { arguments?: JsonObject; value?: Json; content?: Json[] };
 
 export type Identity = z.output<typeof replies.Identity>;
-export type Agent = agents.Agent & { shared: boolean; warnings?: string[] };
+export type Agent = agents.Agent & { version: number; shared: boolean; warnings?: string[] };
 export type Endpoint = z.output<typeof replies.Endpoint>;
 export type Server = z.output<typeof replies.Server>;
 export type Hook = z.output<typeof replies.Hook>;

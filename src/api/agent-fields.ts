@@ -10,6 +10,14 @@ export const RunLimits = z.strictObject({
 });
 export type RunLimits = z.infer<typeof RunLimits>;
 
+export const VersionNumber = z.int().min(1).max(1_000_000_000);
+
+export const Candidate = z.strictObject({
+  version: VersionNumber.describe("A saved version other than the live one."),
+  share: z.number().min(0).max(1).describe("The share of new sessions that get it, from 0 to 1."),
+});
+export type Candidate = z.infer<typeof Candidate>;
+
 /** The settings that both kinds of agent have. */
 export const agentFields = {
   model: Name.describe("The endpoint of the model that drives the agent."),
@@ -42,4 +50,7 @@ export const agentFields = {
     .describe(
       "How long a run may wait for an approval, an answer or a reply. By default an hour for a reply, and otherwise no limit.",
     ),
+  candidate: Candidate.optional().describe(
+    "`{version, share}`: that share of new sessions gets another version. It is not part of a version.",
+  ),
 };

@@ -78,8 +78,12 @@ const saved = {
   shared: z.boolean().describe("It is the operator's."),
 };
 
-const settled = { ...saved, prompt_version: z.int() };
-export const Agent = tiedTo<StoredAgent & { shared: boolean }>()(
+const settled = {
+  ...saved,
+  prompt_version: z.int(),
+  version: z.int().describe("The live version."),
+};
+export const Agent = tiedTo<StoredAgent & { shared: boolean; version: number }>()(
   z.discriminatedUnion("kind", [
     z.object({
       ...ToolAgentConfig.shape,

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { tryParse } from "./json.ts";
 import { Name, UserId } from "./names.ts";
 import { Metadata, Run, RunStatus } from "./runs.ts";
+import { VersionParam } from "./versions.ts";
 import { Wait } from "./waits.ts";
 
 const DAY = 86_400_000;
@@ -30,22 +31,24 @@ export const RunPage = z.object({
 });
 export type RunPage = z.infer<typeof RunPage>;
 
-const commas = <Item extends z.ZodType<string, string>>(item: Item) =>
+const commas = <Item extends z.ZodType<unknown, string>>(item: Item) =>
   z
     .string()
     .transform((text) => text.split(","))
     .pipe(z.array(item).max(20));
 
-/** A day stands for its start in UTC, plus `dayOffset`. A URL reads an offset's plus as a space. */
+/** A URL reads an offset's plus as a space. */
+export const DayOrTime = z
+  .string()
+  .transform((text) => text.replace(/ (?=\d\d:\d\d$)/, "+"))
+  .refine(
+    (text) => z.union([z.iso.date(), z.iso.datetime({ offset: true })]).safeParse(text).success,
+    "give a day, such as 2026-03-01, or a time with its offset, such as 2026-03-01T09:00:00Z",
+  );
+
+/** A day stands for its start in UTC, plus `dayOffset`. */
 const time = (dayOffset: number) =>
-  z
-    .string()
-    .transform((text) => text.replace(/ (?=\d\d:\d\d$)/, "+"))
-    .refine(
-      (text) => z.union([z.iso.date(), z.iso.datetime({ offset: true })]).safeParse(text).success,
-      "give a day, such as 2026-03-01, or a time with its offset, such as 2026-03-01T09:00:00Z",
-    )
-    .transform((text) => Date.parse(text) + (text.includes("T") ? 0 : dayOffset));
+  DayOrTime.transform((text) => Date.parse(text) + (text.includes("T") ? 0 : dayOffset));
 
 const score = z.coerce.number().min(0).max(1);
 
@@ -55,6 +58,7 @@ export const RunQuery = z.object({
   waiting_for: commas(WaitKind)
     .optional()
     .describe("It has an open wait of one of these kinds, even if another part of it still runs."),
+  agent_version: commas(VersionParam).optional().describe("One version, or several likewise."),
   user: UserId.optional(),
   session: Name.optional(),
   since: time(0).optional().describe("Created at or after this time, or on or after this day."),

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { RunLimits } from "./agent-fields.ts";
+import { RunLimits, VersionNumber } from "./agent-fields.ts";
 import { CallbackConfig } from "./callbacks.ts";
 import { ErrorBody } from "./errors.ts";
 import { FILE_LIMITS, FileName } from "./files.ts";
@@ -27,6 +27,9 @@ export type Metadata = z.infer<typeof Metadata>;
 
 export const RunRequest = z.strictObject({
   agent: Name.describe("The agent's name."),
+  agent_version: VersionNumber.optional().describe(
+    "The version of the agent, for this run only. By default the live one, or the session's candidate.",
+  ),
   input: z.string().describe("The task."),
   files: z
     .array(FileName)
@@ -114,6 +117,10 @@ export const Run = z.object({
   id: z.string(),
   session: z.string(),
   agent: z.string(),
+  agent_version: z
+    .int()
+    .nullable()
+    .describe("Null for Baton's own agents, and for a run that is older than versions."),
   user: z.string().nullable(),
   input: z.string(),
   metadata: Metadata,

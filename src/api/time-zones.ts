@@ -27,3 +27,11 @@ export function utcOffsetIn(zone: string): UtcOffset {
     return (sign === "-" ? -1 : 1) * (+hours * 3600 + +minutes * 60 + +seconds);
   };
 }
+
+/** When a local day begins, given its midnight in UTC. A clock may skip or repeat its own midnight. */
+export function startOfDay(utcMidnight: number, offset: UtcOffset): number {
+  const starts = [-1, 1].map(
+    (days) => utcMidnight - offset(utcMidnight + days * 86_400_000) * 1000,
+  );
+  return Math.min(...starts.filter((time) => time + offset(time) * 1000 >= utcMidnight));
+}

@@ -20,6 +20,7 @@ import { ConfigStore } from "../tenants/config/config-store.ts";
 import { relayOf } from "../tenants/config/shared-relay.ts";
 import { SHARED, type SharedChanges, SharedCopy, SharedSource } from "../tenants/config/sharing.ts";
 import { TracingSetting } from "../tenants/config/tracing.ts";
+import { VERSIONS_FORMAT } from "../tenants/config/version-store.ts";
 import { TENANT_FORMAT } from "../tenants/format.ts";
 import { RUN_INDEX_FORMAT } from "../tenants/runs/run-index.ts";
 import { type Indexable, RunSearch } from "../tenants/runs/run-search.ts";
@@ -90,6 +91,7 @@ export function openTenant(
     NOTES_FORMAT,
     CREDENTIALS_FORMAT,
     SCHEDULES_FORMAT,
+    VERSIONS_FORMAT,
   );
   const vault = vaultOf(env.BATON_SECRET_KEY);
   const store = new ConfigStore(database, holdsShared);

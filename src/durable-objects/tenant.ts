@@ -6,6 +6,7 @@ import type { Example } from "../api/examples.ts";
 import type { Page } from "../api/json.ts";
 import type { Note } from "../api/notes.ts";
 import type { RunQuery } from "../api/run-search.ts";
+import type { Comparison, ComparisonQuery, RunSummary, SummaryQuery } from "../api/run-summary.ts";
 import type { Schedule, ScheduleConfig } from "../api/schedules.ts";
 import type { SearchStatus } from "../api/search.ts";
 import type { AuthorizationResponse, ToolMatch } from "../api/servers.ts";
@@ -23,6 +24,7 @@ import type {
 import type { Refusal } from "../api/tool-source.ts";
 import type { Tracing } from "../api/tracing.ts";
 import type { Credential, User, UserLimits } from "../api/users.ts";
+import type { AgentVersion, VersionQuery } from "../api/versions.ts";
 import {
   type Catalog,
   type CatalogTool,
@@ -57,9 +59,12 @@ import { type ConfigView, listViews, viewOf } from "../tenants/config/config-vie
 import { pinSession } from "../tenants/config/hooks.ts";
 import { SharedRelay } from "../tenants/config/shared-relay.ts";
 import { SHARED, type SharedChanges } from "../tenants/config/sharing.ts";
+import { getVersion, listVersions } from "../tenants/config/versions.ts";
+import { compareVersions } from "../tenants/runs/comparison.ts";
 import type { RunEntry } from "../tenants/runs/run-entry.ts";
 import type { StoredPage } from "../tenants/runs/run-index.ts";
 import { withStates } from "../tenants/runs/session-states.ts";
+import { summarize } from "../tenants/runs/summary.ts";
 import { knownSecrets } from "../tenants/security/known-secrets.ts";
 import type { OAuthCallback } from "../tenants/servers/authorizations.ts";
 import { changeSettings, readState, writeState } from "../tenants/state.ts";
@@ -251,6 +256,14 @@ export class Tenant
     return listViews(store, kind, query, kind === "agent" ? await patterns() : undefined);
   }
 
+  async listVersions(name: string, query: VersionQuery): Promise<Page<AgentVersion>> {
+    return listVersions((await this.#life.current()).store, name, query);
+  }
+
+  async getVersion(name: string, version: number): Promise<AgentVersion> {
+    return getVersion((await this.#life.current()).store, name, version);
+  }
+
   /** Returns once the change is in force for every tenant that it bears on. */
   async change<Name extends ChangeName>(
     name: Name,
@@ -381,9 +394,22 @@ export class Tenant
   }
 
   async searchRuns(query: RunQuery): Promise<StoredPage> {
-    const page = await this.#life.live.runs.search(query);
-    if (page.incomplete) await this.#life.wakeBy(Date.now());
-    return page;
+    return this.#indexing(await this.#life.live.runs.search(query));
+  }
+
+  async summarizeRuns(query: SummaryQuery): Promise<RunSummary> {
+    return this.#indexing(await this.#life.live.runs.read((index) => summarize(index, query)));
+  }
+
+  async compareVersions(agent: string, query: ComparisonQuery): Promise<Comparison> {
+    const { store, runs } = await this.#life.current();
+    return this.#indexing(await runs.read((index) => compareVersions(store, index, agent, query)));
+  }
+
+  /** Has the alarm go on with an index that is incomplete. */
+  async #indexing<Reply extends { incomplete?: true }>(reply: Reply): Promise<Reply> {
+    if (reply.incomplete) await this.#life.wakeBy(Date.now());
+    return reply;
   }
 
   async deleteSession(name: string, user?: string): Promise<void> {

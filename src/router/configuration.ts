@@ -17,6 +17,7 @@ import { checkUrl } from "../tenants/security/outbound.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { oauthCallbackOf } from "./oauth.ts";
 import { type Route, route } from "./route.ts";
+import { versionRoutes } from "./versions.ts";
 
 const ToolQuery = z.object({
   query: z.string(),
@@ -152,6 +153,7 @@ export const configurationRoutes = [
       return callersTenant(context).change("putAgent", name, body);
     },
   ),
+  ...versionRoutes,
   route(
     "GET /search",
     {

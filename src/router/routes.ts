@@ -13,7 +13,7 @@ import { logRoutes } from "./logs.ts";
 import { oauthRoutes } from "./oauth.ts";
 import { openAiRoutes } from "./openai/routes.ts";
 import { type Route, route, under } from "./route.ts";
-import { runSearchRoute } from "./run-search.ts";
+import { runIndexRoutes } from "./run-search.ts";
 import { scheduleRoutes } from "./schedules.ts";
 import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
@@ -49,7 +49,7 @@ const serviceRoutes = [
 /** Every route of the API, by its heading in /openapi.json. */
 export const ROUTES: Record<string, Route[]> = {
   Sessions: [
-    ...under("/v1", [runSearchRoute, ...sessionListRoutes]),
+    ...under("/v1", [...runIndexRoutes, ...sessionListRoutes]),
     ...under("/v1", sessionRoutes),
     ...under("/v1", historyRoutes),
   ],

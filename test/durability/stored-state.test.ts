@@ -73,6 +73,15 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
   const again = await sessionOf(rig, tenant, "team").run("Begin again.", { agent: "team" });
   expect(again).toMatchObject({ status: "completed", output: runs.conducted.output });
 
+  const { data: versions } = await ok(tenant.get("/v1/agents/team/versions"));
+  expect(versions).toMatchObject([{ version: 1, live: true, config: { kind: "conductor" } }]);
+  expect([paid.agent_version, again.agent_version]).toEqual([null, 1]);
+  const { config } = versions[0];
+  expect((await ok(tenant.put("/v1/agents/team", config))).version).toBe(1);
+  expect((await ok(tenant.put("/v1/agents/team", { ...config, max_steps: 2 }))).version).toBe(2);
+  const summary = await ok(tenant.get("/v1/runs/summary?agent=team&by=version"));
+  expect(summary.data.map(({ key }) => key)).toEqual(["1", "none"]);
+
   const [id, now, body] = ["delivery-1", new Date(), "{}"];
   const headers = {
     "webhook-id": id,

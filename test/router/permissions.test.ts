@@ -46,6 +46,9 @@ const BODIES = {
   },
   "POST /v1/sessions/:session/tokens": { agent: "theirs" },
   "PUT /v1/agents/:name": { kind: "tools", model: "theirs" },
+  "POST /v1/agents/:name/versions": { kind: "tools", model: "theirs" },
+  "POST /v1/agents/:name/rollback": { version: 1 },
+  "PUT /v1/agents/:name/candidate": { version: 1, share: 1 },
 };
 
 /** Aims each route at what the owner has. */
@@ -56,7 +59,8 @@ async function walk(client, { routes = ROUTES, query = "", session = "theirs" } 
     const path = pattern.replace(
       /:(\w+)/g,
       (_, name) =>
-        ({ session, run: run.id, id: runKey.id, seq: "1", child: "child_1" })[name] ?? "theirs",
+        ({ session, run: run.id, id: runKey.id, seq: "1", version: "1", child: "child_1" })[name] ??
+        "theirs",
     );
     const body = method === "GET" ? undefined : BODIES[route];
     const search = path.endsWith("/tools") ? "query=private" : "";

@@ -4,7 +4,7 @@ import { NO_USAGE } from "../../src/api/usage.ts";
 import { openTenant } from "../../src/durable-objects/tenant-parts.ts";
 import { PatternAudit } from "../../src/loader/names/pattern-audit.ts";
 import { admitRun } from "../../src/tenants/admission/admit.ts";
-import { putAgent } from "../../src/tenants/config/agents.ts";
+import { putAgent } from "../../src/tenants/config/versions.ts";
 import { changeSettings } from "../../src/tenants/state.ts";
 import { memoryDatabase } from "../support/database.ts";
 

@@ -58,7 +58,7 @@ export class SessionStore {
   get user(): string | null | undefined {
     if (this.#user !== undefined) return this.#user;
     const [first] = this.runs.after(0, 1);
-    if (first) this.#user = this.#settings(first).user ?? null;
+    if (first) this.#user = this.settings(first).user ?? null;
     return this.#user;
   }
 
@@ -78,12 +78,13 @@ export class SessionStore {
 
   /** A run as callers see it. */
   view(row: RunRow): Run {
-    const { user = null, metadata = {}, createdAt } = this.#settings(row);
+    const { user = null, metadata = {}, createdAt, config } = this.settings(row);
     const timeOf = (seq: number) => new Date(this.journal.timeOf(seq)).toISOString();
     return {
       id: row.id,
       session: this.name,
       agent: row.agent,
+      agent_version: config.agentVersion ?? null,
       user,
       input: this.journal.body(row.firstSeq, "run.queued").input,
       metadata,
@@ -95,7 +96,7 @@ export class SessionStore {
     };
   }
 
-  #settings({ id }: RunRow): RunSettings {
+  settings({ id }: RunRow): RunSettings {
     return this.#record?.id === id ? this.#record.settings : this.runs.settings(id);
   }
 

@@ -95,6 +95,7 @@ export async function admit(
     session: services.session,
     run: id,
     agent: request.agent,
+    agentVersion: request.agent_version,
     user: request.user,
     epoch: submission.epoch,
     job: job?.kind,

@@ -1,7 +1,8 @@
+import { namesUsedBy } from "../../api/agents.ts";
 import type { RunRequest } from "../../api/runs.ts";
 import { NO_USAGE } from "../../api/usage.ts";
 import { type RunEntry, runEntry, UNCONFIRMED } from "../../tenants/runs/run-entry.ts";
-import type { RunRow, RunSettings } from "../journal/run-store.ts";
+import { agentOf, type RunRow, type RunSettings } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 
 // What a session tells its tenant's index of runs.
@@ -19,7 +20,7 @@ export function admissionEntry(
 ): RunEntry {
   return runEntry(
     {
-      ...{ ...name, agent, user: user ?? null, input, metadata },
+      ...{ ...name, agent, agent_version: null, user: user ?? null, input, metadata },
       status: queued ? "queued" : "running",
       ...{ output: null, files: [], error: null, waiting_for: [], usage: NO_USAGE, reward: null },
       ...{ created_at: new Date(createdAt).toISOString(), ended_at: null, escalated: false },
@@ -32,7 +33,17 @@ export function indexEntry(store: SessionStore, row: RunRow): RunEntry {
   const { journal } = store;
   const escalations = journal.entriesOf(["run.escalated"], row.firstSeq, row.lastSeq ?? undefined);
   const escalated = escalations.some(({ run }) => run === row.id);
-  return runEntry({ ...store.view(row), escalated }, journal.lastSeq);
+  const run = { ...store.view(row), escalated };
+  const settings = store.settings(row);
+  const unpriced = run.usage.model_calls > 0 && lacksPrice(settings, escalated);
+  return { ...runEntry(run, journal.lastSeq), draw: settings.config.draw, unpriced };
+}
+
+function lacksPrice(settings: RunSettings, escalated: boolean): boolean {
+  const agent = agentOf(settings);
+  if (!agent) return false;
+  const used = agent.kind === "tools" && !escalated ? [agent.model] : namesUsedBy(agent).endpoints;
+  return used.some((name) => !settings.config.endpoints[name]?.price);
 }
 
 /**

@@ -49,6 +49,8 @@ export interface AdmissionRequest {
   session: string;
   run: string;
   agent: string;
+  /** The version that its caller asked for. */
+  agentVersion?: number;
   user?: string;
   /** With it, the run is refused if that user has been deleted since. */
   epoch?: string;
@@ -73,6 +75,10 @@ export interface AdmissionRequest {
 export interface RunConfig {
   /** Absent for a grading or a draft. */
   agent?: Agent;
+  /** Absent for Baton's own agents, and in a run that is older than versions. */
+  agentVersion?: number;
+  /** See `RunEntry.draw`. */
+  draw?: string;
   /** Every endpoint that the agent names, and their fallbacks. */
   endpoints: Record<string, SealedEndpoint>;
   /** Those of them that other runs found unavailable. */

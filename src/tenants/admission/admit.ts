@@ -7,7 +7,9 @@ import {
 import { BatonError } from "../../api/errors.ts";
 import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
+import { agentsInUse } from "../config/config-entries.ts";
 import type { ConfigStore } from "../config/config-store.ts";
+import { withVersion } from "../runs/run-entry.ts";
 import type { RunSearch } from "../runs/run-search.ts";
 import type { Users } from "../users/users.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
@@ -16,6 +18,7 @@ import { type Ledger, runKey } from "./ledger.ts";
 import type { Outages } from "./outages.ts";
 import { countRun } from "./rate.ts";
 import type { SessionList } from "./session-list.ts";
+import { chooseVersion } from "./version-choice.ts";
 
 export interface Account {
   database: Database;
@@ -32,7 +35,7 @@ export interface Account {
 export function admitRun(account: Account, request: AdmissionRequest, now: number): Admission {
   const { database, store, ledger, budget, sessions, users } = account;
   const { user } = request;
-  const { config, sharedEndpoints } = resolve(store, request);
+  const { config, sharedEndpoints } = resolve(account, request);
   if (request.judge !== undefined && !Object.hasOwn(config.endpoints, request.judge)) {
     for (const { value, shared } of resolveEndpoints(store, [request.judge], false)) {
       if (Object.hasOwn(config.endpoints, value.name)) continue;
@@ -53,7 +56,7 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
       countRun(database, now);
       sessions.noteRun(request, now);
     }
-    if (request.entry) account.runs.index.add(request.entry);
+    if (request.entry) account.runs.index.add(withVersion(request.entry, config));
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);
     const lease = request.startsNow ? budget.lease(run, now, user) : null;
@@ -62,8 +65,13 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   });
 }
 
-function resolve(store: ConfigStore, { agent: name, job }: AdmissionRequest): ResolvedAgent {
-  if (!job && name !== GATEWAY_AGENT) return resolveAgent(store, name);
+function resolve({ store, runs }: Account, request: AdmissionRequest): ResolvedAgent {
+  const { job } = request;
+  if (!job && request.agent !== GATEWAY_AGENT) {
+    const { agent, shared, version, draw } = chooseVersion(store, runs.index, request);
+    const { config, sharedEndpoints } = resolveAgent(store, agent, shared);
+    return { config: { ...config, agentVersion: version, draw }, sharedEndpoints };
+  }
   const agent = job ? undefined : gatewayAgent(store);
   return { config: { agent, endpoints: {}, agentDescriptions: {} }, sharedEndpoints: [] };
 }
@@ -73,10 +81,13 @@ function resolve(store: ConfigStore, { agent: name, job }: AdmissionRequest): Re
  * approval if any of the tenant's agents would ask for that.
  */
 function gatewayAgent(store: ConfigStore): Agent {
-  const patterns = store.names("agent").flatMap((other) => {
-    const agent = store.get("agent", other).value;
-    return agent.kind === "tools" ? agent.approve : [];
-  });
+  const patterns = store
+    .names("agent")
+    .flatMap((other) =>
+      agentsInUse(store.get("agent", other).value).flatMap((agent) =>
+        agent.kind === "tools" ? agent.approve : [],
+      ),
+    );
   return {
     ...ToolAgentConfig.parse({ kind: "tools", model: "none" }),
     name: GATEWAY_AGENT,

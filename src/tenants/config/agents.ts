@@ -1,4 +1,5 @@
 import {
+  type Agent,
   type AgentConfig,
   defaultLoading,
   type Loading,
@@ -8,7 +9,7 @@ import {
 } from "../../api/agents.ts";
 import { BatonError } from "../../api/errors.ts";
 import type { RunConfig } from "../admission/admission.ts";
-import { type Kind, SEARCH } from "./config-entries.ts";
+import { agentsInUse, type Kind, SEARCH } from "./config-entries.ts";
 import { type ConfigStore, unknownName } from "./config-store.ts";
 import type { Patterns } from "./config-views.ts";
 
@@ -20,21 +21,26 @@ function references(agent: AgentConfig): Record<Kind, string[]> {
   return { endpoint: endpoints, agent: agents, server: servers ?? [], hook: [], search: [] };
 }
 
-export function putAgent(
-  store: ConfigStore,
-  name: string,
-  config: AgentConfig,
-  patterns: Patterns,
-): void {
+export function checkReferences(store: ConfigStore, name: string, config: AgentConfig): void {
   const used = references(config);
   for (const endpoint of used.endpoint) store.get("endpoint", endpoint);
   for (const server of used.server) store.get("server", server);
   for (const worker of used.agent) if (worker !== name) store.get("agent", worker);
+}
+
+/** Checks the settings, and fills in what depends on when they are saved. */
+export function settleAgent(
+  store: ConfigStore,
+  name: string,
+  config: AgentConfig,
+  patterns: Patterns,
+): Agent {
+  checkReferences(store, name, config);
   patterns.check(config);
   const prompt_version = promptVersion(store, name, config);
   const settled =
     config.kind === "tools" ? { ...config, loading: loadingOf(config, prompt_version) } : config;
-  store.put("agent", { name, ...settled, prompt_version });
+  return { name, ...settled, prompt_version };
 }
 
 function loadingOf({ loading }: ToolAgentConfig, version: number): Loading {
@@ -101,7 +107,7 @@ function usersOf(store: ConfigStore, kind: Kind, name: string): string[] {
   return store.names("agent").filter((user) => {
     if (kind === "agent" && user === name) return false;
     const agent = store.own("agent", user)?.value;
-    return agent && references(agent)[kind].includes(name);
+    return agent && agentsInUse(agent).some((each) => references(each)[kind].includes(name));
   });
 }
 
@@ -131,8 +137,7 @@ export interface ResolvedAgent {
  * A shared agent gets the shared endpoints, whatever the tenant has under their names: otherwise a
  * tenant could set its price, and have its prompts sent to an address of the tenant's choosing.
  */
-export function resolveAgent(store: ConfigStore, name: string): ResolvedAgent {
-  const { value: agent, shared } = store.get("agent", name);
+export function resolveAgent(store: ConfigStore, agent: Agent, shared: boolean): ResolvedAgent {
   const used = references(agent);
   const endpoints = resolveEndpoints(store, used.endpoint, shared);
   const descriptions = used.agent.map((worker) => [

@@ -1,3 +1,4 @@
+import type { Candidate } from "../../api/agent-fields.ts";
 import type { AgentConfig } from "../../api/agents.ts";
 import type { EndpointConfig } from "../../api/endpoints.ts";
 import type { HookConfig } from "../../api/hooks.ts";
@@ -8,7 +9,7 @@ import type { Scheduler } from "../schedules/scheduler.ts";
 import type { Vault } from "../security/vault.ts";
 import type { Authorizations, OAuthCallback } from "../servers/authorizations.ts";
 import type { Servers } from "../servers/servers.ts";
-import { deleteUnused, putAgent, refuseIfUsed } from "./agents.ts";
+import { deleteUnused, refuseIfUsed } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 import { listedView, type Patterns, viewOf } from "./config-views.ts";
@@ -16,6 +17,7 @@ import { checkFallback, keptSecrets, sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
 import type { TracingSetting } from "./tracing.ts";
+import { putAgent, rollBack, saveVersion, setCandidate } from "./versions.ts";
 
 export interface Configuration {
   store: ConfigStore;
@@ -75,6 +77,22 @@ const CHANGES = {
   async putAgent({ store, patterns }, name: string, config: AgentConfig) {
     const audit = await patterns();
     putAgent(store, name, config, audit);
+    return viewOf(store, "agent", name, audit);
+  },
+
+  async saveVersion({ store, patterns }, name: string, config: AgentConfig) {
+    return saveVersion(store, name, config, await patterns());
+  },
+
+  async rollBack({ store, patterns }, name: string, version: number) {
+    const audit = await patterns();
+    rollBack(store, name, version);
+    return viewOf(store, "agent", name, audit);
+  },
+
+  async setCandidate({ store, patterns }, name: string, candidate: Candidate | null) {
+    const audit = await patterns();
+    setCandidate(store, name, candidate);
     return viewOf(store, "agent", name, audit);
   },
 

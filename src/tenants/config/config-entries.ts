@@ -1,3 +1,4 @@
+import type { Candidate } from "../../api/agent-fields.ts";
 import type { Agent } from "../../api/agents.ts";
 import type { HookConfig, SlackConfig } from "../../api/hooks.ts";
 import type { SearchConfig } from "../../api/search.ts";
@@ -40,6 +41,19 @@ export interface StoredHook extends Omit<HookConfig, "secret" | "callback" | "sl
   secrets: Sealed;
 }
 
+/** The live version's settings and number. `trial` tells a candidate from an earlier one of that version. */
+export type StoredAgent = Agent & {
+  version: number;
+  candidate?: Candidate & { trial: string; agent: Agent };
+};
+
+export const liveAgent = ({ version: _, candidate: _candidate, ...agent }: StoredAgent): Agent =>
+  agent;
+
+/** The live version, and the candidate if there is one. */
+export const agentsInUse = (stored: StoredAgent): Agent[] =>
+  stored.candidate ? [stored, stored.candidate.agent] : [stored];
+
 /** The `source` of the server that holds the Worker's own functions. */
 export const FUNCTIONS_SOURCE = "functions";
 
@@ -49,7 +63,7 @@ export const SEARCH = "search";
 export interface Stored {
   endpoint: SealedEndpoint;
   server: StoredServer;
-  agent: Agent;
+  agent: StoredAgent;
   hook: StoredHook;
   /** There is one, named `SEARCH`. */
   search: SearchConfig & { name: string };

@@ -11,6 +11,7 @@ import {
   type Revision,
   type Stored,
 } from "./config-entries.ts";
+import { VersionStore } from "./version-store.ts";
 
 export const MAX_ENTRY_BYTES = 512 * 1024;
 export const MAX_ENTRIES = {
@@ -29,10 +30,16 @@ export class ConfigStore {
   readonly #database: Database;
   /** This is the operator's store, whose own entries are the shared ones. */
   readonly holdsShared: boolean;
+  readonly versions: VersionStore;
 
   constructor(database: Database, holdsShared: boolean) {
     this.#database = database;
     this.holdsShared = holdsShared;
+    this.versions = new VersionStore(database);
+  }
+
+  transaction<Result>(work: () => Result): Result {
+    return this.#database.transaction(work);
   }
 
   own<K extends Kind>(kind: K, name: string): Entry<K> | null {
@@ -92,13 +99,8 @@ export class ConfigStore {
   }
 
   put<K extends Kind>(kind: K, value: Stored[K]): void {
+    checkSize(kind, value);
     const body = JSON.stringify(value);
-    if (Buffer.byteLength(body) > MAX_ENTRY_BYTES) {
-      throw new BatonError(
-        "too_large",
-        `The ${kind} "${value.name}" is larger than ${MAX_ENTRY_BYTES / 1024} KB. Shorten its texts.`,
-      );
-    }
     if (!this.own(kind, value.name) && this.#count(kind) >= MAX_ENTRIES[kind]) {
       throw new BatonError(
         "too_large",
@@ -110,6 +112,7 @@ export class ConfigStore {
 
   delete(kind: Kind, name: string): void {
     this.#write({ kind, name, revision: this.revision() + 1, body: null }, false);
+    if (kind === "agent") this.versions.deleteAll(name);
   }
 
   putCopy(revision: Revision): void {
@@ -199,6 +202,15 @@ export class ConfigStore {
     );
     return row?.count ?? 0;
   }
+}
+
+export function checkSize(kind: Kind, value: { name: string; candidate?: object }): void {
+  if (Buffer.byteLength(JSON.stringify(value)) <= MAX_ENTRY_BYTES) return;
+  const what = `${kind} "${value.name}"${value.candidate ? " with its candidate" : ""}`;
+  throw new BatonError(
+    "too_large",
+    `The ${what} is larger than ${MAX_ENTRY_BYTES / 1024} KB. Shorten its texts.`,
+  );
 }
 
 export function unknownName(kind: Kind, name: string, shared: boolean): BatonError {

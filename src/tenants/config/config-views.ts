@@ -4,7 +4,7 @@ import type { PageQuery } from "../../api/tenants.ts";
 import type { Entry, Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 
-const PAGE_CHARACTERS = 2_000_000;
+export const PAGE_CHARACTERS = 2_000_000;
 const PATTERN_WARNINGS = 100;
 
 /** An entry as callers see it: with no secret, nor a shared one's address. */
@@ -17,9 +17,13 @@ export interface Patterns {
 }
 
 const VIEWS: { [K in Kind]: (entry: Entry<K>, patterns?: Patterns) => { name: string } } = {
-  agent: ({ value }, patterns) => {
-    const warnings = patterns?.warnings(value);
-    return warnings?.length ? { ...value, warnings } : value;
+  agent: ({ value: { candidate, ...agent } }, patterns) => {
+    const warnings = patterns?.warnings(agent) ?? [];
+    return {
+      ...agent,
+      ...(candidate && { candidate: { version: candidate.version, share: candidate.share } }),
+      ...(warnings.length > 0 && { warnings }),
+    };
   },
 
   search: ({ value }) => value,

@@ -15,7 +15,17 @@ export interface RunEntry {
   body: string;
   /** What `query` searches. */
   text: string;
+  /**
+   * How it got its version: `PINNED` if its caller chose. If its session was drawn for a side, this
+   * is the trial, the share at the draw and the run's live version, with spaces between. Runs with
+   * the same draw differ only by chance and by their version.
+   */
+  draw?: string;
+  /** It used an endpoint that has no price. */
+  unpriced?: boolean;
 }
+
+export const PINNED = "pinned";
 
 /** The version of an entry that its session may never have stored, or may have outdated unheard. */
 export const UNCONFIRMED = 0;
@@ -51,6 +61,15 @@ function countsOf(waits: Wait[]): ListedRun["open_waits"] {
   const counts: ListedRun["open_waits"] = {};
   for (const { kind } of waits) counts[kind] = (counts[kind] ?? 0) + 1;
   return counts;
+}
+
+/** A session cannot know the version of a run that it asks to have admitted. */
+export function withVersion(
+  entry: RunEntry,
+  { agentVersion, draw }: { agentVersion?: number; draw?: string },
+): RunEntry {
+  const run: ListedRun = { ...JSON.parse(entry.body), agent_version: agentVersion ?? null };
+  return { ...entry, body: JSON.stringify(run), draw };
 }
 
 /** A wait is left out before it is cut, since nobody should approve half of a call. */

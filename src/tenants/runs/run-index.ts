@@ -3,7 +3,7 @@ import { totalTokens } from "../../api/usage.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Format } from "../../storage/formats.ts";
 import { readState, writeState } from "../state.ts";
-import { type RunEntry, UNCONFIRMED } from "./run-entry.ts";
+import { PINNED, type RunEntry, UNCONFIRMED } from "./run-entry.ts";
 import { matchOf, termsOf, UNCONFIRMED_TAG } from "./run-terms.ts";
 
 /** `run_search` has the `terms` of the rows up to the state's `searchable.position`. */
@@ -14,7 +14,8 @@ export const RUN_INDEX_FORMAT: Format = {
       position INTEGER PRIMARY KEY, session TEXT NOT NULL, id TEXT NOT NULL,
       version INTEGER NOT NULL, agent TEXT NOT NULL, user TEXT, status TEXT NOT NULL, error TEXT,
       escalated INTEGER NOT NULL, score REAL, cost REAL NOT NULL, tokens INTEGER NOT NULL,
-      duration_ms INTEGER, body TEXT NOT NULL, terms TEXT NOT NULL,
+      duration_ms INTEGER, agent_version INTEGER, draw TEXT, unpriced INTEGER NOT NULL,
+      body TEXT NOT NULL, terms TEXT NOT NULL,
       UNIQUE (session, id)
     );
     CREATE VIRTUAL TABLE run_search USING fts5(
@@ -36,6 +37,8 @@ const BATCH = 64;
 /** With the full-text index, this is about 6 of the 10 GB that a Durable Object may hold. */
 const MAX_BYTES = 4e9;
 const PAGE_BYTES = 2 ** 21;
+/** A scan lets the tenant's other requests in after this many runs. */
+const SLICE = 2_000;
 
 /** Cloudflare binds a number as a float, and a full-text index ignores a bound that is one. */
 const INTEGER = "CAST(? AS INTEGER)";
@@ -46,6 +49,26 @@ export interface RunName {
   id: string;
   position: number;
 }
+
+/** What summaries and comparisons read of a run. Booleans are 0 or 1. */
+export interface RunFacts {
+  position: number;
+  created: number;
+  session: string;
+  agent: string;
+  agent_version: number | null;
+  draw: string | null;
+  status: ListedRun["status"];
+  escalated: number;
+  score: number | null;
+  cost: number;
+  unpriced: number;
+  tokens: number;
+  duration_ms: number | null;
+}
+
+const FACTS = `position, position / ${POSITIONS_PER_MS} AS created, session, agent, agent_version, draw,
+  status, escalated, score, cost, unpriced, tokens, duration_ms`;
 
 /** A page whose runs are JSON. */
 export type StoredPage = { data: string[]; next: number | null; incomplete?: true };
@@ -63,6 +86,17 @@ export class RunIndex {
   statusOf(session: string, id: string): ListedRun["status"] | null {
     const sql = "SELECT status FROM runs WHERE session = ? AND id = ?";
     return this.#database.query<Pick<ListedRun, "status">>(sql, session, id)[0]?.status ?? null;
+  }
+
+  /** Any one of them tells the session's side: all have the current trial's draw, or none has. */
+  unpinnedRun(
+    session: string,
+    agent: string,
+  ): Pick<RunFacts, "agent_version" | "draw"> | undefined {
+    return this.#database.query<RunFacts>(
+      "SELECT agent_version, draw FROM runs WHERE session = ? AND agent = ? AND draw IS NOT ? LIMIT 1",
+      ...[session, agent, PINNED],
+    )[0];
   }
 
   add(entry: RunEntry): void {
@@ -100,25 +134,10 @@ export class RunIndex {
   /** The newest first. A page ends early if it grows large. */
   page(query: RunQuery): StoredPage {
     this.#catchUp();
-    const { since = 0, until = Infinity, after = Number.MAX_SAFE_INTEGER, limit } = query;
-    const match = matchOf(query);
-    const [source, key] = match
-      ? ["run_search CROSS JOIN runs ON position = run_search.rowid", "run_search.rowid"]
-      : ["runs", "position"];
-    const conditions = Object.entries({
-      "run_search MATCH ?": match || undefined,
-      [`${key} >= ${INTEGER}`]: since * POSITIONS_PER_MS,
-      [`${key} < ${INTEGER}`]: Math.min(after, until * POSITIONS_PER_MS),
-      "score >= ?": query.min_score,
-      "score <= ?": query.max_score,
-      // A tag is a hash, and one user's runs must never show as another's.
-      "+user = ?": query.user,
-    }).filter((pair): pair is [string, string | number] => pair[1] !== undefined);
-    const found = this.#rows(
-      `SELECT position, octet_length(body) AS bytes FROM ${source}
-       WHERE ${conditions.map(([sql]) => sql).join(" AND ")} ORDER BY ${key} DESC LIMIT ?`,
-      ...conditions.map(([, value]) => value),
-      limit + 1,
+    const { limit } = query;
+    const found = this.#select<{ position: number; bytes: number }>(
+      "position, octet_length(body) AS bytes",
+      { ...query, limit: limit + 1 },
     );
     let bytes = 0;
     const kept = found.slice(0, limit).filter((row) => {
@@ -133,7 +152,50 @@ export class RunIndex {
     return { data: bodies.map(({ body }) => body), next: last?.position ?? null };
   }
 
-  #write({ version, body, text }: RunEntry, mayAdd: boolean): void {
+  /** Visits at most `most` runs, newest first, until `visit` refuses one. Says where it stopped. */
+  async scan(
+    query: Partial<RunQuery>,
+    most: number,
+    visit: (run: RunFacts) => boolean,
+  ): Promise<{ truncated_at?: string }> {
+    this.#catchUp();
+    let visited = 0;
+    for (let after: number | undefined; ; ) {
+      const runs = this.#select<RunFacts>(FACTS, { ...query, after, limit: SLICE });
+      for (const run of runs) {
+        if (visited++ < most && visit(run)) continue;
+        return { truncated_at: new Date(run.created + 1).toISOString() };
+      }
+      after = runs[SLICE - 1]?.position;
+      if (after === undefined) return {};
+      await new Promise((resolve) => setTimeout(resolve, 0));
+    }
+  }
+
+  #select<Row>(columns: string, query: Partial<RunQuery> & { limit: number }): Row[] {
+    const { since = 0, until = Infinity, after = Number.MAX_SAFE_INTEGER, limit } = query;
+    const match = matchOf(query);
+    const [source, key] = match
+      ? ["run_search CROSS JOIN runs ON position = run_search.rowid", "run_search.rowid"]
+      : ["runs", "position"];
+    const conditions = Object.entries({
+      "run_search MATCH ?": match || undefined,
+      [`${key} >= ${INTEGER}`]: since * POSITIONS_PER_MS,
+      [`${key} < ${INTEGER}`]: Math.min(after, until * POSITIONS_PER_MS),
+      "score >= ?": query.min_score,
+      "score <= ?": query.max_score,
+      // A tag is a hash, and one user's runs must never show as another's.
+      "+user = ?": query.user,
+    }).filter((pair): pair is [string, string | number] => pair[1] !== undefined);
+    return this.#database.query(
+      `SELECT ${columns} FROM ${source}
+       WHERE ${conditions.map(([sql]) => sql).join(" AND ")} ORDER BY ${key} DESC LIMIT ?`,
+      ...conditions.map(([, value]) => value),
+      limit,
+    );
+  }
+
+  #write({ version, body, text, draw, unpriced }: RunEntry, mayAdd: boolean): void {
     const run: ListedRun = JSON.parse(body);
     const [old] = this.#database.query<{ position: number; version: number }>(
       "SELECT position, version FROM runs WHERE session = ? AND id = ?",
@@ -153,6 +215,9 @@ export class RunIndex {
       cost: run.usage.cost,
       tokens: totalTokens(run.usage),
       duration_ms: run.ended_at === null ? null : Math.max(0, Date.parse(run.ended_at) - created),
+      agent_version: run.agent_version ?? null,
+      draw: draw ?? null,
+      unpriced: Number(unpriced ?? false),
       body,
       terms: terms.join(" "),
     };

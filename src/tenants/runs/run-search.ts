@@ -39,12 +39,21 @@ export class RunSearch {
     this.#session = session;
   }
 
-  async search(query: RunQuery): Promise<StoredPage> {
+  search(query: RunQuery): Promise<StoredPage> {
+    return this.read((index) => index.page(query), query.after === undefined);
+  }
+
+  /** Closes the gaps first, if `mend`, and says whether one is left. */
+  async read<Reply extends object>(
+    reply: (index: RunIndex) => Reply | Promise<Reply>,
+    mend = true,
+  ): Promise<Reply & { incomplete?: true }> {
     const { promise: late, resolve } = Promise.withResolvers<void>();
     const timer = setTimeout(resolve, PATIENCE_MS);
-    if (query.after === undefined) await Promise.race([late, this.#mend()]);
+    if (mend) await Promise.race([late, this.#mend()]);
     clearTimeout(timer);
-    return { ...this.index.page(query), ...(this.#unindexed(1)[0] && { incomplete: true }) };
+    const gap = this.#unindexed(1)[0] && { incomplete: true as const };
+    return { ...(await reply(this.index)), ...gap };
   }
 
   /** For a session that was erased. `revived` says that a run has been admitted to it since. */

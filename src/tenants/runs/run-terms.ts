@@ -44,12 +44,15 @@ export function termsOf(run: ListedRun, text: string): string[] {
   ]);
   terms.push(tag("session", run.session), tag("escalated", run.escalated));
   terms.push(...Object.keys(run.open_waits ?? {}).map((kind) => tag("wait", kind)));
+  if (run.agent_version) {
+    terms.push(...either(run.agent).map((agent) => tag("version", agent, run.agent_version)));
+  }
   if (run.error) terms.push(tag("error", run.error.code));
   return [...terms, ...labelTags(run.metadata), ...wordsOf(text)];
 }
 
 /** The full-text query for all but times, or "" if there is none. It is wider only for a score. */
-export function matchOf(query: RunQuery): string {
+export function matchOf(query: Partial<RunQuery>): string {
   const { status: statuses = [null], agent: agents = [null], user = null } = query;
   const anyOf: string[][] = [];
   if (query.status || query.agent || user) {
@@ -58,6 +61,10 @@ export function matchOf(query: RunQuery): string {
     );
   }
   if (query.waiting_for) anyOf.push(query.waiting_for.map((kind) => tag("wait", kind)));
+  const { agent_version: versions } = query;
+  if (versions) {
+    anyOf.push(agents.flatMap((agent) => versions.map((each) => tag("version", agent, each))));
+  }
   if (query.graded === false) anyOf.push(agents.map((agent) => tag("ungraded", agent)));
   if (query.graded || query.min_score !== undefined || query.max_score !== undefined) {
     anyOf.push(agents.flatMap((agent) => scoreTags(agent, query)));
@@ -83,7 +90,10 @@ function queryWords(query: string | undefined): string[] {
 }
 
 /** Whole tenths where they fit, and hundredths at the ends. */
-function scoreTags(agent: string | null, { min_score = 0, max_score = 1 }: RunQuery): string[] {
+function scoreTags(
+  agent: string | null,
+  { min_score = 0, max_score = 1 }: Partial<RunQuery>,
+): string[] {
   if (min_score > max_score) {
     throw new BatonError("invalid_request", "min_score: it is above max_score. Swap them.");
   }

@@ -153,6 +153,12 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`DELETE ${at}/search`);
     const team = { kind: "conductor", model: "one", workers: [{ model: "one" }] };
     await visit(`PUT ${at}/agents/{name}`, { ...team, workflow: "single" });
+    names.version = (await visit(`POST ${at}/agents/{name}/versions`, team)).version;
+    await visit(`PUT ${at}/agents/{name}/candidate`, { version: names.version, share: 0 });
+    await visit(`GET ${at}/agents/{name}/candidate`);
+    if (at === "/v1") await visit("GET /v1/agents/{name}/comparison");
+    await visit(`DELETE ${at}/agents/{name}/candidate`);
+    await visit(`POST ${at}/agents/{name}/rollback`, { version: 1 });
   }
   await ok(tenant.put("/v1/servers/crm", { url: crm.mcp.url, per_user: true }));
   names.server = "crm";
