@@ -11,6 +11,7 @@ const SEARCHES = [
   "status=failed",
   "status=waiting",
   "agent=agent-1",
+  "agent=agent-1&agent_version=2",
   "user=user-7",
   "since=2026-01-01T00:05:00Z",
   "until=2026-01-01T00:05:00Z",
@@ -31,6 +32,12 @@ const SEARCHES = [
   'agent=agent-1&metadata={"plan":"pro"}',
 ];
 
+const SUMMARIES = [
+  "runs/summary?by=hour&until=2026-01-01T01:00:00Z",
+  "runs/summary?by=version&agent=agent-1",
+  "runs/summary?by=day&timezone=Europe/Oslo",
+];
+
 export interface Reading {
   ms: number;
   rowsRead: number;
@@ -38,7 +45,11 @@ export interface Reading {
 }
 
 /** Two tenants with made-up runs, which go through the Tenant's own methods. */
-export async function readSearches(sizes: [number, number], samples: number) {
+export async function readSearches(
+  sizes: [number, number],
+  samples: number,
+  summaries: string[] = [],
+) {
   const bundle = wrapBundle(path.join(import.meta.dirname, "run-index"));
   const baton = await startBaton({ bundle });
   try {
@@ -57,13 +68,14 @@ export async function readSearches(sizes: [number, number], samples: number) {
       tenants.push({ ...tenant, ...filled });
     }
     const readings = new Map<string, Reading[]>();
-    for (const search of SEARCHES) {
+    for (const search of [...SEARCHES, ...summaries]) {
+      const route = summaries.includes(search) ? search : `runs?limit=20&${search}`;
       const taken = tenants.map(() => ({ ms: [] as number[], rowsRead: 0, found: 0 }));
       // The tenants take turns, so that neither has the warmer process.
       for (let sample = 0; sample < samples; sample++) {
         for (const [at, tenant] of tenants.entries()) {
           const started = performance.now();
-          const { body, headers } = await tenant.get(`/v1/runs?limit=20&${search}`);
+          const { body, headers } = await tenant.get(`/v1/${route}`);
           const ms = [...(taken[at]?.ms ?? []), performance.now() - started];
           taken[at] = { ms, rowsRead: Number(headers.get("rows-read")), found: body.data.length };
         }
@@ -82,13 +94,13 @@ export async function readSearches(sizes: [number, number], samples: number) {
 }
 
 export async function measureRunSearch(): Promise<Figure[]> {
-  const { readings, rowsPerRun, bytesPerRun } = await readSearches([10_000, 100_000], 9);
+  const { readings, rowsPerRun, bytesPerRun } = await readSearches([10_000, 100_000], 9, SUMMARIES);
   const pages = [...readings].flatMap(([search, [few, many]]) =>
     few && many
       ? {
-          figure: `A page of 10,000 and 100,000 runs: ${search || "no filter"}`,
+          figure: `${SUMMARIES.includes(search) ? "A summary" : "A page"} of 10,000 and 100,000 runs: ${search || "no filter"}`,
           value: `${amount(few.ms, "ms")} and ${amount(many.ms, "ms")} (${times(many.ms, few.ms)}); ${few.rowsRead} and ${many.rowsRead} rows read`,
-          target: "at most 2 times",
+          target: SUMMARIES.includes(search) ? undefined : "at most 2 times",
         }
       : [],
   );

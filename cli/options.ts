@@ -8,6 +8,8 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
+export const versionNumber = wholeNumber(1, 1_000_000_000);
+
 export function fraction(text: string): number {
   if (text.trim() && Number(text) >= 0 && Number(text) <= 1) return Number(text);
   throw new InvalidArgumentError("Give a number from 0 to 1, such as 0.8.");

@@ -11,6 +11,7 @@ import { wholeNumber, workerName } from "./options.ts";
 import { ROOT } from "./root.ts";
 import { addRunCommands } from "./runs/commands.ts";
 import { addUserCommands } from "./users.ts";
+import { addVersionCommands } from "./versions/commands.ts";
 
 // Each command imports its own code, so that none waits for another's libraries to load.
 export const program = new Command("baton")
@@ -60,6 +61,7 @@ withConnection(program.command("apply"))
   .action(async (file, options) => (await import("./config/apply.ts")).apply(file, options));
 
 addRunCommands(program);
+addVersionCommands(program);
 addUserCommands(program);
 addLearningCommands(program);
 addLogCommands(program);

@@ -27,7 +27,7 @@ function entryOf(n, ended) {
     reward: ended && n % 2 ? { value: score, score } : null,
     created_at: new Date(START + n * 1000).toISOString(),
     ended_at: ended ? new Date(START + n * 1000 + 500).toISOString() : null,
-    ...{ escalated: false, clipped: false },
+    ...{ agent_version: 1 + (n % 2), escalated: false, clipped: false },
   };
   return { version: ended ? 9 : 0, body: JSON.stringify(run), text: `${input} ${output ?? ""}` };
 }

@@ -16,6 +16,8 @@ export interface Trial {
   judging?: string;
   task: Task;
   agent: string;
+  /** The live version, while a candidate would otherwise get some of the tasks. */
+  pinned?: number;
   readOnly: RunRequest["read_only"];
   approve: boolean;
 }
@@ -32,6 +34,7 @@ const LOOPBACK = /^https?:\/\/(?:127\.0\.0\.1|localhost|\[::1\])(?:[:/]|$)/;
 /** Task by task, so that every agent meets the same load. */
 export async function trialsOf(baton: Baton, tasks: Task[], plan: Plan): Promise<Trial[]> {
   const versions = await Promise.all(plan.agent.map((agent) => agentVersion(baton, agent)));
+  const pins = await Promise.all(plan.agent.map((agent) => pinOf(baton, agent)));
   const judges = new Map<string, unknown>();
   for (const name of new Set(tasks.flatMap(({ grade }) => grade.judge ?? []))) {
     judges.set(name, await unless("forbidden", endpointVersion(baton, name)));
@@ -53,6 +56,7 @@ export async function trialsOf(baton: Baton, tasks: Task[], plan: Plan): Promise
       plan.agent.map((agent, at) => ({
         ...shared,
         agent,
+        pinned: pins[at],
         key: hashOf([agent, versions[at], content, copy, repeat]),
       })),
     );
@@ -64,6 +68,11 @@ export function contentOf({ input, grade, setup, now }: Task, { approve }: Plan)
   return hashOf([input, grade.judge ? "judged" : grade, approve, ...world]);
 }
 
+async function pinOf(baton: Baton, name: string): Promise<number | undefined> {
+  const agent = await unless("forbidden", baton.agents.get(name));
+  return agent?.candidate && agent.version;
+}
+
 /** All that would make an agent's earlier results stale. A key that may only run can read none of it. */
 async function agentVersion(baton: Baton, name: string, depth = 1): Promise<string> {
   const agent = await unless("forbidden", baton.agents.get(name));
@@ -72,7 +81,8 @@ async function agentVersion(baton: Baton, name: string, depth = 1): Promise<stri
   const models = endpoints.map((endpoint) => endpointVersion(baton, endpoint));
   const workers = [...new Set(agents)].map((worker) => agentVersion(baton, worker, depth + 1));
   const library = agent.kind === "tools" ? await libraryOf(baton, name) : [];
-  return hashOf([agent, await Promise.all([...models, ...workers]), ...library]);
+  const { version: _, candidate: _candidate, ...settings } = agent;
+  return hashOf([settings, await Promise.all([...models, ...workers]), ...library]);
 }
 
 /** The skills and examples that a run with no end user may be shown. */

@@ -13,9 +13,9 @@ const DENIAL = "Nobody is here to approve this.";
 
 /** Asking again for a run that was started before gives that run, so none is paid for twice. */
 export async function runTrial(baton: Baton, results: Results, trial: Trial): Promise<Result> {
-  const { key, content, judging, task, agent, readOnly } = trial;
+  const { key, content, judging, task, agent, pinned, readOnly } = trial;
   const retry = results.tries(trial);
-  const idempotencyKey = `eval:${results.id}:${hashOf([key, judging, readOnly])}:${retry}`;
+  const idempotencyKey = `eval:${results.id}:${hashOf([key, judging, readOnly, ...(pinned ? [pinned] : [])])}:${retry}`;
   const { input, grade, setup, now } = task;
 
   const before = judging && results.history(trial).findLast(needsOnlyAJudge);
@@ -26,7 +26,7 @@ export async function runTrial(baton: Baton, results: Results, trial: Trial): Pr
     if (graded) return { ...before, retry, judging, reward: graded.reward };
   }
   const session = baton.session(idempotencyKey);
-  const request = { agent, input, grade, setup, now, read_only: readOnly };
+  const request = { agent, agent_version: pinned, input, grade, setup, now, read_only: readOnly };
   const started = await patiently(() => session.run(request, { idempotencyKey }));
   const ended = await finish(session, started, trial.approve);
   const { id, status, error, reward, output, usage } = ended;

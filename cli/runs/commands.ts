@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { withConnection } from "../connection.ts";
-import { wholeNumber } from "../options.ts";
+import { versionNumber, wholeNumber } from "../options.ts";
 import { addFileCommands } from "./files.ts";
 import { notes } from "./notes.ts";
 import { run } from "./run.ts";
@@ -13,6 +13,7 @@ export function addRunCommands(program: Command): void {
     .argument("<agent>", "the agent's name")
     .argument("[task...]", "what to do (default: stdin)")
     .option("--session <name>", "the conversation to start or go on with (default: a new one)")
+    .option("--agent-version <number>", "the version of the agent to run", versionNumber)
     .option("--user <id>", "the end user whom it is for")
     .option("--timezone <zone>", "the user's time zone, such as Europe/Oslo")
     .option("--context <text>", "what the model should know of the user and their situation")

@@ -8,6 +8,7 @@ import { type AttendOptions, attend } from "./attend.ts";
 import { upload } from "./files.ts";
 
 export interface RunOptions extends ConnectionOptions, AttendOptions {
+  agentVersion?: number;
   session?: string;
   file?: string[];
   user?: string;
@@ -31,12 +32,12 @@ export async function run(agent: string, words: string[], options: RunOptions): 
       `A run in this session waits for an answer. First use "baton sessions resume ${session.name}" or "baton sessions cancel ${session.name}".`,
     );
   }
-  const { user, timezone, context, outputSchema: file } = options;
+  const { user, timezone, context, outputSchema: file, agentVersion: agent_version } = options;
   const output_schema = file === undefined ? undefined : (readJsonc(file) as JsonObject);
   const files = options.file && (await upload(session, options.file, user));
   await attend(
     session,
-    session.stream({ agent, input, files, user, timezone, context, output_schema }),
+    session.stream({ agent, agent_version, input, files, user, timezone, context, output_schema }),
     options,
   );
 }

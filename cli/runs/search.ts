@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { all, type Baton, type RunQuery } from "../../client/index.ts";
 import { clipEnd } from "../../src/api/text.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
-import { fraction, wholeNumber } from "../options.ts";
+import { fraction, versionNumber, wholeNumber } from "../options.ts";
 import { print, printJson, table, tell } from "../terminal.ts";
 
 const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -13,6 +13,7 @@ export interface SearchOptions extends ConnectionOptions, RunFilters {
   status?: RunQuery["status"];
   waitingFor?: RunQuery["waiting_for"];
   agent?: string;
+  agentVersion?: number;
   session?: string;
   minScore?: number;
   maxScore?: number;
@@ -35,6 +36,7 @@ export function withRunSearch(command: Command): Command {
     .argument("[words...]", "words that must all be in a run's input, output, error or labels")
     .option("--status <statuses>", "such as failed, or failed,cancelled")
     .option("--agent <names>", "one agent, or several with commas between")
+    .option("--agent-version <number>", "only runs of this version", versionNumber)
     .option("--session <name>", "only this session's runs")
     .option("--error <code>", "only runs that ended with this error")
     .option("--escalated", "only runs that a larger model took over")
@@ -43,9 +45,13 @@ export function withRunSearch(command: Command): Command {
     .option("--limit <number>", "how many", wholeNumber(1, 1_000_000), 20);
 }
 
-export function withPeriod(command: Command): Command {
+export function withPeriod(command: Command, zone = "UTC"): Command {
   return command
-    .option("--since <time>", "a day in UTC, a time in ISO 8601, or an age such as 12h or 7d", time)
+    .option(
+      "--since <time>",
+      `a day in ${zone}, a time in ISO 8601, or an age such as 12h or 7d`,
+      time,
+    )
     .option("--until <time>", "likewise; a day is included", time);
 }
 
@@ -67,6 +73,7 @@ export async function findRuns(baton: Baton, words: string[], options: SearchOpt
     ...{ status, agent, user, session, since, until, metadata, error, escalated },
     ...{ query: words.join(" "), min_score: options.minScore, max_score: options.maxScore },
     waiting_for: options.waitingFor,
+    agent_version: options.agentVersion,
     limit: Math.min(options.limit, 1000),
   };
   const runs = [];

@@ -1,0 +1,43 @@
+import { expect, test } from "vitest";
+import { batonForFile, eventually, ok, python, sessionOf, setUpAgent } from "../support/agents.ts";
+import { batonAs } from "./command.ts";
+import { scratch } from "./scratch.ts";
+
+const baton = batonForFile();
+
+test("a change is saved, tried, compared and promoted, and an evaluation stays on the live version", async () => {
+  const { tenant } = await setUpAgent(baton, {
+    script: () => python("final_answer(2)"),
+    agent: { instructions: "Greet.\nBe brief." },
+  });
+  const agent = { kind: "tools", model: "model", instructions: "Greet.\nBe warm." };
+  const cwd = scratch({
+    "baton.jsonc": JSON.stringify({ agents: { agent } }),
+    "tasks.csv": "question,answer\n1+1,2\n",
+  });
+  const cli = async (line) => {
+    const { status, stdout, stderr } = await batonAs(baton, tenant)(line.split(" "), { cwd });
+    expect(status, stderr).toBe(0);
+    return stdout;
+  };
+  expect(await cli("versions save agent")).toContain(
+    "Version 2 of agent is saved, and is not live",
+  );
+  expect(await cli("versions diff agent 1 2")).toContain(
+    "instructions:\n   Greet.\n  -Be brief.\n  +Be warm.\n",
+  );
+  expect(await cli("versions try agent --share 1")).toContain("100% of new sessions get version 2");
+  expect(await cli("versions agent")).toMatch(/\n2 .* candidate, 100% +instructions\n1 .* live\n/);
+
+  await cli("eval tasks.csv --agent agent");
+  await sessionOf(baton, tenant).run();
+  await eventually(async () => {
+    const { data } = await ok(tenant.get("/v1/runs?status=completed"));
+    expect(data.map((run) => run.agent_version)).toEqual([2, 1]);
+  });
+  expect(await cli("versions compare agent")).toMatch(/too few sessions to tell|too early to tell/);
+  expect(await cli("summary --by version --agent agent")).toMatch(/\n1 +1 +1 +0 +0 +1\.00 +- /);
+
+  await cli("versions promote agent");
+  expect(await cli("apply")).toContain("0 changes");
+});
