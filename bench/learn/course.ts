@@ -41,11 +41,9 @@ export async function startCourse(
   const learned = path.join("learned", AGENT);
   let opening: string[] = [];
 
-  function offer(tasks: SuiteTask[]): void {
-    for (const task of tasks) {
-      const open = () => sandboxes.set(task.id, task.open()).get(task.id) as Sandbox;
-      testbed.tasks.set(task.id, { ...task, open });
-    }
+  function offer(tasks: SuiteTask[]): Promise<void> {
+    const open = (task: SuiteTask) => sandboxes.set(task.id, task.open()).get(task.id) as Sandbox;
+    return testbed.offer(tasks.map((task) => ({ ...task, open: () => open(task) })));
   }
 
   function save(file: string, rows: object[]): string {
@@ -106,8 +104,8 @@ export async function startCourse(
     learned: path.join(work, learned),
     close: testbed.close,
 
-    learn(runs: Trajectory[], more: string[]): Promise<boolean> {
-      offer(train.tasks);
+    async learn(runs: Trajectory[], more: string[]): Promise<boolean> {
+      await offer(train.tasks);
       const rows = train.tasks.map((task) => ({
         ...rowOf(task, train.now),
         solution: task.solution,
@@ -129,7 +127,7 @@ export async function startCourse(
 
     /** Always afresh, since a sandbox lasts only as long as this process. Kept replies make that cheap. */
     async examine(name: string, tasks: SuiteTask[]): Promise<Examined[]> {
-      offer(tasks);
+      await offer(tasks);
       const file = save(
         `${name}.jsonl`,
         tasks.map((task) => rowOf(task, train.now)),

@@ -22,7 +22,7 @@ const placeholder = { base_url: none.url, model: "none", context_tokens: 8192 };
 const testbed = await startTestbed(train, placeholder);
 try {
   for (const [file, tasks] of Object.entries(files)) {
-    for (const task of tasks) testbed.tasks.set(task.id, task);
+    await testbed.offer(tasks);
     const lines = tasks.map((task) => `${JSON.stringify(rowOf(task, train.now))}\n`);
     writeFileSync(path.join(folder, file), lines.join(""));
   }

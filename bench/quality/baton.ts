@@ -6,6 +6,8 @@ import { promisify } from "node:util";
 import { Results } from "../../cli/learning/results.ts";
 import { ROOT } from "../../cli/root.ts";
 import { type AgentConfig, Baton, type EndpointConfig } from "../../client/index.ts";
+import { outlineOf } from "../../src/loader/library/closeness.ts";
+import { partsOf } from "../../src/loader/search/search-parts.ts";
 import { startBaton } from "../../test/support/baton.ts";
 import { embedCatalog } from "../recall.ts";
 import { EXAMINER, serveTasks } from "./servers.ts";
@@ -23,6 +25,8 @@ export interface Ending {
 }
 
 export const AGENT = "agent";
+
+const textOf = ({ text }: { text: string }) => text;
 
 export type Testbed = Awaited<ReturnType<typeof startTestbed>>;
 
@@ -57,7 +61,16 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
   /** A search that gets no vectors goes by words alone, which is not what is being measured. */
   async function requireVectors(): Promise<void> {
     const { error } = await baton.search.get();
-    if (error) throw new Error(`${current?.id} was not measured: ${error}`);
+    // The error ends with the next success, so it does not tell of a search that gave up earlier.
+    const cause = error ?? (embeddings?.late() ? "Vectors came too late. Run it again." : null);
+    if (cause) throw new Error(`${current?.id} was not measured: ${cause}`);
+  }
+
+  /** Lets a setup open these tasks. Runs of many at once would not all get their vectors in time. */
+  async function offer(more: SuiteTask[]): Promise<void> {
+    for (const task of more) tasks.set(task.id, task);
+    const texts = ({ input }: SuiteTask) => [outlineOf(input), ...partsOf(input).map(textOf)];
+    await embeddings?.fill(more.flatMap(texts));
   }
 
   async function putAgent(task: SuiteTask, settings: AgentSettings): Promise<void> {
@@ -77,8 +90,7 @@ export async function startTestbed(suite: Omit<Suite, "tasks">, endpoint: Endpoi
     baton,
     /** In which the `baton` command reaches this tenant. */
     env,
-    /** Those that a setup can open. Any with the current task's tools may be added. */
-    tasks,
+    offer,
     turnTo,
     putAgent,
     requireVectors,

@@ -8,10 +8,16 @@ import type { EmbeddingsServer } from "../../cli/model/embeddings.ts";
 
 const FOLDER = path.join(envPaths("baton", { suffix: "" }).cache, "vectors");
 
+export interface CachedEmbeddings extends Omit<EmbeddingsServer, "port"> {
+  fill(texts: string[]): Promise<void>;
+  /** How many requests Baton gave up waiting for. */
+  late(): number;
+}
+
 const hashOf = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 32);
 
 /** The embeddings that `npm start` serves, behind a cache: a pooled catalog takes a minute to embed. */
-export async function serveCachedEmbeddings(): Promise<Omit<EmbeddingsServer, "port">> {
+export async function serveCachedEmbeddings(): Promise<CachedEmbeddings> {
   const { serveEmbeddings } = await import("../../cli/model/embeddings.ts");
   const real = await serveEmbeddings();
 
@@ -32,19 +38,26 @@ export async function serveCachedEmbeddings(): Promise<Omit<EmbeddingsServer, "p
     ? JSON.parse(readFileSync(file, "utf8"))
     : {};
 
+  async function fill(texts: string[]): Promise<void> {
+    const missing = [...new Set(texts)].filter((text) => !cache[hashOf(text)]);
+    if (missing.length === 0) return;
+    const made = await embed(missing);
+    for (const [at, text] of missing.entries()) cache[hashOf(text)] = made[at] as string;
+    writeFileSync(file, JSON.stringify(cache), { fsync: false });
+  }
+
+  let late = 0;
   const listener = await listen(0, async (request) => {
+    request.signal.addEventListener("abort", () => late++);
     const { input } = (await request.json()) as { input: string[] };
-    const missing = input.filter((text) => !cache[hashOf(text)]);
-    if (missing.length > 0) {
-      const made = await embed(missing);
-      for (const [at, text] of missing.entries()) cache[hashOf(text)] = made[at] as string;
-      writeFileSync(file, JSON.stringify(cache), { fsync: false });
-    }
+    await fill(input);
     const data = input.map((text) => ({ embedding: numbersOf(cache[hashOf(text)] as string) }));
     return Response.json({ data });
   });
   return {
     endpoint: { ...real.endpoint, base_url: `${listener.url}/v1` },
+    fill,
+    late: () => late,
     close: () => listener.close().then(real.close),
   };
 }
