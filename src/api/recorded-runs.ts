@@ -3,7 +3,7 @@ import { Json } from "./json.ts";
 
 const RecordedCall = z.object({
   server: z.string().optional().describe("The tool's server, if it has one."),
-  tool: z.string().min(1).describe("The tool's name."),
+  tool: z.string().describe("The name that the model gave, even an empty one."),
   arguments: Json.optional().describe("What it was called with."),
   result: Json.optional().describe("What it returned."),
   error: z.string().optional().describe("Why it failed, in place of a result."),

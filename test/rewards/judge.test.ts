@@ -341,6 +341,13 @@ describe("a judgment", () => {
     );
   });
 
+  test("takes a logged call for which the model gave no name", async () => {
+    const { tenant, judge } = await setUp([MARK]);
+    const run = { input: "Oslo?", calls: [{ tool: "", error: "No such tool." }], answer: "Rain." };
+    expect((await ok(tenant.post("/v1/judgments", { model: "judge", run }))).score).toBe(0.25);
+    expect(lastMessage(judge.requests[0])).toContain("No such tool.");
+  });
+
   test("of a stored run leaves its reward and the conversation as they were", async () => {
     const { session, tenant, judge } = await setUp([MARK]);
     const run = await session.run("Go.", { grade: { answer: 7, check: "number" } });
