@@ -133,6 +133,7 @@ export const Run = z.object({
   reward: Reward.nullable(),
   created_at: z.iso.datetime(),
   ended_at: z.iso.datetime().nullable(),
+  trace_id: z.string().optional().describe("Its OpenTelemetry trace, if it has one."),
 });
 export type Run = z.infer<typeof Run>;
 

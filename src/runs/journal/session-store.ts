@@ -78,7 +78,7 @@ export class SessionStore {
 
   /** A run as callers see it. */
   view(row: RunRow): Run {
-    const { user = null, metadata = {}, createdAt, config } = this.settings(row);
+    const { user = null, metadata = {}, createdAt, trace, config } = this.settings(row);
     const timeOf = (seq: number) => new Date(this.journal.timeOf(seq)).toISOString();
     return {
       id: row.id,
@@ -93,6 +93,7 @@ export class SessionStore {
       files: this.files.writtenBy(row.id),
       created_at: createdAt ? new Date(createdAt).toISOString() : timeOf(row.firstSeq),
       ended_at: row.lastSeq === null ? null : timeOf(row.lastSeq),
+      ...(trace && { trace_id: trace.traceId }),
     };
   }
 
