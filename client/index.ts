@@ -6,6 +6,7 @@ export { BatonError } from "./errors.ts";
 export type { FileContent, Files, UploadOptions } from "./files.ts";
 export type { TypedRequest, TypedRun, TypedSchema } from "./output.ts";
 export { all } from "./pages.ts";
+export type { Replay, ReplayRequest, Replays } from "./replays.ts";
 export type { FollowOptions, History, RunOptions, Session, WaitOptions } from "./session.ts";
 export type { TracingSetting } from "./tracing.ts";
 export type { BatonOptions } from "./transport.ts";

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { VersionNumber } from "./agent-fields.ts";
 import { JsonObject } from "./json.ts";
 import { Name } from "./names.ts";
 import { Run } from "./runs.ts";
@@ -16,11 +17,9 @@ export const ReplayRequest = z.strictObject({
   session: Name.describe("The session of the past run."),
   run: z.string().min(1).max(200).describe("The past run's id. It must have completed or failed."),
   agent: Name.optional().describe("The candidate. By default it is the past run's agent."),
-  agent_version: z
-    .int()
-    .min(1)
-    .optional()
-    .describe("The candidate's version. By default it is the current one."),
+  agent_version: VersionNumber.optional().describe(
+    "The candidate's version. By default it is the live one.",
+  ),
   keep_going: z
     .boolean()
     .default(false)

@@ -5,7 +5,7 @@ import type { AppEnv, Caller } from "./context.ts";
 
 const OPERATOR_PATHS = /^\/v1\/(?:tenants|shared)(?:\/|$)/;
 const RUN_PATHS =
-  /^\/(?:mcp|v1\/(?:sessions|runs|tools|models|chat|me|users\/[^/]+\/(?:tokens|credentials)))(?:\/|$)/;
+  /^\/(?:mcp|v1\/(?:sessions|runs|replays|tools|models|chat|me|users\/[^/]+\/(?:tokens|credentials)))(?:\/|$)/;
 /** Whole paths, so that a new route of a session is closed to tokens until it is named here. */
 const TOKEN_PATHS =
   /^\/v1\/sessions\/([^/]+)\/(?:events|variables|files(?:\/[^/]+)?|runs(?:\/[^/]+(?:\/(?:resume|cancel|callbacks))?)?)$/;

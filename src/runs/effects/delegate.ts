@@ -6,6 +6,7 @@ import type { Run } from "../../api/runs.ts";
 import { NO_USAGE, totalTokens, type Usage } from "../../api/usage.ts";
 import type { Wait } from "../../api/waits.ts";
 import { type ChildKey, type ChildOutcome, childStartedKey, relayedKey } from "../journal/keys.ts";
+import type { ReplaySettings } from "../journal/run-store.ts";
 import { type ChildSession, type ChildTask, childOf } from "../session-services.ts";
 import type { Meter } from "../spending/meter.ts";
 import type { ParentReply } from "../spending/parent-link.ts";
@@ -21,6 +22,8 @@ export interface Delegation {
   place: RunPosition;
   /** Not called on a replay. */
   input(): string;
+  /** If this run replays a past one, what makes the worker do so too. */
+  replay?(): Promise<ReplaySettings>;
 }
 
 /**
@@ -52,12 +55,16 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
   const { child } = started.event;
   const input = started.detail;
 
-  const { output, error, usage, files } = await follow(scope, key, started.event, input).catch(
-    (error) => {
-      const usage = record.children.get(child)?.usage ?? NO_USAGE;
-      return { output: null, error: errorBodyOf(error), usage, files: [] };
-    },
-  );
+  const { output, error, usage, files } = await follow(
+    scope,
+    key,
+    started.event,
+    input,
+    delegation.replay,
+  ).catch((error) => {
+    const usage = record.children.get(child)?.usage ?? NO_USAGE;
+    return { output: null, error: errorBodyOf(error), usage, files: [] };
+  });
   withdrawWaits(attempt, key);
   const session = childOf(scope.services, record.id, child);
   const changes = abridged(await attempt.work(() => session.childChanges()), RECORD_CHARACTERS);
@@ -78,6 +85,7 @@ async function follow(
   key: ChildKey,
   { child, agent, round, step }: BodyOf<"child.started">,
   input: string,
+  replay: Delegation["replay"],
 ): Promise<Run> {
   const { attempt, services } = scope;
   const { id, settings } = attempt.record;
@@ -99,6 +107,7 @@ async function follow(
     agent,
     input,
     parent,
+    replay: await replay?.(),
     lent,
     scheduled,
     user,

@@ -84,7 +84,8 @@ function earlierRuns(store: SessionStore, target: RunRow): EarlierRun[] {
     });
     // Without its secrets, its callback and its grade, of which a later run has no use.
     const { job, catalogVersion, createdAt, user, timezone, now } = record.settings;
-    const config = { endpoints: {}, agentDescriptions: {} };
+    const { agentVersion } = record.settings.config;
+    const config = { endpoints: {}, agentDescriptions: {}, agentVersion };
     const settings = { job, config, catalogVersion, createdAt, user, timezone, now };
     runs.push({ id: row.id, status: row.status, settings, entries });
   }

@@ -2,6 +2,7 @@ import { BatonError } from "../../api/errors.ts";
 import type { FileRef } from "../../api/files.ts";
 import type { Grade, Job } from "../../api/grades.ts";
 import { LIMITS } from "../../api/limits.ts";
+import { isReplaySession } from "../../api/names.ts";
 import type { RunRequest } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
 import { boundQuery } from "../../loader/search/search-terms.ts";
@@ -11,11 +12,13 @@ import {
   agentJob,
   type NewRun,
   type Parent,
+  type ReplaySettings,
   type RunRow,
   type SlackOrigin,
 } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import { checkOutputSchema } from "../output/typed-output.ts";
+import type { StartingPoint } from "../replay/starting-point.ts";
 import type { SearchedAdmission, SessionServices } from "../session-services.ts";
 import { admissionEntry } from "../views/index-entry.ts";
 import { checkAgent } from "./answers.ts";
@@ -41,6 +44,9 @@ export interface Submission {
   epoch?: string;
   slack?: SlackOrigin;
   scheduled?: true;
+  replay?: ReplaySettings;
+  /** What the new session of a replay begins with. */
+  startingPoint?: StartingPoint;
   /** Absent if the run is `request.agent`'s. */
   job?: Job;
 }
@@ -86,6 +92,11 @@ export async function admit(
   startsNow: boolean,
 ): Promise<Admitted> {
   const { id, request, parent, job } = submission;
+  const isReplay = isReplaySession(services.session);
+  if (isReplay && !submission.replay && job?.kind !== "judge") {
+    const message = "This session is a replay's, and takes no other run. Use another session.";
+    throw new BatonError("conflict", message);
+  }
   const child = parent !== undefined;
   const grade = job?.kind === "grader" ? job.grade : request.grade;
   checkOutputSchema(request.output_schema);
@@ -106,7 +117,9 @@ export async function admit(
     startsNow,
     task: startsNow ? boundQuery(request.input) : undefined,
     entry:
-      child || job ? undefined : admissionEntry({ id, session: services.session }, request, told),
+      child || job || isReplay
+        ? undefined
+        : admissionEntry({ id, session: services.session }, request, told),
   });
   if (admission.search) services.expectSearch(admission.catalogVersion, admission.search);
   return { ...admission, ...told };
@@ -115,7 +128,7 @@ export async function admit(
 /** Settles what the run will keep to its end. */
 export async function prepare(
   services: SessionServices,
-  { id, request, idempotency, parent, job, slack, scheduled }: Submission,
+  { id, request, idempotency, parent, job, slack, scheduled, replay }: Submission,
   { config: { agent, ...config }, catalogVersion, lease, createdAt, queued }: Admitted,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
   const {
@@ -153,6 +166,7 @@ export async function prepare(
     callback,
     slack,
     parent,
+    replay,
   };
   return { run: { id, settings, idempotency }, lease };
 }

@@ -17,6 +17,7 @@ import { answerKey, type Outcome } from "../journal/keys.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 import type { RunRow } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
+import { replayEffects } from "../replay/effects.ts";
 import { childOf, type SessionServices, Unreachable } from "../session-services.ts";
 import { BudgetLease } from "../spending/budget-lease.ts";
 import { countLostAgain, Meter } from "../spending/meter.ts";
@@ -182,16 +183,16 @@ export class Driver {
       if (attempt.recoveries > 0) await attempt.work(services.flush);
       const limit = pLimit(LIMITS.callsAtOnce);
       const files = new RunFiles(attempt, store, this.#parts.files);
-      const effects = effectsOf(
-        { attempt, meter, services, publish, limit, swapSpace, files, servers: this.#servers },
-        {
-          conversation: store.conversation,
-          variables: store.variables,
-          history: (count, before = record.firstSeq) => store.history(before, count),
-          endedRun: (id) => store.ended(id),
-        },
-      );
-      outcome = await policy(effects);
+      const servers = this.#servers;
+      const scope = { attempt, meter, services, publish, limit, swapSpace, files, servers };
+      const effects = effectsOf(scope, {
+        conversation: store.conversation,
+        variables: store.variables,
+        history: (count, before = record.firstSeq) => store.history(before, count),
+        endedRun: (id) => store.ended(id),
+      });
+      const { replay } = record.settings;
+      outcome = await policy(replay ? await replayEffects(scope, effects, replay) : effects);
     } catch (error) {
       if (attempt.signal.aborted) return;
       if (!isBatonError(error)) logFault("run", error, { run: record.id });

@@ -6,6 +6,7 @@ import type { Policy } from "../effects/effects.ts";
 import { attachments, requireBucket } from "../files/session-files.ts";
 import type { Upload } from "../files/upload.ts";
 import { SESSION_FORMAT } from "../journal/format.ts";
+import { restore } from "../replay/starting-point.ts";
 import type { SessionServices } from "../session-services.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "./admit.ts";
 import {
@@ -84,6 +85,7 @@ export class Intake {
     const { run, lease } = await prepare(services, submission, admission);
     // Again, and in the same turn as the run that keeps them: one may have been replaced meanwhile.
     run.settings.files = submission.lent ?? attachments(services, store, request.files);
+    if (submission.startingPoint) restore(this.existing.store, submission.startingPoint);
     this.existing.enqueue(run, request.input, lease, request.if_busy === "interrupt");
     return run.id;
   }

@@ -1,4 +1,5 @@
 import { namesUsedBy } from "../../api/agents.ts";
+import { isReplaySession } from "../../api/names.ts";
 import type { RunRequest } from "../../api/runs.ts";
 import { NO_USAGE } from "../../api/usage.ts";
 import { type RunEntry, runEntry, UNCONFIRMED } from "../../tenants/runs/run-entry.ts";
@@ -9,8 +10,9 @@ import type { SessionStore } from "../journal/session-store.ts";
 
 const ENTRIES_PER_PAGE = 100;
 
-/** A worker's run is found through its parent's, and a grading through the run that it graded. */
-export const isIndexed = ({ parent, job }: RunSettings): boolean => !parent && "agent" in job;
+/** A worker's run is found through its parent's, and a grading through the run that it graded. A replay did nothing. */
+export const isIndexed = ({ parent, job, replay }: RunSettings): boolean =>
+  !parent && !replay && "agent" in job;
 
 /** Of a run that is about to be stored. */
 export function admissionEntry(
@@ -51,7 +53,8 @@ function lacksPrice(settings: RunSettings, escalated: boolean): boolean {
  * this page on its way, so those that are still open are sent as unconfirmed.
  */
 export function indexEntries(store: SessionStore, after: number) {
-  const rows = store.runs.after(after, ENTRIES_PER_PAGE);
+  // A replay has copies of the runs that came before the one that it replays.
+  const rows = isReplaySession(store.name) ? [] : store.runs.after(after, ENTRIES_PER_PAGE);
   const data = rows
     .filter(({ id }) => isIndexed(store.runs.settings(id)))
     .map((row) => ({

@@ -5,6 +5,7 @@ import {
   ToolAgentConfig,
 } from "../../api/agents.ts";
 import { BatonError } from "../../api/errors.ts";
+import { isReplaySession } from "../../api/names.ts";
 import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import { agentsInUse } from "../config/config-entries.ts";
@@ -45,21 +46,23 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   }
   const fault = config.agent && mismatch(request, config.agent);
   if (fault) throw new BatonError("invalid_request", fault);
-  budget.check(now, user);
+  // A replay is listed as its user's, and takes nothing from their rate or budget.
+  const payer = isReplaySession(request.session) ? undefined : user;
+  budget.check(now, payer);
   return database.transaction(() => {
     if (user !== undefined) {
       if (request.child) users.confirm(user);
       else users.enter(user, request.epoch);
     }
     if (!request.child && !sessions.isLastRun(request)) {
-      if (user !== undefined) users.countRun(user, now);
+      if (payer !== undefined) users.countRun(payer, now);
       countRun(database, now);
       sessions.noteRun(request, now);
     }
     if (request.entry) account.runs.index.add(withVersion(request.entry, config));
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);
-    const lease = request.startsNow ? budget.lease(run, now, user) : null;
+    const lease = request.startsNow ? budget.lease(run, now, payer) : null;
     const outages = account.outages.admit(Object.keys(config.endpoints), now);
     return { config: { ...config, outages }, lease, catalogVersion: store.catalogVersion() };
   });

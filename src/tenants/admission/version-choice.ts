@@ -1,5 +1,6 @@
 import type { Agent } from "../../api/agents.ts";
 import { hashJson } from "../../api/hash.ts";
+import { isReplaySession } from "../../api/names.ts";
 import { liveAgent } from "../config/config-entries.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import { usableVersion } from "../config/versions.ts";
@@ -17,8 +18,8 @@ export interface ChosenVersion {
 
 /**
  * The version that a run gets. A session is drawn for a side at its first run of the agent, and the
- * index of runs remembers that, in the admission's own transaction. A worker gets the live version:
- * its runs are not indexed, so nothing would be learnt from giving it the candidate.
+ * index of runs remembers that, in the admission's own transaction. A worker or a replay gets the live
+ * version: its runs are not indexed, so nothing would be learnt from giving it the candidate.
  */
 export function chooseVersion(
   store: ConfigStore,
@@ -31,7 +32,7 @@ export function chooseVersion(
   }
   const live = { agent: liveAgent(stored), shared, version: stored.version };
   const { candidate } = stored;
-  if (!candidate || child) return live;
+  if (!candidate || child || isReplaySession(session)) return live;
 
   const earlier = index.unpinnedRun(session, name);
   const [trial, share] = earlier
