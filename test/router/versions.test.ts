@@ -119,6 +119,23 @@ test("a candidate takes some new sessions, and the comparison finds that it is w
   expect(await runIn(sides[1][0])).toEqual([2, "two"]);
 });
 
+test("a cost is 0 only if the price is, and null if a worker's endpoint has none", async () => {
+  const { tenant, client, agents, model } = await setUp();
+  const free = { base_url: model.url, model: "scripted", price: { input: 0, output: 0 } };
+  await client.endpoints.put("free", free);
+  await agents.put("gratis", saying("one", { model: "free" }));
+  const workers = [{ agent: "agent" }];
+  await agents.put("team", { kind: "conductor", model: "free", workers, workflow: "single" });
+  for (const agent of ["gratis", "team"])
+    await sessionOf(baton, tenant, agent).run("Go.", { agent });
+  await eventually(async () =>
+    expect((await client.summarizeRuns({ by: "agent" })).data).toMatchObject([
+      { key: "gratis", completed: 1, cost: 0 },
+      { key: "team", completed: 1, cost: null },
+    ]),
+  );
+});
+
 test("a token cannot choose a version, nor a key that only runs read one", async () => {
   const { tenant } = await setUp();
   const { token } = await ok(tenant.post("/v1/users/ada/tokens", {}));
