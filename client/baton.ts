@@ -1,4 +1,4 @@
-import { Collection, Configuration, Schedules } from "./configuration.ts";
+import { Collection, Configuration, Hooks, Schedules } from "./configuration.ts";
 import { paidOnce, type RunOptions, Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { TracingSetting } from "./tracing.ts";
@@ -10,8 +10,6 @@ import type {
   DraftedTasks,
   Example,
   ExampleConfig,
-  Hook,
-  HookConfig,
   Identity,
   JudgmentRequest,
   NamedTool,
@@ -38,7 +36,7 @@ import { EndUser, Limits } from "./users.ts";
 /** A Baton, as one key sees it. */
 export class Baton extends Configuration {
   readonly url: string;
-  readonly hooks: Collection<HookConfig, Hook>;
+  readonly hooks: Hooks;
   readonly schedules: Schedules;
   /** Python functions that a model finds and calls like tools. */
   readonly skills: Collection<SkillConfig, Skill>;
@@ -58,7 +56,7 @@ export class Baton extends Configuration {
     const transport = new Transport(options);
     super(transport, "/v1");
     this.url = transport.url;
-    this.hooks = new Collection(transport, "/v1/hooks");
+    this.hooks = new Hooks(transport, "/v1/hooks");
     this.schedules = new Schedules(transport, "/v1/schedules");
     this.skills = new Collection(transport, "/v1/skills");
     this.examples = new Collection(transport, "/v1/examples");

@@ -4,16 +4,23 @@ import type {
   AgentConfig,
   AgentVersion,
   Candidate,
+  Change,
   Endpoint,
   EndpointConfig,
+  Hook,
+  HookConfig,
+  HookPreview,
+  Json,
   Page,
   PageQuery,
+  PromptReply,
   Schedule,
   ScheduleConfig,
   SearchConfig,
   SearchStatus,
   Server,
   ServerConfig,
+  ServerTool,
   ToolMatch,
 } from "./types.ts";
 
@@ -40,6 +47,16 @@ export class Collection<Config extends object, View> {
     return this.transport.json({ method: "PUT", path: this.pathOf(name), body: config });
   }
 
+  /** Like `put`, but refuses a name that is taken, by a shared entry too. */
+  async create(name: string, config: Config): Promise<View> {
+    return this.transport.json({ method: "POST", path: this.pathOf(name), body: config });
+  }
+
+  /** Keeps every other field and secret: `change("crm", { description: null, timeout_seconds: 5 })`. */
+  async change(name: string, change: Change<Config>): Promise<View> {
+    return this.transport.json({ method: "PATCH", path: this.pathOf(name), body: change });
+  }
+
   async delete(name: string): Promise<void> {
     return this.transport.json({ method: "DELETE", path: this.pathOf(name) });
   }
@@ -57,6 +74,11 @@ export class Endpoints extends Collection<EndpointConfig, Endpoint> {
     query?: { keep_secrets?: boolean },
   ): Promise<Endpoint> {
     return this.transport.json({ method: "PUT", path: this.pathOf(name), query, body: config });
+  }
+
+  /** Sends it one prompt, which counts toward the budget. */
+  async try(name: string, prompt: { input?: string } = {}): Promise<PromptReply> {
+    return this.transport.json({ method: "POST", path: `${this.pathOf(name)}/try`, body: prompt });
   }
 }
 
@@ -105,12 +127,32 @@ export class Schedules extends Collection<ScheduleConfig, Schedule> {
   override list(query?: PageQuery & { user?: string }): Promise<Page<Schedule>> {
     return super.list(query);
   }
+
+  /** The next due times, five by default. */
+  async times(name: string, limit?: number): Promise<string[]> {
+    const call = { method: "GET", path: `${this.pathOf(name)}/times`, query: { limit } } as const;
+    return (await this.transport.json<{ data: string[] }>(call)).data;
+  }
+
+  /** Starts its run now, in the background. Its due times stay as they are. */
+  async run(name: string): Promise<{ session: string; run: string }> {
+    return this.transport.json({ method: "POST", path: `${this.pathOf(name)}/run` });
+  }
+}
+
+export class Hooks extends Collection<HookConfig, Hook> {
+  /** The run that a delivery of this payload would start. It starts none. */
+  async preview(name: string, payload: Json): Promise<HookPreview> {
+    const body = new Blob([JSON.stringify(payload)], { type: "application/json" });
+    const path = `${this.pathOf(name)}/preview`;
+    return this.transport.json({ method: "POST", path, body, repeatable: true });
+  }
 }
 
 export class Servers extends Collection<ServerConfig, Server> {
-  /** Like `put`, but refuses a name that is taken, by a shared server too. */
-  async create(name: string, config: ServerConfig): Promise<Server> {
-    return this.transport.json({ method: "POST", path: this.pathOf(name), body: config });
+  /** As they were last listed, by name. */
+  async tools(name: string, query?: PageQuery): Promise<Page<ServerTool>> {
+    return this.transport.json({ method: "GET", path: `${this.pathOf(name)}/tools`, query });
   }
 
   /** Lists its tools again. */

@@ -1,5 +1,5 @@
 import type { Transport } from "./transport.ts";
-import type { Tracing, TracingConfig } from "./types.ts";
+import type { Change, Tracing, TracingConfig } from "./types.ts";
 
 const path = "/v1/tracing";
 
@@ -25,6 +25,11 @@ export class TracingSetting {
   /** With `keep_secrets`, the stored headers stay if `config` has none, and so does a masked URL. */
   put(config: TracingConfig, query?: { keep_secrets?: boolean }): Promise<Tracing> {
     return this.#transport.json({ method: "PUT", path, query, body: config });
+  }
+
+  /** Changes only these fields, as a collection's `change` does. */
+  change(change: Change<TracingConfig>): Promise<Tracing> {
+    return this.#transport.json({ method: "PATCH", path, body: change });
   }
 
   /** Spans that have not been sent yet are dropped. */

@@ -39,6 +39,7 @@ export type { Skill, SkillConfig, SkillUse } from "../src/api/skills.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
 export type { Tracing } from "../src/api/tracing.ts";
 export type { NamedTool, Trajectory } from "../src/api/trajectories.ts";
+export type { HookPreview, PromptReply, ServerTool } from "../src/api/trials.ts";
 export type { UiMessage } from "../src/api/ui-messages.ts";
 export type { Usage } from "../src/api/usage.ts";
 export type { Credential, CredentialConfig, User, UserLimits } from "../src/api/users.ts";
@@ -65,6 +66,15 @@ export type TenantChange = z.input<typeof tenants.TenantChange>;
 export type NewKey = z.input<typeof tenants.NewKey>;
 export type NewToken = z.input<typeof tenants.NewToken>;
 export type NewUserToken = z.input<typeof users.NewUserToken>;
+
+/** Some of a body's fields, of which null removes one. Those that hold secrets are given in part too. */
+export type Change<Config> = {
+  [Field in keyof Config]?:
+    | null
+    | (Field extends "headers" | "oauth" | "callback" | "slack"
+        ? Change<NonNullable<Config[Field]>>
+        : Config[Field]);
+};
 
 export interface PageQuery {
   /** The `next` of the page before. */

@@ -211,6 +211,7 @@ export type Job =
   | { kind: "grader"; run: string; grade: Grade }
   | { kind: "judge"; request: JudgmentRequest }
   | { kind: "rubrics"; request: RubricRequest }
+  | { kind: "prompt"; request: { model: string; task: string } }
   | { kind: "tasks"; request: TasksRequest };
 
 /** The agent that a job is listed and metered under. No grader's run is part of a conversation. */

@@ -17,6 +17,8 @@ export interface ToolSource<
   config: Config;
   /** What `list` and `connect` need of the body. It is stored encrypted, and may be up to 300 KB. */
   secrets(config: z.output<Config>): Secrets;
+  /** The fields of a body that would give these secrets. Without it, a `PATCH` is refused. */
+  configOf?(secrets: Secrets): object;
   /** Baton runs MCP's OAuth flow against `secrets.url` when the server asks for it. */
   usesOAuth?: true;
   /**

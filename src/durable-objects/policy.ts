@@ -2,6 +2,7 @@ import { runLoneCell, runToolAgent } from "../agent/loop.ts";
 import type { Json } from "../api/json.ts";
 import { runConductor } from "../conductor/loop.ts";
 import { judgmentOf, playAndGrade, rewardOf } from "../rewards/grade.ts";
+import { answerPrompt } from "../rewards/prompt.ts";
 import { draftTasks, writeRubric } from "../rewards/writers.ts";
 import type { Effects, Policy } from "../runs/effects/effects.ts";
 
@@ -25,6 +26,8 @@ async function play(effects: Effects): Promise<Json> {
       return (await judgmentOf(effects, job.request)) as Json;
     case "rubrics":
       return writeRubric(effects, job.request);
+    case "prompt":
+      return answerPrompt(effects, job.request.model);
     case "tasks":
       return draftTasks(effects, job.request);
   }

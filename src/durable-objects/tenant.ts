@@ -3,7 +3,7 @@ import { checkCalling, checkSkillName } from "../agent/library/refusals.ts";
 import { isBuiltIn } from "../api/agents.ts";
 import { BatonError } from "../api/errors.ts";
 import type { Example } from "../api/examples.ts";
-import type { Page } from "../api/json.ts";
+import type { JsonObject, Page } from "../api/json.ts";
 import type { Note } from "../api/notes.ts";
 import type { RunQuery } from "../api/run-search.ts";
 import type { Comparison, ComparisonQuery, RunSummary, SummaryQuery } from "../api/run-summary.ts";
@@ -57,6 +57,7 @@ import {
 import type { Kind, StoredHook } from "../tenants/config/config-entries.ts";
 import { type ConfigView, listViews, viewOf } from "../tenants/config/config-views.ts";
 import { pinSession } from "../tenants/config/hooks.ts";
+import { type SavedKind, savedEntry } from "../tenants/config/saved.ts";
 import { SharedRelay } from "../tenants/config/shared-relay.ts";
 import { SHARED, type SharedChanges } from "../tenants/config/sharing.ts";
 import { getVersion, listVersions } from "../tenants/config/versions.ts";
@@ -264,6 +265,11 @@ export class Tenant
     return getVersion((await this.#life.current()).store, name, version);
   }
 
+  /** With its secrets in the clear, for the router to change or use. */
+  async saved(kind: SavedKind, name: string): Promise<JsonObject> {
+    return savedEntry(await this.#life.current(), kind, name);
+  }
+
   /** Returns once the change is in force for every tenant that it bears on. */
   async change<Name extends ChangeName>(
     name: Name,
@@ -312,18 +318,18 @@ export class Tenant
 
   // Skills and examples
 
-  async putSkill(name: string, config: SkillConfig): Promise<Skill> {
+  async putSkill(name: string, config: SkillConfig, replace?: boolean): Promise<Skill> {
     checkSkillName(name);
     const parts = await this.#life.current();
-    return saveSkill({ ...parts, catalog: await parts.names() }, name, config);
+    return saveSkill({ ...parts, catalog: await parts.names() }, name, config, replace);
   }
 
-  async putExample(example: Example): Promise<Example> {
+  async putExample(example: Example, replace?: boolean): Promise<Example> {
     const parts = await this.#life.current();
     checkCalling(parts.store.get("agent", example.agent).value, example);
     const catalog = await parts.names();
     if (example.user !== undefined) parts.users.confirm(example.user);
-    return saveExample({ ...parts, catalog }, example);
+    return saveExample({ ...parts, catalog }, example, replace);
   }
 
   async getFromLibrary(kind: LibraryKind, name: string): Promise<Skill | Example> {
@@ -357,9 +363,9 @@ export class Tenant
 
   // Schedules
 
-  async putSchedule(name: string, config: ScheduleConfig): Promise<Schedule> {
+  async putSchedule(name: string, config: ScheduleConfig, replace?: boolean): Promise<Schedule> {
     const { scheduler } = await this.#life.current();
-    return scheduler.put(name, config, (time) => this.#life.wakeBy(time));
+    return scheduler.put(name, config, (time) => this.#life.wakeBy(time), replace);
   }
 
   async getSchedule(name: string): Promise<Schedule> {

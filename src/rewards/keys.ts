@@ -15,6 +15,9 @@ export type YesNoReading = { yes: number; by: "logprobs" | "word" } | null;
 export const yesNoKey = (round: number, criterion: number, length: "token" | "reply") =>
   keyOf<YesNoReading>(`judge ${round}, question ${criterion}, ${length}`);
 
+/** Its detail is the text of the reply. */
+export const PROMPT_KEY = keyOf<string>("prompt");
+
 export type JsonPurpose = ReturnType<typeof judging> | "rubric" | "tasks";
 
 export const jsonKey = <Value>(purpose: JsonPurpose, repairs: number) =>

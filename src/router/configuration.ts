@@ -6,7 +6,7 @@ import { BatonError } from "../api/errors.ts";
 import { Name, ServerName } from "../api/names.ts";
 import * as reply from "../api/replies.ts";
 import { SearchConfig, SearchStatus } from "../api/search.ts";
-import { type ServerFields, ToolMatch } from "../api/servers.ts";
+import { ToolMatch } from "../api/servers.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import { measureCatalog } from "../loader/catalog/size.ts";
@@ -17,6 +17,7 @@ import { checkUrl } from "../tenants/security/outbound.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { oauthCallbackOf } from "./oauth.ts";
 import { type Route, route } from "./route.ts";
+import { savingRoutes } from "./saving.ts";
 import { versionRoutes } from "./versions.ts";
 
 const ToolQuery = z.object({
@@ -69,56 +70,27 @@ export function storedRoutes(
   ];
 }
 
-function saveServer(options: { replace: boolean }) {
-  return (context: AppContext, { name, body }: { name: string; body: ServerFields }) =>
-    callersTenant(context).change("putServer", name, body, oauthCallbackOf(context), options);
-}
-
 /** Served twice: at /v1 to a tenant, and at /v1/shared to the operator. */
 export const configurationRoutes = [
   ...storedRoutes("Endpoint", reply.Endpoint),
-  route(
-    "PUT /endpoints/{name}",
-    {
-      id: "putEndpoint",
-      summary: "Save the endpoint",
-      query: EndpointQuery,
-      body: EndpointConfig,
-      replies: { 200: reply.Endpoint },
-    },
-    (context, { name, query, body }) => {
+  ...savingRoutes("Endpoint", {
+    query: EndpointQuery,
+    body: EndpointConfig,
+    view: reply.Endpoint,
+    save(context, name, body, { replace, query }) {
       checkUrl(body.base_url, { local: isLocal(context.env) });
-      return callersTenant(context).change(
-        "putEndpoint",
-        name,
-        body,
-        query.keep_secrets === "true",
-      );
+      const keepSecrets = query?.keep_secrets === "true";
+      return callersTenant(context).change("putEndpoint", name, body, keepSecrets, replace);
     },
-  ),
+  }),
   ...storedRoutes("Server", reply.Server),
-  route(
-    "PUT /servers/{name}",
-    {
-      id: "putServer",
-      summary: "Save the server",
-      ...ofServer,
-      body: ServerConfig,
-      replies: { 200: reply.Server },
-    },
-    saveServer({ replace: true }),
-  ),
-  route(
-    "POST /servers/{name}",
-    {
-      id: "createServer",
-      summary: "Save the server, unless its name is taken",
-      ...ofServer,
-      body: ServerConfig,
-      replies: { 201: reply.Server },
-    },
-    saveServer({ replace: false }),
-  ),
+  ...savingRoutes("Server", {
+    name: ServerName,
+    body: ServerConfig,
+    view: reply.Server,
+    save: (context, name, body, { replace }) =>
+      callersTenant(context).change("putServer", name, body, oauthCallbackOf(context), { replace }),
+  }),
   route(
     "POST /servers/{name}/refresh",
     {
@@ -145,14 +117,14 @@ export const configurationRoutes = [
     }),
   ),
   ...storedRoutes("Agent", reply.Agent),
-  route(
-    "PUT /agents/{name}",
-    { id: "putAgent", summary: "Save the agent", body: AgentConfig, replies: { 200: reply.Agent } },
-    (context, { name, body }) => {
+  ...savingRoutes("Agent", {
+    body: AgentConfig,
+    view: reply.Agent,
+    save(context, name, body, { replace }) {
       checkOutputSchema(body.output_schema);
-      return callersTenant(context).change("putAgent", name, body);
+      return callersTenant(context).change("putAgent", name, body, replace);
     },
-  ),
+  }),
   ...versionRoutes,
   route(
     "GET /search",

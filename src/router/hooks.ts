@@ -20,21 +20,22 @@ import { readBytes } from "./body.ts";
 import { storedRoutes } from "./configuration.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
+import { savingRoutes } from "./saving.ts";
 import { serveSlack } from "./slack.ts";
 
 export const hookRoutes = [
   ...storedRoutes("Hook", Hook, withUrl),
-  route(
-    "PUT /hooks/{name}",
-    { id: "putHook", summary: "Save the hook", body: HookConfig, replies: { 200: Hook } },
-    async (context, { name, body }) => {
+  ...savingRoutes("Hook", {
+    body: HookConfig,
+    view: Hook,
+    async save(context, name, body, { replace }) {
       checkConditions(body.when ?? {});
       for (const url of [body.callback?.url, body.slack?.api_url]) {
         if (url) checkUrl(url, { local: isLocal(context.env) });
       }
-      return withUrl(context, await callersTenant(context).change("putHook", name, body));
+      return withUrl(context, await callersTenant(context).change("putHook", name, body, replace));
     },
-  ),
+  }),
 ];
 
 /** Needs no key: the URL says whose hook it is, and the signature who sent the delivery. */

@@ -99,7 +99,7 @@ export const learningRoutes = [
 ];
 
 /** In a session of its own, which a repeated Idempotency-Key finds again. */
-function write(context: AppContext, job: Job): Promise<Run> {
+export function write(context: AppContext, job: Job): Promise<Run> {
   const key = idempotencyOf(context, job)?.key ?? randomUUID();
   const session = `${TEMPORARY_PREFIX}${job.kind}:${createHash("sha256").update(key).digest("hex").slice(0, 32)}`;
   return startJob(context, session, job, false);
@@ -112,7 +112,7 @@ async function startJob(
   background: boolean,
 ): Promise<Run> {
   const { tenant } = context.var.caller;
-  const input = job.kind === "grader" ? job.run : job.kind === "rubrics" ? job.request.task : "";
+  const input = job.kind === "grader" ? job.run : "task" in job.request ? job.request.task : "";
   const request: RunRequest = { agent: jobAgent(job.kind), input, background, if_busy: "queue" };
   const submission = { id: newRunId(), request, job, idempotency: idempotencyOf(context, job) };
   const reply = await callersSession(context, session).startRun({ tenant, session }, submission, {
@@ -121,7 +121,7 @@ async function startJob(
   return (reply as { run: Run }).run;
 }
 
-function outputOf({ status, error, output }: Run): Run["output"] {
+export function outputOf({ status, error, output }: Run): Run["output"] {
   if (!error) return output;
   throw new BatonError(
     status === "cancelled" ? "conflict" : (error.code as ErrorCode),

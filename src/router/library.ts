@@ -1,11 +1,12 @@
 import type * as z from "zod";
-import { Example, ExampleConfig } from "../api/examples.ts";
+import { Example, ExampleConfig, WrittenExample } from "../api/examples.ts";
 import { Name } from "../api/names.ts";
 import { pageOf } from "../api/replies.ts";
 import { Skill, SkillConfig, SkillName } from "../api/skills.ts";
 import { PageQuery } from "../api/tenants.ts";
 import { callersSession, callersTenant } from "./context.ts";
 import { type Route, route } from "./route.ts";
+import { savingRoutes } from "./saving.ts";
 
 function keptRoutes(Kind: "Skill" | "Example", view: z.ZodType): Route[] {
   const kind = Kind.toLowerCase() as Lowercase<typeof Kind>;
@@ -36,32 +37,26 @@ function keptRoutes(Kind: "Skill" | "Example", view: z.ZodType): Route[] {
 
 export const libraryRoutes = [
   ...keptRoutes("Skill", Skill),
-  route(
-    "PUT /skills/{name}",
-    {
-      id: "putSkill",
-      summary: "Save the skill",
-      params: { name: SkillName },
-      body: SkillConfig,
-      replies: { 200: Skill },
-    },
-    (context, { name, body }) => callersTenant(context).putSkill(name, body),
-  ),
+  ...savingRoutes("Skill", {
+    name: SkillName,
+    body: SkillConfig,
+    view: Skill,
+    save: (context, name, body, { replace }) =>
+      callersTenant(context).putSkill(name, body, replace),
+  }),
   ...keptRoutes("Example", Example),
-  route(
-    "PUT /examples/{name}",
-    {
-      id: "putExample",
-      summary: "Save the example",
-      body: ExampleConfig,
-      replies: { 200: Example },
-    },
-    async (context, { name, body }) => {
+  ...savingRoutes("Example", {
+    body: ExampleConfig,
+    changed: WrittenExample,
+    view: Example,
+    async save(context, name, body, { replace, saved }) {
+      // A changed copy of a run is still its user's alone.
+      const { session, run, user } = (saved ?? {}) as Partial<Example>;
       const example =
         "run" in body
           ? { name, ...(await callersSession(context, body.session).solution(body.run)), ...body }
-          : { name, ...body };
-      return callersTenant(context).putExample(example);
+          : { name, ...body, ...(run && { session, run, user }) };
+      return callersTenant(context).putExample(example, replace);
     },
-  ),
+  }),
 ];

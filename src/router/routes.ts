@@ -19,6 +19,7 @@ import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
 import { tracingRoutes } from "./tracing.ts";
+import { trialRoutes } from "./trials.ts";
 import { credentialRoutes } from "./users/credentials.ts";
 import { noteRoutes } from "./users/notes.ts";
 import { userRoutes } from "./users/routes.ts";
@@ -55,7 +56,10 @@ export const ROUTES: Record<string, Route[]> = {
   ],
   Chat: under("/v1", chatRoutes),
   Files: under("/v1", fileRoutes),
-  Configuration: [...under("/v1", [...configurationRoutes, measureCatalogRoute]), ...oauthRoutes],
+  Configuration: [
+    ...under("/v1", [...configurationRoutes, measureCatalogRoute, ...trialRoutes]),
+    ...oauthRoutes,
+  ],
   "End users": under("/v1", [...userRoutes, ...noteRoutes, ...credentialRoutes]),
   Hooks: [...under("/v1", hookRoutes), deliveryRoute],
   Schedules: under("/v1", scheduleRoutes),

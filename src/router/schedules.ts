@@ -7,6 +7,7 @@ import { checkOutputSchema } from "../runs/output/typed-output.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
 import { callersTenant } from "./context.ts";
 import { route } from "./route.ts";
+import { savingRoutes } from "./saving.ts";
 
 export const scheduleRoutes = [
   route(
@@ -24,20 +25,15 @@ export const scheduleRoutes = [
     { id: "getSchedule", summary: "Read the schedule", replies: { 200: Schedule } },
     (context, { name }) => callersTenant(context).getSchedule(name),
   ),
-  route(
-    "PUT /schedules/{name}",
-    {
-      id: "putSchedule",
-      summary: "Save the schedule",
-      body: ScheduleConfig,
-      replies: { 200: Schedule },
-    },
-    (context, { name, body }) => {
+  ...savingRoutes("Schedule", {
+    body: ScheduleConfig,
+    view: Schedule,
+    save(context, name, body, { replace }) {
       checkOutputSchema(body.output_schema);
       if (body.callback) checkUrl(body.callback.url, { local: isLocal(context.env) });
-      return callersTenant(context).putSchedule(name, body);
+      return callersTenant(context).putSchedule(name, body, replace);
     },
-  ),
+  }),
   route(
     "DELETE /schedules/{name}",
     { id: "deleteSchedule", summary: "Delete the schedule", replies: { 204: null } },

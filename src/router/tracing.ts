@@ -2,8 +2,9 @@ import * as z from "zod";
 import { Tracing, TracingConfig } from "../api/tracing.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
-import { callersTenant } from "./context.ts";
+import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
+import { applied, Change } from "./saving.ts";
 
 const TracingQuery = z.object({
   keep_secrets: z
@@ -13,6 +14,11 @@ const TracingQuery = z.object({
       "Keep the stored `headers` if the body leaves them out, and the stored `url` if the body gives it as it is shown.",
     ),
 });
+
+function save(context: AppContext, config: TracingConfig, keepSecrets: boolean) {
+  checkUrl(config.url, { local: isLocal(context.env) });
+  return callersTenant(context).change("putTracing", config, keepSecrets);
+}
 
 export const tracingRoutes = [
   route(
@@ -33,9 +39,19 @@ export const tracingRoutes = [
       body: TracingConfig,
       replies: { 200: Tracing },
     },
-    (context, { query, body }) => {
-      checkUrl(body.url, { local: isLocal(context.env) });
-      return callersTenant(context).change("putTracing", body, query.keep_secrets === "true");
+    (context, { query, body }) => save(context, body, query.keep_secrets === "true"),
+  ),
+  route(
+    "PATCH /tracing",
+    {
+      id: "changeTracing",
+      summary: "Change some fields of the setting",
+      body: Change,
+      replies: { 200: Tracing },
+    },
+    async (context, { body }) => {
+      const saved = await callersTenant(context).saved("tracing", "");
+      return save(context, applied(TracingConfig, saved, body), false);
     },
   ),
   route(

@@ -5,6 +5,8 @@ import { McpConnection } from "../mcp/connection.ts";
 import { listTools } from "../mcp/listing.ts";
 import { httpSecrets, toolSource } from "./source.ts";
 
+type ServerSecrets = ReturnType<typeof httpSecrets> & { oauth?: OAuthConfig };
+
 export const mcp = toolSource({
   kind: "mcp",
   config: z.strictObject({
@@ -20,6 +22,7 @@ export const mcp = toolSource({
     ...ServerFields.shape,
   }),
   secrets: ({ url, headers, oauth }) => ({ ...httpSecrets(url, headers), oauth }),
+  configOf: ({ url, headers, oauth }: ServerSecrets) => ({ url, headers, oauth }),
   usesOAuth: true,
   list: listTools,
   connect: (server, options) => new McpConnection(server, options),

@@ -11,6 +11,17 @@ export function toolSource<Config extends z.ZodObject, Secrets extends SourceSec
   return source;
 }
 
+/** The address from which `httpSecrets` made these, when it was given no headers. */
+export function addressFrom(address: string, { Authorization }: Record<string, string> = {}) {
+  if (!Authorization) return address;
+  const pair = Buffer.from(Authorization.replace("Basic ", ""), "base64").toString();
+  const [username = "", ...password] = pair.split(":");
+  const url = new URL(address);
+  url.username = encodeURIComponent(username);
+  url.password = encodeURIComponent(password.join(":"));
+  return url.href;
+}
+
 /** `fetch` takes no credentials in a URL, so those become a header. */
 export function httpSecrets(address: string, given?: Record<string, string>) {
   const url = new URL(address);

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { HookConfig, HookScheme } from "../api/hooks.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
+import type { HookPreview } from "../api/trials.ts";
 import { formOf, type Payload, readPayload } from "./payload.ts";
 import { verify, type WebhookRequest } from "./signatures.ts";
 import { readSlackEvent, type SlackClick, type SlackMessage } from "./slack/events.ts";
@@ -43,6 +44,28 @@ export function receive(
   const { scheme } = hook;
   if (scheme === "slack" && checksCertificate(delivery)) return { kind: "ignored" };
   verify(scheme, hook.secret, delivery, now);
+  return interpret(hook, delivery);
+}
+
+/** What a delivery would start if it were signed. */
+export function preview(
+  hook: HookConfig & { name: string },
+  delivery: WebhookRequest,
+): HookPreview {
+  const reception = interpret(hook, delivery);
+  const { value } = readPayload(delivery);
+  const { session, input } = reception as { session?: string; input?: string };
+  const unmet = Object.entries(hook.when ?? {}).filter(
+    (one) => !meets(value, Object.fromEntries([one])),
+  );
+  return {
+    run: session !== undefined && input !== undefined ? { session, input } : null,
+    unmet: unmet.map(([path]) => path),
+  };
+}
+
+function interpret(hook: HookConfig & { name: string }, delivery: WebhookRequest): Reception {
+  const { scheme } = hook;
   const { text, value } = readPayload(delivery);
   if (scheme === "slack" && valueAt(value, "type") === "url_verification") {
     return { kind: "handshake", reply: { challenge: valueAt(value, "challenge") } };

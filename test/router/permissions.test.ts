@@ -63,7 +63,7 @@ async function walk(client, { routes = ROUTES, query = "", session = "theirs" } 
         "theirs",
     );
     const body = method === "GET" ? undefined : BODIES[route];
-    const search = path.endsWith("/tools") ? "query=private" : "";
+    const search = /^\/v1(\/shared)?\/tools$/.test(path) ? "query=private" : "";
     replies.push({ route, ...(await client.request(method, `${path}?${search}${query}`, body)) });
   }
   return replies;
@@ -122,7 +122,7 @@ test("another tenant's key finds nothing of the owner's, and changes nothing", a
     ({ route }) => route.includes(":") && !OPERATORS.test(route) && !anyUser.test(route),
   );
   // These make the caller's own, and were sent no body here. Only a file may be empty.
-  const saves = (route) => route.startsWith("PUT") || route === "POST /v1/servers/:name";
+  const saves = (route) => route.startsWith("PUT") || /^POST \/v1\/\w+\/:name$/.test(route);
   expect(
     routesWhere(named, ({ route, status }) => status !== 404 && !(saves(route) && status === 400)),
   ).toEqual(ROUTES.filter((route) => route.includes("/files/") || route === RESUME_CHAT).sort());

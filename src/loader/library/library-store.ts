@@ -1,6 +1,7 @@
 import { BatonError } from "../../api/errors.ts";
 import { EXAMPLE_LIMITS } from "../../api/examples.ts";
 import type { Page } from "../../api/json.ts";
+import { nameTaken } from "../../api/name-taken.ts";
 import { SKILL_LIMITS } from "../../api/skills.ts";
 import type { PageQuery } from "../../api/tenants.ts";
 import type { Database, SqlValue } from "../../storage/database.ts";
@@ -101,6 +102,10 @@ export class LibraryStore {
 
   get<Kind extends LibraryKind>(kind: Kind, name: string): Stored[Kind] {
     return this.body(this.#existing(kind, name));
+  }
+
+  refuseTaken(kind: LibraryKind, name: string): void {
+    if (this.#find(kind, name) !== undefined) throw nameTaken(kind, name);
   }
 
   body<Kind extends LibraryKind>(id: number): Stored[Kind] {

@@ -23,10 +23,16 @@ interface Parts {
 }
 
 /** Refuses whatever can be seen to be wrong with a skill before it runs. */
-export async function saveSkill(parts: Parts, name: string, config: SkillConfig): Promise<Skill> {
+export async function saveSkill(
+  parts: Parts,
+  name: string,
+  config: SkillConfig,
+  replace = true,
+): Promise<Skill> {
   const code = config.code.replace(/^\uFEFF/, "");
   const source = await readSkill(name, code);
   if ("error" in source) throw refusal("code", source.error);
+  if (!replace) parts.library.refuseTaken("skill", name);
   const names = new Names(parts.catalog, scopeOf(parts.store, config.agents));
   const owner = KEYWORDS.has(name) || RESERVED.has(name) ? "Python" : names.ownerOf(name);
   if (owner) throw refusal("name", `${owner} has the name ${name} already. Choose another`);
@@ -47,7 +53,12 @@ export async function saveSkill(parts: Parts, name: string, config: SkillConfig)
   return skillView(skill);
 }
 
-export function saveExample({ store, catalog, library }: Parts, example: Example): Example {
+export function saveExample(
+  { store, catalog, library }: Parts,
+  example: Example,
+  replace = true,
+): Example {
+  if (!replace) library.refuseTaken("example", example.name);
   const { agent, input, cells, outputs = [], answer = "" } = example;
   if (outputs.length > cells.length) throw refusal("outputs", "there are more of them than cells");
   if (cells.length === 0 && !answer) throw refusal("cells", "give a cell, or an answer");

@@ -9,7 +9,7 @@ import type { ListOptions, OpenServer } from "../../api/tool-source.ts";
 import { readStart } from "../../http/bodies.ts";
 import { causeOf, Http } from "../../http/client.ts";
 import { within } from "../../http/deadline.ts";
-import { httpSecrets, toolSource } from "../source.ts";
+import { addressFrom, httpSecrets, toolSource } from "../source.ts";
 import { ApiConnection } from "./connection.ts";
 import { ReservedParameters, securityParameters } from "./credentials.ts";
 import {
@@ -65,6 +65,12 @@ export const openapi = toolSource({
     const documentHeaders = document?.headers;
     return { url: document?.url, documentHeaders, base_url: api.url, headers: api.headers };
   },
+  configOf: ({ url, documentHeaders, base_url, headers }) => ({
+    // Null is refused, so a document that was not kept is asked for again.
+    openapi: url ? addressFrom(url, documentHeaders) : null,
+    base_url,
+    headers,
+  }),
   list,
   connect(server, options) {
     const found = server.protocol as Found;

@@ -36,8 +36,15 @@ export interface Configuration {
 
 /** Every change that can be made to a configuration. `Tenant.change` makes one, by its name. */
 const CHANGES = {
-  async putEndpoint({ store, vault }, name: string, config: EndpointConfig, keepSecrets?: boolean) {
+  async putEndpoint(
+    { store, vault },
+    name: string,
+    config: EndpointConfig,
+    keepSecrets?: boolean,
+    replace = true,
+  ) {
     const sealed = await sealEndpoint(vault, name, config);
+    if (!replace) store.refuseTaken("endpoint", name);
     store.refuseIfInWorker("endpoint", name);
     checkFallback(store, name, config);
     const stored = keepSecrets && store.own("endpoint", name)?.value;
@@ -74,8 +81,9 @@ const CHANGES = {
     return listedView(store, name, await patterns());
   },
 
-  async putAgent({ store, patterns }, name: string, config: AgentConfig) {
+  async putAgent({ store, patterns }, name: string, config: AgentConfig, replace = true) {
     const audit = await patterns();
+    if (!replace) store.refuseTaken("agent", name);
     putAgent(store, name, config, audit);
     return viewOf(store, "agent", name, audit);
   },
@@ -96,8 +104,9 @@ const CHANGES = {
     return viewOf(store, "agent", name, audit);
   },
 
-  async putHook({ store, vault }, name: string, config: HookConfig) {
+  async putHook({ store, vault }, name: string, config: HookConfig, replace = true) {
     const hook = await sealHook(vault, name, config);
+    if (!replace) store.refuseTaken("hook", name);
     store.get("agent", hook.agent);
     store.put("hook", hook);
     return viewOf(store, "hook", name);

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { BatonError } from "../../api/errors.ts";
 import { LIMITS } from "../../api/limits.ts";
+import { nameTaken } from "../../api/name-taken.ts";
 import { WORKER_URL } from "../../api/worker-models.ts";
 import type { Database } from "../../storage/database.ts";
 import { readState, writeState } from "../state.ts";
@@ -84,6 +85,12 @@ export class ConfigStore {
         ? "holds the Worker's own functions. Change them"
         : "is one of the Worker's own models. Change it";
     throw new BatonError("conflict", `The ${kind} "${name}" ${fix} in its code, and deploy.`);
+  }
+
+  /** A shared entry has its name too, since one of the tenant's own would hide it. */
+  refuseTaken(kind: Kind, name: string): void {
+    const taken = this.find(kind, name);
+    if (taken) throw nameTaken(kind, name, taken.shared);
   }
 
   names(kind: Kind, after = "", limit = -1): string[] {

@@ -2,6 +2,7 @@ import { isSameHost } from "../../api/endpoint-address.ts";
 import { BatonError } from "../../api/errors.ts";
 import type { Tracing, TracingConfig } from "../../api/tracing.ts";
 import type { Database } from "../../storage/database.ts";
+import type { Sealed } from "../admission/admission.ts";
 import type { Vault } from "../security/vault.ts";
 import { maskUrl } from "../servers/server-secrets.ts";
 import { readState, writeState } from "../state.ts";
@@ -35,6 +36,13 @@ export class TracingSetting {
       secrets: await this.#vault.seal(JSON.stringify(address)),
     });
     return this.view();
+  }
+
+  /** The body that would save it again, with its secrets. */
+  async saved(): Promise<TracingConfig> {
+    const { content } = this.view();
+    const { secrets } = readState(this.#database, "tracing") as { secrets: Sealed };
+    return { ...JSON.parse(await this.#vault.open(secrets)), content };
   }
 
   delete(): void {

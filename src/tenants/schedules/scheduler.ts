@@ -1,5 +1,6 @@
 import { BatonError, httpStatus, isBatonError } from "../../api/errors.ts";
 import { log, logFault } from "../../api/log.ts";
+import { nameTaken } from "../../api/name-taken.ts";
 import { hasEnded, type Run, RunRequest, type RunStatus } from "../../api/runs.ts";
 import type { Schedule, ScheduleConfig } from "../../api/schedules.ts";
 import type { Vault } from "../security/vault.ts";
@@ -40,12 +41,14 @@ export class Scheduler {
     name: string,
     given: ScheduleConfig,
     wakeBy: (time: number) => Promise<void>,
+    replace = true,
   ): Promise<Schedule> {
     const callback =
       given.callback && (await this.#parts.vault.seal(JSON.stringify(given.callback)));
     const config = { ...given, callback: given.callback && { url: maskUrl(given.callback.url) } };
     const dueAt = firstDueTime(config, Date.now());
     await wakeBy(dueAt);
+    if (!replace && this.store.find(name)) throw nameTaken("schedule", name);
     this.#parts.checkNames(given);
 
     const before = this.store.find(name);
@@ -62,6 +65,12 @@ export class Scheduler {
     if (before) this.store.write(saved);
     else this.store.add(saved);
     return this.store.view(name);
+  }
+
+  /** The body that would save it again, with its callback's secrets. */
+  async saved(name: string): Promise<ScheduleConfig> {
+    const { config, callback } = this.store.get(name);
+    return { ...config, callback: callback && JSON.parse(await this.#parts.vault.open(callback)) };
   }
 
   /** Starts what is due. Returns when to be called again. */
@@ -87,10 +96,9 @@ export class Scheduler {
       if (!stored) return;
       const starting = stored.starting ?? newRun(stored, dueAt);
       if (!stored.starting) store.write({ ...stored, starting });
-      const { cron: _cron, session: _session, overlap: _overlap, ...fields } = stored.config;
       const callback = stored.callback && JSON.parse(await vault.open(stored.callback));
-      const metadata = { ...fields.metadata, schedule: name, due_at: starting.due_at };
-      const run = await start(starting, RunRequest.parse({ ...fields, callback, metadata }));
+      const labels = { schedule: name, due_at: starting.due_at };
+      const run = await start(starting, requestOf({ ...stored.config, callback }, labels));
       const after = current();
       // The run stands for every time that was due before it began, however many were missed.
       const started = after && pastTime(after, dueAt, Date.parse(run.created_at));
@@ -112,7 +120,15 @@ export class Scheduler {
   }
 }
 
-function newRun({ name, config }: StoredSchedule, dueAt: number): ScheduledRun {
+export function requestOf(config: ScheduleConfig, labels: Record<string, string>): RunRequest {
+  const { cron: _cron, session: _session, overlap: _overlap, metadata, ...fields } = config;
+  return RunRequest.parse({ ...fields, metadata: { ...metadata, ...labels } });
+}
+
+export function newRun(
+  { name, config }: Pick<StoredSchedule, "name" | "config">,
+  dueAt: number,
+): ScheduledRun {
   const random = crypto.randomUUID().replaceAll("-", "");
   const session = config.session ?? `schedule:${name.slice(0, 80)}:${random}`;
   return { id: `run_${random}`, session, due_at: new Date(dueAt).toISOString() };

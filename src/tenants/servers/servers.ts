@@ -65,7 +65,7 @@ export class Servers {
     oauthCallback: OAuthCallback,
     { replace } = { replace: true },
   ): Promise<string | undefined> {
-    if (!replace) this.#refuseTaken(name);
+    if (!replace) this.#options.store.refuseTaken("server", name);
     const { description, timeout_seconds } = config;
     const { sources, lister, vault } = this.#options;
     const source = sources.forConfig(config);
@@ -95,19 +95,21 @@ export class Servers {
     };
     checkPerUser(config, listing.baseUrl ?? secrets.url);
     // Listing takes time, in which another request may have taken the name.
-    if (!replace) this.#refuseTaken(name);
+    if (!replace) this.#options.store.refuseTaken("server", name);
     this.#save(server, listing);
     return url;
   }
 
-  #refuseTaken(name: string): void {
-    const taken = this.#options.store.find("server", name);
-    if (!taken) return;
-    const whose = taken.shared ? ", which the operator shares" : "";
-    throw new BatonError(
-      "conflict",
-      `There is already a server named "${name}"${whose}. Give this one another name.`,
-    );
+  /** The body that would save it again, with its secrets. */
+  async saved(name: string): Promise<object> {
+    const { store, sources } = this.#options;
+    store.refuseIfInWorker("server", name);
+    const server = store.getOwn("server", name).value;
+    const { description, timeout_seconds, per_user } = server;
+    const own = sources.ofKind(server.source).configOf?.(await this.#open(server));
+    if (!own) throw new BatonError("conflict", "This kind of server is saved only whole. Use PUT.");
+    const users = per_user && { per_user: true, connect_url: per_user.connect_url };
+    return { ...own, description, timeout_seconds, ...users };
   }
 
   /** A new URL to open. Any grant stays in use until another replaces it. */

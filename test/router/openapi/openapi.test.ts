@@ -110,6 +110,7 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit("POST /v1/users/{user}/tokens", {});
   await visit("PUT /v1/users/{user}/limits", { runs_per_minute: 10 });
   await visit("PUT /v1/tracing", { url: model.url });
+  await visit("PATCH /v1/tracing", { content: true });
   await visit("GET /v1/tracing");
   await visit("DELETE /v1/tracing");
   await visit("PUT /v1/user-limits", { cost_per_month: 5 });
@@ -145,7 +146,6 @@ test("real requests and replies fit their schemas, on every route that answers i
   for (const at of ["/v1/shared", "/v1"]) {
     await visit(`PUT ${at}/endpoints/{name}`, { base_url: model.url, model: "m", api_key: "k" });
     await visit(`PUT ${at}/servers/{name}`, { url: mcp.shop.url });
-    await visit(`POST ${at}/servers/{name}`, { url: mcp.shop.url }, { name: `new${at.length}` });
     await visit(`POST ${at}/servers/{name}/refresh`);
     await visit(`PUT ${at}/servers/{name}`, { url: crm.mcp.url }, { name: "crm" });
     await visit(`POST ${at}/servers/{name}/authorize`, undefined, { name: "crm" });
@@ -160,6 +160,27 @@ test("real requests and replies fit their schemas, on every route that answers i
     await visit(`DELETE ${at}/agents/{name}/candidate`);
     await visit(`POST ${at}/agents/{name}/rollback`, { version: 1 });
   }
+  const bodies = {
+    endpoints: { base_url: model.url, model: "m" },
+    servers: { url: mcp.shop.url },
+    agents: { kind: "tools", model: "one" },
+    hooks: hook,
+    schedules: { agent: "agent", cron: "0 9 1 1 *", input: "1" },
+    skills: { code: code.replace("one", "two") },
+    examples: { agent: "agent", input: "Count.", cells: ["1"] },
+  };
+  for (const at of ["/v1", "/v1/shared"]) {
+    for (const [kind, body] of Object.entries(bodies)) {
+      if (!TABLE[`POST ${at}/${kind}/{name}`]) continue;
+      const name = kind === "skills" ? "two" : "spare";
+      await visit(`POST ${at}/${kind}/{name}`, body, { name });
+      await visit(`PATCH ${at}/${kind}/{name}`, {}, { name });
+      await ok((at === "/v1" ? tenant : baton.admin).delete(`${at}/${kind}/${name}`));
+    }
+  }
+  await visit("POST /v1/endpoints/{name}/try", {});
+  await visit("POST /v1/hooks/{name}/preview", {});
+  await visit("POST /v1/schedules/{name}/run");
   await ok(tenant.put("/v1/servers/crm", { url: crm.mcp.url, per_user: true }));
   names.server = "crm";
   await visit("PUT /v1/users/{user}/credentials/{server}", { headers: { "x-key": "hers" } });
@@ -217,7 +238,7 @@ test("real requests and replies fit their schemas, on every route that answers i
     );
   const queries = { tools: "query=refund", size: "agent=agent", match: "agent=agent&name=refund" };
   for (const route of rest("GET"))
-    await visit(`${route}?${queries[route.split("/").at(-1)] ?? ""}`);
+    await visit(`${route}?${queries[route.replace(/^.* \/v1\/(shared\/)?(tools\/)?/, "")] ?? ""}`);
   // What is used is deleted after what uses it, and the tenant last.
   for (const kind of [
     "files",

@@ -1,0 +1,30 @@
+// The body of a `PATCH`. The console makes one and the router applies it, so this imports no schema.
+import { canonical, isObject, type Json, type JsonObject, objectOf } from "./exact-json.ts";
+
+/** These hold secrets, which a caller cannot read back, so their fields are changed one by one. */
+const MERGED = new Set(["headers", "oauth", "callback", "slack"]);
+
+/** A field that is given replaces the saved one, and null removes it. */
+export function withChange(saved: JsonObject, change: JsonObject, merged = MERGED): JsonObject {
+  const fields = new Map(Object.entries(saved));
+  for (const [name, value] of Object.entries(change)) {
+    if (value === null) fields.delete(name);
+    else if (!merged.has(name) || !isObject(value)) fields.set(name, value);
+    else fields.set(name, withChange(objectOf(fields.get(name)), value, new Set()));
+  }
+  return Object.fromEntries(fields);
+}
+
+/** The smallest change that makes `after` of `before`. */
+export function changeBetween(before: JsonObject, after: JsonObject, merged = MERGED): JsonObject {
+  const [old, next] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  const names = [...new Set([...old.keys(), ...next.keys()])];
+  return Object.fromEntries(
+    names.flatMap((name): [string, Json][] => {
+      const [from = null, to = null] = [old.get(name), next.get(name)];
+      if (canonical(from) === canonical(to)) return [];
+      const isMerged = merged.has(name) && isObject(from) && isObject(to);
+      return [[name, isMerged ? changeBetween(from, to, new Set()) : to]];
+    }),
+  );
+}

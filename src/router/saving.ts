@@ -1,0 +1,133 @@
+import * as z from "zod";
+import { withChange } from "../api/changes.ts";
+import { BatonError } from "../api/errors.ts";
+import { type Json, type JsonObject, objectOf } from "../api/exact-json.ts";
+import { JsonObject as AnyObject } from "../api/json.ts";
+import { Name } from "../api/names.ts";
+import type { SavedKind } from "../tenants/config/saved.ts";
+import { type AppContext, callersTenant } from "./context.ts";
+import { type Route, route } from "./route.ts";
+import { validate } from "./validation.ts";
+
+export const Change = AnyObject.describe(
+  "Some fields of the `PUT` body. Each replaces the saved one, and null removes it. Inside `headers`, `oauth`, `callback` and `slack` the same holds for each field.",
+);
+
+interface Saving<Schema extends z.ZodType> {
+  body: Schema;
+  /** What a `PATCH` must result in, if that is only one of the body's forms. */
+  changed?: z.ZodType<z.output<Schema>>;
+  view: z.ZodType;
+  name?: z.ZodType<string>;
+  /** Of the `PUT`. */
+  query?: z.ZodObject;
+  save(
+    context: AppContext,
+    name: string,
+    config: z.output<Schema>,
+    how: { replace: boolean; query?: Record<string, unknown>; saved?: JsonObject },
+  ): unknown;
+}
+
+/** The three ways to save an entry: in place of any other, under a free name, and in part. */
+export function savingRoutes<Schema extends z.ZodType>(
+  Kind: Capitalize<Exclude<SavedKind, "tracing">>,
+  {
+    body,
+    changed = body as z.ZodType<z.output<Schema>>,
+    view,
+    name = Name,
+    query,
+    save,
+  }: Saving<Schema>,
+): Route[] {
+  const kind = Kind.toLowerCase() as SavedKind;
+  const common = { params: { name }, body: body as z.ZodType<z.output<Schema>> };
+  return [
+    route(
+      `PUT /${kind}s/{name}`,
+      { id: `put${Kind}`, summary: `Save the ${kind}`, ...common, query, replies: { 200: view } },
+      (context, { name, body, query }) =>
+        save(context, name, body, { replace: true, query: query as Record<string, unknown> }),
+    ),
+    route(
+      `POST /${kind}s/{name}`,
+      {
+        id: `create${Kind}`,
+        summary: `Save the ${kind}, unless its name is taken`,
+        ...common,
+        replies: { 201: view },
+      },
+      (context, { name, body }) => save(context, name, body, { replace: false }),
+    ),
+    route(
+      `PATCH /${kind}s/{name}`,
+      {
+        id: `change${Kind}`,
+        summary: `Change some fields of the ${kind}`,
+        params: { name },
+        body: Change,
+        replies: { 200: view },
+      },
+      async (context, { name, body: change }) => {
+        const saved = await callersTenant(context).saved(kind, name);
+        return save(context, name, applied(changed, saved, change), { replace: true, saved });
+      },
+    ),
+  ];
+}
+
+/** What a `PATCH` makes of an entry, as the body of a `PUT`. */
+export function applied<Schema extends z.ZodType>(
+  schema: Schema,
+  saved: JsonObject,
+  change: JsonObject,
+): z.output<Schema> {
+  const forms = schema instanceof z.ZodUnion ? schema.options : [schema];
+  const fields = forms.flatMap((form) => Object.keys((form as z.ZodObject).shape));
+  const kept = Object.entries(saved).filter(
+    ([name, value]) => value !== undefined && fields.includes(name),
+  );
+  const before = Object.fromEntries(kept);
+  const after = withChange(before, change);
+  refuseMovedSecrets(before, after, change);
+  return validate(schema, after, "The body");
+}
+
+/** Each place that holds a secret, and the address that decides where that is sent. */
+const SECRETS: [path: string, address: (config: JsonObject) => Json | undefined][] = [
+  ["api_key", mainAddress],
+  ["headers", mainAddress],
+  ["oauth.client_secret", mainAddress],
+  ["callback.secret", (config) => at(config, "callback.url")],
+  ["slack.bot_token", (config) => at(config, "slack.api_url") ?? "https://slack.com"],
+];
+
+/** An OpenAPI document may name any address, so with no `base_url` only the same one is the same. */
+function mainAddress({ base_url, url, openapi }: JsonObject): Json | undefined {
+  return base_url ?? url ?? [openapi ?? null];
+}
+
+function at(config: JsonObject, path: string): Json | undefined {
+  return path.split(".").reduce<Json | undefined>((value, key) => objectOf(value)[key], config);
+}
+
+/** Whoever could send a stored secret to another host could read it. */
+function refuseMovedSecrets(before: JsonObject, after: JsonObject, change: JsonObject): void {
+  const origin = (address?: Json) =>
+    (typeof address === "string" && URL.parse(address)?.origin) || JSON.stringify(address);
+  const moved = SECRETS.flatMap(([path, address]) => {
+    if (origin(address(before)) === origin(address(after)) || !at(after, path)) return [];
+    if (path !== "headers") return at(change, path) === undefined ? [path] : [];
+    const given = objectOf(change.headers);
+    return Object.keys(objectOf(after.headers)).every((name) => Object.hasOwn(given, name))
+      ? []
+      : [path];
+  });
+  if (moved.length === 0) return;
+  const fault = "a stored secret cannot go to another host, so give it again or remove it";
+  throw new BatonError(
+    "invalid_request",
+    `${moved.map((path) => `${path}: ${fault}`).join("; ")}.`,
+  );
+}
