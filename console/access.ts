@@ -10,6 +10,8 @@ import {
   type PageQuery,
 } from "../client/index.ts";
 import { connect, type Listeners } from "./connection.ts";
+import { useFreshLoad } from "./requests.ts";
+import { useRoute } from "./route.ts";
 
 /** What the key that signed in can do. */
 export interface Access {
@@ -29,6 +31,14 @@ export function useAccess(): Access {
 
 export function everyOne<Item>(list: { list(query: PageQuery): Promise<Page<Item>> }) {
   return Array.fromAsync(all((page) => list.list({ ...page, limit: 1000 })));
+}
+
+/** With the agents as they are now: they are listed again on each page, and on coming back to the tab. */
+export function useCurrent(access: Access): Access {
+  const { baton, role } = access;
+  const page = useRoute().path.join("/");
+  const list = async () => (role === "configure" ? everyOne(baton.agents) : []);
+  return { ...access, agents: useFreshLoad(list, [baton, page]).value ?? access.agents };
 }
 
 export async function openAccess(key: string, listeners: Listeners): Promise<Access> {

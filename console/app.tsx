@@ -1,5 +1,6 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
-import { type Access, AccessContext, openAccess } from "./access.ts";
+import { type Access, AccessContext, openAccess, useCurrent } from "./access.ts";
 import {
   forgetKey,
   isCurrent,
@@ -75,14 +76,18 @@ export function App() {
   const { access, error, busy } = state;
   if (!access) return <SignIn error={error} busy={busy} signIn={signIn} />;
   return (
-    <AccessContext.Provider value={access}>
+    <SignedIn key={state.key} access={access}>
       {access.role === "operator" ? (
         <Operator signIn={signIn} signOut={signOut} />
       ) : (
         <Shell reached={reached} signOut={signOut} />
       )}
-    </AccessContext.Provider>
+    </SignedIn>
   );
+}
+
+function SignedIn({ access, children }: { access: Access; children: ComponentChildren }) {
+  return <AccessContext.Provider value={useCurrent(access)}>{children}</AccessContext.Provider>;
 }
 
 /** Notices the end of a sign-in. A tab that was frozen hears of nothing, so it looks on waking. */

@@ -1,10 +1,10 @@
 import type { ComponentChildren } from "preact";
+import { ConfigurationPage } from "./configuration/page.tsx";
 import { InboxPage } from "./operations/inbox.tsx";
 import { RunsPage } from "./operations/runs.tsx";
 import { SessionsPage } from "./operations/sessions.tsx";
 import { UsagePage } from "./operations/usage.tsx";
 import { CatalogPage } from "./pages/catalog.tsx";
-import { ConfigurationPage } from "./pages/configuration.tsx";
 import { NewChatPage } from "./pages/new-chat.tsx";
 import type { IconName } from "./parts/icon.tsx";
 import type { Route } from "./route.ts";
@@ -43,7 +43,7 @@ export const CONFIGURE: Place[] = [
     title: "Configuration",
     icon: "sliders",
     configures: true,
-    page: () => <ConfigurationPage />,
+    page: (route) => <ConfigurationPage route={route} />,
   },
 ];
 

@@ -6,9 +6,14 @@ export interface Loading<Value> {
   reload(): void;
 }
 
+export interface Settable<Value> extends Loading<Value> {
+  /** For a newer value that came another way, such as the reply to a save. */
+  set(value: Value): void;
+}
+
 /** Loads again when `inputs` change. The old value stays meanwhile, and a late reply is dropped. */
-export function useLoad<Value>(load: () => Promise<Value>, inputs: unknown[]): Loading<Value> {
-  const [state, setState] = useState<Omit<Loading<Value>, "reload">>({});
+export function useLoad<Value>(load: () => Promise<Value>, inputs: unknown[]): Settable<Value> {
+  const [state, setState] = useState<Pick<Loading<Value>, "value" | "error">>({});
   const [reloads, setReloads] = useState(0);
   useEffect(() => {
     let wanted = true;
@@ -20,7 +25,26 @@ export function useLoad<Value>(load: () => Promise<Value>, inputs: unknown[]): L
       wanted = false;
     };
   }, [...inputs, reloads]);
-  return { ...state, reload: () => setReloads((before) => before + 1) };
+  const reload = () => setReloads((before) => before + 1);
+  // Loading again drops a reply that was asked for before this value.
+  const set = (value: Value) => {
+    setState({ value });
+    reload();
+  };
+  return { ...state, reload, set };
+}
+
+/** Also loads again when the window gets the focus, since things change in other tabs and programs. */
+export function useFreshLoad<Value>(
+  load: () => Promise<Value>,
+  inputs: unknown[],
+): Settable<Value> {
+  const loading = useLoad(load, inputs);
+  useEffect(() => {
+    addEventListener("focus", loading.reload);
+    return () => removeEventListener("focus", loading.reload);
+  }, []);
+  return loading;
 }
 
 export interface Action {

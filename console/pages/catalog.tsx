@@ -1,13 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Server } from "../../client/index.ts";
-import { everyOne, useAccess } from "../access.ts";
-import { count } from "../format.ts";
+import { useAccess } from "../access.ts";
+import { Entries } from "../configuration/entries.tsx";
+import type { Kind } from "../configuration/kind.ts";
+import { servers } from "../configuration/servers.tsx";
 import { hasKeyboard, useFocus } from "../parts/focus.ts";
 import { Page } from "../parts/page.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { useLoad } from "../requests.ts";
-import { AddServer } from "./add-server.tsx";
-import { ServerRow } from "./server-row.tsx";
 
 const TYPING_MS = 200;
 
@@ -30,7 +29,11 @@ export function CatalogPage() {
         maxLength={500}
         onInput={(event) => setTyped(event.currentTarget.value)}
       />
-      {query ? <Matches query={query} /> : role === "configure" && <Servers />}
+      {query ? (
+        <Matches query={query} />
+      ) : (
+        role === "configure" && <Entries kind={servers as unknown as Kind} />
+      )}
     </Page>
   );
 }
@@ -59,38 +62,6 @@ function Matches({ query }: { query: string }) {
           </ol>
         )
       }
-    </Loaded>
-  );
-}
-
-function Servers() {
-  const { baton } = useAccess();
-  const servers = useLoad(() => everyOne(baton.servers), []);
-  // An authorization ends in another tab.
-  useEffect(() => {
-    addEventListener("focus", servers.reload);
-    return () => removeEventListener("focus", servers.reload);
-  }, []);
-  const tools = (all: Server[]) => all.reduce((sum, { tool_count }) => sum + tool_count, 0);
-  return (
-    <Loaded from={servers}>
-      {(all) => (
-        <>
-          <h2>Add a server</h2>
-          <AddServer known={all} added={servers.reload} />
-          <h2>
-            {count(all.length, "server")}{" "}
-            <span class="muted">with {count(tools(all), "tool")}</span>
-          </h2>
-          {all.length > 0 && (
-            <ul class="card rows" aria-label="Servers">
-              {all.map((server) => (
-                <ServerRow key={server.name} server={server} changed={servers.reload} />
-              ))}
-            </ul>
-          )}
-        </>
-      )}
     </Loaded>
   );
 }

@@ -1,83 +1,11 @@
 // @module-tag slow
-import { expect, onTestFinished, test } from "vitest";
-import { consent, startProtectedServer } from "../mcp/oauth-servers.ts";
-import { documentOf, json, startApi } from "../sources/openapi/api.ts";
+import { expect, test } from "vitest";
 import { batonForFile, ok, sessionOf, setUpAgent } from "../support/agents.ts";
-import { startMcpServer } from "../support/mcp-server.ts";
 import { consoleOf, inBrowser, overflowOf, PHONE, shows } from "./browser.ts";
 
 inBrowser("the console's pages", () => {
   const baton = batonForFile();
   const open = consoleOf(baton);
-
-  async function addServer(page, url, name) {
-    await page.getByLabel("URL").fill(url);
-    await page.getByLabel("Name", { exact: true }).fill(name);
-    await page.button("Add").click();
-  }
-
-  test("a server is added by its URL and then searched, and is never replaced", async () => {
-    const tools = [{ name: "get_forecast", description: "Tells of rain and sun." }];
-    const mcp = await startMcpServer({ tools });
-    onTestFinished(mcp.close);
-    const page = await open({ key: (await baton.createTenant()).key });
-    await page.visit("Catalog");
-    await page.getByLabel("Bearer token").fill("a-token");
-    await addServer(page, mcp.url, "weather");
-    await shows(page.getByRole("list", { name: "Servers" }), /weather\s+1 tool/);
-    expect(mcp.requests.at(-1).headers.authorization).toBe("Bearer a-token");
-    await addServer(page, mcp.url, "weather");
-    await shows(page.getByRole("alert"), 'already a server named "weather"');
-    await page.getByLabel("Search tools").fill("rain");
-    await shows(page.getByLabel("Matching tools"), "weather/get_forecast");
-    await page.getByLabel("Search tools").fill("zebra");
-    await shows(page.getByRole("main"), "No tool matches");
-  });
-
-  test("an API is added by its OpenAPI document", async () => {
-    const api = await startApi((_, response) => json(response, documentOf({ "/a": { get: {} } })));
-    const page = await open({ key: (await baton.createTenant()).key });
-    await page.visit("Catalog");
-    await page.getByLabel("URL").fill(`${api.origin}/openapi.json`);
-    await page.getByLabel("Kind").selectOption("openapi");
-    await page.getByLabel("Base URL").fill(`${api.origin}/v2`);
-    await page.button("Add").click();
-    await shows(page.getByRole("list", { name: "Servers" }), /1 tool\s*http:.*\/v2/);
-  });
-
-  test("adding replaces no server that was made meanwhile, and hides no shared one", async () => {
-    const [theirs, mine] = await Promise.all(
-      [[{ name: "a" }], []].map((tools) => startMcpServer({ tools })),
-    );
-    for (const mcp of [theirs, mine]) onTestFinished(mcp.close);
-    const tenant = await baton.createTenant();
-    const page = await open({ key: tenant.key });
-    await page.visit("Catalog");
-    await page.getByLabel("URL").waitFor();
-    await ok(tenant.put("/v1/servers/crm", { url: theirs.url }));
-    await ok(baton.admin.put("/v1/shared/servers/wiki", { url: theirs.url }));
-    onTestFinished(() => baton.admin.delete("/v1/shared/servers/wiki"));
-    for (const name of ["crm", "wiki"]) {
-      await addServer(page, mine.url, name);
-      await shows(page.getByRole("alert"), `already a server named "${name}"`);
-      expect((await ok(tenant.get(`/v1/servers/${name}`))).tool_count).toBe(1);
-    }
-  });
-
-  test("a server that needs consent gives a link, and has its tools on coming back", async () => {
-    const { mcp } = await startProtectedServer();
-    const page = await open({ key: (await baton.createTenant()).key });
-    await page.visit("Catalog");
-    await addServer(page, mcp.url, "crm");
-    const link = { name: "Authorize at 127.0.0.1" };
-    await page.getByRole("form").getByRole("link", link).waitFor();
-    await page.button("Authorize").click();
-    const servers = page.getByRole("list", { name: "Servers" });
-    await fetch(await consent(await servers.getByRole("link", link).getAttribute("href")));
-    await page.evaluate(() => dispatchEvent(new Event("focus")));
-    await shows(servers, /crm\s+1 tool/);
-    await shows(page.getByRole("form"), "Added crm, with 1 tool.");
-  });
 
   test("sessions are browsed page by page, with their rubric scores", async () => {
     const verdict = {
@@ -141,8 +69,9 @@ inBrowser("the console's pages", () => {
     expect(await overflowOf(page)).toBe(0);
 
     await page.visit("Configuration");
-    await page.getByLabel("Endpoints").locator("summary").tap();
-    await shows(page.getByLabel("Endpoints"), '"has_api_key": true');
+    await page.getByRole("link", { name: "Endpoints" }).tap();
+    await page.getByLabel("The endpoints").getByRole("link").tap();
+    expect(await page.getByLabel("API key").getAttribute("placeholder")).toContain("Stored");
     expect(await page.content()).not.toContain("a-secret");
     expect(await overflowOf(page)).toBe(0);
 
