@@ -8,6 +8,7 @@ import { addLearnCommand } from "./learn/command.ts";
 import { addLearningCommands } from "./learning/commands.ts";
 import { addLogCommands } from "./logs/commands.ts";
 import { wholeNumber, workerName } from "./options.ts";
+import { addReplayCommand } from "./replay/command.ts";
 import { ROOT } from "./root.ts";
 import { addRunCommands } from "./runs/commands.ts";
 import { addUserCommands } from "./users.ts";
@@ -65,6 +66,7 @@ addVersionCommands(program);
 addUserCommands(program);
 addLearningCommands(program);
 addLogCommands(program);
+addReplayCommand(program);
 addLearnCommand(program);
 addJudgeCommand(program);
 

@@ -1,4 +1,5 @@
 import { Collection, Configuration, Hooks, Schedules } from "./configuration.ts";
+import { Replays } from "./replays.ts";
 import { paidOnce, type RunOptions, Session } from "./session.ts";
 import { Keys, Tenants } from "./tenants.ts";
 import { TracingSetting } from "./tracing.ts";
@@ -45,6 +46,7 @@ export class Baton extends Configuration {
   /** The rate and budget of each end user who has none of their own. */
   readonly userLimits: Limits;
   readonly tracing: TracingSetting;
+  readonly replays: Replays;
   readonly keys: Keys;
   /** For the admin key. */
   readonly tenants: Tenants;
@@ -62,6 +64,7 @@ export class Baton extends Configuration {
     this.examples = new Collection(transport, "/v1/examples");
     this.userLimits = new Limits(transport, "/v1/user-limits");
     this.tracing = new TracingSetting(transport);
+    this.replays = new Replays(transport);
     this.keys = new Keys(transport, "/v1/keys");
     this.tenants = new Tenants(transport);
     this.shared = new Configuration(transport, "/v1/shared");

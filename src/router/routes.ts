@@ -12,6 +12,7 @@ import { libraryRoutes } from "./library.ts";
 import { logRoutes } from "./logs.ts";
 import { oauthRoutes } from "./oauth.ts";
 import { openAiRoutes } from "./openai/routes.ts";
+import { replayRoutes } from "./replays.ts";
 import { type Route, route, under } from "./route.ts";
 import { runIndexRoutes } from "./run-search.ts";
 import { scheduleRoutes } from "./schedules.ts";
@@ -65,6 +66,7 @@ export const ROUTES: Record<string, Route[]> = {
   Schedules: under("/v1", scheduleRoutes),
   "Skills and examples": under("/v1", libraryRoutes),
   Learning: under("/v1", learningRoutes),
+  Replays: under("/v1", replayRoutes),
   Logs: under("/v1", logRoutes),
   Tracing: under("/v1", tracingRoutes),
   Account: under("/v1", [identityRoute, ...accountRoutes]),

@@ -39,6 +39,7 @@ const BODIES = {
   "POST /v1/sessions/:session/runs": RUN,
   "POST /v1/sessions/:session/runs/:run/resume": { id: "wait", approve: true },
   "POST /v1/sessions/:session/runs/:run/grade": { grade: { answer: "42" } },
+  "POST /v1/replays": { session: "theirs", run: run.id },
   "POST /v1/chat/completions": { model: "theirs", messages: [{ role: "user", content: "Hi" }] },
   "POST /v1/agents/:agent/chat": {
     id: "theirs",
@@ -198,7 +199,7 @@ test("a token that is held to an agent runs no other, however its session's name
 
 test("a key that may only run reaches sessions and tools, and no configuration", async () => {
   const allowed = ROUTES.filter((route) =>
-    /^\w+ \/(mcp|v1\/(sessions|runs|tools|models|chat|me|agents\/:agent\/chat|users\/:user\/(tokens|credentials)))/.test(
+    /^\w+ \/(mcp|v1\/(sessions|runs|replays|tools|models|chat|me|agents\/:agent\/chat|users\/:user\/(tokens|credentials)))/.test(
       route,
     ),
   );

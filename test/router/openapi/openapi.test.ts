@@ -195,6 +195,9 @@ test("real requests and replies fit their schemas, on every route that answers i
   await visit(`${ofWorker}/{seq}`, undefined, { ...worker, seq: 1 });
   await ok(tenant.delete("/v1/agents/crew"));
   names.seq = (await session.events("tool.called"))[0].seq;
+  await visit("GET /v1/replays/{id}", undefined, {
+    id: (await visit("POST /v1/replays", { session: "main", run: run.id })).id,
+  });
   const graded = { grade: { answer: "Yes." } };
   await visit("POST /v1/sessions/{session}/runs/{run}/grade", graded);
   const criteria = Category.options.map((category) => ({
