@@ -8,7 +8,7 @@ import type { ChildNews, ChildSession, SessionServices } from "../runs/session-s
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
 import { layered } from "../storage/bucket.ts";
-import type { TenantAccount } from "../tenants/admission/admission.ts";
+import type { TenantAccount, TenantTracing } from "../tenants/admission/admission.ts";
 import { guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
 import type { UserNotes } from "../tenants/users/notes.ts";
@@ -39,7 +39,7 @@ export function servicesOf(
   storage: DurableObjectStorage,
 ): SessionServices {
   const tenant = reachable<
-    TenantAccount & UserNotes & Catalog & Library & Pick<Tenant, "tenantName">
+    TenantAccount & TenantTracing & UserNotes & Catalog & Library & Pick<Tenant, "tenantName">
   >(() => tenantStub(env, address.tenant));
   let early: { version: number; search: EarlySearch } | undefined;
   let name: string | undefined;

@@ -8,12 +8,13 @@ import type { SessionObject } from "../durable-objects/stubs.ts";
 import type { Submission } from "../runs/session/admit.ts";
 import { answererOf } from "./audience.ts";
 import { type AppContext, callersSession } from "./context.ts";
+import { callersTrace } from "./trace-context.ts";
 
 const DEFAULTS = RunRequest.parse({ agent: "any", input: "" });
 const RECONNECT_MS = 250;
 
-/** How the run's user is held against its session's. */
-type Standing = Pick<Submission, "anonymous" | "userIsHint">;
+/** How the run's user is held against its session's, and a trace in place of the header's. */
+type Standing = Pick<Submission, "anonymous" | "userIsHint" | "trace">;
 
 /** One run, for the doors that speak another protocol and so must read its events themselves. */
 export class RunHandle {
@@ -41,7 +42,7 @@ export class RunHandle {
     await this.#submit(
       { ...more, agent, input },
       { mode: "background" },
-      { ...standing, idempotency },
+      { trace: callersTrace(this.#context), ...standing, idempotency },
     );
   }
 

@@ -13,6 +13,7 @@ import { checkUrl } from "../tenants/security/outbound.ts";
 import { answererOf, checkMayStart, eventFor, runFor, streamFor } from "./audience.ts";
 import { type AppContext, callersSession } from "./context.ts";
 import { route } from "./route.ts";
+import { callersTrace, TRACED } from "./trace-context.ts";
 import { validate } from "./validation.ts";
 
 const Seq = z.coerce.number().int().min(0);
@@ -42,7 +43,7 @@ export const sessionRoutes = [
       id: "startRun",
       summary: "Start a run",
       body: RunRequest,
-      headers: { ...IDEMPOTENT, ...RESUMABLE },
+      headers: { ...IDEMPOTENT, ...RESUMABLE, ...TRACED },
       replies: RUN_REPLIES,
     },
     async (context, { session, body: request }) => {
@@ -54,6 +55,7 @@ export const sessionRoutes = [
         request,
         idempotency: idempotencyOf(context, request),
         heldTo: context.var.caller.agents,
+        trace: callersTrace(context),
       };
       const replyMode = replyModeOf(context, request.background);
       const reply = await callersSession(context, session).startRun(address, submission, replyMode);

@@ -7,7 +7,7 @@ import type { WorkerModels } from "../api/worker-models.ts";
 import type { Catalog, EarlySearch } from "../loader/catalog/catalog.ts";
 import type { Library } from "../loader/library/library.ts";
 import type { Bucket } from "../storage/bucket.ts";
-import type { Admission, TenantAccount } from "../tenants/admission/admission.ts";
+import type { Admission, TenantAccount, TenantTracing } from "../tenants/admission/admission.ts";
 import type { Vault } from "../tenants/security/vault.ts";
 import type { UserNotes } from "../tenants/users/notes.ts";
 import type { Action, Recording } from "./journal/actions.ts";
@@ -73,7 +73,7 @@ export interface ChildSession {
 export interface SessionServices {
   session: string;
   tenantId: string;
-  tenant: TenantAccount & UserNotes & Library;
+  tenant: TenantAccount & TenantTracing & UserNotes & Library;
   /** The tenant's catalog, as of that version or later. */
   catalog(version: number): Catalog;
   /** Has the catalog answer its next search from this one, if the two are the same. */

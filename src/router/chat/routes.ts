@@ -12,6 +12,7 @@ import {
 import { checkAgent } from "../../runs/session/answers.ts";
 import { parseJson } from "../body.ts";
 import { route } from "../route.ts";
+import { TRACED } from "../trace-context.ts";
 import { validate } from "../validation.ts";
 import { withoutHistory } from "./body.ts";
 import { Chat } from "./chat.ts";
@@ -37,6 +38,7 @@ export const chatRoutes = [
       id: "sendChatMessage",
       summary: "Send a message or an answer, as useChat does",
       body: UiChatRequest,
+      headers: TRACED,
       raw: true,
       replies: { 200: STREAM },
     },

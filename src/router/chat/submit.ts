@@ -8,6 +8,7 @@ import { checkAgent } from "../../runs/session/answers.ts";
 import { checkUrl } from "../../tenants/security/outbound.ts";
 import { answererOf, checkMayStart } from "../audience.ts";
 import { addressOf } from "../context.ts";
+import { callersTrace } from "../trace-context.ts";
 import { validate } from "../validation.ts";
 import { type Chat, ifMissing } from "./chat.ts";
 import { withFiles } from "./files.ts";
@@ -30,7 +31,13 @@ export async function submit(
   const fingerprint = hashJson(message.parts.flatMap(({ url }) => url ?? []));
   const start = (id: string, files?: string[]) => {
     const idempotency = { key: id, fingerprint };
-    const submission = { id, request: { ...request, files }, idempotency, heldTo: caller.agents };
+    const submission = {
+      id,
+      request: { ...request, files },
+      idempotency,
+      heldTo: caller.agents,
+      trace: callersTrace(context),
+    };
     return session.startRun(addressOf(context, chat.name), submission, { mode: "background" });
   };
   // Starting a run that exists only compares the fingerprints.

@@ -15,6 +15,7 @@ import { newRunId } from "../../runs/session/admit.ts";
 import type { AppContext } from "../context.ts";
 import type { RunHandle } from "../run-handle.ts";
 import { holdUpOf, progressOf } from "../run-wording.ts";
+import { callersTrace } from "../trace-context.ts";
 import { type Asks, asksOf, readSessionId, redeem, ticketOf } from "./client.ts";
 import { passAnswers, questionId, questionOf } from "./questions.ts";
 
@@ -54,7 +55,8 @@ export class GatewayCall {
     let handle = await this.#answered();
     if (!handle) {
       handle = redeem(this.#context, `${session}/${newRunId()}`);
-      await handle.start(agent, input);
+      const trace = callersTrace(this.#context, this.#request._meta);
+      await handle.start(agent, input, undefined, undefined, { trace });
     }
     return this.#outcome(handle);
   }

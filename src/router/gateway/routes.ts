@@ -5,6 +5,7 @@ import { JsonObject } from "../../api/json.ts";
 import { isLocal } from "../../durable-objects/env.ts";
 import type { AppEnv } from "../context.ts";
 import { route } from "../route.ts";
+import { TRACED } from "../trace-context.ts";
 
 /** MCP requires this of every server, against DNS rebinding. */
 export const checkOrigin: MiddlewareHandler<AppEnv> = async (context, next) => {
@@ -27,6 +28,7 @@ export const gatewayRoute = route(
     summary: "Send a message of the Model Context Protocol",
     body: JsonObject,
     raw: true,
+    headers: TRACED,
     replies: {
       200: { "application/json": JsonObject, "text/event-stream": JsonObject },
       202: null,

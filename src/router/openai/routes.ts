@@ -13,6 +13,7 @@ import { type AgentEntry, allAgents } from "../agent-list.ts";
 import { callersTenant } from "../context.ts";
 import { route } from "../route.ts";
 import { IDEMPOTENT } from "../sessions.ts";
+import { TRACED } from "../trace-context.ts";
 import { streamedReply, wholeReply } from "./replies.ts";
 import { runFor } from "./runs.ts";
 
@@ -26,7 +27,7 @@ export const openAiRoutes = [
       id: "createChatCompletion",
       summary: "Ask an agent, in OpenAI's protocol",
       body: ChatRequest,
-      headers: { "X-Baton-Session": Name.optional(), ...IDEMPOTENT },
+      headers: { "X-Baton-Session": Name.optional(), ...IDEMPOTENT, ...TRACED },
       replies: { 200: { "application/json": ChatCompletion, "text/event-stream": chunk } },
       error: ChatError,
     },

@@ -5,6 +5,7 @@ import { LIMITS } from "../../api/limits.ts";
 import { isReplaySession } from "../../api/names.ts";
 import type { RunRequest } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
+import type { TraceContext } from "../../api/tracing.ts";
 import { boundQuery } from "../../loader/search/search-terms.ts";
 import type { Admission, Lease } from "../../tenants/admission/admission.ts";
 import { ServerConnections } from "../effects/servers.ts";
@@ -20,6 +21,7 @@ import type { SessionStore } from "../journal/session-store.ts";
 import { checkOutputSchema } from "../output/typed-output.ts";
 import type { StartingPoint } from "../replay/starting-point.ts";
 import type { SearchedAdmission, SessionServices } from "../session-services.ts";
+import { traceOf } from "../tracing/ids.ts";
 import { admissionEntry } from "../views/index-entry.ts";
 import { checkAgent } from "./answers.ts";
 
@@ -43,6 +45,8 @@ export interface Submission {
   /** Its user's, if their token or their schedule sent it, which must not outlive them. */
   epoch?: string;
   slack?: SlackOrigin;
+  /** The caller's span. */
+  trace?: TraceContext;
   scheduled?: true;
   replay?: ReplaySettings;
   /** What the new session of a replay begins with. */
@@ -128,8 +132,8 @@ export async function admit(
 /** Settles what the run will keep to its end. */
 export async function prepare(
   services: SessionServices,
-  { id, request, idempotency, parent, job, slack, scheduled, replay }: Submission,
-  { config: { agent, ...config }, catalogVersion, lease, createdAt, queued }: Admitted,
+  { id, request, idempotency, parent, job, slack, trace: caller, scheduled, replay }: Submission,
+  { config: { agent, ...config }, catalogVersion, lease, createdAt, queued, tracing }: Admitted,
 ): Promise<{ run: NewRun; lease: Lease | null }> {
   const {
     user,
@@ -144,6 +148,16 @@ export async function prepare(
   } = request;
   const callback =
     request.callback && (await services.vault.seal(JSON.stringify(request.callback)));
+  // A worker is traced only if the run that it works for is.
+  const trace =
+    parent && !parent.trace
+      ? undefined
+      : traceOf(tracing, parent?.trace ?? caller, [
+          services.tenantId,
+          services.session,
+          id,
+          createdAt,
+        ]);
   const settings = {
     config,
     catalogVersion,
@@ -166,6 +180,7 @@ export async function prepare(
     callback,
     slack,
     parent,
+    trace,
     replay,
   };
   return { run: { id, settings, idempotency }, lease };

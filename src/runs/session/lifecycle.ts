@@ -11,6 +11,7 @@ import type { SessionStore } from "../journal/session-store.ts";
 import { childSessionName } from "../session-services.ts";
 import { carriedOver } from "../situation/situation.ts";
 import { usageReport } from "../spending/budget-lease.ts";
+import type { SpanExporter } from "../tracing/exporter.ts";
 import { indexEntry, isIndexed } from "../views/index-entry.ts";
 import type { Outbox } from "./outbox.ts";
 
@@ -23,10 +24,12 @@ export const isStopping = (record: RunRecord): boolean => record.find(STOPPING_K
 export class Lifecycle {
   readonly #store: SessionStore;
   readonly #outbox: Outbox;
+  readonly #spans: SpanExporter;
 
-  constructor(store: SessionStore, outbox: Outbox) {
+  constructor(store: SessionStore, outbox: Outbox, spans: SpanExporter) {
     this.#store = store;
     this.#outbox = outbox;
+    this.#spans = spans;
   }
 
   queue(run: NewRun, input: string): void {
@@ -70,6 +73,7 @@ export class Lifecycle {
         entry: this.#entryOf(record),
       });
       this.#callBack(record, entry);
+      if (record.settings.trace) this.#spans.owe(record.id);
       this.#post(record, entry, (to) =>
         [...record.openWaits.values()]
           .filter(({ started }) => started.seq > since)
@@ -135,6 +139,7 @@ export class Lifecycle {
         this.#outbox.add(record.id, { kind: "cancel_child", session });
       }
       this.#callBack(record, entry);
+      if (settings.trace) this.#spans.owe(record.id);
       this.#post(record, entry, () => postsForEnd(this.#store.view(this.#store.row(record.id))));
     });
   }

@@ -5,6 +5,7 @@ import type { Sealed, UsageReport } from "../../tenants/admission/admission.ts";
 import type { RunEntry } from "../../tenants/runs/run-entry.ts";
 import type { Post } from "../../webhooks/slack/posts.ts";
 import type { SlackOrigin } from "../journal/run-store.ts";
+import { SPANS } from "../tracing/exporter.ts";
 
 export type OutboxMessage =
   | { kind: "settle"; report: UsageReport; entry?: RunEntry }
@@ -33,7 +34,8 @@ const RETRY_SECONDS = [1, 2, 5, 15, 60, 300, 1800, 7200, 18_000, 36_000, 86_400]
 const AT_ONCE = 6;
 /** The ids of posts sort after all others, and in the order in which the posts must arrive. */
 const POST = "post_";
-const IN_TURN = `(id < '${POST}' OR id = (SELECT min(id) FROM outbox WHERE id > '${POST}' AND due_at IS NOT NULL))`;
+/** The rows of spans sort between the others and the posts, and their exporter sends them. */
+const IN_TURN = `(id < '${SPANS}' OR id = (SELECT min(id) FROM outbox WHERE id > '${POST}' AND due_at IS NOT NULL))`;
 
 /** What a session owes to others. A message is stored with its cause, and may arrive twice. */
 export class Outbox {
@@ -93,14 +95,19 @@ export class Outbox {
   /** Before a session is erased: usage is still owed, and callbacks no longer are. */
   async close(): Promise<void> {
     this.#closed = true;
-    for (const { id } of this.#database.query<{ id: string }>("SELECT id FROM outbox")) {
+    for (const { id } of this.#database.query<{ id: string }>(
+      `SELECT id FROM outbox WHERE id < '${SPANS}'`,
+    )) {
       const { message } = this.#item(id);
       if (message.kind === "settle") await this.#deliver(id, message);
     }
   }
 
   of(run: string): OutboxItem[] {
-    const rows = this.#database.query<{ id: string }>("SELECT id FROM outbox WHERE run = ?", run);
+    const rows = this.#database.query<{ id: string }>(
+      `SELECT id FROM outbox WHERE run = ? AND id <> '${SPANS}' || run`,
+      run,
+    );
     return rows.map(({ id }) => this.#item(id));
   }
 

@@ -21,6 +21,7 @@ import {
   type SessionServices,
 } from "../session-services.ts";
 import { ParentLink, type ParentReply } from "../spending/parent-link.ts";
+import { SpanExporter } from "../tracing/exporter.ts";
 import { activityOf } from "../views/activity.ts";
 import { changesOf } from "../views/changes.ts";
 import { Feed } from "../views/feed.ts";
@@ -45,6 +46,7 @@ export class OpenSession {
   readonly #services: SessionServices;
   readonly #feed: Feed;
   readonly #outbox: Outbox;
+  readonly #spans: SpanExporter;
   readonly #lifecycle: Lifecycle;
   readonly #driver: Driver;
   readonly #watchdog: Watchdog;
@@ -66,9 +68,15 @@ export class OpenSession {
       (id, message, untried) => this.#deliver(id, message, untried),
       () => this.#watchdog.arm(),
     );
+    this.#spans = new SpanExporter(
+      database,
+      store,
+      services,
+      () => this.#closed || this.#watchdog.arm(),
+    );
     this.files = new SessionFiles(store, services, () => this.#changed());
-    this.#watchdog = new Watchdog(store, this.#outbox, this.files, services);
-    this.#lifecycle = new Lifecycle(store, this.#outbox);
+    this.#watchdog = new Watchdog(store, [this.#outbox, this.#spans], this.files, services);
+    this.#lifecycle = new Lifecycle(store, this.#outbox, this.#spans);
     this.#driver = new Driver({
       store,
       services,
@@ -232,7 +240,7 @@ export class OpenSession {
       this.#driver.endNow(this.store.record(row), cancelled("Its session was deleted."));
     }
     this.#announce();
-    await this.#outbox.close();
+    await Promise.all([this.#outbox.close(), this.#spans.close()]);
 
     for (const { run, event } of this.store.journal.entriesOf(["child.started"])) {
       await childOf(this.#services, run, event.child).erase();
@@ -259,6 +267,7 @@ export class OpenSession {
   #changed(): void {
     if (this.#closed) return;
     this.#outbox.flush();
+    this.#spans.flush();
     this.files.sweep();
     this.#watchdog.arm();
     this.#announce();

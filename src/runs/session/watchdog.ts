@@ -1,10 +1,15 @@
 import type { SessionFiles } from "../files/session-files.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import type { SessionServices } from "../session-services.ts";
-import type { Outbox } from "./outbox.ts";
 
 /** How soon after a crash a run resumes. Each period costs one row written. */
 const PERIOD_MS = 3000;
+
+/** Something that delivers what the session owes. */
+interface Sender {
+  sending: boolean;
+  dueAt: number | null;
+}
 
 /**
  * Keeps the session's one alarm set for as long as anything is unfinished, and no longer. It is
@@ -12,15 +17,20 @@ const PERIOD_MS = 3000;
  */
 export class Watchdog {
   readonly #store: SessionStore;
-  readonly #outbox: Outbox;
+  readonly #senders: Sender[];
   readonly #files: SessionFiles;
   readonly #services: SessionServices;
   /** What the alarm is set to; undefined while that is not known. */
   #armedFor: number | null | undefined;
 
-  constructor(store: SessionStore, outbox: Outbox, files: SessionFiles, services: SessionServices) {
+  constructor(
+    store: SessionStore,
+    senders: Sender[],
+    files: SessionFiles,
+    services: SessionServices,
+  ) {
     this.#store = store;
-    this.#outbox = outbox;
+    this.#senders = senders;
     this.#files = files;
     this.#services = services;
   }
@@ -46,10 +56,12 @@ export class Watchdog {
     const deadline = waits.reduce(
       (earliest, { expires_at }) =>
         Math.min(earliest, expires_at ? Date.parse(expires_at) : Infinity),
-      Math.min(this.#outbox.dueAt ?? Infinity, this.#files.dueAt ?? Infinity),
+      Math.min(...[...this.#senders, this.#files].map(({ dueAt }) => dueAt ?? Infinity)),
     );
     return {
-      soon: this.#outbox.sending || (head !== undefined && head.status !== "waiting"),
+      soon:
+        this.#senders.some(({ sending }) => sending) ||
+        (head !== undefined && head.status !== "waiting"),
       deadline,
     };
   }

@@ -94,6 +94,8 @@ export interface Admission {
   lease: Lease | null;
   /** Changes whenever a server or its tools do. */
   catalogVersion: number;
+  /** Set while the tenant has a collector of traces. */
+  tracing?: { content: boolean };
 }
 
 /** How much a run may have spent in all before it asks again. Null is no limit. */
@@ -125,6 +127,40 @@ export interface Renewal extends UsageReport {
   reserved: Usage;
   /** The most that the call which it wants to start can add. Without one, it is leased no more. */
   wanted?: Usage;
+}
+
+/** What the last export of spans showed. */
+export interface CollectorState {
+  error: string | null;
+  /** The collector takes only protobuf. */
+  protobuf: boolean;
+}
+
+/** What the spans that are to be sent have to do with. */
+export interface CollectorRequest {
+  user?: string;
+  servers: string[];
+  content: boolean;
+}
+
+/** What a session needs to send spans. */
+export interface Collector {
+  /** JSON of `{url, headers}`. */
+  address: Sealed;
+  state: CollectorState;
+  tenantName: string;
+  /** Those of the request's servers that speak MCP. */
+  mcpServers: string[];
+  /** What to hide in content. Absent if none may be sent. */
+  secrets?: string[];
+}
+
+/** What a session asks of its tenant as it sends spans. */
+export interface TenantTracing {
+  /** Null once tracing is off. */
+  collector(request: CollectorRequest): Promise<Collector | null>;
+  /** Ignored if `address` is no longer the collector's. */
+  noteExport(address: Sealed, state: CollectorState): Promise<void>;
 }
 
 /** What a session needs from its tenant, apart from the catalog. */
