@@ -190,7 +190,9 @@ test("it begins with the conversation, variables, files, time and context that t
   const upload = (name, text) => ok(tenant.put(`${session.path}/files/${name}`, text));
   await upload("a.txt", "alpha");
   const told = { user: "ada", timezone: "Asia/Tokyo", context: "Plan: pro" };
-  await past("import random\nkept = [shop.stock(), random.random()]\nprint(kept)", told);
+  const first =
+    "import random, time\ntime.sleep(0.01)\nkept = [shop.stock(), random.random() + time.time()]";
+  await past(first, told);
   const code = `import datetime, os
 kept.append(open("a.txt").read())
 final_answer({"kept": kept, "day": str(datetime.date.today()), "files": os.listdir()})`;
