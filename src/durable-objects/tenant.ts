@@ -39,11 +39,16 @@ import { listNames, type NameList } from "../loader/names/pattern-audit.ts";
 import type { SearchedAdmission } from "../runs/session-services.ts";
 import type {
   AdmissionRequest,
+  Collector,
+  CollectorRequest,
+  CollectorState,
   CredentialHolder,
   Lease,
   Renewal,
+  Sealed,
   ServerAccess,
   TenantAccount,
+  TenantTracing,
   UsageReport,
 } from "../tenants/admission/admission.ts";
 import { admitRun } from "../tenants/admission/admit.ts";
@@ -80,7 +85,7 @@ import type { SharedTenant } from "./tenant-parts.ts";
 /** One tenant's configuration, catalog, keys and budget. It stores nothing until `create`. */
 export class Tenant
   extends DurableObject<Env>
-  implements TenantAccount, Catalog, Library, SharedTenant
+  implements TenantAccount, TenantTracing, Catalog, Library, SharedTenant
 {
   readonly #life = new TenantLife(this.ctx, this.env);
   /** An object that is a relay is no tenant, and stores nothing. */
@@ -439,7 +444,11 @@ export class Tenant
     const retention = parts.sessions.retentionMs(request.session);
     if (retention !== null) await this.#life.wakeBy(Date.now() + retention);
     this.#refreshStaleServers();
-    return { ...admission, search: await searchEarly(this.#life, agent, request.task) };
+    return {
+      ...admission,
+      tracing: parts.tracing.forRun(),
+      search: await searchEarly(this.#life, agent, request.task),
+    };
   }
 
   async renew(renewal: Renewal): Promise<Lease | null> {
@@ -462,6 +471,15 @@ export class Tenant
     sessions.noteUpload(session, user, Date.now());
     const retention = sessions.retentionMs(session);
     if (retention !== null) await this.#life.wakeBy(Date.now() + retention);
+  }
+
+  async collector(request: CollectorRequest): Promise<Collector | null> {
+    const parts = this.#life.unlessDeleted;
+    return parts?.tracing.collector(parts.store, await this.tenantName(), request) ?? null;
+  }
+
+  async noteExport(address: Sealed, state: CollectorState): Promise<void> {
+    this.#life.unlessDeleted?.tracing.noteExport(address, state);
   }
 
   async noteEndpoint(name: string, up: boolean): Promise<void> {

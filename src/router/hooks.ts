@@ -4,6 +4,7 @@ import { AcceptedDelivery, HookConfig } from "../api/hooks.ts";
 import { Json } from "../api/json.ts";
 import { Hook } from "../api/replies.ts";
 import { RunRequest } from "../api/runs.ts";
+import type { TraceContext } from "../api/tracing.ts";
 import { type Env, isLocal } from "../durable-objects/env.ts";
 import { withRetries } from "../durable-objects/retries.ts";
 import { sessionObject, tenantObject } from "../durable-objects/stubs.ts";
@@ -22,6 +23,7 @@ import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
 import { savingRoutes } from "./saving.ts";
 import { serveSlack } from "./slack.ts";
+import { callersTrace, TRACED } from "./trace-context.ts";
 
 export const hookRoutes = [
   ...storedRoutes("Hook", Hook, withUrl),
@@ -47,6 +49,7 @@ export const deliveryRoute = route(
     params: { address: z.string() },
     body: Json,
     raw: true,
+    headers: TRACED,
     replies: { 200: z.object({ challenge: Json.optional() }), 202: AcceptedDelivery, 204: null },
   },
   async (context, { address }) => {
@@ -76,7 +79,7 @@ export const deliveryRoute = route(
           await serveSlack(context, tenant, { ...hook, slack: hook.slack }, reception);
         return context.body(null, 200);
       case "run": {
-        const accepted = await startRun(env, tenant, hook, reception);
+        const accepted = await startRun(env, tenant, hook, reception, callersTrace(context));
         context.header("location", `/v1/sessions/${accepted.session}/runs/${accepted.run}`);
         return slack ? context.body(null, 200) : context.json(accepted, 202);
       }
@@ -89,6 +92,7 @@ async function startRun(
   tenant: string,
   { name, agent, callback }: HookConfig & { name: string },
   { id, input, session: named }: Extract<Reception, { kind: "run" }>,
+  trace: TraceContext | undefined,
 ): Promise<AcceptedDelivery> {
   const key = digest(`${name}/${id}`);
   const session = await withRetries(() => tenantObject(env, tenant).pinSession(key, named));
@@ -98,6 +102,7 @@ async function startRun(
     // A repeat is the same delivery, whatever the hook would make of it now.
     idempotency: { key, fingerprint: "hook" },
     anonymous: true,
+    trace,
   };
   const reply = await sessionObject(env, tenant, session).startRun(
     { tenant, session },

@@ -18,6 +18,7 @@ import { newRunId } from "../runs/session/admit.ts";
 import { type AppContext, callersSession } from "./context.ts";
 import { route } from "./route.ts";
 import { IDEMPOTENT, idempotencyOf } from "./sessions.ts";
+import { callersTrace } from "./trace-context.ts";
 
 export const learningRoutes = [
   route(
@@ -114,7 +115,13 @@ async function startJob(
   const { tenant } = context.var.caller;
   const input = job.kind === "grader" ? job.run : "task" in job.request ? job.request.task : "";
   const request: RunRequest = { agent: jobAgent(job.kind), input, background, if_busy: "queue" };
-  const submission = { id: newRunId(), request, job, idempotency: idempotencyOf(context, job) };
+  const submission = {
+    id: newRunId(),
+    request,
+    job,
+    idempotency: idempotencyOf(context, job),
+    trace: callersTrace(context),
+  };
   const reply = await callersSession(context, session).startRun({ tenant, session }, submission, {
     mode: background ? "background" : "wait",
   });

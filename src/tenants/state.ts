@@ -17,7 +17,7 @@ interface State {
   /** The default for each end user. */
   userLimits: UserLimits;
   /** `secrets` is JSON of `{url, headers}`. */
-  tracing: (Tracing & { secrets: Sealed }) | null;
+  tracing: (Tracing & { secrets: Sealed; protobuf?: boolean }) | null;
   deleting: boolean;
   /** Counts changes to servers: to their tools, and to how they are reached. */
   catalogVersion: number;

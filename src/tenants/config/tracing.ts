@@ -2,10 +2,17 @@ import { isSameHost } from "../../api/endpoint-address.ts";
 import { BatonError } from "../../api/errors.ts";
 import type { Tracing, TracingConfig } from "../../api/tracing.ts";
 import type { Database } from "../../storage/database.ts";
-import type { Sealed } from "../admission/admission.ts";
+import type {
+  Collector,
+  CollectorRequest,
+  CollectorState,
+  Sealed,
+} from "../admission/admission.ts";
+import { knownSecrets } from "../security/known-secrets.ts";
 import type { Vault } from "../security/vault.ts";
 import { maskUrl } from "../servers/server-secrets.ts";
 import { readState, writeState } from "../state.ts";
+import type { ConfigStore } from "./config-store.ts";
 
 type Address = Pick<TracingConfig, "url" | "headers">;
 
@@ -22,7 +29,7 @@ export class TracingSetting {
   view(): Tracing {
     const stored = readState(this.#database, "tracing");
     if (!stored) throw new BatonError("not_found", "Tracing is off. PUT /v1/tracing turns it on.");
-    const { secrets: _, ...view } = stored;
+    const { secrets: _, protobuf: __, ...view } = stored;
     return view;
   }
 
@@ -47,6 +54,35 @@ export class TracingSetting {
 
   delete(): void {
     writeState(this.#database, "tracing", null);
+  }
+
+  /** What a run that is admitted now is told. */
+  forRun(): { content: boolean } | undefined {
+    const stored = readState(this.#database, "tracing");
+    return stored ? { content: stored.content } : undefined;
+  }
+
+  async collector(
+    store: ConfigStore,
+    tenantName: string,
+    request: CollectorRequest,
+  ): Promise<Collector | null> {
+    const stored = readState(this.#database, "tracing");
+    if (!stored) return null;
+    const { secrets: address, content, error, protobuf = false } = stored;
+    const mcpServers = request.servers.filter((name) => {
+      const server = store.find("server", name)?.value;
+      return server && (server.source ?? "mcp") === "mcp";
+    });
+    const parts = { database: this.#database, vault: this.#vault, store };
+    const secrets =
+      content && request.content ? await knownSecrets(parts, request.user) : undefined;
+    return { address, state: { error, protobuf }, tenantName, mcpServers, secrets };
+  }
+
+  noteExport(address: Sealed, state: CollectorState): void {
+    const stored = readState(this.#database, "tracing");
+    if (stored?.secrets === address) writeState(this.#database, "tracing", { ...stored, ...state });
   }
 
   /** Whoever could send the stored headers elsewhere could read them. */
