@@ -22,6 +22,7 @@ svg { fill: currentColor } svg text { fill: CanvasText; font-size: 12px; dominan
 svg path { stroke: currentColor; stroke-width: 2 } svg .grid { stroke: var(--rule); stroke-width: 1 }
 summary { cursor: pointer } pre { white-space: pre-wrap; margin: .2rem 0 .6rem; font-size: 13px }
 summary small { display: block; margin-left: 1rem; opacity: .75 }
+[open] > summary { margin-bottom: .5rem } [open] > summary small { display: none }
 .verdict { padding: .7rem 1rem; border-radius: .4rem; background: #8882; font-size: 17px }
 .score { display: inline-block; min-width: 2rem; padding: .1rem .4rem; margin-left: .2rem; border-radius: .25rem; color: inherit; text-align: center }
 @media (pointer: coarse) { .score { line-height: 41px } summary { min-height: 44px } .tasks tr > :first-child { min-width: 9rem } }`;

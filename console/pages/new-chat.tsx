@@ -4,7 +4,7 @@ import { useAccess } from "../access.ts";
 import { entryLink } from "../configuration/kind.ts";
 import { Empty } from "../parts/states.tsx";
 import { useLoad } from "../requests.ts";
-import { sessionLink } from "../route.ts";
+import { go, sessionLink } from "../route.ts";
 import { Composer } from "../session/composer.tsx";
 import type { Message } from "../session/unconfirmed.ts";
 
@@ -43,7 +43,12 @@ export function NewChatPage() {
     <div class="new-chat">
       <h1>What needs doing?</h1>
       <p class="muted">Give an agent a task, and watch what it loads, writes and calls.</p>
-      <Composer agent={agent} choose={choose} send={(message) => startChat(baton, message)} />
+      <Composer
+        agent={agent}
+        choose={choose}
+        sessionFor={nameFor}
+        sent={(name) => go(sessionLink(name))}
+      />
       <div class="agents">
         {agents.slice(0, 6).map(({ name, kind, model, description }) => (
           <button

@@ -8,7 +8,8 @@ import { Icon, type IconName } from "../parts/icon.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { useLoad } from "../requests.ts";
 import { Block } from "../text/code.tsx";
-import type { Action, Call } from "./views.ts";
+import { fateOf } from "./fates.ts";
+import type { Action, Call, Invocation } from "./views.ts";
 
 /** Where the events of the calls in it are: a session, or one of its workers. */
 export const HistoryContext = createContext<History | null>(null);
@@ -21,7 +22,7 @@ interface LineProps {
   end?: ComponentChildren;
   /** What came of it, in a line of its own. */
   outcome?: string;
-  tone?: "load" | "good" | "bad";
+  tone?: "load" | "good" | "bad" | "unsure";
   /** What it opens to show. */
   children?: ComponentChildren;
 }
@@ -52,11 +53,42 @@ function Line({ icon, verb, subject, note, end, outcome, tone = "load", children
   );
 }
 
+/** A line that opens to the whole of its text. */
+function Told({ text, ...line }: Omit<LineProps, "note" | "children"> & { text: string }) {
+  return (
+    <Line {...line} note={text}>
+      <Block text={text} class="plain" />
+    </Line>
+  );
+}
+
+const NOTE_VERBS = new Map([
+  ["remember", "Remembered"],
+  ["forget", "Forgot"],
+]);
+const CUT_OFF = "The run ended before an answer came. The call may have taken effect.";
+
 /** One load, search, call or answer. `over` says that its run has ended. */
 export function ActionLine({ action, over }: { action: Action; over: boolean }) {
   switch (action.type) {
     case "call":
       return <CallLine call={action} over={over} />;
+    case "invocation":
+      return <InvocationLine invocation={action} over={over} />;
+    case "skills.offered": {
+      const names = [
+        ...action.skills.map((name) => `the skill ${name}`),
+        ...action.examples.map((name) => `the example ${name}`),
+      ];
+      return <Told icon="list" verb="Shown" text={names.join(", ")} />;
+    }
+    case "built_in.called": {
+      const verb = NOTE_VERBS.get(action.name);
+      if (verb) return <Line icon="check" verb={verb} note="a note on the user" />;
+      return <Line icon="call" verb="Used" subject={action.name} />;
+    }
+    case "objection":
+      return <Told icon="cross" tone="unsure" verb="Sent back" text={action.text} />;
     case "tools.searched": {
       const names = action.matches.map(({ server, tool }) => `${server}/${tool}`);
       return (
@@ -88,7 +120,7 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
       const { wait, answer } = action;
       if (wait.kind === "question" && answer.outcome === "replied") {
         return (
-          <Line icon="shield" verb="Asked" subject={wait.question} note={answer.reply}>
+          <Line icon="shield" verb="Asked" note={wait.question} outcome={answer.reply}>
             <Block text={`${wait.question}\n\n${answer.reply}`} class="plain" />
           </Line>
         );
@@ -100,17 +132,37 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
           tone={answer.outcome === "approved" ? undefined : "bad"}
           verb={label(answer.outcome)}
           subject={"tool" in wait ? `${wait.server}/${wait.tool}` : undefined}
-          note={answer.outcome === "denied" ? answer.reason : undefined}
+          note={
+            wait.kind === "question"
+              ? wait.question
+              : answer.outcome === "denied"
+                ? answer.reason
+                : undefined
+          }
         >
           {wait.kind === "approval" && <Arguments of={wait.arguments} />}
         </Line>
       );
     }
     case "run.escalated":
-      return <Line icon="leave" verb="Escalated" note={`to ${action.model}: ${action.reason}`} />;
+      return (
+        <Line
+          icon="leave"
+          tone="unsure"
+          verb="Escalated to"
+          subject={action.model}
+          note={`The reason: ${action.reason.replaceAll("_", " ")}`}
+        />
+      );
     case "model.fell_back":
       return (
-        <Line icon="leave" verb="Fell back" note={`from ${action.endpoint} to ${action.next}`} />
+        <Told
+          icon="leave"
+          tone="unsure"
+          verb="Fell back to"
+          subject={action.next}
+          text={action.error.message}
+        />
       );
     case "context.compacted": {
       const note = `${whole(action.tokens_before)} to ${whole(action.tokens_after)} tokens`;
@@ -119,19 +171,46 @@ export function ActionLine({ action, over }: { action: Action; over: boolean }) 
   }
 }
 
-function CallLine({ call: { called, returned, approved }, over }: { call: Call; over: boolean }) {
-  const pending = over ? "no result" : "running…";
+function InvocationLine({ invocation, over }: { invocation: Invocation; over: boolean }) {
+  const { kind, name, preview, returned } = invocation;
+  const details = [preview, returned?.preview].filter(Boolean).join("\n");
+  const pending = over ? "cut off" : "running…";
   return (
     <Line
-      icon={returned?.error ? "cross" : "call"}
-      tone={returned?.error ? "bad" : "good"}
-      verb={returned?.error ? "Failed" : "Called"}
+      icon={returned?.failed ? "cross" : "call"}
+      tone={returned?.failed ? "bad" : undefined}
+      verb={label(kind)}
+      subject={name}
+      note={preview ?? returned?.preview}
+      end={returned ? returned.failed && "failed" : pending}
+    >
+      {details && <Block text={details} />}
+    </Line>
+  );
+}
+
+const FATES = {
+  running: { icon: "call", verb: "Calling" },
+  made: { icon: "call", tone: "good", verb: "Called" },
+  failed: { icon: "cross", tone: "bad", verb: "Failed" },
+  unknown: { icon: "call", tone: "unsure", verb: "No answer" },
+} as const;
+
+function CallLine({ call, over }: { call: Call; over: boolean }) {
+  const { called, returned, approved } = call;
+  const cutOff = over && !returned;
+  return (
+    <Line
+      {...FATES[fateOf(call, over)]}
       subject={`${called.server}/${called.tool}`}
       note={called.preview}
-      outcome={returned?.error?.message ?? (approved ? returned?.preview : undefined)}
-      end={returned ? duration(called.at, returned.at) : pending}
+      outcome={
+        cutOff ? CUT_OFF : (returned?.error?.message ?? (approved ? returned?.preview : undefined))
+      }
+      end={returned ? duration(called.at, returned.at) : !over && "running…"}
     >
       <WholeValue seq={called.seq} />
+      {cutOff && <p>{CUT_OFF}</p>}
       {returned?.error && <h4>Error</h4>}
       {returned?.error && <Block text={returned.error.message} />}
       {returned && !returned.error && <WholeValue seq={returned.seq} />}

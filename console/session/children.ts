@@ -69,11 +69,3 @@ export function withDescendants(children: Iterable<Child>): Child[] {
     ...withDescendants(child.read?.run.children.values() ?? []),
   ]);
 }
-
-/** Of some workers and theirs, and of `run` itself if it is given. */
-export function failedCalls(children: Iterable<Child>, run?: RunView): number {
-  const runs = [run, ...withDescendants(children).map(({ read }) => read?.run)];
-  return runs
-    .flatMap((each) => [...(each?.calls.values() ?? [])])
-    .filter(({ returned }) => returned?.error).length;
-}

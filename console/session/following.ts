@@ -35,5 +35,5 @@ export function useTimeline(session: Session) {
     };
   }, [error]);
 
-  return { timeline, redraw, error, retry: () => setError(undefined) };
+  return { timeline, seq: after.current, redraw, error, retry: () => setError(undefined) };
 }

@@ -1,10 +1,12 @@
 import type { ComponentChildren } from "preact";
 import type { Session, Usage } from "../../client/index.ts";
+import type { SessionFile } from "../../src/api/files.ts";
 import { useAccess } from "../access.ts";
 import { count, dollars, whole } from "../format.ts";
 import { Latest } from "../parts/folding.tsx";
 import { Problem } from "../parts/states.tsx";
-import { useLoad } from "../requests.ts";
+import { type Loading, useLoad } from "../requests.ts";
+import { FileRow } from "./files.tsx";
 import { ContextPlot } from "./plot.tsx";
 import type { Timeline } from "./timeline.ts";
 import { Waterfall } from "./waterfall.tsx";
@@ -20,7 +22,12 @@ function Part({ title, children }: { title: string; children: ComponentChildren 
   );
 }
 
-export function Inspector({ timeline, session }: { timeline: Timeline; session: Session }) {
+export function Inspector(props: {
+  timeline: Timeline;
+  session: Session;
+  files: Loading<Map<string, SessionFile>>;
+}) {
+  const { timeline, session, files } = props;
   const { baton } = useAccess();
   const { runs, turns, loaded } = timeline;
   const agent = turns.at(-1)?.agent;
@@ -51,6 +58,14 @@ export function Inspector({ timeline, session }: { timeline: Timeline; session: 
         </Part>
       )}
       {timeline.cellsFinished > 0 && <Variables session={session} cells={timeline.cellsFinished} />}
+      {(files.error || Boolean(files.value?.size)) && (
+        <Part title="Files">
+          <Problem error={files.error} retry={files.reload} />
+          <Latest of={[...(files.value?.values() ?? [])]} most={20} noun="file">
+            {(file) => <FileRow key={file.name} session={session} file={file} />}
+          </Latest>
+        </Part>
+      )}
       <Part title="Usage">
         <dl class="facts">
           <dt>Tokens in</dt>
@@ -62,7 +77,7 @@ export function Inspector({ timeline, session }: { timeline: Timeline; session: 
           <dt>Tool calls</dt>
           <dd>{whole(sum("tool_calls"))}</dd>
           <dt>Cost</dt>
-          <dd>{dollars(sum("cost"))}</dd>
+          <dd>{sum("cost") > 0 ? dollars(sum("cost")) : "None recorded"}</dd>
         </dl>
       </Part>
     </aside>

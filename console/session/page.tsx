@@ -2,32 +2,49 @@ import { useState } from "preact/hooks";
 import { BatonError } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { count } from "../format.ts";
-import { Latest } from "../parts/folding.tsx";
 import { Empty, Problem, Status } from "../parts/states.tsx";
+import { useLoad } from "../requests.ts";
+import { go, sessionLink, useRoute } from "../route.ts";
 import { Composer } from "./composer.tsx";
+import { FilesContext } from "./files.tsx";
 import { useTimeline } from "./following.ts";
 import { Inspector } from "./inspector.tsx";
 import { RunEntry } from "./run.tsx";
+import { RunList } from "./run-list.tsx";
 import { useStickToEnd } from "./scrolling.ts";
-import type { Message } from "./unconfirmed.ts";
-import { GRADER } from "./views.ts";
+import { GRADER, type RunView, takesMessages } from "./views.ts";
+
+/** A grading is shown with the run that it grades, unless it takes time or goes wrong. */
+const isOwnEntry = ({ agent, status }: RunView) =>
+  agent !== GRADER || (status !== "completed" && status !== "queued");
 
 export function SessionPage({ name }: { name: string }) {
   const { baton, agents } = useAccess();
   const [session] = useState(() => baton.session(name));
-  const { timeline, redraw, error, retry } = useTimeline(session);
-  const { box, stick } = useStickToEnd();
+  const { timeline, seq, redraw, error, retry } = useTimeline(session);
+  const { run: named } = useRoute().query;
+  const lookUp = useLoad(async () => named && session.getRun(named), [named]);
+  const linked = lookUp.error ? undefined : named;
+  const { box, stick } = useStickToEnd(linked);
   const [chosen, choose] = useState<string | null>(null);
   const [inspecting, setInspecting] = useState(false);
-  const runs = timeline.runs.filter((run) => run.agent !== GRADER || run.status !== "completed");
+  // While old events pour in, the latest runs keep changing, and each would make its own requests.
+  const state = useLoad(() => session.state(), []);
+  const caughtUp = Boolean(error ?? state.error) || seq >= (state.value?.last_seq ?? Infinity);
+  const files = useLoad(async () => {
+    const { data } = await session.files.list({ limit: 1000 });
+    return new Map(data.map((file) => [file.name, file]));
+  }, [caughtUp && timeline.fileChanges]);
+  const runs = timeline.runs.filter((run) => isOwnEntry(run) || run.id === linked);
+  const position = linked ? runs.findIndex(({ id }) => id === linked) : null;
   const current = runs.find((run) => !run.endedAt) ?? runs.at(-1);
-  // Baton's own agents have their names in brackets, and take no messages.
-  const latest = runs.findLast((run) => !run.agent.startsWith("("));
+  const latest = runs.findLast((run) => takesMessages(run.agent));
   const agent = chosen ?? latest?.agent ?? agents[0]?.name ?? "";
+  const ready = position === null ? caughtUp : position >= 0;
 
-  function send({ agent, input, id }: Message) {
+  function sent() {
     stick();
-    return session.run({ agent, input, background: true }, { idempotencyKey: id });
+    if (named) go(sessionLink(name));
   }
 
   if (error instanceof BatonError && (error.status === 404 || error.status === 400)) {
@@ -45,6 +62,7 @@ export function SessionPage({ name }: { name: string }) {
       <header>
         <h1>{name}</h1>
         <span class="muted runs">{runs.length > 0 && count(runs.length, "run")}</span>
+        {linked && runs.length > 1 && <a href={sessionLink(name)}>Latest</a>}
         <span role="status">{current && <Status of={current.status} />}</span>
         <button type="button" class="switch" onClick={() => setInspecting(!inspecting)}>
           {inspecting ? "Timeline" : "Details"}
@@ -52,15 +70,38 @@ export function SessionPage({ name }: { name: string }) {
       </header>
       <div class="timeline" {...box}>
         <div class="column">
-          {runs.length === 0 && !error && <p class="muted loading">Loading…</p>}
-          <Latest of={runs} most={10} noun="run">
-            {(run) => <RunEntry key={run.id} run={run} session={session} redraw={redraw} />}
-          </Latest>
+          {ready && runs.length === 0 && !error && (
+            <p class="muted">This session has no run yet.</p>
+          )}
+          {!ready && !error && <p class="muted loading">Loading…</p>}
+          {ready && (
+            <FilesContext.Provider value={files.value}>
+              <RunList key={linked} runs={runs} linked={position}>
+                {(run) => (
+                  <RunEntry
+                    key={run.id}
+                    run={run}
+                    session={session}
+                    linked={run.id === linked}
+                    redraw={redraw}
+                  />
+                )}
+              </RunList>
+            </FilesContext.Provider>
+          )}
+          <Problem error={lookUp.error} retry={lookUp.reload} />
           <Problem error={error} retry={retry} />
         </div>
       </div>
-      <Composer place={name} agent={agent} choose={choose} send={send} />
-      <Inspector timeline={timeline} session={session} />
+      <Composer
+        place={name}
+        agent={agent}
+        choose={choose}
+        focused={!named}
+        sessionFor={() => name}
+        sent={sent}
+      />
+      <Inspector timeline={timeline} session={session} files={files} />
     </div>
   );
 }

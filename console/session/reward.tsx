@@ -1,4 +1,4 @@
-import type { Reward } from "../../src/api/grades.ts";
+import type { Category, Reward } from "../../src/api/grades.ts";
 import { label } from "../format.ts";
 import { Fold } from "../parts/folding.tsx";
 
@@ -12,12 +12,25 @@ export function Score({ value }: { value: number | null }) {
   );
 }
 
+/** A reward that 0.1.0 stored has no weights. */
+const shareOf = (weight?: number) =>
+  weight !== undefined && `${Math.round(100 * weight)}% of the score`;
+
 export function RewardCard({ reward }: { reward: Reward }) {
-  const { value, error, found, reason, categories = {}, criteria = [] } = reward;
+  const {
+    value,
+    score,
+    error,
+    found,
+    reason,
+    categories = {},
+    weights = {},
+    criteria = [],
+  } = reward;
   const summary = (
     <span class="heading">
-      <b>Reward</b>
-      <Score value={value} />
+      <b>Score</b>
+      <Score value={score} />
       <span class="note">{error?.message ?? reason}</span>
     </span>
   );
@@ -25,10 +38,19 @@ export function RewardCard({ reward }: { reward: Reward }) {
     <Fold class="reward card entry" summary={summary}>
       {(error ?? reason) && <p>{error?.message ?? reason}</p>}
       {found && <p class="clamped">The answer that was checked: {found}</p>}
-      {Object.entries(categories).map(([category, score]) => (
+      {value !== score && value !== null && (
+        <p class="muted">
+          Training gets a reward of {value.toFixed(2)}. A conductor's is 0 with no valid plan, 0.5
+          for a wrong answer and 1 for a right one.
+        </p>
+      )}
+      {Object.entries(categories).map(([category, mean]) => (
         <section key={category}>
           <h4>
-            {label(category)} <Score value={score} />
+            <span>
+              {label(category)} <small>{shareOf(weights[category as Category])}</small>
+            </span>
+            <Score value={mean} />
           </h4>
           <dl class="facts">
             {criteria

@@ -1,6 +1,7 @@
-import type { Event, LiveEvent, ModelDelta, Usage } from "../../client/index.ts";
+import type { Event, Json, LiveEvent, ModelDelta, Usage } from "../../client/index.ts";
+import { noteAsking } from "./delays.ts";
 import { addToRound, isOfWorkflow, roundOf } from "./rounds.ts";
-import type { Action, Call, Reply, RunView } from "./views.ts";
+import type { Action, Call, Invocation, Reply, RunView } from "./views.ts";
 
 export type Of<Type> = Extract<Event, { type: Type }>;
 type Said = ModelDelta | Of<"model.replied">;
@@ -18,15 +19,28 @@ const ENDINGS = {
   "run.cancelled": "cancelled",
 } as const;
 
-export function queuedRun({ run: id, agent, input, at }: Of<"run.queued">): RunView {
+const SHOWN_BY_OTHER_EVENTS = ["ask_user", "escalate"];
+
+export function queuedRun({ run: id, agent, input, files = [], at }: Of<"run.queued">): RunView {
   const known = {
     calls: new Map(),
     approved: new Set<string>(),
     waits: new Map(),
     children: new Map(),
+    asking: new Map(),
+    written: new Set<string>(),
   };
-  const empty = { items: [], ...known, usage: NOTHING, version: 0 };
-  return { id, agent, input, status: "queued", startedAt: at, ...empty };
+  const empty = { items: [], invocations: [], ...known, usage: NOTHING, version: 0 };
+  return {
+    id,
+    agent,
+    input,
+    attached: files,
+    status: "queued",
+    queuedAt: at,
+    startedAt: at,
+    ...empty,
+  };
 }
 
 /** Events that the page does not show, or that a newer Baton adds, change nothing. */
@@ -34,6 +48,11 @@ export function changeRun(run: RunView, event: LiveEvent): void {
   run.version++;
   changeState(run, event);
   changeItems(run, event);
+  changeInvocations(run, event);
+  noteAsking(run, event);
+  if (event.type === "cell.finished" || event.type === "tool.returned") {
+    for (const name of event.files ?? []) run.written.add(name);
+  }
   if (isOfWorkflow(event)) addToRound(run, event);
 }
 
@@ -98,7 +117,14 @@ function changeItems(run: RunView, event: LiveEvent): void {
     case "run.escalated":
     case "model.fell_back":
     case "context.compacted":
+    case "skills.offered":
       act(run, event);
+      break;
+    case "built_in.called":
+      if (!SHOWN_BY_OTHER_EVENTS.includes(event.name)) act(run, event);
+      break;
+    case "prompt.extended":
+      if (event.objection) act(run, { type: "objection", text: event.objection });
       break;
     case "tool.called": {
       const call: Call = { type: "call", called: event, approved: run.approved.has(event.call_id) };
@@ -119,6 +145,44 @@ function changeItems(run: RunView, event: LiveEvent): void {
       if (child) child.finished = true;
       break;
     }
+  }
+}
+
+function changeInvocations(run: RunView, event: LiveEvent): void {
+  const begin = (fields: Omit<Invocation, "type">) => {
+    const invocation: Invocation = { type: "invocation", ...fields };
+    if (!invocation.returned) run.invocations.push(invocation);
+    act(run, invocation);
+  };
+  const finish = (name: string, returned: Invocation["returned"]) => {
+    const at = run.invocations.findLastIndex((open) => open.name === name);
+    if (at >= 0) Object.assign(run.invocations.splice(at, 1)[0] ?? {}, { returned });
+  };
+  switch (event.type) {
+    case "skill.called": {
+      const returned = event.repeated && { failed: false, preview: "Not run: it repeats a call." };
+      begin({ kind: "skill", name: event.name, preview: event.preview, returned });
+      break;
+    }
+    case "skill.returned":
+      finish(event.name, event);
+      break;
+    case "setup.called":
+    case "verify.called": {
+      const kind = event.type === "setup.called" ? "setup" : "verify";
+      begin({ kind, name: `${event.server}/${event.tool}` });
+      break;
+    }
+    case "setup.returned":
+    case "verify.returned": {
+      const { server, tool, error } = event;
+      finish(`${server}/${tool}`, { failed: error !== undefined, preview: error?.message });
+      break;
+    }
+    // A cell that is stopped takes its skills with it.
+    case "cell.finished":
+      for (const open of run.invocations.splice(0)) open.returned = { failed: event.failed };
+      break;
   }
 }
 
@@ -169,8 +233,13 @@ function end(run: RunView, event: Of<keyof typeof ENDINGS>): void {
   else {
     run.output = event.output;
     // The answer is shown once, as the run's output.
-    const { output } = event;
-    if (last?.type === "reply" && typeof output === "string" && last.text.trim() === output.trim())
-      last.text = "";
+    const reply = run.items.findLast((item) => item.type === "reply");
+    if (reply && isJust(reply.text, event.output)) reply.text = "";
   }
+}
+
+function isJust(text: string, output: Json): boolean {
+  if (typeof output === "string") return text.trim() === output.trim();
+  const bare = (json: string) => json.replace(/```(?:json)?|\s/g, "");
+  return bare(text) === bare(JSON.stringify(output));
 }

@@ -1,7 +1,8 @@
-import { useMemo } from "preact/hooks";
-import type { History, Session } from "../../client/index.ts";
-import { count, dollars, duration, label, moment } from "../format.ts";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { History } from "../../client/index.ts";
+import { count, dollars, duration, label } from "../format.ts";
 import { DecisionButton } from "../parts/decision.tsx";
+import { useKeptFocus } from "../parts/focus.ts";
 import { Latest } from "../parts/folding.tsx";
 import { Problem, Status } from "../parts/states.tsx";
 import { useAction } from "../requests.ts";
@@ -9,40 +10,65 @@ import { Block } from "../text/code.tsx";
 import { Output } from "../text/output.tsx";
 import { ActionLine, HistoryContext } from "./actions.tsx";
 import { CellCard } from "./cell.tsx";
-import { failedCalls, useChildren } from "./children.ts";
+import { useChildren } from "./children.ts";
+import { DelayNotes } from "./delay-notes.tsx";
+import { callTroubles } from "./fates.ts";
+import { Feedback } from "./feedback/feedback.tsx";
+import { Attachments, WrittenFiles } from "./files.tsx";
 import { ReplyText } from "./reply.tsx";
 import { RewardCard } from "./reward.tsx";
-import type { Child, Item, RunView } from "./views.ts";
+import { RunLabels } from "./run-labels.tsx";
+import { type Child, type Item, type RunProps, type RunView, takesMessages } from "./views.ts";
 import { WaitCard } from "./wait.tsx";
 import { RoundCard } from "./workflow.tsx";
 
-interface RunProps {
-  run: RunView;
-  session: Session;
-}
+/** `linked` says that the address names this run. */
+type EntryProps = RunProps & { linked: boolean };
 
-export function RunEntry({ run, session, redraw }: RunProps & { redraw(): void }) {
+export function RunEntry({ run, session, linked, redraw }: EntryProps & { redraw(): void }) {
   const { error, retry } = useChildren(session, run, redraw);
   const unread = error && { message: `What its workers did could not be read. ${error.message}` };
   return (
     <>
       {useMemo(
         () => (
-          <Run run={run} session={session} />
+          <Run run={run} session={session} linked={linked} />
         ),
-        [run.version],
+        [run.version, linked],
       )}
       <Problem error={unread} retry={retry} />
     </>
   );
 }
 
-function Run({ run, session }: RunProps) {
-  const { input, waits, output, error, reward } = run;
+function Run({ run, session, linked }: EntryProps) {
+  const ref = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (linked) ref.current?.focus({ preventScroll: true });
+  }, [linked]);
   return (
-    <article class="run" aria-label={`Run of ${run.agent}`}>
-      <Block text={input} class="plain input" lines={12} />
+    <article
+      ref={ref}
+      class="run"
+      tabIndex={-1}
+      aria-current={linked || undefined}
+      aria-label={`Run of ${run.agent}`}
+    >
+      <RunLabels run={run} session={session} />
+      <Block text={run.input} class="plain input" lines={12} />
+      <Attachments run={run} session={session} />
       <Items run={run} history={session} />
+      <Outcome run={run} session={session} />
+    </article>
+  );
+}
+
+/** Once a question is answered, the focus stays here: before the next question, and on no button. */
+function Outcome({ run, session }: RunProps) {
+  const { waits, output, error, reward, endedAt } = run;
+  return (
+    <div ref={useKeptFocus()} class="ending" tabIndex={-1}>
+      {!endedAt && <DelayNotes run={run} />}
       {[...waits.values()].slice(0, 20).map((wait) => (
         <WaitCard
           key={wait.id}
@@ -63,9 +89,14 @@ function Run({ run, session }: RunProps) {
           </p>
         </div>
       )}
+      <WrittenFiles run={run} session={session} />
       {reward && <RewardCard reward={reward} />}
+      {run.awaitsGrading && (
+        <p class="muted small">A grading waits for the session's open runs to end.</p>
+      )}
       <Footer run={run} session={session} />
-    </article>
+      {endedAt && takesMessages(run.agent) && <Feedback run={run} session={session} />}
+    </div>
   );
 }
 
@@ -99,7 +130,7 @@ function Entry({ item, next, run }: { item: Item; next?: Item; run: RunView }) {
 function Footer({ run, session }: RunProps) {
   const { busy, error, run: act } = useAction();
   const { usage, startedAt, endedAt } = run;
-  const failed = failedCalls(run.children.values(), run);
+  const troubles = callTroubles(run.children.values(), run);
   const facts = [
     run.agent,
     endedAt && duration(startedAt, endedAt),
@@ -109,10 +140,10 @@ function Footer({ run, session }: RunProps) {
   ];
   return (
     <>
-      <footer title={moment(startedAt)}>
+      <footer>
         <Status of={run.status} />
         <span>
-          {failed > 0 && <b class="failures">{count(failed, "call")} failed · </b>}
+          {troubles.length > 0 && <b class="failures">{troubles.join(" · ")} · </b>}
           {facts.filter(Boolean).join(" · ")}
         </span>
         {!endedAt && (

@@ -4,11 +4,18 @@ const NEAR_END_PIXELS = 40;
 /** By then, what a click opened has been drawn. */
 const OPENING_MS = 50;
 
-/** Keeps a box scrolled to its end after each draw, unless its reader has moved away from there. */
-export function useStickToEnd() {
+/**
+ * Keeps a box scrolled to its end after each draw, unless its reader has moved away from there.
+ * With `top`, it goes to its start instead whenever that changes, and is left alone.
+ */
+export function useStickToEnd(top?: string) {
   const ref = useRef<HTMLDivElement>(null);
   const stuck = useRef(true);
   const height = useRef(0);
+  useLayoutEffect(() => {
+    stuck.current = !top;
+    ref.current?.scrollTo(0, top ? 0 : ref.current.scrollHeight);
+  }, [top]);
   useLayoutEffect(() => {
     const box = ref.current;
     if (box && stuck.current && box.scrollHeight !== height.current)
@@ -23,11 +30,13 @@ export function useStickToEnd() {
       if (stuck.current) box.scrollTop = box.scrollHeight;
     });
     resizes.observe(box);
+    // Its content also grows with no draw of the page, as when an image has loaded.
+    for (const content of box.children) resizes.observe(content);
     return () => resizes.disconnect();
   }, []);
   const onScroll = () => {
     const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = ref.current ?? {};
-    stuck.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;
+    stuck.current = !top && scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;
   };
   // Opening something moves the end away without any scrolling.
   const onClick = ({ target }: MouseEvent) => {
@@ -37,6 +46,7 @@ export function useStickToEnd() {
   };
   const stick = () => {
     stuck.current = true;
+    ref.current?.scrollTo(0, ref.current.scrollHeight);
   };
   return { box: { ref, onScroll, onClick }, stick };
 }

@@ -11,6 +11,8 @@ export class Timeline {
   readonly loaded = new Map<string, Set<string>>();
   /** Grows whenever the variables may have changed. */
   cellsFinished = 0;
+  /** Grows whenever the files may have changed. */
+  fileChanges = 0;
   readonly #runs = new Map<string, RunView>();
   readonly #inContext = new Set<string>();
 
@@ -23,7 +25,8 @@ export class Timeline {
     if (event.type === "context.compacted") this.#inContext.clear();
     if (event.type === "model.replied") this.#countTurn(run, event);
     if (event.type === "cell.finished") this.cellsFinished++;
-    if (event.type === "run.completed" && run.agent === GRADER) this.#regrade(run);
+    if (("files" in event && event.files) || event.type === "child.finished") this.fileChanges++;
+    if (run.agent === GRADER && event.type.startsWith("run.")) this.#regrade(run);
   }
 
   #queue(run: RunView): void {
@@ -31,10 +34,14 @@ export class Timeline {
     this.runs.push(run);
   }
 
-  #regrade({ input, output }: RunView): void {
+  /** As on the server, a grading that came to no score leaves an earlier score in place. */
+  #regrade({ input, output, status }: RunView): void {
     const graded = this.#runs.get(input);
-    if (!graded || !output) return;
-    graded.reward = output as Reward;
+    if (!graded) return;
+    const reward = output as Reward | undefined;
+    if (reward && (reward.score !== null || (graded.reward?.score ?? null) === null))
+      graded.reward = reward;
+    graded.awaitsGrading = status === "queued";
     graded.version++;
   }
 

@@ -1,4 +1,4 @@
-import type { History } from "../../client/index.ts";
+import type { History, Session } from "../../client/index.ts";
 import type { ErrorBody } from "../../src/api/errors.ts";
 import type { BodyOf } from "../../src/api/events.ts";
 import type { Reward } from "../../src/api/grades.ts";
@@ -24,8 +24,20 @@ export interface Call {
   approved: boolean;
 }
 
+/** A skill, or the tool that Baton itself calls to set a run up or to verify it. */
+export interface Invocation {
+  type: "invocation";
+  kind: "skill" | "setup" | "verify";
+  name: string;
+  preview?: string;
+  returned?: { failed: boolean; preview?: string };
+}
+
 export type Action =
   | Call
+  | Invocation
+  | { type: "objection"; text: string }
+  | BodyOf<"skills.offered" | "built_in.called">
   | { type: "answered"; wait: Wait; answer: Answer }
   | BodyOf<"tools.searched" | "server.loaded" | "tools.loaded" | "tool.rejected">
   | BodyOf<"context.compacted" | "run.escalated" | "model.fell_back">;
@@ -56,15 +68,28 @@ export interface Round {
 
 export type Item = Reply | Cell | Round | Action;
 
+/** When a place in a run was last heard of, and the failure that this was, if it was one. */
+export interface Asking {
+  since: string;
+  retry?: BodyOf<"model.retrying">;
+}
+
 export interface RunView {
   id: string;
   agent: string;
   input: string;
   status: RunStatus;
+  queuedAt: string;
   startedAt: string;
   endedAt?: string;
   items: Item[];
   calls: Map<string, Call>;
+  /** Those that have not returned. */
+  invocations: Invocation[];
+  asking: Map<string, Asking>;
+  /** The names of files. */
+  attached: string[];
+  written: Set<string>;
   /** The ids of the calls that needed approval. */
   approved: Set<string | undefined>;
   waits: Map<string, Wait>;
@@ -73,8 +98,15 @@ export interface RunView {
   output?: Json;
   error?: ErrorBody;
   reward?: Reward;
+  /** A later grading waits for its turn in the session. */
+  awaitsGrading?: boolean;
   /** Grows with every change, so that an unchanged run is not drawn again. */
   version: number;
+}
+
+export interface RunProps {
+  run: RunView;
+  session: Session;
 }
 
 /** An agent worker's try at a step. Its events are in a session of its own. */
@@ -97,3 +129,6 @@ export interface Turn {
 
 /** A run that is graded after its end gets its reward from a run of this agent. */
 export const GRADER = "(grader)";
+
+/** Baton's own agents have their names in brackets. */
+export const takesMessages = (agent: string): boolean => !agent.startsWith("(");

@@ -31,6 +31,17 @@ export function WaitCard({ wait, answer }: { wait: Wait; answer: Answering }) {
 
 type Asking<Kind> = { wait: Extract<Wait, { kind: Kind }>; answer: Answering };
 
+function Asker({ wait: { worker, round = 1, step } }: { wait: Wait }) {
+  if (!worker) return null;
+  const place = `, in step ${step}${round > 1 ? ` of round ${round}` : ""}`;
+  return (
+    <p class="muted small">
+      For the worker {worker}
+      {step !== undefined && place}
+    </p>
+  );
+}
+
 function AgentQuestion({ wait, answer }: Asking<"question">) {
   const { busy, error, run } = useAction();
   const title = `A question from ${wait.worker ?? "the agent"}`;
@@ -38,6 +49,7 @@ function AgentQuestion({ wait, answer }: Asking<"question">) {
   return (
     <section class="wait card" aria-label={title}>
       <h3>{title}</h3>
+      <Asker wait={wait} />
       <Block text={wait.question} class="plain" whole />
       <Problem error={error} />
       <form class="bar" onSubmit={submitted(reply)}>
@@ -61,6 +73,7 @@ function Authorization({ wait, answer }: Asking<"authorization">) {
   return (
     <section class="wait card" aria-label={title}>
       <h3>{title}</h3>
+      <Asker wait={wait} />
       <p>The run goes on once they have opened this link, or your app has saved their headers.</p>
       <Block text={wait.url} whole />
       <Problem error={error} />
@@ -95,7 +108,7 @@ function Question({ wait, answer }: Asking<"approval" | "elicitation">) {
       <h3>
         <Icon name="shield" /> {title} <code>{tool}</code>
       </h3>
-      {wait.worker && <p class="muted small">For the worker {wait.worker}</p>}
+      <Asker wait={wait} />
       {asks ? (
         <Block text={wait.message} class="plain" whole />
       ) : (

@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { count, duration } from "../format.ts";
+import { useOpening } from "../parts/focus.ts";
 import { Fold } from "../parts/folding.tsx";
 import { Status } from "../parts/states.tsx";
 import { Block } from "../text/code.tsx";
 import { Output } from "../text/output.tsx";
-import { failedCalls } from "./children.ts";
+import { callTroubles } from "./fates.ts";
 import { layOut } from "./layout.ts";
 import { ReplyText } from "./reply.tsx";
 import type { Child, Round, RunView, StepView } from "./views.ts";
@@ -14,7 +15,15 @@ import { WorkerCalls } from "./worker-calls.tsx";
 function statusOf(step: StepView, run: RunView): string {
   if (step.finished) return step.finished.error ? "failed" : "completed";
   if (run.endedAt) return "stopped";
-  return step.started ? run.status : "queued";
+  if (!step.started) return "queued";
+  const { round, step: at } = step.started;
+  const waits = run.waits.values().some((wait) => wait.round === round && wait.step === at);
+  return waits ? "waiting" : run.status;
+}
+
+function failureText({ worker, next_worker, error }: StepView["failures"][number]): string {
+  const next = next_worker === worker ? "was asked again" : `worker ${next_worker} took over`;
+  return `Worker ${worker} failed${next_worker === null ? "" : `, and ${next}`}: ${error.message}`;
 }
 
 function workerOf({ started, finished, worker }: StepView): string {
@@ -42,9 +51,14 @@ export function RoundCard(props: {
   const open = opened === null ? undefined : steps[opened];
   const final = steps.find(({ started }) => started?.final);
   const idle = round.round > 1 ? "Review" : "Planning";
+  const card = useRef<HTMLElement>(null);
+  function close() {
+    card.current?.querySelector<HTMLElement>(".step[aria-expanded=true]")?.focus();
+    setOpened(null);
+  }
   return (
     <>
-      <section class="round card" aria-label={`Workflow of round ${round.round}`}>
+      <section ref={card} class="round card" aria-label={`Workflow of round ${round.round}`}>
         <header>
           <span>Round {round.round}</span>
           <span>{steps.length > 0 ? count(steps.length, "step") : idle}</span>
@@ -62,9 +76,16 @@ export function RoundCard(props: {
           <Graph steps={steps} run={run} workers={workers} opened={opened} open={setOpened} />
         )}
         {open && (
-          <StepDetail key={opened} step={open} position={opened ?? 0}>
+          <StepDetail key={opened} step={open} position={opened ?? 0} close={close}>
             {ofStep(workers, opened).map(workOf)}
           </StepDetail>
+        )}
+        {steps.flatMap(({ failures }, at) =>
+          (at === opened ? [] : failures).map((failure) => (
+            <p class="fault clamped">
+              <b>Step {at}.</b> {failureText(failure)}
+            </p>
+          )),
         )}
         {workers.map(
           (child) =>
@@ -101,7 +122,11 @@ function Graph(props: {
               const step = steps[at];
               if (lane || !step) return <span key={at} class="lane" />;
               const status = statusOf(step, run);
-              const failed = failedCalls(ofStep(workers, at));
+              const troubles = callTroubles(ofStep(workers, at));
+              const replaced = step.failures.some(
+                ({ worker, next_worker }) => (next_worker ?? worker) !== worker,
+              );
+              if (replaced) troubles.unshift("Worker replaced");
               const toggle = () => open(opened === at ? null : at);
               return (
                 <button
@@ -119,7 +144,7 @@ function Graph(props: {
                     {step.subtask.slice(0, 200) || "The question alone"}
                   </span>
                   <span class="worker">
-                    {failed > 0 && <b class="failures">{count(failed, "call")} failed · </b>}
+                    {troubles.length > 0 && <b class="failures">{troubles.join(" · ")} · </b>}
                     {workerOf(step)}
                   </span>
                 </button>
@@ -132,8 +157,13 @@ function Graph(props: {
   );
 }
 
-function StepDetail(props: { step: StepView; position: number; children: ComponentChildren }) {
-  const { step, position, children } = props;
+function StepDetail(props: {
+  step: StepView;
+  position: number;
+  close(): void;
+  children: ComponentChildren;
+}) {
+  const { step, position, close, children } = props;
   const { started, finished, failures, reply, access } = step;
   const sees = [...access.map((at) => `step ${at}`), step.previous_answer && "the last answer"];
   const facts = [
@@ -143,14 +173,17 @@ function StepDetail(props: { step: StepView; position: number; children: Compone
     started && finished && duration(started.at, finished.at),
   ];
   return (
-    <section class="step-detail" aria-label={`Step ${position}`}>
-      <p>
-        <b>Step {position}</b> <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
-      </p>
-      {failures.map(({ worker, error }) => (
-        <p class="fault">
-          Worker {worker} failed: {error.message}
+    <section ref={useOpening()} class="step-detail" tabIndex={-1} aria-label={`Step ${position}`}>
+      <header>
+        <p>
+          <b>Step {position}</b> <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
         </p>
+        <button type="button" class="quiet" onClick={close}>
+          Close
+        </button>
+      </header>
+      {failures.map((failure) => (
+        <p class="fault">{failureText(failure)}</p>
       ))}
       <h4>
         {started

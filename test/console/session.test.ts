@@ -207,8 +207,13 @@ inBrowser("a session", () => {
     await shows(page.locator(".printed").first(), HOSTILE);
     await shows(page.locator(".detail").first(), HOSTILE);
     expect(await page.locator("main :is(img, script, style, iframe)").count()).toBe(0);
-    const links = await page.locator("main a").evaluateAll((all) => all.map((link) => link.href));
-    expect(links).toEqual(["https://tracker.example/p.png"]);
+    const links = await page
+      .locator("main a[href]")
+      .evaluateAll((all) => all.map((link) => link.href));
+    const outside = links.filter(
+      (link) => !link.startsWith(`${baton.url}/#/sessions/main?run=run_`),
+    );
+    expect(outside).toEqual(["https://tracker.example/p.png"]);
     expect(await overflowOf(page)).toBe(0);
     await page.visit("Catalog");
     await page.getByLabel("Search tools").fill("read");

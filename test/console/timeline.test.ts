@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { delaysOf } from "../../console/session/delays.ts";
 import { Timeline } from "../../console/session/timeline.ts";
 import { NO_USAGE } from "../../src/api/usage.ts";
 
@@ -42,4 +43,27 @@ test("a tool counts as in the context once, and no longer after a compaction", (
   const load = { type: "tools.loaded", server: "shop", tools: ["a", "b"] };
   const events = [replied(1), load, load, replied(2), { type: "context.compacted" }, replied(3)];
   expect(timelineOf(events).turns.map(({ loaded }) => loaded)).toEqual([0, 2, 0]);
+});
+
+test("a run is waiting for its model only while nothing else is under way", () => {
+  const delaysAfter = (...events) =>
+    delaysOf(timelineOf([{ type: "run.started" }, ...events]).runs[0]);
+  const retry = { type: "model.retrying", endpoint: "small", request: 2 };
+  expect(delaysAfter()).toMatchObject([{ steps: [], retry: undefined }]);
+  expect(delaysAfter(retry)).toMatchObject([{ endpoint: "small", retry }]);
+  expect(delaysAfter(retry, { type: "model.fell_back", endpoint: "small" })).toMatchObject([
+    { retry: undefined },
+  ]);
+  for (const type of ["cell.started", "tool.called", "setup.called", "run.waiting"])
+    expect(delaysAfter({ type })).toEqual([]);
+});
+
+test("a later grading with no score leaves the earlier score", () => {
+  const grading = (run, score) => [
+    { run, type: "run.queued", agent: "(grader)", input: "r" },
+    { run, type: "run.completed", output: { score } },
+  ];
+  expect(timelineOf([...grading("a", 1), ...grading("b", null)]).runs[0].reward).toEqual({
+    score: 1,
+  });
 });
