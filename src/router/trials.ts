@@ -13,6 +13,7 @@ import { readBytes } from "./body.ts";
 import { addressOf, callersSession, callersTenant } from "./context.ts";
 import { outputOf, write } from "./learning.ts";
 import { route } from "./route.ts";
+import { callersTrace } from "./trace-context.ts";
 
 const TimesQuery = z.object({ limit: z.coerce.number().int().min(1).max(100).default(5) });
 
@@ -87,7 +88,7 @@ export const trialRoutes = [
       const request = requestOf(config, { schedule: name });
       await callersSession(context, session).startRun(
         addressOf(context, session),
-        { id, request, anonymous: true, scheduled: true },
+        { id, request, anonymous: true, scheduled: true, trace: callersTrace(context) },
         { mode: "background" },
       );
       return { session, run: id };

@@ -427,6 +427,10 @@ describe("traceparent", () => {
         new Baton({ url: baton.url, key: tenant.key })
           .session("typed")
           .run({ agent: "agent", input: "Hi" }, options),
+      async (headers) => {
+        const { session, id: run } = await sessionOf(baton, tenant).run();
+        return ok(tenant.post("/v1/replays", { session, run }, headers));
+      },
     ];
     for (const start of routes) {
       const trace_id = newTraceId();
@@ -474,6 +478,7 @@ describe("delivery", () => {
     });
     expect(collector.requests).toHaveLength(1);
     await baton.abort(sessionsOf(tenant));
+    runs.push(await session.run());
     for (const run of runs) await collector.traceOf(run);
     expect(collector.requests[1].body).toEqual(collector.requests[0].body);
   });
