@@ -148,9 +148,9 @@ export async function prepare(
   } = request;
   const callback =
     request.callback && (await services.vault.seal(JSON.stringify(request.callback)));
-  // A worker is traced only if the run that it works for is.
+  // A worker is traced only if the run that it works for is. A replay's spans would pass for real calls.
   const trace =
-    parent && !parent.trace
+    replay || (parent && !parent.trace)
       ? undefined
       : traceOf(tracing, parent?.trace ?? caller, [
           services.tenantId,

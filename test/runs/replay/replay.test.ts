@@ -12,6 +12,7 @@ import {
   sessionOf,
   setUpAgent,
 } from "../../support/agents.ts";
+import { serveOnLoopback } from "../../support/loopback.ts";
 import { startScriptedModel } from "../../support/scripted-model.ts";
 
 const baton = batonForFile();
@@ -282,6 +283,9 @@ test("it leaves no trace but its usage, is closed to tokens, and is erased with 
     setup: SHIPPED,
     grade: { verify: { server: "shop", tool: "stock" } },
   };
+  const collector = await serveOnLoopback((_, response) => response.end());
+  onTestFinished(collector.close);
+  await ok(tenant.put("/v1/tracing", { url: collector.origin }));
   const run = await past('remember("Likes tea")', task);
   const usage = async () => (await ok(tenant.get("/v1/usage"))).data;
   const lists = async () => ({
@@ -290,8 +294,12 @@ test("it leaves no trace but its usage, is closed to tokens, and is erased with 
     notes: (await ok(tenant.get("/v1/users/ada/notes"))).data.map(({ text }) => text),
   });
 
-  const { id, verdict } = await replay(run, 'remember("Likes gin")\nforget("Likes tea")');
+  const { id, verdict, original, candidate } = await replay(
+    run,
+    'remember("Likes gin")\nforget("Likes tea")',
+  );
   expect(verdict).toBe("same");
+  expect([original.trace_id, candidate.trace_id]).toEqual([expect.any(String), undefined]);
   expect(model.requests.at(-1).messages[0].content).not.toContain("Likes tea");
   await eventually(async () =>
     expect(await usage()).toContainEqual(expect.objectContaining({ agent: "new", model_calls: 2 })),
