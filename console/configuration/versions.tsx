@@ -11,6 +11,7 @@ import { Confirm } from "./confirm.tsx";
 import { Difference } from "./difference.tsx";
 import type { PanelProps } from "./kind.ts";
 import { Paged } from "./paged.tsx";
+import { Replays } from "./replays.tsx";
 
 const SHARE_FIELDS = fieldsOf({ properties: { share: SHARE }, required: ["share"] });
 
@@ -73,6 +74,7 @@ function Pair(props: { agent: Agent; versions: AgentVersion[]; reload(): void })
       </div>
       <Difference from={from} to={to} />
       {from !== to && <ComparisonOf agent={name} baseline={from.version} candidate={to.version} />}
+      <Replays key={to.version} agent={name} version={to.version} />
       <div class="toolbar">
         <p>
           <a href={link(["runs"], { agent: name, agent_version: to.version })}>
@@ -102,7 +104,7 @@ function Pair(props: { agent: Agent; versions: AgentVersion[]; reload(): void })
       </div>
       {to.version !== agent.version && (
         <Form
-          key={to.version}
+          key={`share ${to.version}`}
           id={`share/${name}/${to.version}`}
           label="Candidate"
           fields={SHARE_FIELDS}

@@ -99,6 +99,8 @@ function Single(props: Props) {
 function Check(props: Props) {
   const { field, draft, change } = props;
   const id = useId();
+  const isDefault = (checked: boolean) =>
+    !field.required && checked === (field.schema.default === true);
   return (
     <div class="field">
       <label class="check">
@@ -106,7 +108,7 @@ function Check(props: Props) {
           type="checkbox"
           aria-describedby={id}
           checked={(draft ?? field.schema.default) === true}
-          onChange={(event) => change(event.currentTarget.checked)}
+          onChange={({ currentTarget: { checked } }) => change(isDefault(checked) ? null : checked)}
         />
         {field.title}
       </label>

@@ -8,7 +8,7 @@ import {
   listOf,
   objectOf,
 } from "../../src/api/exact-json.ts";
-import { prettyJson } from "../format.ts";
+import { prettyJson, whole } from "../format.ts";
 import type { Field } from "./fields.ts";
 
 /** Stands in a value for a secret that the server has, and says what to show in its place. */
@@ -103,11 +103,17 @@ function checkedValue(field: Field, draft: unknown, faults: Faults, path: string
 function readValue(field: Field, draft: unknown, faults: Faults, path: string): Json | undefined {
   const refuse = (fault: string) => void faults.set(path, fault);
   switch (field.kind) {
-    case "text":
-      if (draft === "") return undefined;
-      return field.schema.format === "date-time"
-        ? new Date(draft as string).toISOString()
-        : (draft as string);
+    case "text": {
+      const text = draft as string;
+      const { maxLength, format } = field.schema;
+      if (text === "") return undefined;
+      // Not the input's own limit, which would cut a pasted text short in silence.
+      if (typeof maxLength === "number" && [...text].length > maxLength) {
+        return refuse(`Use at most ${whole(maxLength)} characters.`);
+      }
+      if (format !== "date-time") return text;
+      return new Date(text).toJSON() ?? refuse("Give a date and a time.");
+    }
     case "secret": {
       const { $typed, $stored, saved, removed } = draft as SecretDraft;
       if (removed) return undefined;

@@ -35,10 +35,13 @@ export function faultsOf(error: Error, fields: Field[], drafts: Drafts): Faults 
   return new Map([...faults].map(([path, text]) => [path, path ? sentence(text) : text]));
 }
 
-const sentence = (text: string) =>
-  text
-    .replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1))
-    .replace(/\.?$/, ".");
+/** Any other first word may be a name, whose case matters. */
+const OPENING = /^(?:give|use|write|leave|take|change|this|there|the|an?|it) (?!is not defined)/;
+
+function sentence(text: string): string {
+  const start = OPENING.test(text) ? text.charAt(0).toUpperCase() : text.charAt(0);
+  return start + text.slice(1).replace(/\.?$/, ".");
+}
 
 /** The paths of the controls that a draft has now. */
 function pathsOf(field: Field, draft: unknown, path: string): string[] {

@@ -2,6 +2,7 @@ import type { JsonObject, ResumeRequest, Wait } from "../../client/index.ts";
 import { layOutArguments } from "../../client/text.ts";
 import { visible } from "../../src/api/text.ts";
 import { moment, prettyJson } from "../format.ts";
+import { useElicitation } from "../forms/elicitation.tsx";
 import { DecisionButton } from "../parts/decision.tsx";
 import { Fold } from "../parts/folding.tsx";
 import { Icon } from "../parts/icon.tsx";
@@ -9,8 +10,6 @@ import { Problem } from "../parts/states.tsx";
 import { submitted, useAction } from "../requests.ts";
 import { Block } from "../text/code.tsx";
 import { OutsideLink, webAddress } from "../text/link.tsx";
-import { FormField } from "./form-field.tsx";
-import { contentOf, fieldsOf } from "./form-fields.ts";
 import { Messages } from "./workflow.tsx";
 
 type Answering = (answer: Omit<ResumeRequest, "id">) => Promise<unknown>;
@@ -89,16 +88,16 @@ function Authorization({ wait, answer }: Asking<"authorization">) {
 function Question({ wait, answer }: Asking<"approval" | "elicitation">) {
   const { busy, error, run } = useAction();
   const asks = wait.kind === "elicitation";
-  const fields = fieldsOf(asks ? wait.schema : undefined);
+  const form = useElicitation(asks ? wait.schema : undefined);
   const title = asks ? "A question from" : "Approve this call to";
   const tool = visible(`${wait.server}/${wait.tool}`);
 
-  const approve = (form: FormData) => {
-    const content = asks && wait.schema ? contentOf(fields, form) : undefined;
-    return run(() => answer({ approve: true, content }));
+  const approve = () => {
+    const content = asks && wait.schema ? form.content() : undefined;
+    return content !== null && run(() => answer({ approve: true, content }));
   };
-  const deny = (form: FormData) => {
-    const reason = String(form.get("reason") ?? "").trim() || undefined;
+  const deny = (fields: FormData) => {
+    const reason = String(fields.get("reason") ?? "").trim() || undefined;
     return run(() => answer({ approve: false, reason }));
   };
 
@@ -116,9 +115,7 @@ function Question({ wait, answer }: Asking<"approval" | "elicitation">) {
       )}
       {asks && wait.url !== undefined && <Visit url={wait.url} />}
       <form id={`approve-${wait.id}`} class="form" onSubmit={submitted(approve)}>
-        {fields.map((field, at) => (
-          <FormField key={at} field={field} position={at} />
-        ))}
+        {form.controls}
       </form>
       <Problem error={error} />
       <div class="bar">

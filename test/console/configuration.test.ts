@@ -195,7 +195,7 @@ inBrowser("configuring in the console", () => {
     expect(await authorize("Authorize again")).toContain("write");
   });
 
-  test("a change is tried as a candidate, compared, promoted and rolled back", async () => {
+  test("a change is tried as a candidate, compared, replayed, promoted and rolled back", async () => {
     const agent = { instructions: "Be kind.\nBe brief.", servers: [] };
     const { tenant } = await setUpAgent(baton, { script: () => "Done.", agent });
     const page = await openAt(tenant, "agents/agent");
@@ -219,6 +219,8 @@ inBrowser("configuring in the console", () => {
     await expect
       .poll(() => page.comeBack().then(() => versions.innerText()), { timeout: 30_000 })
       .toMatch(/Failures\s+0\.0%\s+0\.0%.*Too few sessions/s);
+    await page.press("Replay recent runs");
+    await shows(page.region("Replay"), /(\d+) of \1 runs done.*Do the task\.\s+Same\s+Past run/s);
     await versions.scrollIntoViewIfNeeded();
     await picture(page, "versions");
     await page.press("Promote version 2");
