@@ -14,10 +14,22 @@ const EXACT = new Intl.NumberFormat("en", {
   maximumFractionDigits: 6,
 });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const THIS_YEAR = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export const whole = (number: number): string => WHOLE.format(number);
 export const short = (number: number): string => SHORT.format(number);
 export const moment = (time: string): string => MOMENT.format(new Date(time));
+
+/** Without the year, if it is this one. */
+export function briefMoment(time: string): string {
+  const date = new Date(time);
+  return (date.getFullYear() === new Date().getFullYear() ? THIS_YEAR : MOMENT).format(date);
+}
 
 export function dollars(cost: number): string {
   return (cost > 0 && cost < 0.1 ? TINY : CENTS).format(cost);

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { ConfigurationPage } from "./configuration/page.tsx";
 import { InboxPage } from "./operations/inbox.tsx";
+import { OverviewPage } from "./operations/overview.tsx";
 import { RunsPage } from "./operations/runs.tsx";
 import { SessionsPage } from "./operations/sessions.tsx";
 import { UsagePage } from "./operations/usage.tsx";
@@ -25,6 +26,12 @@ export interface Place {
 export const OPERATE: Place[] = [
   { name: "chat", title: "New chat", icon: "plus", page: () => <NewChatPage /> },
   { name: "inbox", title: "Inbox", icon: "inbox", page: () => <InboxPage /> },
+  {
+    name: "overview",
+    title: "Overview",
+    icon: "trend",
+    page: ({ query }) => <OverviewPage query={query} />,
+  },
   { name: "runs", title: "Runs", icon: "list", page: ({ query }) => <RunsPage query={query} /> },
   {
     name: "sessions",

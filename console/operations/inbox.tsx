@@ -28,7 +28,7 @@ export function InboxPage() {
       title="Inbox"
       lead="All that waits for a person, in every session. New ones join at the end."
     >
-      <p id="inbox-status" class="line" role="status" tabIndex={-1}>
+      <p id="inbox-status" class="one-line" role="status" tabIndex={-1}>
         {page && <b>{whole(waiting.count)} waiting. </b>}
         {lastAnswer}
       </p>

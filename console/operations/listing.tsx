@@ -120,16 +120,18 @@ export function AgentFilter() {
   return <ChoiceFilter name="agent" label="Agent" choices={[["", "Any"], ...choices]} />;
 }
 
+/** For a link that changes the list, and may itself be gone afterwards. */
+export function focusPage(): void {
+  const main = document.querySelector("main");
+  main?.focus();
+  main?.scrollTo(0, 0);
+}
+
 /** Back returns to the page before. */
 export function Pager({ next }: { next: Page<unknown>["next"] }) {
   const { path, query } = useRoute();
-  const toTop = () => {
-    const main = document.querySelector("main");
-    main?.focus();
-    main?.scrollTo(0, 0);
-  };
   const to = (title: string, after: typeof next) => (
-    <a class="button" href={link(path, { ...query, after })} onClick={toTop}>
+    <a class="button" href={link(path, { ...query, after })} onClick={focusPage}>
       {title}
     </a>
   );

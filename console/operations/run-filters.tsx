@@ -2,7 +2,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { RunQuery } from "../../client/index.ts";
 import { label } from "../format.ts";
 import { link, type Query, type Route } from "../route.ts";
-import { AgentFilter, ChoiceFilter, Filters, TextFilter } from "./listing.tsx";
+import { AgentFilter, ChoiceFilter, Filters, focusPage, TextFilter } from "./listing.tsx";
 import { DAY, lengthOf, PERIOD_CHOICES } from "./periods.ts";
 
 const STATUSES = ["queued", "running", "waiting", "completed", "failed", "cancelled"];
@@ -84,7 +84,7 @@ export function RunFilters({ query }: { query: Route["query"] }) {
         Search
       </button>
       {Object.keys(query).some((name) => name !== "after") && (
-        <a class="button" href={link(["runs"])}>
+        <a class="button" href={link(["runs"])} onClick={focusPage}>
           Clear
         </a>
       )}

@@ -1,6 +1,6 @@
 import type { ListedRun } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
-import { dollars, duration, label, moment } from "../format.ts";
+import { briefMoment, dollars, duration, label } from "../format.ts";
 import { useLive } from "../live.ts";
 import { Page, Table } from "../parts/page.tsx";
 import { Empty, Status } from "../parts/states.tsx";
@@ -53,7 +53,7 @@ export function StillIndexing() {
 
 export function RunTitle({ run }: { run: ListedRun }) {
   return (
-    <a class="line" href={runLink(run.session, run.id)}>
+    <a class="one-line" href={runLink(run.session, run.id)}>
       {run.input.trim().slice(0, 200) || "(no text)"}
     </a>
   );
@@ -62,28 +62,29 @@ export function RunTitle({ run }: { run: ListedRun }) {
 function Row({ run }: { run: ListedRun }) {
   const { session, user, status, error, reward, usage, created_at, ended_at } = run;
   return (
-    <tr class="opens">
+    <tr class="opens brief">
       <td>
         <RunTitle run={run} />
-        <small class="line">{user === null ? session : `${user} · ${session}`}</small>
+        <small class="one-line">{user === null ? session : `${user} · ${session}`}</small>
         {status === "failed" && error && (
-          <small class="line bad">
+          <small class="one-line bad">
             {label(error.code)}: {error.message}
           </small>
         )}
       </td>
       <td>
         <Status of={status} />
-        {status === "running" && run.open_waits && <small class="line">and waiting</small>}
-        {run.escalated && <small class="line">Escalated</small>}
+        {status === "running" && run.open_waits && <small class="one-line">and waiting</small>}
+        {run.escalated && <small class="one-line">Escalated</small>}
       </td>
       <td>
-        <span class="line name">{run.agent}</span>
+        <span class="one-line name">{run.agent}</span>
+        {run.agent_version !== null && <small class="one-line">version {run.agent_version}</small>}
       </td>
       <td>{reward && <Score value={reward.score} />}</td>
       <td class="number">{ended_at && duration(created_at, ended_at)}</td>
       <td class="number">{usage.cost > 0 && dollars(usage.cost)}</td>
-      <td class="number muted">{moment(created_at)}</td>
+      <td class="number muted">{briefMoment(created_at)}</td>
     </tr>
   );
 }

@@ -1,6 +1,6 @@
 import type { SessionSummary } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
-import { moment, whole } from "../format.ts";
+import { briefMoment, count } from "../format.ts";
 import { useLive } from "../live.ts";
 import { Page, Table } from "../parts/page.tsx";
 import { Empty, Status } from "../parts/states.tsx";
@@ -69,18 +69,18 @@ export function SessionsPage({ query }: { query: Route["query"] }) {
 function Row({ session }: { session: SessionSummary }) {
   const { name, agent, user, runs, status, score = null, last_run_at } = session;
   return (
-    <tr class="opens">
+    <tr class="opens brief">
       <td>
-        <a class="line" href={sessionLink(name)} title={name}>
+        <a class="one-line" href={sessionLink(name)} title={name}>
           {name}
         </a>
-        {user !== null && <small class="line">{user}</small>}
+        {user !== null && <small class="one-line">{user}</small>}
       </td>
-      <td>{agent !== "" && <span class="line name">{agent}</span>}</td>
+      <td>{agent !== "" && <span class="one-line name">{agent}</span>}</td>
       <td>{status && <Status of={status} />}</td>
       <td>{score !== null && <Score value={score} />}</td>
-      <td class="number">{whole(runs)}</td>
-      <td class="number muted">{moment(last_run_at)}</td>
+      <td class="number">{count(runs, "run")}</td>
+      <td class="number muted">{briefMoment(last_run_at)}</td>
     </tr>
   );
 }

@@ -52,7 +52,7 @@ export function Bars(props: {
   const steps = Math.ceil(most / step);
   const lines = Array.from({ length: steps + 1 }, (_, at) => at * step);
   const room = (texts: string[]) => CHARACTER * Math.max(...texts.map(({ length }) => length));
-  const left = room(lines.map(format)) + 10;
+  const left = room(lines.map(format)) + 12;
   const bottom = height - FOOT;
   const y = (value: number) => bottom - (value / (steps * step)) * (bottom - TOP);
   const pitch = Math.max(1, width - left) / Math.max(bars.length, 3);
