@@ -10,7 +10,6 @@ import { replayPrefixOf } from "../tenants/admission/session-list.ts";
 import { type AppContext, callersSession, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
 import { IDEMPOTENT, idempotencyOf } from "./sessions.ts";
-import { callersTrace } from "./trace-context.ts";
 
 export const replayRoutes = [
   route(
@@ -53,7 +52,6 @@ async function start(context: AppContext, { background, ...asked }: ReplayReques
       id: newRunId(),
       request: { ...request, agent: candidate, agent_version, workers },
       idempotency: { key: REPLAY_KEY, fingerprint: hashJson(asked) },
-      trace: callersTrace(context),
       replay: { session: original, run, startedAt, keepGoing },
       ...{ startingPoint: point, lent: attached, scheduled },
     },

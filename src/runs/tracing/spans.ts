@@ -104,7 +104,6 @@ const DESCRIBE: Record<Stretch["kind"], (subject: Subject, stretch: Stretch) => 
         "gen_ai.operation.name": agent && "invoke_agent",
         "gen_ai.agent.name": agentNameOf(settings),
         "gen_ai.agent.version": settings.config.agentVersion?.toString(),
-        "baton.replay": settings.replay && true,
         ...modelAttributes(subject, job.kind === "agent" ? job.agent.model : undefined),
         ...usageAttributes(record.usage),
         "user.id": user,

@@ -427,10 +427,6 @@ describe("traceparent", () => {
         new Baton({ url: baton.url, key: tenant.key })
           .session("typed")
           .run({ agent: "agent", input: "Hi" }, options),
-      async (headers) => {
-        const { session, id: run } = await sessionOf(baton, tenant).run();
-        return ok(tenant.post("/v1/replays", { session, run }, headers));
-      },
     ];
     for (const start of routes) {
       const trace_id = newTraceId();
