@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { BatonError, type ListedRun, type Replay } from "../../client/index.ts";
+import { type Baton, BatonError, type ListedRun, type Replay } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { count } from "../format.ts";
 import { Problem } from "../parts/states.tsx";
@@ -17,11 +17,22 @@ const VERDICTS: Record<NonNullable<Replay["verdict"]>, [text: string, status: st
 
 type Result = { past: ListedRun } & ({ replay: Replay } | { refusal: string });
 
+type Progress = { total: number; results: Result[] };
+
+/** Replays cost tokens, so their results outlive a visit to one of their runs. */
+const latest = new WeakMap<Baton, { of: string; progress: Progress }>();
+
 /** Runs a version against the agent's latest runs, one after another, until the page is left. */
 export function Replays({ agent, version }: { agent: string; version: number }) {
   const { baton } = useAccess();
   const { busy, error, run } = useAction();
-  const [progress, setProgress] = useState<{ total: number; results: Result[] } | null>(null);
+  const of = `${agent}/${version}`;
+  const kept = latest.get(baton);
+  const [progress, show] = useState(kept?.of === of ? kept.progress : null);
+  function setProgress(progress: Progress) {
+    latest.set(baton, { of, progress });
+    show(progress);
+  }
   const wanted = useRef(false);
   const stop = () => {
     wanted.current = false;

@@ -221,6 +221,10 @@ inBrowser("configuring in the console", () => {
       .toMatch(/Failures\s+0\.0%\s+0\.0%.*Too few sessions/s);
     await page.press("Replay recent runs");
     await shows(page.region("Replay"), /(\d+) of \1 runs done.*Do the task\.\s+Same\s+Past run/s);
+    await page.region("Replay").getByRole("link", { name: "Replay" }).first().click();
+    await shows(page.getByRole("article"), "Done.");
+    await page.goBack();
+    await shows(page.region("Replay"), "Same");
     await versions.scrollIntoViewIfNeeded();
     await picture(page, "versions");
     await page.press("Promote version 2");
