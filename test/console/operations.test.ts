@@ -73,9 +73,9 @@ inBrowser("operating from the console", () => {
     await shows(page.region("Cost"), /≥ \$0\.25.*no price: 1/s);
     await shows(page.region("Finished alone"), /92%.*1 escalated/s);
     await picture(page, "overview");
-    await page.getByLabel("Show as").selectOption("table");
+    await page.getByLabel("Show as", { exact: true }).selectOption("table");
     await shows(page.getByRole("table", { name: "By day" }), /Finished alone.*\d%/s);
-    await page.getByLabel("Show as").selectOption("");
+    await page.getByLabel("Show as", { exact: true }).selectOption("");
     await page.getByLabel("Period").selectOption("24h");
     await page.getByLabel("Agent", { exact: true }).selectOption("small");
     await shows(page.region("Finished alone"), "50%");
@@ -176,7 +176,7 @@ inBrowser("operating from the console", () => {
     await shows(inSession("account"), "connect crm");
     await page.getByLabel("Your reply").fill("1001");
     await of("team").start("Settle it.", { agent: "team" });
-    await shows(page.getByRole("article").last(), /Settle it.*step 2.*"amount": 7/is);
+    await shows(page.getByRole("article").last(), /Settle it.*in step 1.*"amount": 7/is);
     await answerable(page);
     await page.getByRole("main").evaluate((main) => main.scrollTo(0, 0));
     await picture(page, "inbox");

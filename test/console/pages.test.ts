@@ -29,13 +29,13 @@ inBrowser("the console's pages", () => {
     await page.getByRole("link", { name: "Older" }).click();
     await shows(page.getByRole("table"), /main\s+agent\s+Completed\s+0\.75/);
     await page.getByRole("link", { name: "main" }).click();
-    await page.getByText("Reward").click();
+    await page.locator(".reward summary").click();
     await shows(
       page.locator(".reward"),
-      /Task fulfillment\s+0\.75.*Cited weight 1\s+No source\.\s+0\.00/s,
+      /Task fulfillment.*0\.75.*Cited weight 1\s+No source\.\s+0\.00/s,
     );
     await ok(tenant.post(`${session.path}/runs/${run.id}/grade`, { grade: { answer: "Cork." } }));
-    await shows(page.locator(".reward"), /Reward\s+1\.00/);
+    await shows(page.locator(".reward"), /Score\s+1\.00/);
     expect(await page.getByRole("article").count()).toBe(1);
   });
 
