@@ -64,6 +64,24 @@ test("the larger model goes on with the variables and the record of calls, also 
   expect((await session.run("Say hello.")).output).toBe("Hello.");
 });
 
+test("a transcript has the hand-over, in its own run and in the next", async () => {
+  const { session, tenant, model, larger } = await setUp(
+    [python("escalate('too hard')"), "Hello."],
+    ["Over."],
+  );
+  const said = (messages) => messages.map(({ role, content }) => [role, content]);
+  for (const [asked, answer] of [
+    [larger, "Over."],
+    [model, "Hello."],
+  ]) {
+    const run = await session.run("Say hello.");
+    const { data } = await ok(tenant.get(`${session.path}/runs/${run.id}/transcript`));
+    const sent = said(asked.requests.at(-1).messages);
+    expect(JSON.stringify(sent)).toContain("take over");
+    expect(said(data[0].messages)).toEqual([...sent, ["assistant", answer]]);
+  }
+});
+
 test("an example from an escalated run has the whole job, and none of the small model's dead ends", async () => {
   const charge = "paid = pay.charge(cents=500)";
   const { session, tenant } = await setUp(

@@ -246,6 +246,17 @@ export class Journal {
     return this.#entries<Type>(clause, firstSeq, lastSeq, JSON.stringify(types));
   }
 
+  /**
+   * What makes up the prompts of a tool agent's run: every reply, compaction and change to the
+   * conversation. What earlier runs said is part of them, back to the last compaction.
+   */
+  promptEntries(firstSeq: number, lastSeq = this.lastSeq): StoredEntry[] {
+    const from = this.entriesOf(["context.compacted"], 1, firstSeq).at(-1)?.seq ?? 1;
+    const clause = `seq BETWEEN ? AND ?
+      AND (type IN ('model.replied', 'context.compacted') OR conversation IS NOT NULL)`;
+    return this.#entries(clause, from, lastSeq);
+  }
+
   /** From `firstSeq` on, in one read: what changed the conversation, and the bodies of some types. */
   changes(
     firstSeq: number,

@@ -8,14 +8,6 @@ import { agentOf } from "../journal/run-store.ts";
 
 export const CONTENT_CHARACTERS = { text: 8_000, messages: 32_000 } as const;
 
-const TOOL_AGENT_PROMPT = [
-  "context.compacted",
-  "prompt.extended",
-  "model.replied",
-  "cell.finished",
-  "run.escalated",
-] as const;
-
 /** What a run's spans may show with `content: true`: with no secret, and of a limited size. */
 export class Content {
   readonly #record: RunRecord;
@@ -62,12 +54,9 @@ export class Content {
     return agentOf(this.#record.settings)?.kind === "conductor";
   }
 
-  /** What earlier runs said is part of a tool agent's prompt, back to the last compaction. */
   #promptEntries(): StoredEntry[] {
     const { journal, firstSeq, entries } = this.#record;
-    if (this.#isConductor) return entries;
-    const from = journal.entriesOf(["context.compacted"], 1, firstSeq).at(-1)?.seq;
-    return journal.entriesOf([...TOOL_AGENT_PROMPT], from, entries.at(-1)?.seq);
+    return this.#isConductor ? entries : journal.promptEntries(firstSeq, entries.at(-1)?.seq);
   }
 
   #read(entry: StoredEntry): void {

@@ -28,10 +28,7 @@ function ofToolAgent({ id, journal, firstSeq, entries, settings }: RunRecord): C
   let replies: number[] = [];
   let functions: FunctionDefinition[] | undefined;
   const close = () => all.push({ messages: [...system, ...messages], replies, functions });
-  // What earlier runs said is part of the prompt, back to the last compaction before this one.
-  const from = journal.entriesOf(["context.compacted"], 1, firstSeq).at(-1)?.seq;
-  const types = ["context.compacted", "prompt.extended", "model.replied", "cell.finished"] as const;
-  for (const entry of journal.entriesOf([...types], from, entries.at(-1)?.seq ?? 0)) {
+  for (const entry of journal.promptEntries(firstSeq, entries.at(-1)?.seq)) {
     if (entry.type === "context.compacted" && entry.seq >= firstSeq) {
       close();
       [messages, replies] = [[], []];
