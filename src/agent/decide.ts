@@ -29,7 +29,7 @@ function askPolicy(context: AgentContext, turn: number): Promise<Recorded<Decisi
     const replyContext = replyContextOf(context, turn);
     const send = () =>
       effects.ask(turnKey(turn), {
-        model: effects.settings.policy === "external" ? "policy" : { endpoint: agent.model },
+        model: effects.settings.policy === "external" ? "caller" : { endpoint: agent.model },
         place: { turn },
         request: () => ({
           ...request,

@@ -101,7 +101,7 @@ export class Planner {
   }
 
   async #propose(round: number, repairs: number): Promise<Proposal> {
-    const { agent, effects, pool, prompts } = this.#context;
+    const { agent, effects, external, pool, prompts } = this.#context;
     const keys = roundKeys(round);
     const key = keys.proposal(repairs);
     // A request that failed has only its rejection to show for it, and is not sent again.
@@ -114,7 +114,7 @@ export class Planner {
     const read = (text: string) =>
       routes ? readChoice(text, pool.length, errors) : readPlan(text, rules, errors);
     const asking: AskOptions<Proposal> = {
-      model: "policy",
+      model: external ? "caller" : { endpoint: agent.model },
       place: { round },
       earlier: repairs,
       request: () => ({

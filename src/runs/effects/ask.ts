@@ -20,7 +20,6 @@ import { withImages } from "../files/images.ts";
 import type { Conversation } from "../journal/conversation.ts";
 import type { Recorded } from "../journal/journal.ts";
 import { callerReplyKey, type Key } from "../journal/keys.ts";
-import { policyModelOf } from "../journal/run-store.ts";
 import type { ModelCall } from "../spending/meter.ts";
 import type { Attempt } from "./attempt.ts";
 import type { EffectScope } from "./effect-scope.ts";
@@ -28,8 +27,8 @@ import { askWithFallback, type Chain } from "./fallback.ts";
 import { wait } from "./wait.ts";
 
 export interface AskOptions<Decision> {
-  /** The name of an endpoint, or "policy" for the agent's own model, which may be the caller. */
-  model: { endpoint: string } | "policy";
+  /** The name of an endpoint, or the run's caller, who writes an external policy's replies. */
+  model: { endpoint: string } | "caller";
   place: RunPosition;
   /** How often this place was asked before, under other keys. Their text is replaced. */
   earlier?: number;
@@ -54,15 +53,14 @@ export function ask<Decision>(
   asking: AskOptions<Decision>,
 ): Promise<Recorded<Decision>> {
   const { attempt, services } = scope;
-  const { settings } = attempt.record;
   const askModel = (model: Model, chain = { tried: 0, length: 1 }) =>
     askAndStore(scope, conversation, key, asking, model, chain);
   return attempt.compositeStep(key, async () => {
     // Waiting for the caller is not work, so the attempt may end meanwhile.
-    if (asking.model === "policy" && settings.policy === "external") {
+    if (asking.model === "caller") {
       await askModel(callerModel(attempt, key));
     } else {
-      const name = asking.model === "policy" ? policyModelOf(settings) : asking.model.endpoint;
+      const name = asking.model.endpoint;
       await attempt.work(() =>
         askWithFallback(scope, name, asking.place, async (sealed, chain) => {
           const endpoint = await openEndpoint(services.vault, sealed);

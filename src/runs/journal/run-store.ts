@@ -104,11 +104,6 @@ export const agentOf = ({ job }: RunSettings): Agent | undefined =>
 export const agentNameOf = (settings: RunSettings): string =>
   agentOf(settings)?.name ?? jobAgent(settings.job.kind);
 
-export function policyModelOf({ job }: RunSettings): string {
-  if (job.kind === "agent") return job.agent.model;
-  throw new Error(`A run of the kind "${job.kind}" has no policy to ask.`);
-}
-
 export function endpointOf({ config }: RunSettings, name: string): SealedEndpoint {
   const endpoint = config.endpoints[name];
   if (!endpoint) throw new Error(`The run was admitted without the endpoint "${name}".`);
