@@ -9,7 +9,8 @@ import { pageOf } from "../tenants/pages.ts";
 import { countSignIn, type SignIns } from "../tenants/security/sign-in-rate.ts";
 import { databaseOf } from "./database.ts";
 import { type Env, tenantStub } from "./env.ts";
-import type { Tenant, TenantNames } from "./tenant.ts";
+import type { TenantObject } from "./tenant.ts";
+import type { TenantNames } from "./tenant-calls/settings.ts";
 
 export interface DirectoryEntry {
   /** The name that the operator gave. */
@@ -54,7 +55,7 @@ export class Directory extends DurableObject<Env> implements TenantNames {
       return {
         id: name,
         created_at,
-        ...(await tenantStub<Tenant>(this.env, tenant).create(tenant, keyHash, change)),
+        ...(await tenantStub<TenantObject>(this.env, tenant).create(tenant, keyHash, change)),
       };
     } catch (error) {
       await this.delete(name);
@@ -102,7 +103,7 @@ export class Directory extends DurableObject<Env> implements TenantNames {
 
   async delete(name: string): Promise<void> {
     const { tenant } = this.find(name);
-    await tenantStub<Tenant>(this.env, tenant).erase();
+    await tenantStub<TenantObject>(this.env, tenant).erase();
     this.#database.query("DELETE FROM tenants WHERE name = ? AND internal_id = ?", name, tenant);
   }
 }

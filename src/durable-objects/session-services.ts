@@ -1,6 +1,5 @@
-import type { Catalog, EarlySearch } from "../loader/catalog/catalog.ts";
+import type { EarlySearch } from "../loader/catalog/catalog.ts";
 import { CatalogMemory } from "../loader/catalog/catalog-memory.ts";
-import type { Library } from "../loader/library/library.ts";
 import type { Recording } from "../runs/journal/actions.ts";
 import { withinConnectionLimit } from "../runs/session/connection-limit.ts";
 import type { SessionAddress } from "../runs/session/ownership.ts";
@@ -8,15 +7,12 @@ import type { ChildNews, ChildSession, SessionServices } from "../runs/session-s
 import { withFunctions } from "../sources/functions.ts";
 import { toolSources } from "../sources/registry.ts";
 import { layered } from "../storage/bucket.ts";
-import type { TenantAccount, TenantTracing } from "../tenants/admission/admission.ts";
 import { guardedFetch } from "../tenants/security/outbound.ts";
 import { vaultOf } from "../tenants/security/vault.ts";
-import type { UserNotes } from "../tenants/users/notes.ts";
 import { type Env, isLocal, sessionStub, tenantStub } from "./env.ts";
 import { r2Bucket } from "./r2-bucket.ts";
 import { reachable } from "./retries.ts";
-
-import type { Tenant } from "./tenant.ts";
+import type { TenantObject } from "./tenant.ts";
 
 /** A child session's object, which has to be told its address. */
 export interface ChildObject extends Omit<ChildSession, "followChild"> {
@@ -38,9 +34,7 @@ export function servicesOf(
   env: Env,
   storage: DurableObjectStorage,
 ): SessionServices {
-  const tenant = reachable<
-    TenantAccount & TenantTracing & UserNotes & Catalog & Library & Pick<Tenant, "tenantName">
-  >(() => tenantStub(env, address.tenant));
+  const tenant = reachable<TenantObject>(() => tenantStub(env, address.tenant));
   let early: { version: number; search: EarlySearch } | undefined;
   let name: string | undefined;
   // A worker's session is named after its parent's.

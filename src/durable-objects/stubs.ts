@@ -2,7 +2,7 @@ import type { Directory } from "./directory.ts";
 import { directoryStub, type Env, sessionStub, tenantStub } from "./env.ts";
 import { remote } from "./retries.ts";
 import type { Session } from "./session.ts";
-import type { Tenant } from "./tenant.ts";
+import type { TenantObject } from "./tenant.ts";
 
 /** `DurableObjectStub` cannot express recursive JSON. All that matters is that each call is async. */
 export type SessionObject = {
@@ -16,5 +16,5 @@ export function sessionObject(env: Env, tenant: string, name: string): SessionOb
   return remote(() => sessionStub(env, tenant, name));
 }
 
-export const tenantObject = tenantStub<Tenant>;
+export const tenantObject = tenantStub<TenantObject>;
 export const directoryObject = directoryStub<DurableObjectStub<Directory>>;

@@ -13,8 +13,9 @@ const HOUR_MS = 3_600_000;
  * retention or deleted (users too), indexes the runs of earlier releases, and embeds the catalog.
  */
 export class TenantLife {
+  readonly env: Env;
+  readonly #ctx: DurableObjectState;
   readonly #storage: DurableObjectStorage;
-  readonly #env: Env;
   readonly #holdsShared: boolean;
   #parts: TenantParts | undefined;
   #deleting = false;
@@ -22,8 +23,9 @@ export class TenantLife {
   #nextAlarm: number | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
+    this.env = env;
+    this.#ctx = ctx;
     this.#storage = ctx.storage;
-    this.#env = env;
     this.#holdsShared = ctx.id.equals(env.TENANT.idFromName(SHARED));
   }
 
@@ -52,7 +54,7 @@ export class TenantLife {
   }
 
   open(): TenantParts {
-    this.#parts = openTenant(databaseOf(this.#storage), this.#env, this.#holdsShared, (time) =>
+    this.#parts = openTenant(databaseOf(this.#storage), this.env, this.#holdsShared, (time) =>
       this.wakeBy(time),
     );
     this.#deleting = readState(this.#parts.database, "deleting");
@@ -123,6 +125,10 @@ export class TenantLife {
     const next = await sessions.eraseExpired(Date.now());
     if (next === null || next > Date.now()) writeState(database, "sweptAt", Date.now());
     return next;
+  }
+
+  refreshStaleServers(): void {
+    this.#ctx.waitUntil(this.live.servers.refreshStale(Date.now()));
   }
 
   async wakeToEmbed(): Promise<void> {

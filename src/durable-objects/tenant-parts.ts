@@ -68,7 +68,7 @@ export interface TenantParts extends Account, Configuration {
 }
 
 /** What a tenant asks of the one that holds the shared configuration, or of a relay. */
-export interface SharedTenant extends Catalog {
+export interface SharedTenant {
   sharedChanges(revision: number, mayBorrow?: boolean): Promise<SharedChanges>;
   relayedChanges(revision: number): Promise<SharedChanges>;
   catalogNames(): Promise<NameList>;
@@ -127,9 +127,9 @@ export function openTenant(
         askRelay: (revision) => object(relayOf(readState(database, "id"))).relayedChanges(revision),
       });
   // A proxy cannot be what a promise resolves to, since it seems to have a `then`.
-  const { servers, rankServers, search, toolNames, tools, catalogNames } = remote<SharedTenant>(
-    () => object(SHARED),
-  );
+  const { servers, rankServers, search, toolNames, tools, catalogNames } = remote<
+    Catalog & SharedTenant
+  >(() => object(SHARED));
   const shared = { servers, rankServers, search, toolNames, tools, catalogNames };
   const borrowed = async () => ((await copy?.borrows()) ? shared : undefined);
   const names = async () => {

@@ -4,7 +4,7 @@ import type { Env } from "../durable-objects/env.ts";
 import { remote } from "../durable-objects/retries.ts";
 import type { RunReply } from "../durable-objects/session.ts";
 import { type SessionObject, sessionObject, tenantObject } from "../durable-objects/stubs.ts";
-import type { Tenant } from "../durable-objects/tenant.ts";
+import type { TenantObject } from "../durable-objects/tenant.ts";
 import type { SessionAddress } from "../runs/session/ownership.ts";
 
 export interface Caller {
@@ -41,7 +41,7 @@ export interface AppEnv {
 export type AppContext = Context<AppEnv>;
 
 /** Reading is harmless to repeat, so a deploy need not fail a GET. */
-export function callersTenant(context: AppContext): Tenant {
+export function callersTenant(context: AppContext): TenantObject {
   const stub = () => tenantObject(context.env, context.var.caller.tenant);
   return context.req.method === "GET" ? remote(stub) : stub();
 }

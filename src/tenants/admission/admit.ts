@@ -1,6 +1,7 @@
 import {
   type Agent,
   GATEWAY_AGENT,
+  isBuiltIn,
   NEWEST_PROMPT_VERSION,
   ToolAgentConfig,
 } from "../../api/agents.ts";
@@ -30,6 +31,7 @@ export interface Account {
   sessions: SessionList;
   runs: RunSearch;
   users: Users;
+  library: { hasAnyFor(agent: string): boolean };
 }
 
 /** A run that is refused leaves nothing stored, and does not count toward the rate. */
@@ -44,8 +46,12 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
       if (shared) sharedEndpoints.push(value.name);
     }
   }
-  const fault = config.agent && mismatch(request, config.agent);
+  const { agent } = config;
+  const fault = agent && mismatch(request, agent);
   if (fault) throw new BatonError("invalid_request", fault);
+  if (agent?.kind === "tools" && !isBuiltIn(agent.name) && account.library.hasAnyFor(agent.name)) {
+    config.hasLibrary = true;
+  }
   // A replay is listed as its user's, and takes nothing from their rate or budget.
   const payer = isReplaySession(request.session) ? undefined : user;
   budget.check(now, payer);

@@ -1,0 +1,15 @@
+import type { ScheduleConfig } from "../../api/schedules.ts";
+import type { PageQuery } from "../../api/tenants.ts";
+import type { Calls } from "./calls.ts";
+
+export const scheduleCalls = {
+  async putSchedule(life, name: string, config: ScheduleConfig, replace?: boolean) {
+    const { scheduler } = await life.current();
+    return scheduler.put(name, config, (time) => life.wakeBy(time), replace);
+  },
+
+  getSchedule: (life, name: string) => life.live.scheduler.store.view(name),
+  listSchedules: (life, query: PageQuery & { user?: string }) =>
+    life.live.scheduler.store.page(query),
+  deleteSchedule: (life, name: string) => life.live.scheduler.store.delete(name),
+} satisfies Calls;
