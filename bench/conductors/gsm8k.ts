@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
-import type { Result } from "../../cli/learning/results.ts";
+import type { Result } from "../../cli/eval/results.ts";
 import type { ModelServer } from "../../cli/model/serve.ts";
 import { type Exchange, keepReplies } from "../../cli/replies/proxy.ts";
 import { type AgentConfig, all, type Baton } from "../../client/index.ts";

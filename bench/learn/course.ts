@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Result, Results } from "../../cli/learning/results.ts";
+import { type Result, Results } from "../../cli/eval/results.ts";
 import { ROOT } from "../../cli/root.ts";
 import type { EndpointConfig } from "../../client/index.ts";
 import { clipMiddle } from "../../src/api/text.ts";

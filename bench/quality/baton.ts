@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { Results } from "../../cli/learning/results.ts";
+import { Results } from "../../cli/eval/results.ts";
 import { ROOT } from "../../cli/root.ts";
 import { type AgentConfig, Baton, type EndpointConfig } from "../../client/index.ts";
 import { outlineOf } from "../../src/loader/library/closeness.ts";

@@ -1,4 +1,4 @@
-import { estimateScore, meanOf } from "../../cli/learning/statistics.ts";
+import { estimateScore, meanOf } from "../../cli/eval/statistics.ts";
 import type { Exchange } from "../../cli/replies/proxy.ts";
 import { clipMiddle } from "../../src/api/text.ts";
 import type { Figure } from "../figure.ts";

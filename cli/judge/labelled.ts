@@ -9,7 +9,7 @@ import { clipEnd } from "../../src/api/text.ts";
 import { Trajectory } from "../../src/api/trajectories.ts";
 import { unless } from "../connection.ts";
 import { CliError, reasonOf } from "../errors.ts";
-import { hashOf } from "../learning/plan.ts";
+import { hashOf } from "../eval/plan.ts";
 import { count, tell } from "../terminal.ts";
 
 /** A run with a true score of at least this counts as right. */

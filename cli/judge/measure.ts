@@ -3,9 +3,9 @@ import { GENERAL_RUBRIC, GENERAL_WEIGHTS } from "../../src/api/general-rubric.ts
 import type { Grade } from "../../src/api/grades.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
-import { forEach, patiently } from "../learning/batch.ts";
-import { endpointVersion, hashOf } from "../learning/plan.ts";
-import { readTasks } from "../learning/tasks.ts";
+import { forEach, patiently } from "../eval/batch.ts";
+import { endpointVersion, hashOf } from "../eval/plan.ts";
+import { readTasks } from "../eval/tasks.ts";
 import { count, print, printJson, tell } from "../terminal.ts";
 import { type LabelledRun, labelledRuns } from "./labelled.ts";
 import { JUDGES, type JudgeName } from "./names.ts";

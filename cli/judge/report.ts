@@ -1,6 +1,6 @@
 import type { Reward } from "../../src/api/grades.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../src/api/usage.ts";
-import { percent } from "../learning/figures.ts";
+import { percent } from "../eval/figures.ts";
 import { count, table } from "../terminal.ts";
 import type { LabelledRun } from "./labelled.ts";
 import type { JudgeName } from "./names.ts";

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import type { Baton, Event, Run, RunRequest, Session } from "../../client/index.ts";
 import { TEMPORARY_PREFIX } from "../../src/api/names.ts";
 import { CliError } from "../errors.ts";
-import { patiently } from "../learning/batch.ts";
-import { type Assurances, readOnlyFor, refusalOf } from "../learning/isolation.ts";
-import type { Task } from "../learning/tasks.ts";
-import { finish } from "../learning/trial.ts";
+import { patiently } from "../eval/batch.ts";
+import { type Assurances, readOnlyFor, refusalOf } from "../eval/isolation.ts";
+import type { Task } from "../eval/tasks.ts";
+import { finish } from "../eval/trial.ts";
 import { type Call, callsIn, eventsOf } from "./calls.ts";
 
 /** How a cell did a task. */

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { writeFileSync } from "atomically";
-import { Results } from "../learning/results.ts";
+import { Results } from "../eval/results.ts";
 import type { Kind } from "./material.ts";
 import { Notebook } from "./notebook.ts";
 import type { Tried } from "./trials.ts";

@@ -1,5 +1,5 @@
 import { SkillName } from "../../src/api/skills.ts";
-import { hashOf } from "../learning/plan.ts";
+import { hashOf } from "../eval/plan.ts";
 import { expectedCalls, type Kind, type KnownTask } from "./material.ts";
 import { groupingRequest } from "./requests.ts";
 import type { Teacher } from "./teacher.ts";

@@ -5,9 +5,9 @@ import { ToolCall } from "../../src/api/servers.ts";
 import { textOf } from "../../src/api/text.ts";
 import { Trajectory } from "../../src/api/trajectories.ts";
 import { CliError } from "../errors.ts";
-import type { Row } from "../learning/sheet.ts";
-import { readSheet } from "../learning/task-file.ts";
-import { type Grading, readTasks, type Task } from "../learning/tasks.ts";
+import type { Row } from "../eval/sheet.ts";
+import { readSheet } from "../eval/task-file.ts";
+import { type Grading, readTasks, type Task } from "../eval/tasks.ts";
 import { count, tell } from "../terminal.ts";
 import type { Call } from "./calls.ts";
 

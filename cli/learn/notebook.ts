@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, truncateSync } from "node:fs";
 import { parseExact } from "../../src/api/exact-json.ts";
 import { CliError } from "../errors.ts";
-import { hashOf } from "../learning/plan.ts";
+import { hashOf } from "../eval/plan.ts";
 
 /** A log of finished work, by what it was made from, so that the next try need not do it again. */
 export class Notebook {

@@ -1,7 +1,7 @@
 import { totalTokens, type Usage } from "../../src/api/usage.ts";
-import { MEASURES, percent, spent } from "../learning/figures.ts";
-import type { Result } from "../learning/results.ts";
-import { type Estimate, estimateScore, meanOf } from "../learning/statistics.ts";
+import { MEASURES, percent, spent } from "../eval/figures.ts";
+import type { Result } from "../eval/results.ts";
+import { type Estimate, estimateScore, meanOf } from "../eval/statistics.ts";
 import { count, table } from "../terminal.ts";
 import { scoreOf, type Tried } from "./trials.ts";
 

@@ -3,8 +3,8 @@ import { TEMPORARY_PREFIX } from "../../src/api/names.ts";
 import { textOf } from "../../src/api/text.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../src/api/usage.ts";
 import { CliError } from "../errors.ts";
-import { patiently } from "../learning/batch.ts";
-import { finish } from "../learning/trial.ts";
+import { patiently } from "../eval/batch.ts";
+import { finish } from "../eval/trial.ts";
 import type { Notebook } from "./notebook.ts";
 
 /** One request had no reply that can be used. Others may yet. */

@@ -1,10 +1,10 @@
 import type { Baton } from "../../client/index.ts";
 import { CliError } from "../errors.ts";
-import { forEach } from "../learning/batch.ts";
-import { mustRunAlone, refusalOf } from "../learning/isolation.ts";
-import { hashOf, type Trial, trialsOf } from "../learning/plan.ts";
-import { isScored, type Result, type Results } from "../learning/results.ts";
-import { runTrial } from "../learning/trial.ts";
+import { forEach } from "../eval/batch.ts";
+import { mustRunAlone, refusalOf } from "../eval/isolation.ts";
+import { hashOf, type Trial, trialsOf } from "../eval/plan.ts";
+import { isScored, type Result, type Results } from "../eval/results.ts";
+import { runTrial } from "../eval/trial.ts";
 import type { Rules } from "./episodes.ts";
 import type { Written } from "./lessons.ts";
 import type { Lesson, Staging } from "./staging.ts";

@@ -5,7 +5,7 @@ import { clipEnd } from "../../src/api/text.ts";
 import type { NamedTool, Trajectory, TrajectoryCall } from "../../src/api/trajectories.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
-import { checkWritable } from "../learning/task-file.ts";
+import { checkWritable } from "../eval/task-file.ts";
 import { count, showStatus, tell } from "../terminal.ts";
 import { type ChatLog, type Exchange, isMessage, readLog, Unusable } from "./formats.ts";
 import { itemsIn } from "./log-file.ts";

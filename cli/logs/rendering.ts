@@ -7,7 +7,7 @@ import { TEMPORARY_PREFIX } from "../../src/api/names.ts";
 import { clipMiddle, textOf } from "../../src/api/text.ts";
 import type { NamedTool, Trajectory, TrajectoryMessage } from "../../src/api/trajectories.ts";
 import { unless } from "../connection.ts";
-import { patiently } from "../learning/batch.ts";
+import { patiently } from "../eval/batch.ts";
 import { type ChatLog, type Exchange, type LoggedCall, Unusable } from "./formats.ts";
 import { literal, printed } from "./python-text.ts";
 

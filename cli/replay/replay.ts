@@ -3,7 +3,7 @@ import { BatonError, type ListedRun } from "../../client/index.ts";
 import { isBuiltIn } from "../../src/api/agents.ts";
 import { connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
-import { forEach, patiently } from "../learning/batch.ts";
+import { forEach, patiently } from "../eval/batch.ts";
 import { findRuns, type SearchOptions } from "../runs/search.ts";
 import { print, printJson, tell } from "../terminal.ts";
 import { describe, describeTotals, type Result, type Totals, totalsOf } from "./report.ts";

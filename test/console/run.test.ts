@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { setUpCommand } from "../cli/learning/setup.ts";
+import { setUpCommand } from "../cli/eval/setup.ts";
 import {
   batonForFile,
   eventually,

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { batonForFile, eventually, gate, ok, python, takes } from "../../support/agents.ts";
-import { setUpCommand } from "../learning/setup.ts";
+import { setUpCommand } from "../eval/setup.ts";
 
 const baton = batonForFile();
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Trajectory } from "../../../src/api/trajectories.ts";
 import { batonForFile, eventually, ok, python, sessionOf, takes } from "../../support/agents.ts";
-import { setUpCommand } from "../learning/setup.ts";
+import { setUpCommand } from "../eval/setup.ts";
 
 const baton = batonForFile();
 const linesOf = (text) => text.trim().split("\n").map(JSON.parse);

@@ -14,7 +14,7 @@ const judgeOption = () =>
 const yesNoOption = () =>
   new Option("--yes-no", "ask the judge one yes-or-no question for each criterion");
 
-export function addLearningCommands(program: Command): void {
+export function addEvalCommands(program: Command): void {
   withConnection(program.command("tasks"))
     .description("Draft tasks for your servers' tools, and add them to a task file.")
     .argument("[file]", FILE, "tasks.jsonl")

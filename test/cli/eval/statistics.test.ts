@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { estimateDifference, estimateScore } from "../../../cli/learning/statistics.ts";
+import { estimateDifference, estimateScore } from "../../../cli/eval/statistics.ts";
 
 const binary = (right, all) => Array.from({ length: all }, (_, at) => (at < right ? 1 : 0));
 

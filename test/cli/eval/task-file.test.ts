@@ -3,10 +3,10 @@ import path from "node:path";
 import * as fc from "fast-check";
 import Papa from "papaparse";
 import { expect, test } from "vitest";
-import { readCsv } from "../../../cli/learning/csv.ts";
-import { readJsonArray } from "../../../cli/learning/json-rows.ts";
-import { readSheet, saveSheet } from "../../../cli/learning/task-file.ts";
-import { readTasks } from "../../../cli/learning/tasks.ts";
+import { readCsv } from "../../../cli/eval/csv.ts";
+import { readJsonArray } from "../../../cli/eval/json-rows.ts";
+import { readSheet, saveSheet } from "../../../cli/eval/task-file.ts";
+import { readTasks } from "../../../cli/eval/tasks.ts";
 import { outsideData } from "../../support/outside-data.ts";
 import { scratch } from "../scratch.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { cellsOf, notesOf } from "../../../cli/learning/figures.ts";
-import { pageOf } from "../../../cli/learning/page.ts";
-import { reportOf } from "../../../cli/learning/report.ts";
+import { cellsOf, notesOf } from "../../../cli/eval/figures.ts";
+import { pageOf } from "../../../cli/eval/page.ts";
+import { reportOf } from "../../../cli/eval/report.ts";
 import { NO_USAGE } from "../../../src/api/usage.ts";
 
 /** An agent's scores are a character for each task: 1, 0, or - for an endpoint that was down. */
