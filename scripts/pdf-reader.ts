@@ -1,5 +1,10 @@
 // PDF.js has no limits of its own, and no way to stop it in the middle of a page. So the Worker gets
 // a copy that reports its work to a `meter`, which can throw. See src/runs/files/pdf.ts.
+// Nothing outside the library can do this: a Worker has no thread to end, its timers do not fire
+// while it computes, and only parsing a PDF shows how much work it holds.
+//
+// Each anchor must occur exactly once and hold every minified name that its addition uses, so that
+// an upgrade of unpdf which moves one fails the build.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
@@ -8,9 +13,9 @@ import { ROOT } from "./children.js";
 const OUTPUT = path.join(ROOT, "src/runs/files/metered-pdfjs.mjs");
 
 const ADDITIONS: [anchor: string, addedAfter: string][] = [
-  // Every decoder grows its output here.
-  ["let n=this.minBufferLength;for(;n<e;)n*=2;", "meter.inflate(n-t.byteLength);"],
-  // All but this one, which PDF.js falls back from if it throws.
+  // `DecodeStream.ensureBuffer`, where PDF.js's own decoders grow their output.
+  ["return t;let n=this.minBufferLength;for(;n<e;)n*=2;", "meter.inflate(n-t.byteLength);"],
+  // The platform's `DecompressionStream` has no meter. If it throws, PDF.js uses its own decoder.
   ["await this.stream.asyncGetBytes()||this.stream.getBytes();try{", "throw Error();"],
   // Every byte that is parsed, of objects, content and character maps.
   ["this.beginInlineImagePos=-1}nextChar(){", "if(--meter.unreported<0)meter.parse();"],
