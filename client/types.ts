@@ -39,7 +39,7 @@ export type { Skill, SkillConfig, SkillUse } from "../src/api/skills.ts";
 export type { KeySummary, SessionSummary, TenantSettings, UsageRow } from "../src/api/tenants.ts";
 export type { Tracing } from "../src/api/tracing.ts";
 export type { NamedTool, Trajectory } from "../src/api/trajectories.ts";
-export type { HookPreview, PromptReply, ServerTool } from "../src/api/trials.ts";
+export type { HookPreview, PromptReply, ServerTool } from "../src/api/try-entry.ts";
 export type { UiMessage } from "../src/api/ui-messages.ts";
 export type { Usage } from "../src/api/usage.ts";
 export type { Credential, CredentialConfig, User, UserLimits } from "../src/api/users.ts";

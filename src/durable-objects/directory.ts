@@ -10,7 +10,7 @@ import { countSignIn, type SignIns } from "../tenants/security/sign-in-rate.ts";
 import { databaseOf } from "./database.ts";
 import { type Env, tenantStub } from "./env.ts";
 import type { TenantObject } from "./tenant.ts";
-import type { TenantNames } from "./tenant-calls/settings.ts";
+import type { TenantNames } from "./tenant-methods/settings.ts";
 
 export interface DirectoryEntry {
   /** The name that the operator gave. */

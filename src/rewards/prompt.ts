@@ -1,4 +1,4 @@
-import type { PromptReply } from "../api/trials.ts";
+import type { PromptReply } from "../api/try-entry.ts";
 import type { Effects } from "../runs/effects/effects.ts";
 import { PROMPT_KEY } from "./keys.ts";
 

@@ -1,24 +1,19 @@
-import { createHash, randomUUID } from "node:crypto";
-import { BatonError, type ErrorCode } from "../api/errors.ts";
+import { BatonError } from "../api/errors.ts";
 import {
   DraftedTasks,
   GradeRequest,
-  type Job,
   JudgmentRequest,
-  jobAgent,
   Reward,
   RubricRequest,
   TasksRequest,
   Transcript,
   WrittenRubric,
 } from "../api/grades.ts";
-import { TEMPORARY_PREFIX } from "../api/names.ts";
-import { hasEnded, Run, type RunRequest } from "../api/runs.ts";
-import { newRunId } from "../runs/session/admit.ts";
-import { type AppContext, callersSession } from "./context.ts";
+import { hasEnded, Run } from "../api/runs.ts";
+import { callersSession } from "./context.ts";
+import { outputOf, runJob, startJob } from "./jobs.ts";
 import { route } from "./route.ts";
-import { IDEMPOTENT, idempotencyOf } from "./sessions.ts";
-import { callersTrace } from "./trace-context.ts";
+import { IDEMPOTENT } from "./sessions.ts";
 
 export const learningRoutes = [
   route(
@@ -59,7 +54,7 @@ export const learningRoutes = [
     },
     async (context, { body }) => {
       const job = { kind: "judge", request: body } as const;
-      if (!("id" in body.run)) return outputOf(await write(context, job));
+      if (!("id" in body.run)) return outputOf(await runJob(context, job));
       const { session, id } = body.run;
       const conflict = (cause: string) => new BatonError("conflict", `${cause}. Try again later.`);
       const { status } = await callersSession(context, session).getRun(id);
@@ -79,7 +74,7 @@ export const learningRoutes = [
       replies: { 200: WrittenRubric },
     },
     async (context, { body }) => {
-      const run = await write(context, { kind: "rubrics", request: body });
+      const run = await runJob(context, { kind: "rubrics", request: body });
       return { rubric: outputOf(run), usage: run.usage };
     },
   ),
@@ -93,45 +88,8 @@ export const learningRoutes = [
       replies: { 200: DraftedTasks },
     },
     async (context, { body }) => {
-      const run = await write(context, { kind: "tasks", request: body });
+      const run = await runJob(context, { kind: "tasks", request: body });
       return { tasks: outputOf(run), usage: run.usage };
     },
   ),
 ];
-
-/** In a session of its own, which a repeated Idempotency-Key finds again. */
-export function write(context: AppContext, job: Job): Promise<Run> {
-  const key = idempotencyOf(context, job)?.key ?? randomUUID();
-  const session = `${TEMPORARY_PREFIX}${job.kind}:${createHash("sha256").update(key).digest("hex").slice(0, 32)}`;
-  return startJob(context, session, job, false);
-}
-
-async function startJob(
-  context: AppContext,
-  session: string,
-  job: Job,
-  background: boolean,
-): Promise<Run> {
-  const { tenant } = context.var.caller;
-  const input = job.kind === "grader" ? job.run : "task" in job.request ? job.request.task : "";
-  const request: RunRequest = { agent: jobAgent(job.kind), input, background, if_busy: "queue" };
-  const submission = {
-    id: newRunId(),
-    request,
-    job,
-    idempotency: idempotencyOf(context, job),
-    trace: callersTrace(context),
-  };
-  const reply = await callersSession(context, session).startRun({ tenant, session }, submission, {
-    mode: background ? "background" : "wait",
-  });
-  return (reply as { run: Run }).run;
-}
-
-export function outputOf({ status, error, output }: Run): Run["output"] {
-  if (!error) return output;
-  throw new BatonError(
-    status === "cancelled" ? "conflict" : (error.code as ErrorCode),
-    error.message,
-  );
-}

@@ -20,7 +20,7 @@ import { sessionListRoutes } from "./session-list.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { tenantRoutes } from "./tenants.ts";
 import { tracingRoutes } from "./tracing.ts";
-import { trialRoutes } from "./trials.ts";
+import { tryEntryRoutes } from "./try-entry.ts";
 import { credentialRoutes } from "./users/credentials.ts";
 import { noteRoutes } from "./users/notes.ts";
 import { userRoutes } from "./users/routes.ts";
@@ -58,7 +58,7 @@ export const ROUTES: Record<string, Route[]> = {
   Chat: under("/v1", chatRoutes),
   Files: under("/v1", fileRoutes),
   Configuration: [
-    ...under("/v1", [...configurationRoutes, measureCatalogRoute, ...trialRoutes]),
+    ...under("/v1", [...configurationRoutes, measureCatalogRoute, ...tryEntryRoutes]),
     ...oauthRoutes,
   ],
   "End users": under("/v1", [...userRoutes, ...noteRoutes, ...credentialRoutes]),

@@ -71,14 +71,14 @@ export function savingRoutes<Schema extends z.ZodType>(
       },
       async (context, { name, body: change }) => {
         const saved = await callersTenant(context).saved(kind, name);
-        return save(context, name, applied(changed, saved, change), { replace: true, saved });
+        return save(context, name, patched(changed, saved, change), { replace: true, saved });
       },
     ),
   ];
 }
 
 /** What a `PATCH` makes of an entry, as the body of a `PUT`. */
-export function applied<Schema extends z.ZodType>(
+export function patched<Schema extends z.ZodType>(
   schema: Schema,
   saved: JsonObject,
   change: JsonObject,

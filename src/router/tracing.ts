@@ -4,7 +4,7 @@ import { isLocal } from "../durable-objects/env.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
-import { applied, Change } from "./saving.ts";
+import { Change, patched } from "./saving.ts";
 
 const TracingQuery = z.object({
   keep_secrets: z
@@ -51,7 +51,7 @@ export const tracingRoutes = [
     },
     async (context, { body }) => {
       const saved = await callersTenant(context).saved("tracing", "");
-      return save(context, applied(TracingConfig, saved, body), false);
+      return save(context, patched(TracingConfig, saved, body), false);
     },
   ),
   route(

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { HookConfig, HookScheme } from "../api/hooks.ts";
 import type { Json } from "../api/json.ts";
 import { textOf } from "../api/text.ts";
-import type { HookPreview } from "../api/trials.ts";
+import type { HookPreview } from "../api/try-entry.ts";
 import { formOf, type Payload, readPayload } from "./payload.ts";
 import { verify, type WebhookRequest } from "./signatures.ts";
 import { readSlackEvent, type SlackClick, type SlackMessage } from "./slack/events.ts";
@@ -48,7 +48,7 @@ export function receive(
 }
 
 /** What a delivery would start if it were signed. */
-export function preview(
+export function previewDelivery(
   hook: HookConfig & { name: string },
   delivery: WebhookRequest,
 ): HookPreview {

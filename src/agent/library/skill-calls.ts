@@ -1,9 +1,8 @@
 import { objectFrom } from "../../api/exact-json.ts";
 import type { Json, JsonObject } from "../../api/json.ts";
-import { clipEnd } from "../../api/text.ts";
 import type { Binding, SkillRequest } from "../../interpreter/cell.ts";
 import type { StoredSkill } from "../../loader/library/library.ts";
-import { rejection } from "../../runs/effects/call.ts";
+import { preview, rejection } from "../../runs/effects/call.ts";
 import type { Entry } from "../../runs/journal/journal.ts";
 import type { ActionKey, ActionResult } from "../../runs/journal/keys.ts";
 import { identityOf, REPEATED_CALL } from "../checks/call-log.ts";
@@ -11,10 +10,7 @@ import { refuseInvention } from "../checks/calls.ts";
 import type { AgentContext } from "../context.ts";
 import { type SkillBegun, type SkillEnded, turnOf } from "../keys.ts";
 
-const PREVIEW_CHARACTERS = 500;
-
-const previewOf = (value?: Json) =>
-  value === undefined ? undefined : clipEnd(JSON.stringify(value), PREVIEW_CHARACTERS);
+const previewOf = (value?: Json) => (value === undefined ? undefined : preview(value));
 
 /**
  * Python tells the host when a skill begins and ends. The reply to the first has the skill's code,

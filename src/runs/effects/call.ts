@@ -13,6 +13,7 @@ import {
   approvalKey,
   type Call,
   type CallResult,
+  callIdAt,
   intentKey,
   type Key,
   pausedKey,
@@ -86,7 +87,11 @@ async function makeCall(
   if (readOnly === true && !begun) await requireReadOnly(scope, request.tool);
   if (request.needsApproval) {
     const asked = { ...names, arguments: request.arguments };
-    const question = (seq: number) => ({ kind: "approval" as const, call_id: idAt(seq), ...asked });
+    const question = (seq: number) => ({
+      kind: "approval" as const,
+      call_id: callIdAt(seq),
+      ...asked,
+    });
     const answer = await wait(attempt, approvalKey(key), question, { detail: request });
     if (answer.outcome !== "approved") {
       return refusal(scope.words, answer, { call_id: callId(scope, key), ...asked });
@@ -245,12 +250,11 @@ export async function deliver(
   }
 }
 
-const idAt = (seq: number | undefined) => `call_${seq}`;
-
 /** A call is named after its first entry: its approval, or else its intent at `seq`. */
 function callId({ attempt: { record } }: EffectScope, key: ActionKey, seq?: number): string {
   return (
-    record.find(intentKey(key))?.event.call_id ?? idAt(record.find(approvalKey(key))?.seq ?? seq)
+    record.find(intentKey(key))?.event.call_id ??
+    callIdAt(record.find(approvalKey(key))?.seq ?? seq)
   );
 }
 

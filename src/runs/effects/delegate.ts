@@ -20,9 +20,9 @@ import { wait, withdrawWaits } from "./wait.ts";
 export interface Delegation {
   agent: string;
   place: RunPosition;
-  /** Not called on a replay. */
+  /** Not called again when the run is recovered or resumed. */
   input(): string;
-  /** If this run replays a past one, what makes the worker do so too. */
+  /** Set if this run is a replay of a past one. It gives the worker's replay settings. */
   replay?(): Promise<ReplaySettings>;
 }
 

@@ -1,6 +1,6 @@
 import type { Answer, AnsweredBy, Wait } from "../../api/waits.ts";
 import type { Entry } from "../journal/journal.ts";
-import { answerKey, isInside, type Key, type WaitKey } from "../journal/keys.ts";
+import { answerKey, isInside, type Key, type WaitKey, waitIdAt } from "../journal/keys.ts";
 import { agentOf } from "../journal/run-store.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -34,10 +34,10 @@ export async function wait<Detail>(
   { atMostSeconds = Infinity, detail, isOver }: WaitOptions<Detail> = {},
 ): Promise<Answer> {
   const asked = await attempt.step(key, () => (seq) => {
-    const wait = { ...withExpiry(attempt, question(seq), atMostSeconds), id: idAt(seq) };
+    const wait = { ...withExpiry(attempt, question(seq), atMostSeconds), id: waitIdAt(seq) };
     return { event: { type: "wait.started", wait }, detail };
   });
-  const id = idAt(asked.seq);
+  const id = waitIdAt(asked.seq);
   const isOpen = () => attempt.record.openWaits.has(id);
   if (isOver && isOpen() && (await attempt.work(isOver)) && isOpen()) {
     attempt.append(answerKey(id), answerEntry(id, { outcome: "approved" }));
@@ -52,10 +52,6 @@ export function withdrawWaits(attempt: Attempt, key: Key): void {
       attempt.append(answerKey(id), answerEntry(id, { outcome: "withdrawn" }));
     }
   }
-}
-
-export function idAt(seq: number): string {
-  return `wait_${seq}`;
 }
 
 function withExpiry(attempt: Attempt, question: Question, atMostSeconds: number): Question {

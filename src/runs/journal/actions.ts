@@ -10,12 +10,12 @@ import type { ReplaySettings } from "./run-store.ts";
 // What a run asked of the world, and what came back. A replay is served from these.
 
 interface Asked {
-  /** The same for actions that a replay takes for one another. */
+  /** A hash of the call or question. A replay gets the result of a past action with the same one. */
   identity: string;
   /** When it began and ended. */
   from: number;
   to: number;
-  /** It is a replay's, and the past run had no result for it. */
+  /** A replay made it, and the past run had no result for it. */
   unrecorded: boolean;
   /** To the question, or to the call's approval. */
   answer?: Answer;

@@ -43,6 +43,9 @@ export const STOPPING_KEY = keyOf<Outcome, "run.stopping">("stopping");
 
 export type WaitKey<Detail = undefined> = Key<Detail, "wait.started">;
 
+/** A wait is named after the `seq` of the entry that starts it. */
+export const waitIdAt = (seq: number) => `wait_${seq}`;
+
 export const answerKey = (wait: string) => keyOf<undefined, "wait.ended">(`answer to ${wait}`);
 /** One of a server's questions, under a `pausedKey` or a `sendingName`, or that of `ask_user`. */
 export const questionKey = (under: string, index: number): WaitKey =>
@@ -62,6 +65,9 @@ export const lostKey = (ask: Key, nth: number) =>
 export const isLostIn = ({ key }: Keyed, nth: number): boolean => !!key?.endsWith(` lost ${nth}`);
 
 // Tool calls
+
+/** A call is named after the `seq` of its first entry: its approval, or else its intent. */
+export const callIdAt = (seq: number | undefined) => `call_${seq}`;
 
 export interface Call {
   tool: CatalogTool;

@@ -5,7 +5,7 @@ import { delegate } from "../effects/delegate.ts";
 import type { EffectScope } from "../effects/effect-scope.ts";
 import type { Effects } from "../effects/effects.ts";
 import { knownReadOnly } from "../effects/servers.ts";
-import { answerEntry, idAt, type Question } from "../effects/wait.ts";
+import { answerEntry, type Question } from "../effects/wait.ts";
 import { type CallAction, callIdentity, questionIdentity } from "../journal/actions.ts";
 import type { Entry } from "../journal/journal.ts";
 import {
@@ -14,9 +14,11 @@ import {
   answerKey,
   approvalKey,
   type Call,
+  callIdAt,
   intentKey,
   unrecordedKey,
   type WaitKey,
+  waitIdAt,
 } from "../journal/keys.ts";
 import type { ReplaySettings } from "../journal/run-store.ts";
 import { Tape } from "./tape.ts";
@@ -110,8 +112,9 @@ function repeat(
   const { attempt, files } = scope;
   const { tool, arguments: values } = request;
   const named = {
-    call_id: `call_${attempt.record.journal.lastSeq + 1}`,
-    ...{ server: tool.server, tool: tool.name },
+    call_id: callIdAt(attempt.record.journal.lastSeq + 1),
+    server: tool.server,
+    tool: tool.name,
   };
   if (request.needsApproval) {
     const question = { kind: "approval", ...named, arguments: values } as const;
@@ -145,7 +148,7 @@ async function ask(scope: ReplayScope, key: WaitKey, question: Question): Promis
   return record.get(answerKey(event.wait.id)).event.answer;
 }
 
-/** A wait that is over as it begins. */
+/** Stores a wait together with its answer, so that nobody is asked. */
 function answered<Detail>(
   { attempt }: ReplayScope,
   key: WaitKey<Detail>,
@@ -153,7 +156,7 @@ function answered<Detail>(
   answer: Answer,
   detail: Detail,
 ): void {
-  const id = idAt(attempt.record.journal.lastSeq + 1);
+  const id = waitIdAt(attempt.record.journal.lastSeq + 1);
   attempt.append(key, { event: { type: "wait.started", wait: { ...question, id } }, detail });
   attempt.append(answerKey(id), answerEntry(id, answer));
 }

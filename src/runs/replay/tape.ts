@@ -11,7 +11,7 @@ export class Tape {
   readonly #scope: EffectScope;
   readonly #settings: ReplaySettings;
   #recorded: Promise<Map<string, Action[]>> | undefined;
-  /** By identity: what the run has asked for, up to its entry `#read`, and what came before it. */
+  /** How many results of each identity are used: by earlier workers, and by `#read` entries of this run. */
   readonly #taken: Counts;
   #read = 0;
 
@@ -21,7 +21,10 @@ export class Tape {
     this.#taken = new Map(Object.entries(settings.taken ?? {}));
   }
 
-  /** Gives a way to find the next recorded action of an identity. Store it before any `await`. */
+  /**
+   * Gives a function that finds the next unused action of an identity. Write what it finds to the
+   * journal before any `await`, or a concurrent call would get the same one.
+   */
   async open(): Promise<(identity: string) => Action | undefined> {
     const { attempt, services } = this.#scope;
     const { session, run } = this.#settings;

@@ -45,7 +45,7 @@ export async function rebuildVariables(scope: EffectScope, effects: Effects): Pr
   for (const [run, own] of Map.groupBy(ends, (end) => end.run)) {
     // Every step of these cells is stored, so this attempt writes nothing.
     const record = effects.endedRun(run).record as RunRecord;
-    const past = new Attempt(record, 0, { idle() {}, active() {}, waitsChanged() {} });
+    const past = new Attempt(record, 0, { idle() {}, active() {} });
     attempt.signal.addEventListener("abort", () => past.stop());
     for (const end of own) {
       saved =

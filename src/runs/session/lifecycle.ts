@@ -73,7 +73,7 @@ export class Lifecycle {
         entry: this.#entryOf(record),
       });
       this.#callBack(record, entry);
-      if (record.settings.trace) this.#spans.owe(record.id);
+      if (record.settings.trace) this.#spans.enqueue(record.id);
       this.#post(record, entry, (to) =>
         [...record.openWaits.values()]
           .filter(({ started }) => started.seq > since)
@@ -139,7 +139,7 @@ export class Lifecycle {
         this.#outbox.add(record.id, { kind: "cancel_child", session });
       }
       this.#callBack(record, entry);
-      if (settings.trace) this.#spans.owe(record.id);
+      if (settings.trace) this.#spans.enqueue(record.id);
       this.#post(record, entry, () => postsForEnd(this.#store.view(this.#store.row(record.id))));
     });
   }

@@ -5,7 +5,7 @@ import type { Sealed, UsageReport } from "../../tenants/admission/admission.ts";
 import type { RunEntry } from "../../tenants/runs/run-entry.ts";
 import type { Post } from "../../webhooks/slack/posts.ts";
 import type { SlackOrigin } from "../journal/run-store.ts";
-import { SPANS } from "../tracing/exporter.ts";
+import { SPAN_ROW } from "../tracing/exporter.ts";
 
 export type OutboxMessage =
   | { kind: "settle"; report: UsageReport; entry?: RunEntry }
@@ -35,7 +35,7 @@ const AT_ONCE = 6;
 /** The ids of posts sort after all others, and in the order in which the posts must arrive. */
 const POST = "post_";
 /** The rows of spans sort between the others and the posts, and their exporter sends them. */
-const IN_TURN = `(id < '${SPANS}' OR id = (SELECT min(id) FROM outbox WHERE id > '${POST}' AND due_at IS NOT NULL))`;
+const IN_TURN = `(id < '${SPAN_ROW}' OR id = (SELECT min(id) FROM outbox WHERE id > '${POST}' AND due_at IS NOT NULL))`;
 
 /** What a session owes to others. A message is stored with its cause, and may arrive twice. */
 export class Outbox {
@@ -96,7 +96,7 @@ export class Outbox {
   async close(): Promise<void> {
     this.#closed = true;
     for (const { id } of this.#database.query<{ id: string }>(
-      `SELECT id FROM outbox WHERE id < '${SPANS}'`,
+      `SELECT id FROM outbox WHERE id < '${SPAN_ROW}'`,
     )) {
       const { message } = this.#item(id);
       if (message.kind === "settle") await this.#deliver(id, message);
@@ -105,7 +105,7 @@ export class Outbox {
 
   of(run: string): OutboxItem[] {
     const rows = this.#database.query<{ id: string }>(
-      `SELECT id FROM outbox WHERE run = ? AND id <> '${SPANS}' || run`,
+      `SELECT id FROM outbox WHERE run = ? AND id <> '${SPAN_ROW}' || run`,
       run,
     );
     return rows.map(({ id }) => this.#item(id));

@@ -18,7 +18,7 @@ const HINTS: Record<number, string> = {
 };
 
 /** What came of one request. */
-export interface Verdict {
+export interface ExportResult {
   /** For the tenant to read, so it quotes neither the URL nor the collector. */
   error: string | null;
   /** Set if the same spans are to be sent again, after at least so long. */
@@ -35,30 +35,30 @@ export function tracesUrl(address: string): string {
 }
 
 /** Posts spans as JSON, and as protobuf to a collector that refuses JSON. */
-export async function post(
+export async function postSpans(
   address: Pick<TracingConfig, "url" | "headers">,
   request: object,
   protobuf: boolean,
   send: typeof fetch,
-): Promise<Verdict> {
+): Promise<ExportResult> {
   const headers = new Headers(address.headers);
   headers.set("content-type", protobuf ? "application/x-protobuf" : "application/json");
   const body = protobuf ? requestProtobuf(request) : JSON.stringify(request);
-  const verdict = await within(TIMEOUT_MS, undefined, async (signal) => {
+  const result = await within(TIMEOUT_MS, undefined, async (signal) => {
     try {
       const init = { method: "POST", headers, body, redirect: "manual", signal } as const;
-      return await verdictOn(await send(tracesUrl(address.url), init));
+      return await resultOf(await send(tracesUrl(address.url), init));
     } catch (error) {
       if (isBatonError(error)) return { error: error.message };
       const cause = signal.aborted ? "did not answer in time" : "could not be reached";
       return { error: `The collector ${cause}.`, retryMs: 0 };
     }
   });
-  if ("refusesType" in verdict && !protobuf) return post(address, request, true, send);
-  return { ...verdict, protobuf };
+  if ("refusesType" in result && !protobuf) return postSpans(address, request, true, send);
+  return { ...result, protobuf };
 }
 
-async function verdictOn(response: Response) {
+async function resultOf(response: Response) {
   const { status, headers } = response;
   // The status stands, whatever becomes of the body.
   const reply = await readBytes(response, REPLY_BYTES).catch(() => null);

@@ -6,7 +6,7 @@ import type { StoredEntry } from "../journal/journal.ts";
 import type { RunRecord } from "../journal/run-record.ts";
 import { agentOf } from "../journal/run-store.ts";
 
-export const CONTENT_CHARACTERS = { text: 8_000, messages: 32_000 } as const;
+const CONTENT_CHARACTERS = { text: 8_000, messages: 32_000 } as const;
 
 /** What a run's spans may show with `content: true`: with no secret, and of a limited size. */
 export class Content {

@@ -4,21 +4,21 @@ import { unlessAborted, within } from "../../http/deadline.ts";
 import type { Database } from "../../storage/database.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import { type SessionServices, Unreachable } from "../session-services.ts";
-import { post } from "./collector.ts";
+import { postSpans } from "./collector.ts";
 import { Content } from "./content.ts";
 import { requestJson, spanJson } from "./otlp.ts";
-import { outlineOf, type Stretch } from "./outline.ts";
-import { type Subject, serverOf, spanOf } from "./spans.ts";
+import { endedSpansOf, type SpanOutline } from "./outline.ts";
+import { serverOf, spanOf, type TracedRun } from "./spans.ts";
 
-/** The ids of its rows in the outbox begin so, and then name their run. */
-export const SPANS = "otlp_";
-const OURS = `id > '${SPANS}' AND id < '${SPANS}~'`;
+/** The id of a traced run's row in the outbox is this prefix and the run's id. */
+export const SPAN_ROW = "otlp_";
+const IS_SPAN_ROW = `id > '${SPAN_ROW}' AND id < '${SPAN_ROW}~'`;
 
 export const MAX_UNSENT_RUNS = 1000;
 /** The pause after each failure in a row: about a day in all. The spans are then dropped. */
 export const RETRY_SECONDS = [1, 2, 5, 15, 60, 300, 1800, 7200, 18_000, 57_600];
 const LONGEST_RETRY_AFTER_MS = 3_600_000;
-/** A request is closed by the span that takes it to either. */
+/** A request ends with the span that reaches either limit. */
 const REQUEST = { spans: 512, characters: 500_000 };
 const CLOSING_MS = 2000;
 
@@ -44,7 +44,7 @@ export class SpanExporter {
   #next: Row | null | undefined;
   #sending: Promise<void> | null = null;
   /** The runs that had more to send after their export began. */
-  readonly #grown = new Set<string>();
+  readonly #enqueuedWhileSending = new Set<string>();
   /** A collector's `Retry-After` binds all the session's runs. */
   #pausedUntil = 0;
   #closed = false;
@@ -61,15 +61,15 @@ export class SpanExporter {
     this.#onChange = onChange;
   }
 
-  /** In the transaction in which a traced run waits or ends. A pause after a failure goes on. */
-  owe(run: string): void {
+  /** Call it in the transaction in which a traced run waits or ends. It keeps any retry's delay. */
+  enqueue(run: string): void {
     this.#database.query(
       `INSERT INTO outbox (id, run, message, due_at) SELECT ?1, ?2, '{"kind":"spans","sent":0}', ?3
-       WHERE (SELECT count(*) FROM outbox WHERE ${OURS} AND id <> ?1) < ${MAX_UNSENT_RUNS}
+       WHERE (SELECT count(*) FROM outbox WHERE ${IS_SPAN_ROW} AND id <> ?1) < ${MAX_UNSENT_RUNS}
        ON CONFLICT (id) DO UPDATE SET due_at = ?3 WHERE due_at IS NULL`,
-      ...[SPANS + run, run, Date.now()],
+      ...[SPAN_ROW + run, run, Date.now()],
     );
-    if (this.#sending) this.#grown.add(run);
+    if (this.#sending) this.#enqueuedWhileSending.add(run);
     this.#next = undefined;
   }
 
@@ -86,7 +86,7 @@ export class SpanExporter {
   flush(): void {
     const row = !this.#closed && (this.dueAt ?? Infinity) <= Date.now() && this.#first;
     if (!row) return;
-    this.#grown.clear();
+    this.#enqueuedWhileSending.clear();
     this.#sending = this.#attempt(row).then(() => {
       this.#sending = null;
       this.flush();
@@ -109,7 +109,7 @@ export class SpanExporter {
     if (this.#next !== undefined) return this.#next;
     const [row = null] = this.#database.query<Row>(
       `SELECT run, message ->> 'sent' AS sent, attempts, due_at AS dueAt FROM outbox
-       WHERE ${OURS} AND due_at IS NOT NULL ORDER BY due_at LIMIT 1`,
+       WHERE ${IS_SPAN_ROW} AND due_at IS NOT NULL ORDER BY due_at LIMIT 1`,
     );
     this.#next = row;
     return row;
@@ -132,16 +132,16 @@ export class SpanExporter {
     if (backoff) {
       const later = now + Math.round(backoff * (900 + 200 * Math.random()));
       this.#save(run, sent, attempts + 1, Math.max(later, this.#pausedUntil));
-    } else if (this.#grown.has(run)) this.#save(run, total, 0, now);
+    } else if (this.#enqueuedWhileSending.has(run)) this.#save(run, total, 0, now);
     else if (this.#store.row(run).lastSeq === null) this.#save(run, total, 0, null);
-    else this.#database.query("DELETE FROM outbox WHERE id = ?", SPANS + run);
+    else this.#database.query("DELETE FROM outbox WHERE id = ?", SPAN_ROW + run);
     this.#next = undefined;
   }
 
   #save(run: string, sent: number, attempts: number, dueAt: number | null): void {
     this.#database.query(
       "UPDATE outbox SET message = ?, attempts = ?, due_at = ? WHERE id = ?",
-      ...[JSON.stringify({ kind: "spans", sent }), attempts, dueAt, SPANS + run],
+      ...[JSON.stringify({ kind: "spans", sent }), attempts, dueAt, SPAN_ROW + run],
     );
   }
 
@@ -153,7 +153,7 @@ export class SpanExporter {
     const { trace, user } = record.settings;
     // A span must not leave before its entries are stored.
     record.journal.writeDeferred();
-    const unsent = outlineOf(record).slice(progress.sent);
+    const unsent = endedSpansOf(record).slice(progress.sent);
     progress.total += unsent.length;
     if (!trace || unsent.length === 0) return undefined;
 
@@ -161,7 +161,7 @@ export class SpanExporter {
     const collector = await tenant.collector({ user, servers, content: trace.content });
     if (!collector || this.#closed) return undefined;
     const { secrets, mcpServers, tenantName } = collector;
-    const subject = {
+    const traced = {
       session,
       record,
       trace,
@@ -172,9 +172,9 @@ export class SpanExporter {
     const address = JSON.parse(await vault.open(collector.address));
     let known = collector.state;
     if (this.#closed) return undefined;
-    for (const spans of batchesOf(subject, unsent)) {
+    for (const spans of batchesOf(traced, unsent)) {
       const request = requestJson(resource, spans);
-      const { retryMs, error, protobuf } = await post(
+      const { retryMs, error, protobuf } = await postSpans(
         address,
         request,
         known.protobuf,
@@ -192,10 +192,10 @@ export class SpanExporter {
   }
 }
 
-function* batchesOf(subject: Subject, stretches: Stretch[]): Generator<object[]> {
+function* batchesOf(traced: TracedRun, outlines: SpanOutline[]): Generator<object[]> {
   let [batch, characters]: [object[], number] = [[], 0];
-  for (const stretch of stretches) {
-    const span = spanJson(spanOf(subject, stretch));
+  for (const outline of outlines) {
+    const span = spanJson(spanOf(traced, outline));
     characters += JSON.stringify(span).length;
     if (batch.push(span) < REQUEST.spans && characters < REQUEST.characters) continue;
     yield batch;

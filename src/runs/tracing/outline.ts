@@ -1,28 +1,28 @@
 import type { ErrorBody } from "../../api/errors.ts";
 import type { RunPosition } from "../../api/event-type.ts";
 import type { StoredEntry } from "../journal/journal.ts";
-import { answerKey, callBegunBy } from "../journal/keys.ts";
+import { answerKey, callBegunBy, waitIdAt } from "../journal/keys.ts";
 import type { RunView } from "../journal/run-record.ts";
 
-export const EVENTS_PER_SPAN = 128;
+const EVENTS_PER_SPAN = 128;
 const ENDPOINT_FAULTS = ["endpoint_unavailable", "endpoint_rejected"];
 
-/** The entries of the journal that make one span. */
-export interface Stretch {
+/** Which entries of the journal make one span. `spans.ts` turns it into the span. */
+export interface SpanOutline {
   kind: "run" | "step" | "chat" | "cell" | "tool" | "wait";
   /** Unique in its run. The run's own is empty. */
   name: string;
-  parent?: Stretch;
-  /** For a chat, which no entry announces, the last entry before it in its run or step. */
+  parent?: SpanOutline;
+  /** No entry marks the start of a chat, so its `first` is the entry before it in its run or step. */
   first: StoredEntry;
-  /** The run's last entry, if that cut it short. */
+  /** The entry that ends it, or the run's last if the run ended first. */
   last: StoredEntry;
   /** What else happened in it, which has no span of its own. */
   events: StoredEntry[];
   droppedEvents: number;
   /** The endpoint of a chat that left no entry of its own, or the one that a run or step asks next. */
   endpoint?: string;
-  /** In a run or a step, those of the chat that is under way. */
+  /** In a run or a step, the `model.retrying` entries of the chat that is under way. */
   retries: StoredEntry[];
 }
 
@@ -30,25 +30,25 @@ export interface Stretch {
  * The spans of a run that have ended, in the order of their ends. Later entries only add to the
  * list, so a count says which were sent. It reads few entries' bodies, since each wait repeats it.
  */
-export function outlineOf({ entries, settings: { job } }: RunView): Stretch[] {
+export function endedSpansOf({ entries, settings: { job } }: RunView): SpanOutline[] {
   const [queued, ...rest] = entries;
   if (!queued) return [];
-  const outline = new Outline(queued, job.kind === "agent" ? job.agent.model : undefined);
-  for (const entry of rest) outline.read(entry);
-  return outline.ended;
+  const outliner = new Outliner(queued, job.kind === "agent" ? job.agent.model : undefined);
+  for (const entry of rest) outliner.read(entry);
+  return outliner.ended;
 }
 
 /** A key without its last word, which names the step that it is inside. */
 const outerOf = (key: string) => key.slice(0, Math.max(0, key.lastIndexOf(" ")));
 
-class Outline {
-  readonly ended: Stretch[] = [];
-  readonly #open = new Map<string, Stretch>();
-  readonly #steps = new Map<string, Stretch>();
-  readonly #run: Stretch;
+class Outliner {
+  readonly ended: SpanOutline[] = [];
+  readonly #open = new Map<string, SpanOutline>();
+  readonly #steps = new Map<string, SpanOutline>();
+  readonly #run: SpanOutline;
 
   constructor(queued: StoredEntry, endpoint: string | undefined) {
-    this.#run = { ...stretch("run", "", queued), endpoint };
+    this.#run = { ...newOutline("run", "", queued), endpoint };
   }
 
   read(entry: StoredEntry): void {
@@ -79,7 +79,7 @@ class Outline {
         );
         break;
       case "wait.started":
-        this.#begin("wait", answerKey(`wait_${entry.seq}`), entry, around);
+        this.#begin("wait", answerKey(waitIdAt(entry.seq)), entry, around);
         break;
       case "wait.ended":
         this.#end(this.#open.get(key), entry);
@@ -131,7 +131,7 @@ class Outline {
   }
 
   /** The innermost open span that a key belongs to. */
-  #around(key: string): Stretch {
+  #around(key: string): SpanOutline {
     for (let outer = key; outer; outer = outerOf(outer)) {
       const open = this.#open.get(outer);
       if (open) return open;
@@ -139,19 +139,24 @@ class Outline {
     return this.#run;
   }
 
-  #begin(kind: Stretch["kind"], name: string, first: StoredEntry, parent: Stretch): Stretch {
-    const begun = { ...stretch(kind, name, first), parent };
+  #begin(
+    kind: SpanOutline["kind"],
+    name: string,
+    first: StoredEntry,
+    parent: SpanOutline,
+  ): SpanOutline {
+    const begun = { ...newOutline(kind, name, first), parent };
     this.#open.set(name, begun);
     return begun;
   }
 
-  #end(open: Stretch | undefined, last: StoredEntry): void {
+  #end(open: SpanOutline | undefined, last: StoredEntry): void {
     if (!open || !this.#open.delete(open.name)) return;
     open.last = last;
     this.ended.push(open);
   }
 
-  #ownerOf(position: RunPosition): Stretch {
+  #ownerOf(position: RunPosition): SpanOutline {
     return this.#steps.get(placeOf(position)) ?? this.#run;
   }
 
@@ -167,14 +172,14 @@ class Outline {
     owner.last = entry;
   }
 
-  #addChat(parent: Stretch, last: StoredEntry, endpoint?: string): void {
-    const chat = { ...stretch("chat", `chat ${last.seq}`, parent.last), parent, last, endpoint };
+  #addChat(parent: SpanOutline, last: StoredEntry, endpoint?: string): void {
+    const chat = { ...newOutline("chat", `chat ${last.seq}`, parent.last), parent, last, endpoint };
     for (const retry of parent.retries.splice(0)) note(chat, retry);
     this.ended.push(chat);
   }
 
-  /** A request that an endpoint refused has no entry, but for that of what it made fail. */
-  #failChat(owner: Stretch, last: StoredEntry, { code }: ErrorBody): void {
+  /** A refused request leaves no entry, so its span ends at the fallback or failure that it caused. */
+  #failChat(owner: SpanOutline, last: StoredEntry, { code }: ErrorBody): void {
     const hasSpan = owner.last.type === "model.abandoned" && owner.retries.length === 0;
     if (owner.endpoint && !hasSpan && ENDPOINT_FAULTS.includes(code)) {
       this.#addChat(owner, last, owner.endpoint);
@@ -199,11 +204,11 @@ class Outline {
 
 const placeOf = ({ round, step }: RunPosition) => `${round} ${step}`;
 
-function stretch(kind: Stretch["kind"], name: string, first: StoredEntry): Stretch {
+function newOutline(kind: SpanOutline["kind"], name: string, first: StoredEntry): SpanOutline {
   return { kind, name, first, last: first, events: [], droppedEvents: 0, retries: [] };
 }
 
-function note(open: Stretch, entry: StoredEntry): void {
+function note(open: SpanOutline, entry: StoredEntry): void {
   if (open.events.length < EVENTS_PER_SPAN) open.events.push(entry);
   else open.droppedEvents++;
 }

@@ -8,12 +8,12 @@ import { agentNameOf, agentOf, type RunTrace } from "../journal/run-store.ts";
 import type { Content } from "./content.ts";
 import { spanIdOf } from "./ids.ts";
 import { type Attributes, Double, type Span } from "./otlp.ts";
-import type { Stretch } from "./outline.ts";
+import type { SpanOutline } from "./outline.ts";
 
 // Nothing that a user, a model or a tool wrote may go into a span, except through `content`.
 
 /** The run whose spans are being written. */
-export interface Subject {
+export interface TracedRun {
   session: string;
   record: RunRecord;
   trace: RunTrace;
@@ -53,17 +53,17 @@ const PLAIN_FIELDS =
   /^(?:reason|model|turn|round|endpoint|next|server|name|failed|request|wait_ms|tokens_\w+)$/;
 
 /** A span by OpenTelemetry's conventions for generative AI. */
-export function spanOf(subject: Subject, stretch: Stretch): Span {
-  const { trace, content, record, session } = subject;
-  const { kind, parent, first, last } = stretch;
-  const described = DESCRIBE[kind](subject, stretch);
+export function spanOf(traced: TracedRun, outline: SpanOutline): Span {
+  const { trace, content, record, session } = traced;
+  const { kind, parent, first, last } = outline;
+  const described = DESCRIBE[kind](traced, outline);
   const isCutShort = kind !== "run" && kind !== "chat" && last.type.startsWith("run.");
   const cancelled = isCutShort ? last.type === "run.cancelled" : described.cancelled;
   const error = cancelled ? undefined : isCutShort ? ABANDONED : described.error;
-  const idOf = ({ name }: Stretch) => (name ? spanIdOf(trace, name) : trace.spanId);
+  const idOf = ({ name }: SpanOutline) => (name ? spanIdOf(trace, name) : trace.spanId);
   return {
     traceId: trace.traceId,
-    spanId: idOf(stretch),
+    spanId: idOf(outline),
     parentId: parent ? idOf(parent) : trace.parentId,
     state: trace.state,
     name: described.name,
@@ -78,15 +78,18 @@ export function spanOf(subject: Subject, stretch: Stretch): Span {
       "baton.status": cancelled ? "cancelled" : error ? "failed" : "completed",
       "error.type": error?.code,
     },
-    events: stretch.events.map((entry) => eventOf(subject, entry)),
-    droppedEvents: stretch.droppedEvents,
+    events: outline.events.map((entry) => eventOf(traced, entry)),
+    droppedEvents: outline.droppedEvents,
     error: error && (content?.text(error.message) || error.code),
   };
 }
 
-const DESCRIBE: Record<Stretch["kind"], (subject: Subject, stretch: Stretch) => Description> = {
-  run(subject, { last: { event }, events }) {
-    const { record, content } = subject;
+const DESCRIBE: Record<
+  SpanOutline["kind"],
+  (traced: TracedRun, outline: SpanOutline) => Description
+> = {
+  run(traced, { last: { event }, events }) {
+    const { record, content } = traced;
     const { settings } = record;
     const { job, user, metadata = {}, createdAt } = settings;
     const agent = agentOf(settings);
@@ -104,7 +107,7 @@ const DESCRIBE: Record<Stretch["kind"], (subject: Subject, stretch: Stretch) => 
         "gen_ai.operation.name": agent && "invoke_agent",
         "gen_ai.agent.name": agentNameOf(settings),
         "gen_ai.agent.version": settings.config.agentVersion?.toString(),
-        ...modelAttributes(subject, job.kind === "agent" ? job.agent.model : undefined),
+        ...modelAttributes(traced, job.kind === "agent" ? job.agent.model : undefined),
         ...usageAttributes(record.usage),
         "user.id": user,
         "baton.escalated": events.some(({ type }) => type === "run.escalated") || undefined,
@@ -136,12 +139,12 @@ const DESCRIBE: Record<Stretch["kind"], (subject: Subject, stretch: Stretch) => 
     };
   },
 
-  chat(subject, stretch) {
-    const { last } = stretch;
+  chat(traced, outline) {
+    const { last } = outline;
     const { event } = last;
     const own = as(last, "model.replied", "judge.replied", "model.abandoned");
-    const endpoint = own ? own.endpoint : stretch.endpoint;
-    const model = modelAttributes(subject, endpoint);
+    const endpoint = own ? own.endpoint : outline.endpoint;
+    const model = modelAttributes(traced, endpoint);
     const cause = event.type === "model.abandoned" ? event.cause : undefined;
     const isJudge =
       event.type === "judge.replied" || (event.type === "model.abandoned" && event.judge);
@@ -161,7 +164,7 @@ const DESCRIBE: Record<Stretch["kind"], (subject: Subject, stretch: Stretch) => 
           "finish_reason" in event ? [event.finish_reason] : undefined,
         "baton.turn": "turn" in event ? event.turn : undefined,
         "baton.judge": isJudge || undefined,
-        ...(subject.content && !isJudge && chatContent(subject.content, stretch)),
+        ...(traced.content && !isJudge && chatContent(traced.content, outline)),
       },
     };
   },
@@ -244,7 +247,7 @@ function as<Type extends EventBody["type"]>(entry: StoredEntry, ...types: Type[]
 const errorIn = (event: EventBody) => ("error" in event ? event.error : undefined);
 
 /** An endpoint's address is left out: that of a shared one is not the tenant's to see. */
-function modelAttributes({ record }: Subject, name: string | undefined): Attributes {
+function modelAttributes({ record }: TracedRun, name: string | undefined): Attributes {
   const endpoint = name === undefined ? undefined : record.settings.config.endpoints[name];
   return {
     "gen_ai.provider.name": endpoint && PROVIDERS[endpoint.protocol ?? "openai"],
@@ -263,7 +266,7 @@ function usageAttributes(usage: Usage): Attributes {
   };
 }
 
-function chatContent(content: Content, { parent, last }: Stretch): Attributes {
+function chatContent(content: Content, { parent, last }: SpanOutline): Attributes {
   const step = parent && as(parent.first, "step.started");
   const reply = as(last, "model.replied");
   const asked = as(last, "model.replied", "model.abandoned", "model.fell_back");
@@ -286,7 +289,7 @@ function chatContent(content: Content, { parent, last }: Stretch): Attributes {
   };
 }
 
-function eventOf({ content }: Subject, { type, at, event }: StoredEntry): Span["events"][number] {
+function eventOf({ content }: TracedRun, { type, at, event }: StoredEntry): Span["events"][number] {
   const fields = Object.entries(event).flatMap(([name, value]) => {
     if (name === "type" || name === "messages") return [];
     return [[`baton.${name}`, PLAIN_FIELDS.test(name) ? value : content?.text(value)]];

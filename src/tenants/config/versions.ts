@@ -30,7 +30,7 @@ export function putAgent(
       );
     }
     const trial = candidate && trialOf(store, name, candidate);
-    const { version } = keep(store, agent, candidate?.version);
+    const { version } = findOrAddVersion(store, agent, candidate?.version);
     store.put("agent", { ...agent, version, candidate: trial });
   });
 }
@@ -51,7 +51,7 @@ export function saveVersion(
   }
   const agent = settleAgent(store, name, config, patterns);
   checkSize("agent", agent);
-  const kept = store.transaction(() => keep(store, agent));
+  const kept = store.transaction(() => findOrAddVersion(store, agent));
   return viewOfVersion(entry, kept);
 }
 
@@ -121,7 +121,7 @@ function trialOf(store: ConfigStore, name: string, { version, share }: Candidate
 }
 
 /** The settings of the live version, the candidate or the newest are not saved again. */
-function keep(store: ConfigStore, agent: Agent, candidate?: number): Version {
+function findOrAddVersion(store: ConfigStore, agent: Agent, candidate?: number): Version {
   const stored = store.own("agent", agent.name)?.value;
   const inUse = stored ? versionsIn(stored).map(({ version }) => version) : [];
   const asStored = JSON.parse(JSON.stringify(agent));

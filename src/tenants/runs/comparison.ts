@@ -7,9 +7,9 @@ import {
 } from "../../api/run-summary.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import { getVersion } from "../config/versions.ts";
-import { type Pair, type Scale, stratifiedDifference } from "./difference.ts";
 import { PINNED } from "./run-entry.ts";
 import type { RunFacts, RunIndex } from "./run-index.ts";
+import { mean, type Pair, type Scale, stratifiedDifference } from "./statistics.ts";
 
 const HOUR = 3_600_000;
 
@@ -28,7 +28,8 @@ export async function compareVersions(
   query: ComparisonQuery,
 ): Promise<Comparison> {
   const versions = versionsToCompare(store, agent, query);
-  // Nothing was fair before both existed, and an older agent of this name had the same numbers.
+  // Count only from when both versions existed. This also leaves out the runs of a deleted agent of
+  // this name, which had the same version numbers.
   const saved = versions.map((version) => getVersion(store, agent, version).created_at);
   const since = Math.max(query.since ?? 0, ...saved.map((time) => (time ? Date.parse(time) : 0)));
   const runs: RunFacts[] = [];
@@ -86,14 +87,17 @@ export function compareRuns(runs: RunFacts[], versions: Pair<number>): Compariso
     );
     const { enough, ...figures } = stratifiedDifference(values, scale);
     if (!enough || !figures.difference) return { ...figures, verdict: "too_few" };
-    const { mean, low, high } = figures.difference;
+    const { mean: change, low, high } = figures.difference;
     if (low <= 0 && high >= 0) return { ...figures, verdict: "unclear" };
-    return { ...figures, verdict: Math.sign(mean) === better ? "better" : "worse" };
+    return { ...figures, verdict: Math.sign(change) === better ? "better" : "worse" };
   };
   const unpriced = counted.some((run) => run.unpriced);
   return {
-    ...{ baseline: sideOf(0), candidate: sideOf(1), randomized },
-    ...{ since: timeAt(0), until: timeAt(-1) },
+    baseline: sideOf(0),
+    candidate: sideOf(1),
+    randomized,
+    since: timeAt(0),
+    until: timeAt(-1),
     score: measure((run) => run.score, SHARE, 1),
     failures: measure((run) => Number(run.status === "failed"), SHARE, -1),
     cost: measure((run) => (unpriced ? null : run.cost), AMOUNT, -1),
@@ -122,6 +126,6 @@ function strataOf(
 function means(sessions: Map<string, RunFacts[]>, of: (run: RunFacts) => number | null): number[] {
   return [...sessions.values()].flatMap((runs) => {
     const values = runs.flatMap((run) => of(run) ?? []);
-    return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : [];
+    return values.length > 0 ? mean(values) : [];
   });
 }

@@ -38,7 +38,7 @@ test("spans for a dead collector are dropped after 11 tries and about a day", as
   });
   store.runs.end("run", "completed", 2);
   const ended = Date.now();
-  exporter.owe("run");
+  exporter.enqueue("run");
   while (exporter.dueAt !== null) {
     vi.setSystemTime(exporter.dueAt);
     exporter.flush();
@@ -50,9 +50,9 @@ test("spans for a dead collector are dropped after 11 tries and about a day", as
 
 test("a session owes the spans of a limited number of runs, and one row for each", () => {
   const { exporter, owed } = setUp();
-  exporter.owe("run_0");
-  exporter.owe("run_0");
+  exporter.enqueue("run_0");
+  exporter.enqueue("run_0");
   expect(owed()).toBe(1);
-  for (let count = 0; count <= MAX_UNSENT_RUNS; count++) exporter.owe(`run_${count}`);
+  for (let count = 0; count <= MAX_UNSENT_RUNS; count++) exporter.enqueue(`run_${count}`);
   expect(owed()).toBe(MAX_UNSENT_RUNS);
 });

@@ -4,13 +4,13 @@ import { SHARED } from "../../tenants/config/sharing.ts";
 import { tenantStub } from "../env.ts";
 import type { TenantLife } from "../tenant-life.ts";
 import type { SharedTenant } from "../tenant-parts.ts";
-import type { Serving } from "./calls.ts";
+import type { Implementing } from "./types.ts";
 
 /** An object that is a relay is no tenant, and stores nothing. */
 const relays = new WeakMap<TenantLife, SharedRelay>();
 
 /** What tenants ask of the object that holds the shared configuration, and of its relays. */
-export const sharingCalls: Serving<SharedTenant> = {
+export const sharingMethods: Implementing<SharedTenant> = {
   async sharedChanges(life, revision, mayBorrow) {
     const { source } = await life.current();
     life.refreshStaleServers();

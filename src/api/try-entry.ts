@@ -1,4 +1,4 @@
-// What it takes, and gives, to try an entry of the configuration.
+// The requests and replies of the routes that try an endpoint, a server, a hook or a schedule.
 import * as z from "zod";
 import { Usage } from "./usage.ts";
 

@@ -5,11 +5,11 @@ import { SHARED } from "../../tenants/config/sharing.ts";
 import { searchEarly } from "../early-search.ts";
 import { tenantStub } from "../env.ts";
 import type { TenantLife } from "../tenant-life.ts";
-import type { Serving } from "./calls.ts";
 import { tenantName } from "./settings.ts";
+import type { Implementing } from "./types.ts";
 
 /** What a run asks of its tenant. */
-export const accountCalls: Serving<TenantAccount & TenantTracing> = {
+export const accountMethods: Implementing<TenantAccount & TenantTracing> = {
   async admit(life, request): Promise<SearchedAdmission> {
     const parts = await life.current();
     const admission = admitRun(parts, request, Date.now());
@@ -73,7 +73,7 @@ export const accountCalls: Serving<TenantAccount & TenantTracing> = {
       await tenantStub<TenantAccount>(life.env, SHARED).refreshServer(name);
       copy?.distrust();
     } else await servers.refresh(name);
-    return accountCalls.catalogVersion(life);
+    return accountMethods.catalogVersion(life);
   },
 };
 

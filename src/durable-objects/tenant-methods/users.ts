@@ -5,10 +5,10 @@ import type { CredentialHolder } from "../../tenants/admission/admission.ts";
 import { readState, writeState } from "../../tenants/state.ts";
 import type { UserNotes } from "../../tenants/users/notes.ts";
 import type { ExportPosition } from "../../tenants/users/user-data.ts";
-import type { Calls, Serving } from "./calls.ts";
+import type { Implementing, Methods } from "./types.ts";
 
 /** End users, with their limits, notes and credentials. */
-export const userCalls = {
+export const userMethods = {
   /** Returns the epoch for a new token. */
   async enterUser(life, user: string, agents: string[] = []) {
     const { store, users } = await life.current();
@@ -72,4 +72,4 @@ export const userCalls = {
     await life.wakeSessions();
     return holder;
   },
-} satisfies Calls & Serving<UserNotes>;
+} satisfies Methods & Implementing<UserNotes>;

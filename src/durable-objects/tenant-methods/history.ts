@@ -6,10 +6,10 @@ import { withStates } from "../../tenants/runs/session-states.ts";
 import { summarize } from "../../tenants/runs/summary.ts";
 import { readState } from "../../tenants/state.ts";
 import type { TenantLife } from "../tenant-life.ts";
-import type { Calls } from "./calls.ts";
+import type { Methods } from "./types.ts";
 
 /** A tenant's sessions, the search of their runs, and what they used. */
-export const historyCalls = {
+export const historyMethods = {
   listSessions(life, query: SessionQuery) {
     const { sessions, runs } = life.live;
     return query.states ? withStates(runs, sessions.search(query)) : sessions.search(query);
@@ -29,7 +29,7 @@ export const historyCalls = {
     const { ledger, database } = life.live;
     return { ...ledger.usage(query, Date.now()), limits: readState(database, "settings").limits };
   },
-} satisfies Calls;
+} satisfies Methods;
 
 /** Has the alarm go on with an index that is incomplete. */
 async function indexing<Reply extends { incomplete?: true }>(life: TenantLife, reply: Reply) {

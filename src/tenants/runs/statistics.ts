@@ -11,7 +11,7 @@ export interface Scale {
 }
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
-const mean = (values: number[]) => sum(values) / values.length;
+export const mean = (values: number[]) => sum(values) / values.length;
 
 /**
  * The difference of two means, with a 95% interval. Both sides give each stratum the same weight,

@@ -5,20 +5,20 @@ import { ServerName } from "../api/names.ts";
 import { pageOf } from "../api/replies.ts";
 import type { ScheduleConfig } from "../api/schedules.ts";
 import { PageQuery } from "../api/tenants.ts";
-import { DueTimes, HookPreview, PromptReply, PromptRequest, ServerTool } from "../api/trials.ts";
+import { DueTimes, HookPreview, PromptReply, PromptRequest, ServerTool } from "../api/try-entry.ts";
 import { dueTimeAfter } from "../tenants/schedules/due-times.ts";
 import { newRun, requestOf } from "../tenants/schedules/scheduler.ts";
-import { preview } from "../webhooks/receive.ts";
+import { previewDelivery } from "../webhooks/receive.ts";
 import { readBytes } from "./body.ts";
 import { addressOf, callersSession, callersTenant } from "./context.ts";
-import { outputOf, write } from "./learning.ts";
+import { outputOf, runJob } from "./jobs.ts";
 import { route } from "./route.ts";
 import { callersTrace } from "./trace-context.ts";
 
 const TimesQuery = z.object({ limit: z.coerce.number().int().min(1).max(100).default(5) });
 
 /** Routes that try a saved entry, each in the way that suits its kind. */
-export const trialRoutes = [
+export const tryEntryRoutes = [
   route(
     "POST /endpoints/{name}/try",
     {
@@ -28,7 +28,7 @@ export const trialRoutes = [
       replies: { 200: PromptReply },
     },
     async (context, { name, body: { input } }) => {
-      const run = await write(context, { kind: "prompt", request: { model: name, task: input } });
+      const run = await runJob(context, { kind: "prompt", request: { model: name, task: input } });
       return { ...(outputOf(run) as object), usage: run.usage };
     },
   ),
@@ -106,7 +106,7 @@ export const trialRoutes = [
     async (context, { name }) => {
       const body = await readBytes(context.req.raw);
       const hook = (await callersTenant(context).saved("hook", name)) as HookConfig;
-      return preview({ ...hook, name }, { headers: context.req.raw.headers, body });
+      return previewDelivery({ ...hook, name }, { headers: context.req.raw.headers, body });
     },
   ),
 ];

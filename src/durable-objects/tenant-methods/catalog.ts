@@ -1,9 +1,9 @@
 import { type Catalog, toolCountOf } from "../../loader/catalog/catalog.ts";
 import type { TenantLife } from "../tenant-life.ts";
-import type { Calls, Serving } from "./calls.ts";
+import type { Implementing, Methods } from "./types.ts";
 
 /** The catalog, with the shared servers as of the last admission or `catalogVersion`. */
-export const catalogCalls = {
+export const catalogMethods = {
   servers: async (life, ...asked) => (await catalogOf(life)).servers(...asked),
   rankServers: async (life, ...asked) => (await catalogOf(life)).rankServers(...asked),
   search: async (life, ...asked) => (await catalogOf(life)).search(...asked),
@@ -23,7 +23,7 @@ export const catalogCalls = {
     await life.wakeToEmbed();
     return { ...embeddings.status(), tools };
   },
-} satisfies Calls & Serving<Catalog>;
+} satisfies Methods & Implementing<Catalog>;
 
 /** The borrowed catalog, or else the tenant's own. Reads of the shared one count toward its load. */
 async function catalogOf(life: TenantLife): Promise<Catalog> {

@@ -2,7 +2,7 @@ import type { TenantChange } from "../../api/tenants.ts";
 import { changeSettings, readState, writeState } from "../../tenants/state.ts";
 import { directoryStub } from "../env.ts";
 import type { TenantLife } from "../tenant-life.ts";
-import type { Calls } from "./calls.ts";
+import type { Methods } from "./types.ts";
 
 /** What a tenant asks of the directory. */
 export interface TenantNames {
@@ -18,7 +18,7 @@ export async function tenantName(life: TenantLife): Promise<string> {
   return name;
 }
 
-export const settingsCalls = {
+export const settingsMethods = {
   create(life, id: string, keyHash: string, change: TenantChange) {
     const { database, keys } = life.open();
     writeState(database, "id", id);
@@ -35,4 +35,4 @@ export const settingsCalls = {
     if (change.retention_days !== undefined) await life.wakeBy(Date.now());
     return settings;
   },
-} satisfies Calls;
+} satisfies Methods;

@@ -5,9 +5,9 @@ import type { PageQuery } from "../../api/tenants.ts";
 import type { Library } from "../../loader/library/library.ts";
 import type { LibraryKind } from "../../loader/library/library-store.ts";
 import { libraryView, saveExample, saveSkill } from "../../loader/library/saving.ts";
-import type { Calls, Serving } from "./calls.ts";
+import type { Implementing, Methods } from "./types.ts";
 
-export const libraryCalls = {
+export const libraryMethods = {
   async putSkill(life, name: string, config: SkillConfig, replace?: boolean) {
     checkSkillName(name);
     const parts = await life.current();
@@ -36,4 +36,4 @@ export const libraryCalls = {
   searchSkills: (life, reader, query) => life.live.librarySearch.searchSkills(reader, query),
   skillNames: (life, reader) => life.live.librarySearch.skillNames(reader),
   skill: (life, reader, name) => life.live.librarySearch.skill(reader, name),
-} satisfies Calls & Serving<Library>;
+} satisfies Methods & Implementing<Library>;

@@ -14,9 +14,9 @@ import { type SavedKind, savedEntry } from "../../tenants/config/saved.ts";
 import { getVersion, listVersions } from "../../tenants/config/versions.ts";
 import { knownSecrets } from "../../tenants/security/known-secrets.ts";
 import type { OAuthCallback } from "../../tenants/servers/authorizations.ts";
-import type { Calls } from "./calls.ts";
+import type { Methods } from "./types.ts";
 
-/** `change` for its callers, since `Served` cannot keep a type parameter. */
+/** `change` for its callers, since `StubOf` cannot keep a type parameter. */
 export interface Changing {
   change<Name extends ChangeName>(
     name: Name,
@@ -24,7 +24,7 @@ export interface Changing {
   ): Promise<ChangeResult<Name>>;
 }
 
-export const configurationCalls = {
+export const configurationMethods = {
   async getConfig(life, kind: Kind, name: string) {
     const { store, patterns } = await life.current();
     return viewOf(store, kind, name, kind === "agent" ? await patterns() : undefined);
@@ -69,4 +69,4 @@ export const configurationCalls = {
 
   pinSession: (life, delivery: string, session: string) =>
     pinSession(life.live.database, delivery, session, Date.now()),
-} satisfies Calls;
+} satisfies Methods;

@@ -1,8 +1,8 @@
 import type { ScheduleConfig } from "../../api/schedules.ts";
 import type { PageQuery } from "../../api/tenants.ts";
-import type { Calls } from "./calls.ts";
+import type { Methods } from "./types.ts";
 
-export const scheduleCalls = {
+export const scheduleMethods = {
   async putSchedule(life, name: string, config: ScheduleConfig, replace?: boolean) {
     const { scheduler } = await life.current();
     return scheduler.put(name, config, (time) => life.wakeBy(time), replace);
@@ -12,4 +12,4 @@ export const scheduleCalls = {
   listSchedules: (life, query: PageQuery & { user?: string }) =>
     life.live.scheduler.store.page(query),
   deleteSchedule: (life, name: string) => life.live.scheduler.store.delete(name),
-} satisfies Calls;
+} satisfies Methods;
