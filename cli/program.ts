@@ -11,6 +11,7 @@ import { wholeNumber, workerName } from "./options.ts";
 import { addReplayCommand } from "./replay/command.ts";
 import { ROOT } from "./root.ts";
 import { addRunCommands } from "./runs/commands.ts";
+import { addSummaryCommand } from "./runs/summary.ts";
 import { addUserCommands } from "./users.ts";
 import { addVersionCommands } from "./versions/commands.ts";
 
@@ -63,6 +64,7 @@ withConnection(program.command("apply"))
 
 addRunCommands(program);
 addVersionCommands(program);
+addSummaryCommand(program);
 addUserCommands(program);
 addEvalCommands(program);
 addLogCommands(program);

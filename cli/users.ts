@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { all } from "../client/index.ts";
 import { type ConnectionOptions, connect, withConnection } from "./connection.ts";
 import { CliError } from "./errors.ts";
 import { wholeNumber } from "./options.ts";
+import { firstItems } from "./pages.ts";
 import { print, printJson, table, tell } from "./terminal.ts";
 
 const LAST_LINE = '{"end":true}\n';
@@ -24,11 +24,7 @@ export function addUserCommands(program: Command): void {
 
 async function list(options: ConnectionOptions & { limit: number; json?: boolean }) {
   const baton = connect(options);
-  const users = [];
-  const limit = Math.min(options.limit, 1000);
-  for await (const user of all((page) => baton.listUsers({ ...page, limit }))) {
-    if (users.push(user) === options.limit) break;
-  }
+  const users = await firstItems(options.limit, (page) => baton.listUsers(page));
   if (options.json) return users.forEach(printJson);
   if (users.length === 0) return tell("There are no users yet. A run's user makes one.");
   const rows = users.map(({ user, spent }) => [user, `${spent.tokens}`, spent.cost.toFixed(4)]);

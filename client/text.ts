@@ -1,6 +1,7 @@
 // What the command line and the console word alike. The package does not export it.
 
-import { type Json, numberFrom, simplified } from "../src/api/exact-json.ts";
+import { changeBetween } from "../src/api/changes.ts";
+import { type Json, type JsonObject, numberFrom, simplified } from "../src/api/exact-json.ts";
 import { visible } from "../src/api/text.ts";
 
 /** Longer than the half second that systems allow between the clicks of a double click. */
@@ -26,6 +27,20 @@ export function layOutArguments(json: string) {
     return `<${title}, above: ${count(JSON.parse(text).length, "character")}>`;
   });
   return { texts, outline: visible(outline) };
+}
+
+/** The settings in which two versions of an agent differ, each as lines of text to compare. */
+export function changedSettings(from: { config: object }, to: { config: object }) {
+  const [before, after] = [from.config as JsonObject, to.config as JsonObject];
+  const lines = (value?: Json) =>
+    value === undefined
+      ? ""
+      : `${typeof value === "string" ? value : JSON.stringify(value, null, 2)}\n`;
+  return Object.keys(changeBetween(before, after)).map((name) => ({
+    name,
+    before: lines(before[name]),
+    after: lines(after[name]),
+  }));
 }
 
 /** A number as a person typed it, with all of its digits. What is no number stays text. */

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
-import { percent } from "../../cli/eval/figures.ts";
+import { points } from "../../cli/format.ts";
 import { JUDGES, type JudgeName, judgeNames } from "../../cli/judge/names.ts";
 import { areaText, type JudgeReport, uncachedTokens } from "../../cli/judge/report.ts";
 import type { Separation } from "../../cli/judge/roc.ts";
@@ -95,7 +95,7 @@ export async function measureJudges(options: JudgeOptions): Promise<Figure[]> {
 
 function figuresOf(sample: string, model: string, { judges, baseline }: JudgeReport): Figure[] {
   const shown = (separation: Separation | null) =>
-    `${areaText(separation)}, ${percent(separation?.ties ?? 0)}% ties`;
+    `${areaText(separation)}, ${points(separation?.ties ?? 0)}% ties`;
   return [
     ...judges.map(({ judge, separation, unscored, usage }) => ({
       figure: `${sample}: area under the ROC curve of ${model}, ${judge}`,

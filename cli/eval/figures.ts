@@ -1,12 +1,12 @@
 import { totalTokens, type Usage } from "../../src/api/usage.ts";
+import { points } from "../format.ts";
 import { count } from "../terminal.ts";
 import type { Report, Summary } from "./report.ts";
 import type { Estimate } from "./statistics.ts";
 
 const NONE = "-";
 
-export const percent = (share: number): string => (100 * share).toFixed(1);
-const signed = (share: number) => (share > 0 ? "+" : "") + percent(share);
+const signed = (share: number) => (share > 0 ? "+" : "") + points(share);
 const dollars = (cost: number) => `$${cost.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
 const whole = (amount: number) => Math.round(amount).toLocaleString("en");
 
@@ -38,7 +38,7 @@ export function cellsOf({ agents }: Report): string[][] {
     estimate ? `${show(estimate.mean)} (${show(estimate.low)} to ${show(estimate.high)})` : NONE;
   const rowOf = (summary: Summary) => [
     summary.agent,
-    summary.unranked ? "not ranked" : interval(summary.score, percent),
+    summary.unranked ? "not ranked" : interval(summary.score, points),
     ...(compared ? [interval(summary.difference, signed)] : []),
     whole(summary.runs),
     whole(summary.unscored),

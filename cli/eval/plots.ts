@@ -1,5 +1,6 @@
 import { html } from "hono/html";
-import { type MEASURES, percent } from "./figures.ts";
+import { points } from "../format.ts";
+import type { MEASURES } from "./figures.ts";
 import type { Summary } from "./report.ts";
 
 export type Markup = ReturnType<typeof html>;
@@ -37,7 +38,7 @@ export function scorePlot(agents: Summary[]): Markup {
     agents,
     ({ score }) =>
       score &&
-      html`<path d="M${x(score.low)} 0H${x(score.high)}"/><circle cx="${x(score.mean)}" r="6"/><text x="${x(score.high) + 12}">${percent(score.mean)}</text>`,
+      html`<path d="M${x(score.low)} 0H${x(score.high)}"/><circle cx="${x(score.mean)}" r="6"/><text x="${x(score.high) + 12}">${points(score.mean)}</text>`,
   );
   return figure("Score, with its 95% interval", bottom + 24, [grid, marks]);
 }

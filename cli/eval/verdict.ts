@@ -1,3 +1,4 @@
+import { points } from "../format.ts";
 import { count } from "../terminal.ts";
 import { differencesOf, estimateDifference, meanOf, type Scores } from "./statistics.ts";
 
@@ -13,7 +14,6 @@ interface Contender {
   scores: Scores;
 }
 
-const points = (share: number) => (100 * share).toFixed(1);
 const list = (items: string[]) => new Intl.ListFormat("en").format(items);
 
 /**

@@ -1,6 +1,6 @@
 import type { Reward } from "../../src/api/grades.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../src/api/usage.ts";
-import { percent } from "../eval/figures.ts";
+import { points } from "../format.ts";
 import { count, table } from "../terminal.ts";
 import type { LabelledRun } from "./labelled.ts";
 import type { JudgeName } from "./names.ts";
@@ -63,7 +63,7 @@ export const uncachedTokens = (usage: Usage): number =>
 export function reportText({ right, wrong, judges, baseline }: JudgeReport): string {
   const cells = (separation: Separation | null) => [
     areaText(separation),
-    separation ? percent(separation.ties) : "-",
+    separation ? points(separation.ties) : "-",
   ];
   const rows = [
     ["Judge", "Area under ROC (95% interval)", "Ties %", "No score", "Uncached tokens"],

@@ -6,8 +6,9 @@ import type { ToolAgent } from "../../src/api/agents.ts";
 import { addressOf, type ConnectionOptions, connect } from "../connection.ts";
 import { CliError, reasonOf } from "../errors.ts";
 import { forEach } from "../eval/batch.ts";
-import { percent, spent } from "../eval/figures.ts";
+import { spent } from "../eval/figures.ts";
 import { mustRunAlone } from "../eval/isolation.ts";
+import { points } from "../format.ts";
 import { exportRuns } from "../logs/export.ts";
 import { count, print, printJson, table, tell } from "../terminal.ts";
 import { briefer } from "./briefing.ts";
@@ -195,7 +196,7 @@ function writtenText(written: Written[], { usage }: Teacher): string {
   const rows = written.map(({ kind, rounds, score, fault }) => [
     kind.name,
     String(rounds),
-    percent(score),
+    points(score),
     fault ? "lacks a reply" : "",
   ]);
   return `${table([["Kind", "Rounds", "Shown %", ""], ...rows], 1)}\n\nThe teacher used ${spent(usage)}.`;

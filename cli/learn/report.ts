@@ -1,7 +1,8 @@
 import { totalTokens, type Usage } from "../../src/api/usage.ts";
-import { MEASURES, percent, spent } from "../eval/figures.ts";
+import { MEASURES, spent } from "../eval/figures.ts";
 import type { Result } from "../eval/results.ts";
 import { type Estimate, estimateScore, meanOf } from "../eval/statistics.ts";
+import { points } from "../format.ts";
 import { count, table } from "../terminal.ts";
 import { scoreOf, type Tried } from "./trials.ts";
 
@@ -59,14 +60,14 @@ export function reportText({ before, after, final, kinds, teacher }: Report): st
     kind.lesson ? `${kind.lesson} ${kind.kept ? "kept" : "dropped"}` : "none that works",
     String(kind.tasks),
     String(kind.rounds),
-    percent(kind.shown_score),
+    points(kind.shown_score),
     tally(kind.before),
     tally(kind.after),
   ]);
   const sides = { Before: before, "With every lesson": after, "With those kept": final };
   const totals = Object.entries(sides).flatMap(([title, { score, ...side }]) => {
     if (!score) return [];
-    const interval = `${percent(score.mean)} (${percent(score.low)} to ${percent(score.high)})`;
+    const interval = `${points(score.mean)} (${points(score.low)} to ${points(score.high)})`;
     return [
       [
         title,

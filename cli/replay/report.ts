@@ -1,7 +1,8 @@
 import type { Replay } from "../../client/index.ts";
 import type { ReplayedCall } from "../../src/api/replays.ts";
-import { clipEnd, textOf } from "../../src/api/text.ts";
+import { textOf } from "../../src/api/text.ts";
 import { totalTokens } from "../../src/api/usage.ts";
+import { oneLine } from "../format.ts";
 import { count, indent, table } from "../terminal.ts";
 
 const SHOWN = { characters: 200, changes: 5 };
@@ -62,9 +63,9 @@ export function totalsOf(results: Result[]): Totals {
   };
 }
 
-const oneLine = (text: string) => clipEnd(text.replace(/\s+/g, " ").trim(), SHOWN.characters);
+const brief = (text: string) => oneLine(text, SHOWN.characters);
 const callText = ({ server, tool, arguments: values }: ReplayedCall) =>
-  `${server}/${tool} ${oneLine(JSON.stringify(values))}`;
+  `${server}/${tool} ${brief(JSON.stringify(values))}`;
 const cells = ({ tokens, cost, seconds }: Spent) => [
   count(tokens, "token"),
   `$${cost.toFixed(4)}`,
@@ -72,8 +73,8 @@ const cells = ({ tokens, cost, seconds }: Spent) => [
 ];
 
 function answerOf({ error, output }: Side): string {
-  if (!error) return oneLine(textOf(output));
-  return error.code === "not_recorded" ? "(stopped)" : `(${error.code}) ${oneLine(error.message)}`;
+  if (!error) return brief(textOf(output));
+  return error.code === "not_recorded" ? "(stopped)" : `(${error.code}) ${brief(error.message)}`;
 }
 
 export function describe(result: Result): string {
@@ -87,7 +88,7 @@ export function describe(result: Result): string {
     ...(texts.length > SHOWN.changes ? [[name, "and more, which --json lists"]] : []),
   ];
   const rows = [
-    ["Task", oneLine(original.input)],
+    ["Task", brief(original.input)],
     ...listed("First difference", first_difference ? [first_difference.message] : []),
     ...listed("Missing", changes.missing.map(callText)),
     ...listed("Extra", changes.extra.map(callText)),
@@ -95,7 +96,7 @@ export function describe(result: Result): string {
       "Other arguments",
       changes.other_arguments.map(
         (pair) =>
-          `${callText(pair.candidate)}, was ${oneLine(JSON.stringify(pair.original.arguments))}`,
+          `${callText(pair.candidate)}, was ${brief(JSON.stringify(pair.original.arguments))}`,
       ),
     ),
     ...listed("Not reached", changes.not_reached.map(callText)),

@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { all, type Baton, type RunQuery } from "../../client/index.ts";
-import { clipEnd } from "../../src/api/text.ts";
+import type { Baton, RunQuery } from "../../client/index.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
+import { oneLine, timestamp } from "../format.ts";
 import { fraction, versionNumber, wholeNumber } from "../options.ts";
+import { firstItems } from "../pages.ts";
 import { print, printJson, table, tell } from "../terminal.ts";
 
 const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -74,18 +75,27 @@ export async function findRuns(baton: Baton, words: string[], options: SearchOpt
     ...{ query: words.join(" "), min_score: options.minScore, max_score: options.maxScore },
     waiting_for: options.waitingFor,
     agent_version: options.agentVersion,
-    limit: Math.min(options.limit, 1000),
   };
-  const runs = [];
   let incomplete = false;
-  const list = async ({ after }: RunQuery) => {
-    const page = await baton.searchRuns({ ...query, after });
+  const runs = await firstItems(options.limit, async (position) => {
+    const page = await baton.searchRuns({ ...query, ...position });
     incomplete ||= Boolean(page.incomplete);
     return page;
-  };
-  for await (const run of all(list)) if (runs.push(run) === options.limit) break;
-  if (incomplete) tell("Older runs are still being indexed, so some may be missing.");
+  });
+  tellGaps({ incomplete });
   return runs;
+}
+
+/** Says which runs a search, a summary or a comparison could not count. */
+export function tellGaps({
+  incomplete,
+  truncated_at,
+}: {
+  incomplete?: boolean;
+  truncated_at?: string;
+}) {
+  if (incomplete) tell("Older runs are still being indexed, so some may be missing.");
+  if (truncated_at) tell(`A limit was reached, so runs from before ${truncated_at} are left out.`);
 }
 
 export async function searchRuns(words: string[], options: SearchOptions): Promise<void> {
@@ -93,10 +103,10 @@ export async function searchRuns(words: string[], options: SearchOptions): Promi
   if (options.json) return runs.forEach(printJson);
   if (runs.length === 0) return tell("No run matches.");
   const rows = runs.map((run) => [
-    run.created_at.replace(/\.\d+/, ""),
+    timestamp(run.created_at),
     ...[run.session, run.agent, run.user ?? "", run.error?.code ?? run.status],
     run.reward?.score?.toFixed(2) ?? "",
-    clipEnd(run.input.replace(/\s+/g, " ").trim(), 60),
+    oneLine(run.input, 60),
   ]);
   print(table([["CREATED", "SESSION", "AGENT", "USER", "STATUS", "SCORE", "INPUT"], ...rows]));
 }

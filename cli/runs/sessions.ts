@@ -3,6 +3,7 @@ import { hasEnded } from "../../src/api/runs.ts";
 import { textOf } from "../../src/api/text.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { CliError } from "../errors.ts";
+import { firstItems } from "../pages.ts";
 import { count, print, printJson, table, tell } from "../terminal.ts";
 import { type AttendOptions, attend } from "./attend.ts";
 import { describe, describeUsage, styleOf } from "./progress.ts";
@@ -15,13 +16,9 @@ export async function list(
 ): Promise<void> {
   const { user, agent, query, order } = options;
   const baton = connect(options);
-  const sessions = [];
-  const limit = Math.min(options.limit, 1000);
-  for await (const session of all((page) =>
-    baton.listSessions({ ...page, limit, user, agent, query, order }),
-  )) {
-    if (sessions.push(session) === options.limit) break;
-  }
+  const sessions = await firstItems(options.limit, (page) =>
+    baton.listSessions({ ...page, user, agent, query, order }),
+  );
   if (options.json) return sessions.forEach(printJson);
   if (sessions.length === 0)
     return tell(

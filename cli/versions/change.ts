@@ -1,7 +1,8 @@
 import { readConfig } from "../config/read.ts";
 import { CliError } from "../errors.ts";
+import { percent } from "../format.ts";
 import { print } from "../terminal.ts";
-import { agentsAt, percent, type VersionOptions } from "./read.ts";
+import { agentsAt, type VersionOptions } from "./read.ts";
 
 export async function save(name: string, file: string, options: VersionOptions): Promise<void> {
   const { agents = {} } = readConfig(file);

@@ -1,11 +1,10 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { withConnection } from "../connection.ts";
 import { fraction, versionNumber, wholeNumber } from "../options.ts";
 import { withPeriod } from "../runs/search.ts";
 
 const changing = () => import("./change.ts");
 const reading = () => import("./read.ts");
-const figures = () => import("./figures.ts");
 
 export function addVersionCommands(program: Command): void {
   const versions = program
@@ -38,7 +37,7 @@ export function addVersionCommands(program: Command): void {
     .argument("[candidate]", "another (default: the candidate)", versionNumber)
     .option("--json", "print the comparison as JSON")
     .action(async (agent, baseline, candidate, options) =>
-      (await figures()).compare(agent, { baseline, candidate }, options),
+      (await import("./compare.ts")).compare(agent, { baseline, candidate }, options),
     );
   shareable("promote", "Make the candidate live for every session.").action(
     async (agent, options) => (await changing()).promote(agent, options),
@@ -51,16 +50,4 @@ export function addVersionCommands(program: Command): void {
     .action(async (agent, version, options) =>
       (await changing()).rollBack(agent, version, options),
     );
-
-  withConnection(withPeriod(program.command("summary"), "--timezone"))
-    .description("Add up runs: how many, how they ended, their score, cost and time.")
-    .addOption(
-      new Option("--by <key>", "what a row is for")
-        .choices(["hour", "day", "agent", "version"])
-        .default("day"),
-    )
-    .option("--agent <names>", "one agent, or several with commas between")
-    .option("--timezone <zone>", "whose days and hours (default: this machine's)")
-    .option("--json", "print the summary as JSON")
-    .action(async (options) => (await figures()).summary(options));
 }

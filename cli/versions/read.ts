@@ -1,7 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import { structuredPatch } from "diff";
-import { type Agents, type AgentVersion, all } from "../../client/index.ts";
+import type { Agents } from "../../client/index.ts";
+import { changedSettings } from "../../client/text.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
+import { percent, timestamp } from "../format.ts";
+import { firstItems } from "../pages.ts";
 import { print, printJson, table } from "../terminal.ts";
 
 export interface VersionOptions extends ConnectionOptions {
@@ -15,28 +17,23 @@ export function agentsAt(options: VersionOptions): Agents {
   return options.shared ? connect(options, "admin").shared.agents : connect(options).agents;
 }
 
-export const percent = (share: number): string => `${Number((100 * share).toFixed(1))}%`;
-
 export async function list(
   name: string,
   options: VersionOptions & { limit: number; json?: boolean },
 ): Promise<void> {
   const agents = agentsAt(options);
-  const limit = Math.min(options.limit + 1, 1000);
   // One more than is shown tells what the last one changed.
-  const versions: AgentVersion[] = [];
-  for await (const version of all((page) => agents.versions(name, { ...page, limit }))) {
-    if (versions.push(version) > options.limit) break;
-  }
+  const versions = await firstItems(options.limit + 1, (page) => agents.versions(name, page));
   const shown = versions.slice(0, options.limit);
   if (options.json) return shown.forEach(printJson);
   const rows = shown.map(({ version, created_at, live, share, config }, at) => {
     const before = versions[at + 1];
+    const changed = before ? changedSettings(before, { config }) : [];
     return [
       String(version),
-      created_at?.replace(/\.\d+/, "") ?? "",
+      timestamp(created_at),
       live ? "live" : share === null ? "" : `candidate, ${percent(share)}`,
-      before ? changedFields(before.config, config).join(", ") : "",
+      changed.map(({ name }) => name).join(", "),
     ];
   });
   print(table([["VERSION", "SAVED", "USE", "CHANGED"], ...rows]));
@@ -50,28 +47,15 @@ export async function diff(
 ): Promise<void> {
   const agents = agentsAt(options);
   const to = given ?? (await agents.get(name)).version;
-  const before: Record<string, unknown> = (await agents.version(name, from)).config;
-  const after: Record<string, unknown> = (await agents.version(name, to)).config;
-  const fields = changedFields(before, after);
-  if (fields.length === 0) return print(`Versions ${from} and ${to} have the same settings.`);
+  const changed = changedSettings(await agents.version(name, from), await agents.version(name, to));
+  if (changed.length === 0) return print(`Versions ${from} and ${to} have the same settings.`);
   print(`From version ${from} to version ${to}`);
-  for (const field of fields) {
+  for (const { name: field, before, after } of changed) {
     print(`${field}:`, "bold");
-    for (const line of changedLines(textOf(before[field]), textOf(after[field]))) {
+    for (const line of changedLines(before, after)) {
       print(`  ${line}`, line.startsWith("+") ? "green" : line.startsWith("-") ? "red" : "dim");
     }
   }
-}
-
-function changedFields(before: Record<string, unknown>, after: Record<string, unknown>): string[] {
-  return Object.keys({ ...before, ...after }).filter(
-    (field) => !isDeepStrictEqual(before[field], after[field]),
-  );
-}
-
-function textOf(value: unknown): string {
-  if (value === undefined) return "";
-  return `${typeof value === "string" ? value : JSON.stringify(value, null, 2)}\n`;
 }
 
 function changedLines(before: string, after: string): string[] {
