@@ -1,7 +1,7 @@
 import type { Agent } from "../../client/index.ts";
 import { count } from "../format.ts";
 import type { Hints } from "../forms/fields.ts";
-import { AS_CANDIDATE, percent } from "./candidate.ts";
+import { AS_CANDIDATE, toPercent } from "./candidate.ts";
 import type { Kind } from "./kind.ts";
 import { StartChat } from "./start-chat.tsx";
 import { Versions } from "./versions.tsx";
@@ -63,9 +63,9 @@ export const agents: Kind<Agent> = {
           agent.servers ? count(agent.servers.length, "server") : "all servers",
           agent.approve.length > 0 && `asks before ${agent.approve.slice(0, 5).join(", ")}`,
         ]),
-    agent.candidate && `a candidate gets ${percent(agent.candidate.share)}%`,
+    agent.candidate && `a candidate gets ${toPercent(agent.candidate.share)}%`,
   ],
   otherwise: AS_CANDIDATE,
-  Trial: ({ entry: { name } }) => <StartChat id={`agents/${name}`} agent={name} />,
+  TryIt: ({ entry: { name } }) => <StartChat id={`agents/${name}`} agent={name} />,
   More: Versions,
 };

@@ -4,7 +4,7 @@ import { objectOf } from "../../src/api/exact-json.ts";
 import { type Field, fieldsOf } from "../forms/fields.ts";
 import type { Kind } from "./kind.ts";
 
-export const percent = (share: number): number => Number((100 * share).toFixed(4));
+export const toPercent = (share: number): number => Number((100 * share).toFixed(4));
 
 export const SHARE = {
   type: "number",
@@ -14,7 +14,7 @@ export const SHARE = {
 };
 
 /** `path` is that of the field, where a fault is then shown. */
-export function shareOf(given: unknown, path: string): number {
+export function fromPercent(given: unknown, path: string): number {
   if (Number(given) >= 0 && Number(given) <= 100) return Number((Number(given) / 100).toFixed(6));
   throw new Error(`${path}: give a number from 0 to 100.`);
 }
@@ -35,7 +35,7 @@ const [FIELD] = fieldsOf({
 export const AS_CANDIDATE: Kind<Agent>["otherwise"] = {
   field: FIELD as Field,
   async save({ agents }, { name }, { as_candidate, ...change }) {
-    const share = shareOf(objectOf(as_candidate).share, "as_candidate.share");
+    const share = fromPercent(objectOf(as_candidate).share, "as_candidate.share");
     if (Object.keys(change).length === 0) {
       throw new Error(
         "as_candidate: change a setting first, or it is the same as the live version.",

@@ -33,7 +33,7 @@ export const endpoints: Kind<Endpoint> = {
     `${short(context_tokens)} tokens of context`,
     price && `${dollars(price.input)} in and ${dollars(price.output)} out, per million`,
   ],
-  Trial: Prompt,
+  TryIt: Prompt,
 };
 
 function Prompt({ entry: { name } }: PanelProps<Endpoint>) {

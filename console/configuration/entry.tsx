@@ -114,7 +114,7 @@ export function EntryPage({ kind, name }: { kind: Kind; name: string }) {
                   <h2>
                     Try it <span class="muted">as it is saved</span>
                   </h2>
-                  <kind.Trial entry={entry} reload={reload} />
+                  <kind.TryIt entry={entry} reload={reload} />
                 </section>
               </div>
               {kind.More && !entry.shared && <kind.More entry={entry} reload={reload} />}

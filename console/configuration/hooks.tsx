@@ -29,7 +29,7 @@ export const hooks: Kind<Hook> = {
     slack: hook.slack && { ...hook.slack, bot_token: STORED },
   }),
   facts: ({ agent, scheme, slack }) => [`Runs ${agent}`, slack ? "a Slack bot" : scheme],
-  Trial: Preview,
+  TryIt: Preview,
 };
 
 const PAYLOAD = fieldsOf(

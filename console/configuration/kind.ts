@@ -36,7 +36,8 @@ export interface Kind<Shown extends Entry = Entry> {
     field: Field;
     save(baton: Baton, entry: Shown, change: JsonObject): Promise<{ entry: Shown; said: string }>;
   };
-  Trial: ComponentType<PanelProps<Shown>>;
+  /** The panel in which a saved entry is tried. */
+  TryIt: ComponentType<PanelProps<Shown>>;
   /** Shown below the rest, for an entry of the tenant's own. */
   More?: ComponentType<PanelProps<Shown>>;
 }

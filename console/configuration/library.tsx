@@ -18,7 +18,7 @@ export const skills: Kind<Skill> = {
     "agents[]": { title: "Agent", of: "agents" },
   },
   facts: ({ description, agents }) => [description, agents && `for ${agents.join(", ")}`],
-  Trial: ({ entry: { name, agents, uses, signature } }) => (
+  TryIt: ({ entry: { name, agents, uses, signature } }) => (
     <>
       <code>{signature}</code>
       <StartChat id={`skills/${name}`} agent={agents?.[0]} input={uses[0]?.task} choose />
@@ -41,7 +41,7 @@ export const examples: Kind<Example> = {
   // One is copied from a run on that run's page.
   variants: { agent: "example", session: null },
   facts: ({ agent, cells, input }) => [agent, count(cells.length, "cell"), input.slice(0, 200)],
-  Trial: ({ entry: { name, agent, input, user } }) => (
+  TryIt: ({ entry: { name, agent, input, user } }) => (
     <>
       {user && (
         <p class="notice">Only the runs of the user {user} are shown it, so this chat is not.</p>

@@ -44,8 +44,8 @@ export function Replays({ agent, version }: { agent: string; version: number }) 
       const request = { session: past.session, run: past.id, agent_version: version };
       return { past, replay: await baton.replays.start(request) };
     } catch (error) {
-      const isOwn = error instanceof BatonError && [404, 409].includes(error.status);
-      if (isOwn) return { past, refusal: error.message };
+      const isAboutThisRun = error instanceof BatonError && [404, 409].includes(error.status);
+      if (isAboutThisRun) return { past, refusal: error.message };
       throw error;
     }
   }

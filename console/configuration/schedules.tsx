@@ -32,7 +32,7 @@ export const schedules: Kind<Schedule> = {
     cron,
     next_run_at && `next ${moment(next_run_at)}`,
   ],
-  Trial: Times,
+  TryIt: Times,
 };
 
 function Times({ entry }: PanelProps<Schedule>) {

@@ -63,7 +63,7 @@ export const servers: Kind<Server> = {
     per_user && "per user",
     base_url ?? url,
   ],
-  Trial: Tools,
+  TryIt: Tools,
 };
 
 function Tools({ entry: server, reload }: PanelProps<Server>) {

@@ -5,13 +5,13 @@ import { moment } from "../format.ts";
 import { fieldsOf } from "../forms/fields.ts";
 import { Form } from "../forms/form.tsx";
 import { link } from "../route.ts";
-import { percent, SHARE, shareOf } from "./candidate.ts";
+import { fromPercent, SHARE, toPercent } from "./candidate.ts";
 import { ComparisonOf } from "./comparison.tsx";
 import { Confirm } from "./confirm.tsx";
-import { Difference } from "./difference.tsx";
 import type { PanelProps } from "./kind.ts";
 import { Paged } from "./paged.tsx";
 import { Replays } from "./replays.tsx";
+import { VersionDiff } from "./version-diff.tsx";
 
 const SHARE_FIELDS = fieldsOf({ properties: { share: SHARE }, required: ["share"] });
 
@@ -72,7 +72,7 @@ function Pair(props: { agent: Agent; versions: AgentVersion[]; reload(): void })
         {picker("from", "Compare", from)}
         {picker("to", "With", to)}
       </div>
-      <Difference from={from} to={to} />
+      <VersionDiff from={from} to={to} />
       {from !== to && <ComparisonOf agent={name} baseline={from.version} candidate={to.version} />}
       <Replays key={to.version} agent={name} version={to.version} />
       <div class="toolbar">
@@ -108,13 +108,13 @@ function Pair(props: { agent: Agent; versions: AgentVersion[]; reload(): void })
           id={`share/${name}/${to.version}`}
           label="Candidate"
           fields={SHARE_FIELDS}
-          saved={isCandidate ? { share: percent(candidate.share) } : {}}
+          saved={isCandidate ? { share: toPercent(candidate.share) } : {}}
           action={[
             isCandidate ? "Set the share" : `Make version ${to.version} the candidate`,
             "Saving…",
           ]}
           submit={async ({ values }) => {
-            const share = shareOf(values.share, "share");
+            const share = fromPercent(values.share, "share");
             await agents.setCandidate(name, { version: to.version, share });
             reload();
           }}
@@ -125,6 +125,6 @@ function Pair(props: { agent: Agent; versions: AgentVersion[]; reload(): void })
 }
 
 function titleOf({ version, live, share, created_at }: AgentVersion): string {
-  const role = live ? "live" : share !== null && `candidate at ${percent(share)}%`;
+  const role = live ? "live" : share !== null && `candidate at ${toPercent(share)}%`;
   return [`Version ${version}`, role, created_at && moment(created_at)].filter(Boolean).join(" · ");
 }

@@ -4,9 +4,9 @@ import type { ListedRun, ResumeRequest, Wait } from "../../client/index.ts";
 import { visible } from "../../src/api/text.ts";
 import { useAccess } from "../access.ts";
 import { count, moment, whole } from "../format.ts";
-import { useLive } from "../live.ts";
 import { Page } from "../parts/page.tsx";
-import { Empty, Problem } from "../parts/states.tsx";
+import { Empty, LoadingNote, Problem } from "../parts/states.tsx";
+import { usePolling } from "../requests.ts";
 import { WaitCard } from "../session/wait.tsx";
 import { RunTitle, StillIndexing } from "./runs.tsx";
 import { isForPerson, keyOf, useWaiting, type Waiting, waitsIn } from "./waiting.ts";
@@ -45,7 +45,7 @@ export function InboxPage() {
       )}
       {page?.incomplete && <StillIndexing />}
       <Problem error={error} retry={reload} />
-      {!page && !error && <p class="muted loading">Loading…</p>}
+      {!page && !error && <LoadingNote />}
       {page && waiting.count === 0 && !error && (
         <Empty title="Nothing waits for you">
           <p>Approvals, questions, forms and requests to connect an account appear here.</p>
@@ -60,7 +60,7 @@ function WaitingRun(props: { run: ListedRun; waiting: Waiting; tell(news: string
   const session = useAccess().baton.session(run.session);
   // A search leaves out waits that are long, and then the session has them whole.
   const leftOut = run.waiting_for.filter(isForPerson).length < waitsIn(run);
-  const fetched = useLive(
+  const fetched = usePolling(
     async () => (leftOut ? (await session.getRun(run.id)).waiting_for : null),
     [run.open_waits, run.waiting_for.map(({ id }) => id)],
   );

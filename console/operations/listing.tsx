@@ -2,26 +2,9 @@ import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Page } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
-import type { Live } from "../live.ts";
-import { Problem } from "../parts/states.tsx";
 import { go, link, type Query, useRoute } from "../route.ts";
 
 // The parts of a page whose filters and position are in the address, so that Back and a link work.
-
-export function Shown<Value>(props: {
-  from: Live<Value>;
-  children(value: Value): ComponentChildren;
-}) {
-  const { value, error, outdated, reload } = props.from;
-  return (
-    <div class="results" aria-busy={outdated}>
-      <Problem error={error} retry={reload} />
-      {value !== undefined
-        ? props.children(value)
-        : !error && <p class="muted loading">Loading…</p>}
-    </div>
-  );
-}
 
 /** Its fields' names are the address's parameters. A choice applies at once, and text on Enter. */
 export function Filters(props: {

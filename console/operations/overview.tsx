@@ -1,12 +1,12 @@
 import type { Baton, RunFigures } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { moment } from "../format.ts";
-import { useLive } from "../live.ts";
 import { Bars } from "../parts/bars.tsx";
 import { Page, Table } from "../parts/page.tsx";
-import { Empty } from "../parts/states.tsx";
+import { Empty, Polled } from "../parts/states.tsx";
+import { usePolling } from "../requests.ts";
 import { link, type Query, type Route } from "../route.ts";
-import { AgentFilter, ChoiceFilter, Filters, Shown } from "./listing.tsx";
+import { AgentFilter, ChoiceFilter, Filters } from "./listing.tsx";
 import { MEASURES, type Measure } from "./measures.ts";
 import { PERIOD_CHOICES, slotsOf } from "./periods.ts";
 import { StillIndexing } from "./runs.tsx";
@@ -45,7 +45,7 @@ async function loadOverview(baton: Baton, period: string, agent: string | undefi
 
 export function OverviewPage({ query: { period = "7d", agent, view } }: { query: Route["query"] }) {
   const { baton } = useAccess();
-  const overview = useLive(() => loadOverview(baton, period, agent), [period, agent], 60_000);
+  const overview = usePolling(() => loadOverview(baton, period, agent), [period, agent], 60_000);
   return (
     <Page
       title="Overview"
@@ -68,7 +68,7 @@ export function OverviewPage({ query: { period = "7d", agent, view } }: { query:
           ]}
         />
       </Filters>
-      <Shown from={overview}>
+      <Polled from={overview}>
         {({ total, times, parts, by, split, search, truncated_at, incomplete }) => (
           <>
             {incomplete && <StillIndexing />}
@@ -97,7 +97,7 @@ export function OverviewPage({ query: { period = "7d", agent, view } }: { query:
             )}
           </>
         )}
-      </Shown>
+      </Polled>
     </Page>
   );
 }

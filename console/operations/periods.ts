@@ -2,7 +2,7 @@ export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;
 
 /** What `period` may be in an address. It counts back from now, so a kept link stays current. */
-export const PERIODS = new Map([
+const PERIODS = new Map([
   ["1h", { title: "Last hour", ms: HOUR }],
   ["24h", { title: "Last 24 hours", ms: DAY }],
   ["7d", { title: "Last 7 days", ms: 7 * DAY }],

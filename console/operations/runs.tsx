@@ -1,12 +1,12 @@
 import type { ListedRun } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { briefMoment, dollars, duration, label } from "../format.ts";
-import { useLive } from "../live.ts";
 import { Page, Table } from "../parts/page.tsx";
-import { Empty, Status } from "../parts/states.tsx";
+import { Empty, Polled, Status } from "../parts/states.tsx";
+import { usePolling } from "../requests.ts";
 import { type Route, runLink } from "../route.ts";
 import { Score } from "../session/reward.tsx";
-import { Pager, Shown } from "./listing.tsx";
+import { Pager } from "./listing.tsx";
 import { RunFilters, searchOf } from "./run-filters.tsx";
 
 const PAGE = 25;
@@ -14,11 +14,14 @@ const COLUMNS = ["Run", "Status", "Agent", "Score", "#Took", "#Cost", "#Started"
 
 export function RunsPage({ query }: { query: Route["query"] }) {
   const { baton } = useAccess();
-  const page = useLive(async () => baton.searchRuns({ ...searchOf(query), limit: PAGE }), [query]);
+  const page = usePolling(
+    async () => baton.searchRuns({ ...searchOf(query), limit: PAGE }),
+    [query],
+  );
   return (
     <Page title="Runs" lead="Every run of every session, the newest first.">
       <RunFilters query={query} />
-      <Shown from={page}>
+      <Polled from={page}>
         {({ data, next, incomplete }) => (
           <>
             {incomplete && <StillIndexing />}
@@ -42,7 +45,7 @@ export function RunsPage({ query }: { query: Route["query"] }) {
             <Pager next={next} />
           </>
         )}
-      </Shown>
+      </Polled>
     </Page>
   );
 }

@@ -1,19 +1,19 @@
 import type { SessionSummary } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { briefMoment, count } from "../format.ts";
-import { useLive } from "../live.ts";
 import { Page, Table } from "../parts/page.tsx";
-import { Empty, Status } from "../parts/states.tsx";
+import { Empty, Polled, Status } from "../parts/states.tsx";
+import { usePolling } from "../requests.ts";
 import { type Route, sessionLink } from "../route.ts";
 import { Score } from "../session/reward.tsx";
-import { AgentFilter, ChoiceFilter, Filters, Pager, Shown, TextFilter } from "./listing.tsx";
+import { AgentFilter, ChoiceFilter, Filters, Pager, TextFilter } from "./listing.tsx";
 
 const PAGE = 20;
 const COLUMNS = ["Session", "Agent", "State", "Score", "#Runs", "#Last active"];
 
 export function SessionsPage({ query }: { query: Route["query"] }) {
   const { baton } = useAccess();
-  const page = useLive(
+  const page = usePolling(
     () => baton.listSessions({ order: "last_run", ...query, states: true, limit: PAGE }),
     [query],
   );
@@ -35,7 +35,7 @@ export function SessionsPage({ query }: { query: Route["query"] }) {
           Search
         </button>
       </Filters>
-      <Shown from={page}>
+      <Polled from={page}>
         {({ data, next }) => (
           <>
             {data.length > 0 ? (
@@ -61,7 +61,7 @@ export function SessionsPage({ query }: { query: Route["query"] }) {
             <Pager next={next} />
           </>
         )}
-      </Shown>
+      </Polled>
     </Page>
   );
 }

@@ -2,10 +2,9 @@ import type { Baton, Endpoint, UsageRow } from "../../client/index.ts";
 import { MONEY_ROUNDING } from "../../src/api/limits.ts";
 import { everyOne, useAccess } from "../access.ts";
 import { count, exactDollars, moment, whole } from "../format.ts";
-import { useLive } from "../live.ts";
 import { Page, Table } from "../parts/page.tsx";
-import { Empty } from "../parts/states.tsx";
-import { Shown } from "./listing.tsx";
+import { Empty, Polled } from "../parts/states.tsx";
+import { usePolling } from "../requests.ts";
 
 const COUNTS = ["input_tokens", "output_tokens", "model_calls", "tool_calls"] as const;
 const COLUMNS = ["#Tokens in", "#Tokens out", "#Model calls", "#Tool calls", "#Cost"];
@@ -48,13 +47,13 @@ function costOf(rows: Row[]): string {
 
 export function UsagePage() {
   const { baton } = useAccess();
-  const usage = useLive(() => thisMonth(baton), [], 60_000);
+  const usage = usePolling(() => thisMonth(baton), [], 60_000);
   return (
     <Page
       title="Usage"
       lead="This calendar month, in UTC. A run's usage shows once it waits or ends, if not before."
     >
-      <Shown from={usage}>
+      <Polled from={usage}>
         {({ rows, total, limits, resets }) => {
           const tokens = total.input_tokens + total.output_tokens;
           return (
@@ -111,7 +110,7 @@ export function UsagePage() {
             </>
           );
         }}
-      </Shown>
+      </Polled>
     </Page>
   );
 }

@@ -2,7 +2,7 @@ import { createContext } from "preact";
 import { useContext, useRef, useState } from "preact/hooks";
 import type { ListedRun, RunPage, Wait } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
-import { type Live, useLive } from "../live.ts";
+import { type Polling, usePolling } from "../requests.ts";
 
 /** A wait of the kind `reply` is for a program that plays the model. */
 const FOR_PEOPLE: Wait["kind"][] = ["approval", "question", "elicitation", "authorization"];
@@ -13,7 +13,7 @@ const SETTLE_MS = 1000;
 /** All that waits for a person. The navigation's count and the inbox share it. */
 export interface Waiting {
   /** In the order in which they were first seen, so that none is pushed down by a newcomer. */
-  runs: Live<RunPage>;
+  runs: Polling<RunPage>;
   count: number;
   /** Those of these waits that a person has still to answer. */
   open(run: ListedRun, waits: Wait[]): Wait[];
@@ -36,7 +36,7 @@ export function useWatchedWaits(everyMs: number): Waiting {
   const { baton } = useAccess();
   const seen = useRef(new Set<string>());
   const [answered, setAnswered] = useState(new Set<string>());
-  const runs = useLive(
+  const runs = usePolling(
     async () => {
       const page = await baton.searchRuns({ waiting_for: FOR_PEOPLE, limit: MOST_RUNS });
       const found = new Map(page.data.toReversed().map((run) => [keyOf(run), run]));

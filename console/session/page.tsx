@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { BatonError } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { count } from "../format.ts";
-import { Empty, Problem, Status } from "../parts/states.tsx";
+import { Empty, LoadingNote, Problem, Status } from "../parts/states.tsx";
 import { useLoad } from "../requests.ts";
 import { go, sessionLink, useRoute } from "../route.ts";
 import { Composer } from "./composer.tsx";
@@ -73,7 +73,7 @@ export function SessionPage({ name }: { name: string }) {
           {ready && runs.length === 0 && !error && (
             <p class="muted">This session has no run yet.</p>
           )}
-          {!ready && !error && <p class="muted loading">Loading…</p>}
+          {!ready && !error && <LoadingNote />}
           {ready && (
             <FilesContext.Provider value={files.value}>
               <RunList key={linked} runs={runs} linked={position}>

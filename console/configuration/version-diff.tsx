@@ -1,27 +1,23 @@
 import { diffLines } from "diff";
 import { useMemo } from "preact/hooks";
-import type { AgentVersion, Json, JsonObject } from "../../client/index.ts";
-import { changeBetween } from "../../src/api/changes.ts";
-import { count, label, prettyJson } from "../format.ts";
+import type { AgentVersion } from "../../client/index.ts";
+import { changedSettings } from "../../client/text.ts";
+import { count, label } from "../format.ts";
 
 /** Past this many changed lines, the one text is shown as removed and the other as added. */
 const MOST_EDITS = 1000;
 const CONTEXT_LINES = 2;
 
-const textOf = (value?: Json) =>
-  value === undefined ? "" : `${typeof value === "string" ? value : prettyJson(value)}\n`;
-
 /** The settings in which two versions differ, line by line. */
-export function Difference({ from, to }: { from: AgentVersion; to: AgentVersion }) {
-  const [before, after] = [from.config as JsonObject, to.config as JsonObject];
-  const names = Object.keys(changeBetween(before, after));
-  if (names.length === 0) return <p class="muted">Their settings are the same.</p>;
+export function VersionDiff({ from, to }: { from: AgentVersion; to: AgentVersion }) {
+  const changed = changedSettings(from, to);
+  if (changed.length === 0) return <p class="muted">Their settings are the same.</p>;
   return (
     <section class="difference" aria-label="Difference">
-      {names.map((name) => (
+      {changed.map(({ name, before, after }) => (
         <div key={name}>
           <h4>{label(name)}</h4>
-          <Lines before={textOf(before[name])} after={textOf(after[name])} />
+          <Lines before={before} after={after} />
         </div>
       ))}
     </section>
