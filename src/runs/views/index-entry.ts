@@ -11,7 +11,10 @@ import type { SessionStore } from "../journal/session-store.ts";
 
 const ENTRIES_PER_PAGE = 100;
 
-/** A worker's run is found through its parent's, and a grading through the run that it graded. A replay did nothing. */
+/**
+ * A worker's run is found through its parent's, and a grading through the run that it graded. A
+ * replay served no user, so it must not count in any figure.
+ */
 export const isIndexed = ({ parent, job, replay }: RunSettings): boolean =>
   !parent && !replay && "agent" in job;
 

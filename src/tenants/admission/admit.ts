@@ -11,7 +11,7 @@ import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import { agentsInUse } from "../config/config-entries.ts";
 import type { ConfigStore } from "../config/config-store.ts";
-import { withVersion } from "../runs/run-entry.ts";
+import { withAgentVersion } from "../runs/run-entry.ts";
 import type { RunSearch } from "../runs/run-search.ts";
 import type { Users } from "../users/users.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
@@ -65,7 +65,7 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
       countRun(database, now);
       sessions.noteRun(request, now);
     }
-    if (request.entry) account.runs.index.add(withVersion(request.entry, config));
+    if (request.entry) account.runs.index.add(withAgentVersion(request.entry, config));
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);
     const lease = request.startsNow ? budget.lease(run, now, payer) : null;

@@ -16,9 +16,9 @@ export interface RunEntry {
   /** What `query` searches. */
   text: string;
   /**
-   * How it got its version: `PINNED` if its caller chose. If its session was drawn for a side, this
-   * is the trial, the share at the draw and the run's live version, with spaces between. Runs with
-   * the same draw differ only by chance and by their version.
+   * How it got its agent's version. It is `PINNED` if the caller named one. If its session was
+   * assigned at random, it is "<trial> <share> <live version>", with the share at that time. Runs
+   * with the same draw differ only by chance and by their version, so they can be compared.
    */
   draw?: string;
   /** It used an endpoint that has no price. */
@@ -63,8 +63,8 @@ function countsOf(waits: Wait[]): ListedRun["open_waits"] {
   return counts;
 }
 
-/** A session cannot know the version of a run that it asks to have admitted. */
-export function withVersion(
+/** The tenant fills these in, since it chooses the agent's version when it admits the run. */
+export function withAgentVersion(
   entry: RunEntry,
   { agentVersion, draw }: { agentVersion?: number; draw?: string },
 ): RunEntry {
