@@ -71,7 +71,9 @@ async function reportOn(context: AppContext, id: string): Promise<Replay> {
   if (!candidate?.replay) throw gone;
   const { session, run } = candidate.replay;
   const original = await callersSession(context, session).recording(run).catch(orNull);
-  if (original) return reportOf(original, candidate);
+  const download = (session: string, name: string) =>
+    callersSession(context, session).getFile(name).catch(orNull);
+  if (original) return reportOf(original, candidate, download);
   // It began while that session was being erased, and so was missed.
   await callersTenant(context).deleteSession(id).catch(orNull);
   throw gone;

@@ -80,6 +80,11 @@ export class FileTable {
     return this.#select<{ name: string }>(sql, run).map(({ name }) => name);
   }
 
+  /** Those that nothing has replaced since. */
+  lastWrittenBy(run: string): FileRef[] {
+    return this.#select(`${REF} WHERE name IS NOT NULL AND run = ?`, run);
+  }
+
   /** Notes an object that is about to be sent. `seq` is the journal's latest, here and below. */
   reserve(id: string, seq: number): void {
     if (!this.#exists) migrate(this.#database, FILES_FORMAT);

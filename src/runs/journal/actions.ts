@@ -42,6 +42,8 @@ export interface Recording {
   run: Replay["original"];
   /** Empty until the run has ended. */
   actions: Action[];
+  /** The files that it made itself: one has no `id` once it has been replaced or deleted. */
+  written: { name: string; id?: string }[];
   /** The code of its error, or for a conductor's failed step, of what made that fail. */
   cause?: string;
   catalogVersion: number;

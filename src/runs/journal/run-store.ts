@@ -49,7 +49,7 @@ export interface ReplaySettings {
   run: string;
   startedAt: number;
   keepGoing: boolean;
-  /** For a worker: how many results of each identity were handed out before it began. */
+  /** For a worker: how far the replay had come when it began. See `Cursor.taken`. */
   taken?: Record<string, number>;
 }
 

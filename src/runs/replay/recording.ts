@@ -1,6 +1,6 @@
 import { BatonError } from "../../api/errors.ts";
 import { REPLAY_LIMITS } from "../../api/replays.ts";
-import { hasEnded } from "../../api/runs.ts";
+import { hasEnded, type Run } from "../../api/runs.ts";
 import { addUsage, type Usage } from "../../api/usage.ts";
 import { knownReadOnly } from "../effects/servers.ts";
 import { type Action, callIdentity, questionIdentity, type Recording } from "../journal/actions.ts";
@@ -39,11 +39,26 @@ export async function recordingOf(
       seconds: hasEnded(run.status) ? secondsOf(record, actions) : null,
     },
     actions,
+    written: writtenBy(store, run, actions),
     cause: run.error?.code === "step_failed" ? causeOfFailedStep(record) : run.error?.code,
     catalogVersion,
     hasNotes: agent?.kind === "tools" && agent.memory === true && run.user !== null,
     replay,
   };
+}
+
+/** A file that came from a tool is part of a result, and a candidate may read less. */
+function writtenBy({ files }: SessionStore, run: Run, actions: Action[]): Recording["written"] {
+  const received = actions.flatMap((action) => {
+    const detail = action.kind === "question" ? undefined : action.end?.detail;
+    return (detail && "files" in detail && detail.files) || [];
+  });
+  const receivedIds = new Set(received.map(({ id }) => id));
+  const receivedNames = new Set(received.map(({ name }) => name));
+  const own = new Map(files.lastWrittenBy(run.id).map(({ name, id }) => [name, id]));
+  return run.files
+    .map((name) => ({ name, id: own.get(name) }))
+    .filter(({ name, id }) => !(id ? receivedIds.has(id) : receivedNames.has(name)));
 }
 
 function causeOfFailedStep({ entries }: RunView): string | undefined {

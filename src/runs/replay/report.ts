@@ -11,6 +11,8 @@ import {
 import { hasEnded } from "../../api/runs.ts";
 import { clipEnd } from "../../api/text.ts";
 import type { Action, CallAction, Recording } from "../journal/actions.ts";
+import { Cursor, type MisplacedRead } from "./cursor.ts";
+import { type Download, differenceInFiles } from "./written-files.ts";
 
 const SHOWN_CHARACTERS = 200;
 
@@ -47,11 +49,21 @@ const INTERRUPTIONS: string[] = [
 const isChange = (action: Action): action is CallAction => action.kind === "change";
 
 /** Compares what a candidate did with what the past run did. */
-export function reportOf(original: Recording, candidate: Recording): Replay {
+export async function reportOf(
+  original: Recording,
+  candidate: Recording,
+  download: Download,
+): Promise<Replay> {
   const ended = hasEnded(candidate.run.status);
   const pairing = new Pairing(ended ? original.actions : [], candidate.actions);
   const wasStopped = INTERRUPTIONS.includes(candidate.cause ?? "");
-  const difference = ended ? firstDifference(pairing, original, candidate, wasStopped) : undefined;
+  const misplaced = new Cursor(original.actions).firstMisplaced(candidate.actions);
+  const difference = ended
+    ? (differenceInDeeds(pairing, original, candidate, wasStopped) ??
+      (misplaced && differenceOf(misplaced)) ??
+      differenceInOutput(original, candidate) ??
+      (await differenceInFiles(original, candidate, download)))
+    : undefined;
   return {
     id: candidate.run.session,
     verdict: ended ? (difference ? VERDICTS[difference.kind] : "same") : null,
@@ -59,7 +71,7 @@ export function reportOf(original: Recording, candidate: Recording): Replay {
     changes: changesOf(pairing, wasStopped),
     original: original.run,
     candidate: candidate.run,
-    warnings: warningsOf(original, candidate),
+    warnings: warningsOf(original, candidate, misplaced),
   };
 }
 
@@ -95,7 +107,7 @@ class Pairing {
   }
 }
 
-function firstDifference(
+function differenceInDeeds(
   pairing: Pairing,
   { run: before }: Recording,
   { run, actions }: Recording,
@@ -117,6 +129,19 @@ function firstDifference(
     const message = `It did not call ${shown(missing)}.`;
     return { kind: "change", message, original: viewOf(missing) };
   }
+  return undefined;
+}
+
+function differenceOf({ read, change, when }: MisplacedRead): Difference {
+  const then = when === "before" ? "after" : "before";
+  const message = `It read ${shown(read)} ${when} ${shown(change)}, and got the result from ${then} it.`;
+  return { kind: "read", message, candidate: viewOf(read) };
+}
+
+function differenceInOutput(
+  { run: before }: Recording,
+  { run }: Recording,
+): Difference | undefined {
   if (canonical([run.output, run.error]) === canonical([before.output, before.error])) return;
   return { kind: "answer", message: "It made the same changes, and gave another answer." };
 }
@@ -142,6 +167,8 @@ function firstInActions(pairing: Pairing, actions: Action[]): Difference | undef
         ...both,
       };
     }
+    // Its counterpart was passed over, since a change had outdated it.
+    if (action.unrecorded && past.kind === "read" && past.end) return unpaired(action, undefined);
     if (action.unrecorded) {
       const message = `It called ${shown(action)}, as the past run did, which ended before a result came.`;
       return { kind: "no_result", message, ...both };
@@ -183,8 +210,13 @@ function changesOf({ missing, extra, similar }: Pairing, wasStopped: boolean): R
   };
 }
 
-function warningsOf(original: Recording, candidate: Recording): string[] {
+function warningsOf(
+  original: Recording,
+  candidate: Recording,
+  misplaced?: MisplacedRead,
+): string[] {
   return [
+    misplaced && differenceOf(misplaced).message,
     original.catalogVersion !== candidate.catalogVersion &&
       "Servers or tools have changed since the past run. The candidate saw today's.",
     candidate.hasNotes && "The candidate saw none of the user's notes that were deleted since.",

@@ -153,6 +153,43 @@ test("a candidate gets the recorded results in order, and the report says how it
   expect(await session.events()).toEqual(events);
 });
 
+test("a read gets the result from its side of a change, or else the verdict is open", async () => {
+  const { past, replay } = await setUp();
+  const sell = 'shop.sell(count=3, note="x")';
+  const both = await past(`shop.stock()\n${sell}\n${say("shop.stock()")}`);
+  expect.soft(await replay(both, `${sell}\n${say("shop.stock()")}`)).toMatchObject({
+    verdict: "same",
+    candidate: { output: "7" },
+  });
+
+  const [after, before] = [`${sell}\nleft = shop.stock()`, `left = shop.stock()\n${sell}`];
+  for (const [then, now] of [
+    [after, before],
+    [before, after],
+  ]) {
+    const run = await past(`${then}\n${say("left")}`);
+    expect.soft(await replay(run, `${now}\n${say("left")}`)).toMatchObject({
+      verdict: "inconclusive",
+      first_difference: { kind: "read", candidate: { tool: "stock" } },
+    });
+  }
+});
+
+test("the files that a run wrote are part of its answer", async () => {
+  const { past, replay, session, tenant } = await setUp();
+  const write = (text) => `with open("total.txt", "w") as file: file.write("${text}")`;
+  const run = await past(`shop.label()\n${write("40")}`);
+  expect(await replay(run, write("40"))).toMatchObject({ verdict: "same" });
+  for (const code of [write("50"), "1", `${write("40")}\nopen("more.txt", "w").close()`]) {
+    expect.soft(await replay(run, code), code).toMatchObject({ verdict: "other_answer" });
+  }
+  await ok(tenant.put(`${session.path}/files/total.txt`, "50"));
+  expect(await replay(run, write("50"))).toMatchObject({
+    verdict: "inconclusive",
+    first_difference: { kind: "no_result" },
+  });
+});
+
 test("denials and replies are the recorded ones, and nobody is asked", async () => {
   const { past, replay, session, tenant, candidate } = await setUp({ ask_user: true });
   const code = `reply = ask_user("Which one?")
