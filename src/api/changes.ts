@@ -10,9 +10,21 @@ export function withChange(saved: JsonObject, change: JsonObject, merged = MERGE
   for (const [name, value] of Object.entries(change)) {
     if (value === null) fields.delete(name);
     else if (!merged.has(name) || !isObject(value)) fields.set(name, value);
-    else fields.set(name, withChange(objectOf(fields.get(name)), value, new Set()));
+    else {
+      const inner = objectOf(fields.get(name));
+      const kept = name === "headers" ? withoutHeaders(inner, value) : inner;
+      fields.set(name, withChange(kept, value, new Set()));
+    }
   }
   return Object.fromEntries(fields);
+}
+
+/** A header's name has no case, so `x-key` must replace `X-Key`, and not be sent beside it. */
+function withoutHeaders(saved: JsonObject, named: JsonObject): JsonObject {
+  const names = new Set(Object.keys(named).map((name) => name.toLowerCase()));
+  return Object.fromEntries(
+    Object.entries(saved).filter(([name]) => !names.has(name.toLowerCase())),
+  );
 }
 
 /** The smallest change that makes `after` of `before`. */

@@ -77,10 +77,10 @@ export const configurationRoutes = [
     query: EndpointQuery,
     body: EndpointConfig,
     view: reply.Endpoint,
-    save(context, name, body, { replace, query }) {
+    save(context, name, body, { condition, query }) {
       checkUrl(body.base_url, { local: isLocal(context.env) });
       const keepSecrets = query?.keep_secrets === "true";
-      return callersTenant(context).change("putEndpoint", name, body, keepSecrets, replace);
+      return callersTenant(context).change("putEndpoint", name, body, keepSecrets, condition);
     },
   }),
   ...storedRoutes("Server", reply.Server),
@@ -88,8 +88,8 @@ export const configurationRoutes = [
     name: ServerName,
     body: ServerConfig,
     view: reply.Server,
-    save: (context, name, body, { replace }) =>
-      callersTenant(context).change("putServer", name, body, oauthCallbackOf(context), { replace }),
+    save: (context, name, body, { condition }) =>
+      callersTenant(context).change("putServer", name, body, oauthCallbackOf(context), condition),
   }),
   route(
     "POST /servers/{name}/refresh",
@@ -120,9 +120,9 @@ export const configurationRoutes = [
   ...savingRoutes("Agent", {
     body: AgentConfig,
     view: reply.Agent,
-    save(context, name, body, { replace }) {
+    save(context, name, body, { condition }) {
       checkOutputSchema(body.output_schema);
-      return callersTenant(context).change("putAgent", name, body, replace);
+      return callersTenant(context).change("putAgent", name, body, condition);
     },
   }),
   ...versionRoutes,

@@ -30,12 +30,15 @@ export const hookRoutes = [
   ...savingRoutes("Hook", {
     body: HookConfig,
     view: Hook,
-    async save(context, name, body, { replace }) {
+    async save(context, name, body, { condition }) {
       checkConditions(body.when ?? {});
       for (const url of [body.callback?.url, body.slack?.api_url]) {
         if (url) checkUrl(url, { local: isLocal(context.env) });
       }
-      return withUrl(context, await callersTenant(context).change("putHook", name, body, replace));
+      return withUrl(
+        context,
+        await callersTenant(context).change("putHook", name, body, condition),
+      );
     },
   }),
 ];

@@ -41,22 +41,22 @@ export const libraryRoutes = [
     name: SkillName,
     body: SkillConfig,
     view: Skill,
-    save: (context, name, body, { replace }) =>
-      callersTenant(context).putSkill(name, body, replace),
+    save: (context, name, body, { condition }) =>
+      callersTenant(context).putSkill(name, body, condition),
   }),
   ...keptRoutes("Example", Example),
   ...savingRoutes("Example", {
     body: ExampleConfig,
     changed: WrittenExample,
     view: Example,
-    async save(context, name, body, { replace, saved }) {
+    async save(context, name, body, { condition, saved }) {
       // A changed copy of a run is still its user's alone.
       const { session, run, user } = (saved ?? {}) as Partial<Example>;
       const example =
         "run" in body
           ? { name, ...(await callersSession(context, body.session).solution(body.run)), ...body }
           : { name, ...body, ...(run && { session, run, user }) };
-      return callersTenant(context).putExample(example, replace);
+      return callersTenant(context).putExample(example, condition);
     },
   }),
 ];

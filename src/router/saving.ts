@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { withChange } from "../api/changes.ts";
-import { BatonError } from "../api/errors.ts";
+import { BatonError, isBatonError } from "../api/errors.ts";
 import { type Json, type JsonObject, objectOf } from "../api/exact-json.ts";
 import { JsonObject as AnyObject } from "../api/json.ts";
 import { Name } from "../api/names.ts";
-import type { SavedKind } from "../tenants/config/saved.ts";
+import type { Condition, SavedKind } from "../tenants/config/saved.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { type Route, route } from "./route.ts";
 import { validate } from "./validation.ts";
@@ -12,6 +12,9 @@ import { validate } from "./validation.ts";
 export const Change = AnyObject.describe(
   "Some fields of the `PUT` body. Each replaces the saved one, and null removes it. Inside `headers`, `oauth`, `callback` and `slack` the same holds for each field.",
 );
+
+/** Each time that a `PATCH` loses, another request has won. */
+const MOST_TRIES = 20;
 
 interface Saving<Schema extends z.ZodType> {
   body: Schema;
@@ -25,7 +28,7 @@ interface Saving<Schema extends z.ZodType> {
     context: AppContext,
     name: string,
     config: z.output<Schema>,
-    how: { replace: boolean; query?: Record<string, unknown>; saved?: JsonObject },
+    how: { condition?: Condition; query?: Record<string, unknown>; saved?: JsonObject },
   ): unknown;
 }
 
@@ -48,7 +51,7 @@ export function savingRoutes<Schema extends z.ZodType>(
       `PUT /${kind}s/{name}`,
       { id: `put${Kind}`, summary: `Save the ${kind}`, ...common, query, replies: { 200: view } },
       (context, { name, body, query }) =>
-        save(context, name, body, { replace: true, query: query as Record<string, unknown> }),
+        save(context, name, body, { query: query as Record<string, unknown> }),
     ),
     route(
       `POST /${kind}s/{name}`,
@@ -58,7 +61,7 @@ export function savingRoutes<Schema extends z.ZodType>(
         ...common,
         replies: { 201: view },
       },
-      (context, { name, body }) => save(context, name, body, { replace: false }),
+      (context, { name, body }) => save(context, name, body, { condition: "free" }),
     ),
     route(
       `PATCH /${kind}s/{name}`,
@@ -69,12 +72,33 @@ export function savingRoutes<Schema extends z.ZodType>(
         body: Change,
         replies: { 200: view },
       },
-      async (context, { name, body: change }) => {
-        const saved = await callersTenant(context).saved(kind, name);
-        return save(context, name, patched(changed, saved, change), { replace: true, saved });
-      },
+      (context, { name, body: change }) =>
+        changeEntry(context, kind, name, (saved, condition) =>
+          save(context, name, patched(changed, saved, change), { condition, saved }),
+        ),
     ),
   ];
+}
+
+/** Reads an entry and has it saved again. If another request got in between, it starts over. */
+export async function changeEntry<Reply>(
+  context: AppContext,
+  kind: SavedKind,
+  name: string,
+  save: (saved: JsonObject, condition: Condition) => Reply,
+): Promise<Awaited<Reply>> {
+  const read = () => callersTenant(context).saved(kind, name);
+  let entry = await read();
+  for (let tries = 1; ; tries++) {
+    const { config, stamp } = entry;
+    try {
+      return await save(config, { stamp });
+    } catch (error) {
+      if (!isBatonError(error, "conflict") || tries === MOST_TRIES) throw error;
+      entry = await read();
+      if (entry.stamp === stamp) throw error;
+    }
+  }
 }
 
 /** What a `PATCH` makes of an entry, as the body of a `PUT`. */
@@ -99,6 +123,7 @@ const SECRETS: [path: string, address: (config: JsonObject) => Json | undefined]
   ["api_key", mainAddress],
   ["headers", mainAddress],
   ["oauth.client_secret", mainAddress],
+  ["oauth.client_secret", (config) => at(config, "oauth.issuer")],
   ["callback.secret", (config) => at(config, "callback.url")],
   ["slack.bot_token", (config) => at(config, "slack.api_url") ?? "https://slack.com"],
 ];
@@ -128,6 +153,6 @@ function refuseMovedSecrets(before: JsonObject, after: JsonObject, change: JsonO
   const fault = "a stored secret cannot go to another host, so give it again or remove it";
   throw new BatonError(
     "invalid_request",
-    `${moved.map((path) => `${path}: ${fault}`).join("; ")}.`,
+    `${[...new Set(moved)].map((path) => `${path}: ${fault}`).join("; ")}.`,
   );
 }

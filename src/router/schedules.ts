@@ -28,10 +28,10 @@ export const scheduleRoutes = [
   ...savingRoutes("Schedule", {
     body: ScheduleConfig,
     view: Schedule,
-    save(context, name, body, { replace }) {
+    save(context, name, body, { condition }) {
       checkOutputSchema(body.output_schema);
       if (body.callback) checkUrl(body.callback.url, { local: isLocal(context.env) });
-      return callersTenant(context).putSchedule(name, body, replace);
+      return callersTenant(context).putSchedule(name, body, condition);
     },
   }),
   route(

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { Tracing, TracingConfig } from "../api/tracing.ts";
 import { isLocal } from "../durable-objects/env.ts";
+import type { Condition } from "../tenants/config/saved.ts";
 import { checkUrl } from "../tenants/security/outbound.ts";
 import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
-import { Change, patched } from "./saving.ts";
+import { Change, changeEntry, patched } from "./saving.ts";
 
 const TracingQuery = z.object({
   keep_secrets: z
@@ -15,9 +16,14 @@ const TracingQuery = z.object({
     ),
 });
 
-function save(context: AppContext, config: TracingConfig, keepSecrets: boolean) {
+function save(
+  context: AppContext,
+  config: TracingConfig,
+  keepSecrets: boolean,
+  condition?: Condition,
+) {
   checkUrl(config.url, { local: isLocal(context.env) });
-  return callersTenant(context).change("putTracing", config, keepSecrets);
+  return callersTenant(context).change("putTracing", config, keepSecrets, condition);
 }
 
 export const tracingRoutes = [
@@ -49,10 +55,10 @@ export const tracingRoutes = [
       body: Change,
       replies: { 200: Tracing },
     },
-    async (context, { body }) => {
-      const saved = await callersTenant(context).saved("tracing", "");
-      return save(context, patched(TracingConfig, saved, body), false);
-    },
+    (context, { body }) =>
+      changeEntry(context, "tracing", "", (saved, condition) =>
+        save(context, patched(TracingConfig, saved, body), false, condition),
+      ),
   ),
   route(
     "DELETE /tracing",

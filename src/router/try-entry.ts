@@ -83,7 +83,8 @@ export const tryEntryRoutes = [
       replies: { 202: AcceptedDelivery },
     },
     async (context, { name }): Promise<AcceptedDelivery> => {
-      const config = (await callersTenant(context).saved("schedule", name)) as ScheduleConfig;
+      const config = (await callersTenant(context).saved("schedule", name))
+        .config as ScheduleConfig;
       const { id, session } = newRun({ name, config }, Date.now());
       const request = requestOf(config, { schedule: name });
       await callersSession(context, session).startRun(
@@ -105,7 +106,7 @@ export const tryEntryRoutes = [
     },
     async (context, { name }) => {
       const body = await readBytes(context.req.raw);
-      const hook = (await callersTenant(context).saved("hook", name)) as HookConfig;
+      const hook = (await callersTenant(context).saved("hook", name)).config as HookConfig;
       return previewDelivery({ ...hook, name }, { headers: context.req.raw.headers, body });
     },
   ),

@@ -50,6 +50,9 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
   );
   expect(await statuses("query=nine&min_score=1")).toEqual([[runs.regraded.id, "completed"]]);
 
+  const inbox = await statuses("waiting_for=approval");
+  expect(inbox).toEqual([[runs.waiting.id, "waiting"]]);
+
   const session = sessionOf(rig, rig.client(runKey));
   const answer = { id: runs.waiting.waiting_for[0].id, approve: true };
   const paid = await ok(session.resume(runs.waiting, answer));
@@ -81,6 +84,19 @@ test.for(STATES)("this version reads %s, and finishes what was under way", async
   expect((await ok(tenant.put("/v1/agents/team", { ...config, max_steps: 2 }))).version).toBe(2);
   const summary = await ok(tenant.get("/v1/runs/summary?agent=team&by=version"));
   expect(summary.data.map(({ key }) => key)).toEqual(["1", "none"]);
+
+  for (const route of ["endpoints/model", "servers/bank", "agents/agent"]) {
+    const before = await ok(tenant.get(`/v1/${route}`));
+    expect(await ok(tenant.request("PATCH", `/v1/${route}`, {})), route).toEqual(before);
+  }
+  expect(bank.requests.at(-1).headers["x-api-key"]).toBe("the-bank-secret");
+  const sent = bank.calls.length;
+  for (const { session, id } of [runs.finished, runs.waiting, runs.queued, runs.conducted]) {
+    expect(await ok(tenant.post("/v1/replays", { session, run: id }))).toMatchObject({
+      verdict: "same",
+    });
+  }
+  expect(bank.calls).toHaveLength(sent);
 
   const [id, now, body] = ["delivery-1", new Date(), "{}"];
   const headers = {

@@ -2,8 +2,10 @@ import * as fc from "fast-check";
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test } from "vitest";
 import { changeBetween, withChange } from "../../src/api/changes.ts";
+import { patched } from "../../src/router/saving.ts";
+import { ServerConfig } from "../../src/sources/registry.ts";
 import { documentOf, json, startApi } from "../sources/openapi/api.ts";
-import { batonForFile, eventually, ok, python, setUpAgent } from "../support/agents.ts";
+import { batonForFile, eventually, gate, ok, python, setUpAgent } from "../support/agents.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
 
@@ -48,6 +50,81 @@ test("of two requests that make the same name, one is refused, for every kind", 
   const { body } = await tenant.post("/v1/endpoints/house", bodies.endpoints);
   expect(body.error.message).toContain("which the operator shares");
   expect((await patch(tenant, "/v1/endpoints/house", { model: "x" })).status).toBe(403);
+});
+
+test("changes that are made at once are all kept, for every kind", async () => {
+  const { tenant, mcp } = await setUpAgent(baton, { script: [], servers: { shop: [] } });
+  const code = (value) => `def count():\n    """Counts."""\n    return ${value}`;
+  await ok(tenant.put("/v1/hooks/h", { agent: "agent", scheme: "standard", secret }));
+  await ok(tenant.put("/v1/schedules/s", { agent: "agent", cron: "0 9 1 1 *", input: "Go." }));
+  await ok(tenant.put("/v1/skills/count", { code: code(1) }));
+  await ok(tenant.put("/v1/examples/e", { agent: "agent", input: "Count.", cells: ["1"] }));
+  await ok(tenant.put("/v1/tracing", { url: mcp.shop.url }));
+  const changes = {
+    "endpoints/model": { description: "New.", model: "next", images: false },
+    "servers/shop": { description: "New.", timeout_seconds: 7 },
+    "agents/agent": { description: "New.", max_turns: 7, instructions: "Be new." },
+    "hooks/h": { input: "New.", session: "new" },
+    "schedules/s": { input: "New.", cron: "0 8 1 1 *" },
+    "skills/count": { code: code(2), agents: ["agent"] },
+    "examples/e": { input: "New.", answer: "1" },
+    tracing: { content: true, url: `${mcp.shop.url}/new` },
+  };
+  for (const [path, fields] of Object.entries(changes)) {
+    const each = Object.entries(fields).map(([name, value]) => ({ [name]: value }));
+    await Promise.all(each.map((change) => ok(patch(tenant, `/v1/${path}`, change))));
+    expect.soft(await ok(tenant.get(`/v1/${path}`)), path).toMatchObject(fields);
+  }
+});
+
+test("a slow change brings back neither a replaced secret nor a deleted entry", async () => {
+  let hold: (() => Promise<unknown>) | undefined;
+  const api = await startApi(async (_, response) => {
+    await hold?.();
+    json(response, documentOf({ "/a": { get: {} } }));
+  });
+  const tenant = await baton.createTenant();
+  const path = "/v1/servers/api";
+  const put = (headers) =>
+    ok(tenant.put(path, { openapi: `${api.origin}/api.json`, base_url: api.origin, headers }));
+  async function changeDuring(other) {
+    const [reached, held] = [gate(), gate()];
+    hold = () => {
+      hold = undefined;
+      reached.open();
+      return held.opened;
+    };
+    const changed = patch(tenant, path, { description: "Mine." });
+    await reached.opened;
+    await other();
+    held.open();
+    return changed;
+  }
+  await put({ "x-old": "1" });
+  expect.soft((await changeDuring(() => put({ "x-new": "2" }))).body).toMatchObject({
+    description: "Mine.",
+    header_names: ["x-new"],
+  });
+  expect((await changeDuring(() => ok(tenant.delete(path)))).status).toBe(404);
+  expect((await tenant.get(path)).status).toBe(404);
+});
+
+test("a header is changed whatever its case, and a client's secret follows no other issuer", async () => {
+  const { tenant } = await setUpAgent(baton, {
+    script: [],
+    endpoint: { headers: { "X-Key": "old", "x-gone": "1" } },
+  });
+  const headers = { "x-key": "new", "X-Gone": null };
+  const saved = await ok(patch(tenant, "/v1/endpoints/model", { headers }));
+  expect.soft(saved.header_names).toEqual(["x-key"]);
+
+  const oauth = { client_id: "id", client_secret: "secret", issuer: "https://one.example" };
+  const move = (change) => patched(ServerConfig, { url: "https://mcp.example", oauth }, change);
+  for (const issuer of ["https://two.example", null]) {
+    expect(() => move({ oauth: { issuer } })).toThrow(/^oauth.client_secret: .*another host/);
+  }
+  const given = { issuer: "https://two.example", client_secret: "new" };
+  expect(move({ oauth: given }).oauth).toEqual({ ...oauth, ...given });
 });
 
 test("a change keeps an endpoint's other fields and secrets, and sends them to no other host", async () => {

@@ -5,21 +5,25 @@ import type { PageQuery } from "../../api/tenants.ts";
 import type { Library } from "../../loader/library/library.ts";
 import type { LibraryKind } from "../../loader/library/library-store.ts";
 import { libraryView, saveExample, saveSkill } from "../../loader/library/saving.ts";
+import { type Condition, check } from "../../tenants/config/saved.ts";
 import type { Implementing, Methods } from "./types.ts";
 
 export const libraryMethods = {
-  async putSkill(life, name: string, config: SkillConfig, replace?: boolean) {
+  async putSkill(life, name: string, config: SkillConfig, condition?: Condition) {
     checkSkillName(name);
     const parts = await life.current();
-    return saveSkill({ ...parts, catalog: await parts.names() }, name, config, replace);
+    return saveSkill({ ...parts, catalog: await parts.names() }, name, config, () =>
+      check(parts, "skill", name, condition),
+    );
   },
 
-  async putExample(life, example: Example, replace?: boolean) {
+  async putExample(life, example: Example, condition?: Condition) {
     const parts = await life.current();
     checkCalling(parts.store.get("agent", example.agent).value, example);
     const catalog = await parts.names();
+    check(parts, "example", example.name, condition);
     if (example.user !== undefined) parts.users.confirm(example.user);
-    return saveExample({ ...parts, catalog }, example, replace);
+    return saveExample({ ...parts, catalog }, example);
   },
 
   listLibrary(life, kind: LibraryKind, query: PageQuery) {

@@ -27,12 +27,12 @@ export async function saveSkill(
   parts: Parts,
   name: string,
   config: SkillConfig,
-  replace = true,
+  check = () => {},
 ): Promise<Skill> {
   const code = config.code.replace(/^\uFEFF/, "");
   const source = await readSkill(name, code);
   if ("error" in source) throw refusal("code", source.error);
-  if (!replace) parts.library.refuseTaken("skill", name);
+  check();
   const names = new Names(parts.catalog, scopeOf(parts.store, config.agents));
   const owner = KEYWORDS.has(name) || RESERVED.has(name) ? "Python" : names.ownerOf(name);
   if (owner) throw refusal("name", `${owner} has the name ${name} already. Choose another`);
@@ -53,12 +53,7 @@ export async function saveSkill(
   return skillView(skill);
 }
 
-export function saveExample(
-  { store, catalog, library }: Parts,
-  example: Example,
-  replace = true,
-): Example {
-  if (!replace) library.refuseTaken("example", example.name);
+export function saveExample({ store, catalog, library }: Parts, example: Example): Example {
   const { agent, input, cells, outputs = [], answer = "" } = example;
   if (outputs.length > cells.length) throw refusal("outputs", "there are more of them than cells");
   if (cells.length === 0 && !answer) throw refusal("cells", "give a cell, or an answer");

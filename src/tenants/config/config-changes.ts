@@ -5,28 +5,19 @@ import type { HookConfig } from "../../api/hooks.ts";
 import type { SearchConfig } from "../../api/search.ts";
 import type { AuthorizationResponse, ServerFields } from "../../api/servers.ts";
 import type { TracingConfig } from "../../api/tracing.ts";
-import type { Scheduler } from "../schedules/scheduler.ts";
-import type { Vault } from "../security/vault.ts";
 import type { Authorizations, OAuthCallback } from "../servers/authorizations.ts";
-import type { Servers } from "../servers/servers.ts";
 import { deleteUnused, refuseIfUsed } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
-import type { ConfigStore } from "./config-store.ts";
 import { listedView, type Patterns, viewOf } from "./config-views.ts";
 import { checkFallback, keptSecrets, sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
+import { type Condition, check, type Stores } from "./saved.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
-import type { TracingSetting } from "./tracing.ts";
 import { putAgent, rollBack, saveVersion, setCandidate } from "./versions.ts";
 
-export interface Configuration {
-  store: ConfigStore;
-  vault: Vault;
-  servers: Servers;
-  scheduler: Scheduler;
+export interface Configuration extends Stores {
   authorizations: Authorizations;
   signIns: { serverChanged(server: string): void };
-  tracing: TracingSetting;
   patterns(): Promise<Patterns>;
   embeddings: { configure(config: SearchConfig | null): Promise<void> };
   /** The one object that holds the shared configuration has a source, and every other a copy. */
@@ -37,14 +28,15 @@ export interface Configuration {
 /** Every change that can be made to a configuration. `Tenant.change` makes one, by its name. */
 const CHANGES = {
   async putEndpoint(
-    { store, vault },
+    parts,
     name: string,
     config: EndpointConfig,
     keepSecrets?: boolean,
-    replace = true,
+    condition?: Condition,
   ) {
+    const { store, vault } = parts;
     const sealed = await sealEndpoint(vault, name, config);
-    if (!replace) store.refuseTaken("endpoint", name);
+    check(parts, "endpoint", name, condition);
     store.refuseIfInWorker("endpoint", name);
     checkFallback(store, name, config);
     const stored = keepSecrets && store.own("endpoint", name)?.value;
@@ -53,14 +45,17 @@ const CHANGES = {
   },
 
   async putServer(
-    { store, servers, patterns, signIns },
+    parts,
     name: string,
     config: ServerFields,
     oauthCallback: OAuthCallback,
-    options: { replace: boolean },
+    condition?: Condition,
   ) {
+    const { store, servers, patterns, signIns } = parts;
     store.refuseIfInWorker("server", name);
-    const authorization_url = await servers.put(name, config, oauthCallback, options);
+    const authorization_url = await servers.put(name, config, oauthCallback, () =>
+      check(parts, "server", name, condition),
+    );
     signIns.serverChanged(name);
     return { ...listedView(store, name, await patterns()), authorization_url };
   },
@@ -81,9 +76,10 @@ const CHANGES = {
     return listedView(store, name, await patterns());
   },
 
-  async putAgent({ store, patterns }, name: string, config: AgentConfig, replace = true) {
+  async putAgent(parts, name: string, config: AgentConfig, condition?: Condition) {
+    const { store, patterns } = parts;
     const audit = await patterns();
-    if (!replace) store.refuseTaken("agent", name);
+    check(parts, "agent", name, condition);
     putAgent(store, name, config, audit);
     return viewOf(store, "agent", name, audit);
   },
@@ -104,9 +100,10 @@ const CHANGES = {
     return viewOf(store, "agent", name, audit);
   },
 
-  async putHook({ store, vault }, name: string, config: HookConfig, replace = true) {
+  async putHook(parts, name: string, config: HookConfig, condition?: Condition) {
+    const { store, vault } = parts;
     const hook = await sealHook(vault, name, config);
-    if (!replace) store.refuseTaken("hook", name);
+    check(parts, "hook", name, condition);
     store.get("agent", hook.agent);
     store.put("hook", hook);
     return viewOf(store, "hook", name);
@@ -115,8 +112,8 @@ const CHANGES = {
   /** Null deletes the setting. */
   putSearch: ({ embeddings }, config: SearchConfig | null) => embeddings.configure(config),
 
-  putTracing: ({ tracing }, config: TracingConfig, keepSecrets: boolean) =>
-    tracing.put(config, keepSecrets),
+  putTracing: (parts, config: TracingConfig, keepSecrets: boolean, condition?: Condition) =>
+    parts.tracing.put(config, keepSecrets, () => check(parts, "tracing", "", condition)),
 
   deleteTracing: async ({ tracing }) => tracing.delete(),
 

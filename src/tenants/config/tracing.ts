@@ -33,14 +33,25 @@ export class TracingSetting {
     return view;
   }
 
-  async put({ content, ...given }: TracingConfig, keepSecrets: boolean): Promise<Tracing> {
+  get sealed(): Sealed | undefined {
+    return readState(this.#database, "tracing")?.secrets;
+  }
+
+  /** `check` may refuse the save, in the same turn as its write. */
+  async put(
+    { content, ...given }: TracingConfig,
+    keepSecrets: boolean,
+    check: () => void,
+  ): Promise<Tracing> {
     const address = keepSecrets ? await this.#withStored(given) : given;
+    const secrets = await this.#vault.seal(JSON.stringify(address));
+    check();
     writeState(this.#database, "tracing", {
       url: maskUrl(address.url),
       header_names: Object.keys(address.headers ?? {}),
       content,
       error: null,
-      secrets: await this.#vault.seal(JSON.stringify(address)),
+      secrets,
     });
     return this.view();
   }
@@ -48,8 +59,7 @@ export class TracingSetting {
   /** The body that would save it again, with its secrets. */
   async saved(): Promise<TracingConfig> {
     const { content } = this.view();
-    const { secrets } = readState(this.#database, "tracing") as { secrets: Sealed };
-    return { ...JSON.parse(await this.#vault.open(secrets)), content };
+    return { ...JSON.parse(await this.#vault.open(this.sealed as Sealed)), content };
   }
 
   delete(): void {

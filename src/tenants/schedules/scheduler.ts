@@ -1,6 +1,5 @@
 import { BatonError, httpStatus, isBatonError } from "../../api/errors.ts";
 import { log, logFault } from "../../api/log.ts";
-import { nameTaken } from "../../api/name-taken.ts";
 import { hasEnded, type Run, RunRequest, type RunStatus } from "../../api/runs.ts";
 import type { Schedule, ScheduleConfig } from "../../api/schedules.ts";
 import type { Vault } from "../security/vault.ts";
@@ -41,14 +40,14 @@ export class Scheduler {
     name: string,
     given: ScheduleConfig,
     wakeBy: (time: number) => Promise<void>,
-    replace = true,
+    check = () => {},
   ): Promise<Schedule> {
     const callback =
       given.callback && (await this.#parts.vault.seal(JSON.stringify(given.callback)));
     const config = { ...given, callback: given.callback && { url: maskUrl(given.callback.url) } };
     const dueAt = firstDueTime(config, Date.now());
     await wakeBy(dueAt);
-    if (!replace && this.store.find(name)) throw nameTaken("schedule", name);
+    check();
     this.#parts.checkNames(given);
 
     const before = this.store.find(name);

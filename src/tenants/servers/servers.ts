@@ -57,15 +57,15 @@ export class Servers {
 
   /**
    * Nothing changes unless the server can be listed or authorized. Returns the URL to open, if it
-   * needs authorizing.
+   * needs authorizing. `check` may refuse the save.
    */
   async put(
     name: string,
     config: ServerFields,
     oauthCallback: OAuthCallback,
-    { replace } = { replace: true },
+    check = () => {},
   ): Promise<string | undefined> {
-    if (!replace) this.#options.store.refuseTaken("server", name);
+    check();
     const { description, timeout_seconds } = config;
     const { sources, lister, vault } = this.#options;
     const source = sources.forConfig(config);
@@ -94,8 +94,8 @@ export class Servers {
       }),
     };
     checkPerUser(config, listing.baseUrl ?? secrets.url);
-    // Listing takes time, in which another request may have taken the name.
-    if (!replace) this.#options.store.refuseTaken("server", name);
+    // Listing takes time, in which another request may have taken the name or changed the server.
+    check();
     this.#save(server, listing);
     return url;
   }
