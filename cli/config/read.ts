@@ -1,6 +1,7 @@
 import path from "node:path";
 import { z } from "zod";
 import { LIMITS } from "../../src/api/limits.ts";
+import { faultOf, issuesWorthTelling } from "../../src/api/schema-faults.ts";
 import { CliError, reasonOf } from "../errors.ts";
 import { readJsonc } from "../jsonc.ts";
 import { expand, expandPath, type Scope } from "../mcp/variables.ts";
@@ -32,7 +33,9 @@ export function readConfig(file: string, env: Scope["env"] = process.env): Confi
   };
   const parsed = ConfigFile.safeParse(fill(readJsonc(file), []), { reportInput: true });
   if (faults.length === 0 && parsed.success) return parsed.data;
-  if (faults.length === 0) faults.push(...(parsed.error?.issues ?? []).map(describe));
+  if (faults.length === 0) {
+    faults.push(...issuesWorthTelling(parsed.error?.issues ?? [], FAULTS_NAMED).map(describe));
+  }
   throw new CliError(
     faults
       .slice(0, FAULTS_NAMED)
@@ -63,19 +66,15 @@ function takesVariables([section, , field = ""]: string[]): boolean {
 }
 
 function describe(issue: z.core.$ZodIssue): string {
-  return [z.core.toDotPath(issue.path), faultOf(issue)].filter(Boolean).join(": ");
+  const fault = isOfMcpJson(issue)
+    ? "a server that is started by a command goes in mcp.json, which baton dev reads"
+    : faultOf(issue);
+  return [z.core.toDotPath(issue.path), fault].filter(Boolean).join(": ");
 }
 
-function faultOf(issue: z.core.$ZodIssue): string {
-  if (issue.code === "invalid_type" && issue.input === undefined) return "this is missing";
-  if (issue.code === "invalid_key") return issue.issues.map(faultOf).join(", ");
-  if (issue.code === "invalid_union" && issue.errors.length > 0) {
-    const closest = issue.errors.reduce((best, next) => (next.length < best.length ? next : best));
-    return closest.map(describe).join(", ");
-  }
-  if (issue.code !== "unrecognized_keys") return issue.message;
-  if (issue.keys.includes("command") || issue.keys.includes("mcpServers")) {
-    return "a server that is started by a command goes in mcp.json, which baton dev reads";
-  }
-  return `there is no field "${issue.keys.join('" or "')}"; check its spelling, or leave it out`;
+function isOfMcpJson(issue: z.core.$ZodIssue): boolean {
+  return (
+    issue.code === "unrecognized_keys" &&
+    (issue.keys.includes("command") || issue.keys.includes("mcpServers"))
+  );
 }

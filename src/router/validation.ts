@@ -2,10 +2,9 @@ import type * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { BatonError } from "../api/errors.ts";
 import { Name } from "../api/names.ts";
+import { faultOf, issuesWorthTelling } from "../api/schema-faults.ts";
 import { clipEnd } from "../api/text.ts";
 import type { AppContext } from "./context.ts";
-
-const ISSUES_NAMED = 5;
 
 /** `whole` is what to call the value where the fault lies in no one field. */
 export function validate<Schema extends z.ZodType>(
@@ -15,9 +14,9 @@ export function validate<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = schema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
-  const faults = result.error.issues.slice(0, ISSUES_NAMED).map((issue) => {
+  const faults = issuesWorthTelling(result.error.issues).map((issue) => {
     const field = toDotPath(issue.path) || whole;
-    return clipEnd(`${field}: ${describe(issue)}`, 400);
+    return clipEnd(`${field}: ${faultOf(issue)}`, 400);
   });
   throw new BatonError("invalid_request", `${faults.join("; ")}.`);
 }
@@ -50,23 +49,4 @@ export function readQuery<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const given = Object.entries(context.req.query()).filter(([, value]) => value !== "");
   return validate(schema, Object.fromEntries(given), "The query");
-}
-
-function describe(issue: z.core.$ZodIssue): string {
-  if (issue.code === "invalid_type" && issue.input === undefined) {
-    return `this is missing; give it as ${issue.expected}`;
-  }
-  if (issue.code === "unrecognized_keys") {
-    const keys = issue.keys.slice(0, ISSUES_NAMED).map((key) => `"${clipEnd(key, 60)}"`);
-    return `there is no field ${keys.join(" or ")}; check its spelling, or leave it out`;
-  }
-  if (issue.code === "invalid_key") return issue.issues.map(describe).join(", ");
-  if (issue.code === "invalid_union" && issue.errors.length > 0) {
-    const closest = issue.errors.reduce((best, next) => (next.length < best.length ? next : best));
-    return closest
-      .slice(0, ISSUES_NAMED)
-      .map((inner) => [toDotPath(inner.path), describe(inner)].filter(Boolean).join(": "))
-      .join(", ");
-  }
-  return issue.message;
 }

@@ -54,7 +54,11 @@ test.each([
   ["endpoints", [], "The body: Invalid input: expected object"],
   ["endpoints", { ...ENDPOINT, apiKey: "hush" }, 'no field "apiKey"'],
   ["endpoints", { ...ENDPOINT, base_url: "example.com" }, "base_url: give a full http"],
-  ["endpoints", { ...ENDPOINT, price: { input: -1, output: 1 } }, "price.input"],
+  ["endpoints", { ...ENDPOINT, price: { input: -1, output: 1 } }, "price.input: give at least 0."],
+  ["endpoints", { ...ENDPOINT, fallback: "backup" }, /^fallback: [^;]*expected array[^;]*$/],
+  ["endpoints", { ...ENDPOINT, fallback: [..."abcdef"] }, "fallback: give at most 5 items."],
+  ["endpoints", { ...ENDPOINT, model: "" }, "model: give at least 1 character."],
+  ["endpoints", { ...ENDPOINT, protocol: "hush" }, 'protocol: give one of "openai", "anthropic"'],
   ["agents", { model: "e" }, /^kind: .*tools.*conductor/],
   [
     "agents",
