@@ -8,6 +8,8 @@ export const score: Format = (value) => value.toFixed(2);
 export const points: Format = (share) => (100 * share).toFixed(1);
 export const percent: Format = (share) => `${Number(points(share))}%`;
 export const dollars: Format = (cost) => `$${cost.toFixed(cost >= 1 ? 2 : cost >= 0.001 ? 4 : 6)}`;
+/** For tokens that added no cost. "$0" would say that they were free. */
+export const NO_PRICE = "no price";
 export const seconds: Format = (ms) => `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 0)} s`;
 
 export const orDash = (value: number | null | undefined, format: Format): string =>

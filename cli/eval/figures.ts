@@ -1,5 +1,5 @@
 import { totalTokens, type Usage } from "../../src/api/usage.ts";
-import { points } from "../format.ts";
+import { NO_PRICE, points } from "../format.ts";
 import { count } from "../terminal.ts";
 import type { Report, Summary } from "./report.ts";
 import type { Estimate } from "./statistics.ts";
@@ -7,11 +7,12 @@ import type { Estimate } from "./statistics.ts";
 const NONE = "-";
 
 const signed = (share: number) => (share > 0 ? "+" : "") + points(share);
-const dollars = (cost: number) => `$${cost.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
+const dollars = (cost: number) =>
+  cost === 0 ? NO_PRICE : `$${cost.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
 const whole = (amount: number) => Math.round(amount).toLocaleString("en");
 
 export const spent = (usage: Usage): string =>
-  `${whole(totalTokens(usage))} tokens and ${dollars(usage.cost)}`;
+  `${whole(totalTokens(usage))} tokens${usage.cost > 0 ? ` and ${dollars(usage.cost)}` : ""}`;
 
 /** What a run takes, on average. */
 export const MEASURES = [

@@ -6,7 +6,14 @@ import { CliError } from "../errors.ts";
 import { forEach, patiently } from "../eval/batch.ts";
 import { findRuns, type SearchOptions } from "../runs/search.ts";
 import { print, printJson, tell } from "../terminal.ts";
-import { describe, describeTotals, type Result, type Totals, totalsOf } from "./report.ts";
+import {
+  describe,
+  describeCandidate,
+  describeTotals,
+  type Result,
+  type Totals,
+  totalsOf,
+} from "./report.ts";
 
 interface Options extends SearchOptions {
   candidateVersion?: number;
@@ -65,8 +72,9 @@ export async function replay(candidate: string, words: string[], options: Option
 
   const inOrder = runs.flatMap((run) => results.get(run) ?? []);
   const totals = totalsOf(inOrder);
+  const ending = [...describeCandidate(inOrder), describeTotals(totals)].join("\n");
   if (options.json) [...inOrder, { totals }].forEach(printJson);
-  else print([...inOrder.map(describe), describeTotals(totals)].join("\n\n"));
+  else print([...inOrder.map(describe), ending].join("\n\n"));
   process.exitCode = statusOf(totals, options);
 }
 

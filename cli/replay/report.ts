@@ -2,7 +2,7 @@ import type { Replay } from "../../client/index.ts";
 import type { ReplayedCall } from "../../src/api/replays.ts";
 import { textOf } from "../../src/api/text.ts";
 import { totalTokens } from "../../src/api/usage.ts";
-import { oneLine } from "../format.ts";
+import { dollars, NO_PRICE, oneLine } from "../format.ts";
 import { count, indent, table } from "../terminal.ts";
 
 const SHOWN = { characters: 200, changes: 5 };
@@ -68,7 +68,7 @@ const callText = ({ server, tool, arguments: values }: ReplayedCall) =>
   `${server}/${tool} ${brief(JSON.stringify(values))}`;
 const cells = ({ tokens, cost, seconds }: Spent) => [
   count(tokens, "token"),
-  `$${cost.toFixed(4)}`,
+  cost === 0 && tokens > 0 ? NO_PRICE : dollars(cost),
   `${seconds.toFixed(1)} s`,
 ];
 
@@ -108,6 +108,16 @@ export function describe(result: Result): string {
   return `${label}: ${original.session} ${original.id}\n${indent(table(rows))}`;
 }
 
+/** Which agent and version it was, since the live one is taken unless another is named. */
+export function describeCandidate(results: Result[]): string[] {
+  const names = results.flatMap((result) => {
+    if (!("candidate" in result)) return [];
+    const { agent, agent_version } = result.candidate;
+    return agent_version ? `${agent}, version ${agent_version}` : agent;
+  });
+  return [...new Set(names)].map((name) => `Tried ${name}.`);
+}
+
 export function describeTotals({ runs, verdicts, finished, spent }: Totals): string {
   const counts = Object.entries(verdicts)
     .filter(([, amount]) => amount > 0)
@@ -125,6 +135,6 @@ export function describeTotals({ runs, verdicts, finished, spent }: Totals): str
     ...(finished.runs > 0
       ? [`On the ${count(finished.runs, "run")} that the candidate finished:`, indent(compared)]
       : []),
-    `This replay took ${tokens}, for ${cost}.`,
+    `This replay took ${tokens}${spent.cost > 0 ? `, for ${cost}` : ""}.`,
   ].join("\n");
 }

@@ -59,7 +59,11 @@ export function withPeriod(command: Command, zone = "UTC"): Command {
 function time(text: string): string {
   const [, amount, unit] = /^(\d{1,5})([mhd])$/.exec(text) ?? [];
   const age = Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
-  return unit ? new Date(Date.now() - age).toISOString() : text;
+  if (unit) return new Date(Date.now() - age).toISOString();
+  if (/^\d{4}-/.test(text)) return text;
+  throw new InvalidArgumentError(
+    "Give an age such as 30m, 12h or 7d, a day such as 2026-03-01, or a time such as 2026-03-01T09:00:00Z.",
+  );
 }
 
 function label(text: string, before: Record<string, string> = {}): Record<string, string> {

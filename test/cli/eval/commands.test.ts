@@ -28,6 +28,7 @@ test("eval compares agents, counts null rewards apart, and export writes the run
   const output = await cli("eval tasks.csv --agent agent weak");
   expect(output).toMatch(/agent +100\.0 \(51\.0 to 100\.0\)/);
   expect(output).toContain("1 run got no score");
+  expect(output).toMatch(/^agent .* \$0\.0+[1-9].*\nweak .* no price /m);
   const [strong, other] = report().agents;
   expect(strong).toMatchObject({
     runs: 4,
