@@ -5,6 +5,9 @@ import { Table } from "../parts/page.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { useFreshLoad } from "../requests.ts";
 
+/** Why a measure's verdict is `unknown`. */
+const LACKS: Record<string, string> = { score: "No graded runs", cost: "A price is missing" };
+
 const MEASURES = [
   ["score", "Score", (score: number) => score.toFixed(2)],
   ["failures", "Failures", (share: number) => `${(100 * share).toFixed(1)}%`],
@@ -61,7 +64,9 @@ export function ComparisonOf(props: { agent: string; baseline: number; candidate
                       {difference ? `${signed(difference.low)} to ${signed(difference.high)}` : "–"}
                     </td>
                     <td>
-                      <span class={`status ${status}`}>{text}</span>
+                      <span class={`status ${status}`}>
+                        {(verdict === "unknown" && LACKS[name]) || text}
+                      </span>
                     </td>
                   </tr>
                 );

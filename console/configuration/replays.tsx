@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { type Baton, BatonError, type ListedRun, type Replay } from "../../client/index.ts";
+import { clipEnd, textOf } from "../../src/api/text.ts";
 import { useAccess } from "../access.ts";
 import { count } from "../format.ts";
 import { Problem } from "../parts/states.tsx";
@@ -7,6 +8,7 @@ import { useAction } from "../requests.ts";
 import { runLink } from "../route.ts";
 
 const RUNS = 10;
+const ANSWER_CHARACTERS = 300;
 
 const VERDICTS: Record<NonNullable<Replay["verdict"]>, [text: string, status: string]> = {
   same: ["Same", "completed"],
@@ -93,11 +95,17 @@ export function Replays({ agent, version }: { agent: string; version: number }) 
   );
 }
 
+function differenceOf({ verdict, first_difference, original, candidate }: Replay) {
+  if (verdict !== "other_answer") return [first_difference?.message];
+  const answerOf = ({ output }: Replay["original"]) => clipEnd(textOf(output), ANSWER_CHARACTERS);
+  return [`Was: ${answerOf(original)}`, `Now: ${answerOf(candidate)}`];
+}
+
 function Row(result: Result) {
   const { past } = result;
   const replay = "replay" in result ? result.replay : undefined;
   const [text, status] = replay ? VERDICTS[replay.verdict ?? "inconclusive"] : ["Not replayed", ""];
-  const notes = "refusal" in result ? [result.refusal] : [replay?.first_difference?.message];
+  const notes = "refusal" in result ? [result.refusal] : differenceOf(result.replay);
   return (
     <li>
       <div class="toolbar">

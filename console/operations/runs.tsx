@@ -70,7 +70,7 @@ function Row({ run }: { run: ListedRun }) {
         <RunTitle run={run} />
         <small class="one-line">{user === null ? session : `${user} · ${session}`}</small>
         {status === "failed" && error && (
-          <small class="one-line bad">
+          <small class="clamped reason">
             {label(error.code)}: {error.message}
           </small>
         )}

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { BatonError } from "../../client/index.ts";
+import { isReplaySession } from "../../src/api/temporary-sessions.ts";
 import { useAccess } from "../access.ts";
 import { count } from "../format.ts";
 import { Empty, LoadingNote, Problem, Status } from "../parts/states.tsx";
@@ -93,14 +94,20 @@ export function SessionPage({ name }: { name: string }) {
           <Problem error={error} retry={retry} />
         </div>
       </div>
-      <Composer
-        place={name}
-        agent={agent}
-        choose={choose}
-        focused={!named}
-        sessionFor={() => name}
-        sent={sent}
-      />
+      {isReplaySession(name) ? (
+        <p class="composer muted">
+          This is a replay. None of its calls was sent: their results come from the past run.
+        </p>
+      ) : (
+        <Composer
+          place={name}
+          agent={agent}
+          choose={choose}
+          focused={!named}
+          sessionFor={() => name}
+          sent={sent}
+        />
+      )}
       <Inspector timeline={timeline} session={session} files={files} />
     </div>
   );

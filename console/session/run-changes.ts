@@ -28,6 +28,7 @@ export function queuedRun({ run: id, agent, input, files = [], at }: Of<"run.que
     waits: new Map(),
     children: new Map(),
     asking: new Map(),
+    endpoints: new Set<string>(),
     written: new Set<string>(),
   };
   const empty = { items: [], invocations: [], ...known, usage: NOTHING, version: 0 };
@@ -75,6 +76,9 @@ function changeState(run: RunView, event: LiveEvent): void {
       end(run, event);
       break;
     case "model.replied":
+      if (event.endpoint) run.endpoints.add(event.endpoint);
+      spend(run, event.usage);
+      break;
     case "model.abandoned":
       spend(run, event.usage);
       break;

@@ -24,6 +24,11 @@ export function RunLabels({ run, session }: RunProps) {
           Version <b>{value.agent_version}</b>
         </span>
       )}
+      {value?.trace_id && (
+        <span>
+          Trace <code class="trace">{value.trace_id}</code>
+        </span>
+      )}
       <Latest of={Object.entries(value?.metadata ?? {})} most={6} noun="label">
         {([name, text]) => (
           <code key={name} class="tag">

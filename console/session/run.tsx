@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { History } from "../../client/index.ts";
+import { isReplaySession } from "../../src/api/temporary-sessions.ts";
 import { count, dollars, duration, label } from "../format.ts";
 import { DecisionButton } from "../parts/decision.tsx";
 import { useKeptFocus } from "../parts/focus.ts";
@@ -95,7 +96,9 @@ function Outcome({ run, session }: RunProps) {
         <p class="muted small">A grading waits for the session's open runs to end.</p>
       )}
       <Footer run={run} session={session} />
-      {endedAt && takesMessages(run.agent) && <Feedback run={run} session={session} />}
+      {endedAt && takesMessages(run.agent) && !isReplaySession(session.name) && (
+        <Feedback run={run} session={session} />
+      )}
     </div>
   );
 }
@@ -132,7 +135,7 @@ function Footer({ run, session }: RunProps) {
   const { usage, startedAt, endedAt } = run;
   const troubles = callTroubles(run.children.values(), run);
   const facts = [
-    run.agent,
+    run.endpoints.size > 0 ? `${run.agent} on ${[...run.endpoints].join(", ")}` : run.agent,
     endedAt && duration(startedAt, endedAt),
     endedAt && count(usage.input_tokens + usage.output_tokens, "token"),
     endedAt && usage.tool_calls > 0 && count(usage.tool_calls, "tool call"),

@@ -87,6 +87,8 @@ export interface RunView {
   /** Those that have not returned. */
   invocations: Invocation[];
   asking: Map<string, Asking>;
+  /** Those whose models replied. A run that skips one that is known to be down has no other sign. */
+  endpoints: Set<string>;
   /** The names of files. */
   attached: string[];
   written: Set<string>;

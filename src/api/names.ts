@@ -1,16 +1,11 @@
 import * as z from "zod";
 
+export { isReplaySession, REPLAY_PREFIX, TEMPORARY_PREFIX } from "./temporary-sessions.ts";
+
 /** The name of a tenant, endpoint, agent, hook or session. */
 export const Name = z
   .string()
   .regex(/^[A-Za-z0-9_.:-]{1,128}$/, "use 1 to 128 of the characters A-Z a-z 0-9 _ . : -");
-
-/** A session whose name begins so is erased after 7 idle days, if its tenant would keep it longer. */
-export const TEMPORARY_PREFIX = "temp:";
-
-/** Each replay has a session of its own, which lists leave out. Its workers' names begin so too. */
-export const REPLAY_PREFIX = `${TEMPORARY_PREFIX}replay:`;
-export const isReplaySession = (name: string): boolean => name.startsWith(REPLAY_PREFIX);
 
 export const ServerName = z
   .string()

@@ -88,11 +88,13 @@ export async function tabTo(page, locator) {
   throw new Error(`Tab never reached ${locator}`);
 }
 
-/** How far the page, or a pane of it, can be scrolled sideways. */
+/** How far the page, or a pane of it, can be scrolled sideways, or the window past its panes. */
 export function overflowOf(page) {
-  return page
-    .locator("html, nav, main, .timeline, .inspector")
-    .evaluateAll((boxes) => Math.max(...boxes.map((box) => box.scrollWidth - box.clientWidth)));
+  return page.locator("html, nav, main, .timeline, .inspector").evaluateAll((boxes) => {
+    const [html] = boxes;
+    const down = html.querySelector(".shell") ? html.scrollHeight - html.clientHeight : 0;
+    return Math.max(down, ...boxes.map((box) => box.scrollWidth - box.clientWidth));
+  });
 }
 
 export const SCREENS = [

@@ -197,7 +197,9 @@ inBrowser("configuring in the console", () => {
 
   test("a change is tried as a candidate, compared, replayed, promoted and rolled back", async () => {
     const agent = { instructions: "Be kind.\nBe brief.", servers: [] };
-    const { tenant } = await setUpAgent(baton, { script: () => "Done.", agent });
+    const script = ({ messages }) =>
+      messages[0].content.includes("Be thorough.") ? "Done, and checked." : "Done.";
+    const { tenant } = await setUpAgent(baton, { script, agent });
     const page = await openAt(tenant, "agents/agent");
     const versions = page.region("Versions");
     await page.field("Instructions").fill("Be kind.\nBe thorough.");
@@ -218,11 +220,14 @@ inBrowser("configuring in the console", () => {
     }
     await expect
       .poll(() => page.comeBack().then(() => versions.innerText()), { timeout: 30_000 })
-      .toMatch(/Failures\s+0\.0%\s+0\.0%.*Too few sessions/s);
+      .toMatch(/Failures\s+0\.0%\s+0\.0%.*A price is missing.*Too few sessions/s);
     await page.press("Replay recent runs");
     await shows(page.region("Replay"), /(\d+) of \1 runs done.*Do the task\.\s+Same\s+Past run/s);
+    await shows(page.region("Replay"), /Was: Done\.\s+Now: Done, and checked\./);
     await page.region("Replay").getByRole("link", { name: "Replay" }).first().click();
-    await shows(page.getByRole("article"), "Done.");
+    await shows(page.getByRole("article"), "Done, and checked.");
+    await shows(page.getByRole("main"), "None of its calls was sent");
+    expect(await page.getByLabel("Message").count()).toBe(0);
     await page.goBack();
     await shows(page.region("Replay"), "Same");
     await versions.scrollIntoViewIfNeeded();

@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { setUpCommand } from "../cli/eval/setup.ts";
+import { startCollector } from "../runs/tracing/collector.ts";
 import {
   batonForFile,
   eventually,
@@ -347,7 +348,8 @@ inBrowser("a run", () => {
     const code =
       'def count_tins():\n    """Counts the tins in stock."""\n    return shop.stock()["tins"]';
     await ok(tenant.put("/v1/skills/count_tins", { code }));
-    await session.run("Count the tins in stock.", {
+    await ok(tenant.put("/v1/tracing", { url: (await startCollector()).url }));
+    const { trace_id } = await session.run("Count the tins in stock.", {
       user: "ann",
       output_schema: takes({ tins: "integer" }),
       setup: { server: "shop", tool: "stock" },
@@ -363,5 +365,7 @@ inBrowser("a run", () => {
       /Setup\s+shop\/stock.*Shown\s+the skill count_tins.*Fell back to\s+spare.*503.*Skill\s+count_tins.*Remembered.*Asked\s+Which size\?\s+Large.*Escalated to\s+strong.*"many".*Sent back/s,
     );
     expect((await page.getByRole("article").innerText()).match(/"tins": 12/g)).toHaveLength(1);
+    await shows(page.getByRole("article"), `Trace ${trace_id}`);
+    await shows(page.getByRole("article").locator("footer"), "agent on spare, strong");
   });
 });
