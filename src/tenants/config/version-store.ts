@@ -11,6 +11,7 @@ export const VERSIONS_FORMAT: Format = {
       agent TEXT NOT NULL, version INTEGER NOT NULL, created_at INTEGER, body TEXT NOT NULL,
       UNIQUE (agent, version)
     );
+    CREATE TABLE deleted_agents (name TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;
     INSERT INTO agent_versions SELECT name, 1, NULL, body FROM config
       WHERE kind = 'agent' AND shared = 0 AND body IS NOT NULL;
     UPDATE config SET body = json_set(body, '$.version', 1)
@@ -47,9 +48,9 @@ export class VersionStore {
     return row && { version: row.version, createdAt: row.createdAt, agent: JSON.parse(row.body) };
   }
 
-  /** Drops the oldest that are past the limits, but for those `inUse`. */
-  add(agent: Agent, inUse: number[]): Version {
-    const version = (this.before(agent.name)?.version ?? 0) + 1;
+  /** Its number is above `taken`. Drops the oldest that are past the limits, but for those `inUse`. */
+  add(agent: Agent, inUse: number[], taken: number): Version {
+    const version = Math.max(this.#last(agent.name), taken) + 1;
     const createdAt = Date.now();
     this.#database.query(
       "INSERT INTO agent_versions VALUES (?, ?, ?, ?)",
@@ -67,7 +68,15 @@ export class VersionStore {
     return { version, createdAt, agent };
   }
 
+  /** Runs keep their version's number, so a later agent of this name must not have it again. */
   deleteAll(agent: string): void {
+    const sql = "INSERT OR REPLACE INTO deleted_agents VALUES (?, ?)";
+    this.#database.query(sql, agent, this.#last(agent));
     this.#database.query("DELETE FROM agent_versions WHERE agent = ?", agent);
+  }
+
+  #last(agent: string): number {
+    const sql = "SELECT version FROM deleted_agents WHERE name = ?";
+    return (this.before(agent) ?? this.#database.query<Version>(sql, agent)[0])?.version ?? 0;
   }
 }

@@ -28,8 +28,7 @@ export async function compareVersions(
   query: ComparisonQuery,
 ): Promise<Comparison> {
   const versions = versionsToCompare(store, agent, query);
-  // Count only from when both versions existed. This also leaves out the runs of a deleted agent of
-  // this name, which had the same version numbers.
+  // Count only from when both versions existed.
   const saved = versions.map((version) => getVersion(store, agent, version).created_at);
   const since = Math.max(query.since ?? 0, ...saved.map((time) => (time ? Date.parse(time) : 0)));
   const runs: RunFacts[] = [];

@@ -69,7 +69,8 @@ test("saving the candidate's settings promotes it, and older settings are a new 
 
   deleteUnused(store, "agent", "agent");
   addAgent(store, "agent");
-  expect(numbers(store)).toEqual([1]);
+  // The deleted agent's runs still name 1 to 4.
+  expect(numbers(store)).toEqual([5]);
 });
 
 test("a candidate keeps its endpoint, and an old version whose endpoint is gone is refused", () => {
@@ -116,4 +117,6 @@ test("a tenant gets a shared agent's live version and candidate, and can change 
     failsWith("not_found"),
   );
   expect(thrownBy(() => rollBack(tenant.store, "agent", 2))).toMatchObject(failsWith("forbidden"));
+  addAgent(tenant.store, "agent");
+  expect(numbers(tenant.store)).toEqual([4]);
 });
