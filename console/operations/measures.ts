@@ -19,7 +19,6 @@ export interface Measure {
 
 const ended = ({ completed, failed }: RunFigures) => completed + failed;
 const shareOf = (part: number, all: number) => (all > 0 ? part / all : null);
-const alone = (figures: RunFigures) => shareOf(figures.completed_alone, ended(figures));
 const ifKnown = (value: number | null, format: (value: number) => string) =>
   value === null ? null : format(value);
 
@@ -78,9 +77,9 @@ export const MEASURES: Measure[] = [
   },
   {
     title: "Finished alone",
-    text: (figures) => ifKnown(alone(figures), percent),
+    text: ({ share_alone }) => ifKnown(share_alone, percent),
     note: ({ escalated }) => `Completed with no larger model; ${whole(escalated)} escalated`,
-    values: (figures) => [alone(figures)],
+    values: ({ share_alone }) => [share_alone],
     paints: ["passing"],
     axis: { format: percent, step: () => 0.25, top: 1 },
     filter: { status: "completed", escalated: "false" },

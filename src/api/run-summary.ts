@@ -26,7 +26,13 @@ export const RunFigures = z.object({
   failed: z.int(),
   cancelled: z.int(),
   escalated: z.int().describe("The runs that a larger model took over."),
-  completed_alone: z.int().describe("The runs that completed without that."),
+  completed_alone: z
+    .int()
+    .describe("The runs that completed without that, but for the gateway's cells."),
+  share_alone: z
+    .number()
+    .nullable()
+    .describe("Their share of the agents' runs that completed or failed."),
   graded: z.int(),
   score: z.number().nullable().describe("The mean of the graded runs."),
   cost: z

@@ -1,3 +1,4 @@
+import { GATEWAY_AGENT } from "../../api/agents.ts";
 import type { RunFigures, RunSummary, SummaryQuery } from "../../api/run-summary.ts";
 import { SUMMARY_LIMITS } from "../../api/run-summary.ts";
 import { startOfDay, type UtcOffset, utcOffsetIn } from "../../api/time-zones.ts";
@@ -66,14 +67,19 @@ class Tally {
     ...{ graded: 0, unpriced: 0, tokens: 0 },
   };
   readonly #durations: number[] = [];
+  #endedByAgents = 0;
   #scores = 0;
   #cost = 0;
 
-  add({ status, escalated, score, cost, unpriced, tokens, duration_ms }: RunFacts): void {
+  add({ agent, status, escalated, score, cost, unpriced, tokens, duration_ms }: RunFacts): void {
     const counts = this.#counts;
     counts.runs++;
     if (status === "completed" || status === "failed" || status === "cancelled") counts[status]++;
-    if (status === "completed" && !escalated) counts.completed_alone++;
+    // No model of the tenant's has a part in a cell of the gateway.
+    if (agent !== GATEWAY_AGENT && (status === "completed" || status === "failed")) {
+      this.#endedByAgents++;
+      if (status === "completed" && !escalated) counts.completed_alone++;
+    }
     if (score !== null) counts.graded++;
     counts.escalated += escalated;
     counts.unpriced += unpriced;
@@ -90,6 +96,7 @@ class Tally {
     const mean = Math.round(times.reduce((sum, time) => sum + time, 0) / times.length);
     return {
       ...counts,
+      share_alone: this.#endedByAgents > 0 ? counts.completed_alone / this.#endedByAgents : null,
       score: counts.graded > 0 ? this.#scores / counts.graded : null,
       cost: this.#cost === 0 && counts.unpriced > 0 ? null : this.#cost,
       duration_ms: times.length > 0 ? { mean, median: rank(0.5), p95: rank(0.95) } : null,

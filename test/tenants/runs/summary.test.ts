@@ -42,10 +42,18 @@ test("a row adds up its runs, and a cost that is not known is null", async () =>
   expect(data[0]).toEqual({
     ...{ key: "a", runs: 5, completed: 2, failed: 1, cancelled: 1, escalated: 1 },
     ...{ completed_alone: 1, graded: 2, score: 0.75, cost: 0.75, unpriced: 1, tokens: 50 },
+    share_alone: 1 / 3,
     duration_ms: { mean: 400, median: 200, p95: 900 },
   });
   expect([...data, total].map(({ cost }) => cost)).toEqual([0.75, null, 0, 0.75]);
   expect(counts(await summary({ by: "version", agent: "c" }))).toEqual({ none: 1 });
+});
+
+test("the gateway's cells do not count as finished alone", async () => {
+  const cell = { agent: "(mcp)", agent_version: null };
+  const { data, total } = await indexOf([{}, { escalated: true }, cell, cell])({ by: "agent" });
+  expect(total).toMatchObject({ runs: 4, completed_alone: 1, share_alone: 0.5 });
+  expect(data.find(({ key }) => key === "(mcp)").share_alone).toBeNull();
 });
 
 test.for([
