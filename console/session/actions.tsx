@@ -66,7 +66,7 @@ const NOTE_VERBS = new Map([
   ["remember", "Remembered"],
   ["forget", "Forgot"],
 ]);
-const CUT_OFF = "The run ended before an answer came. The call may have taken effect.";
+const CUT_OFF = "The run ended before an answer came.";
 
 /** One load, search, call or answer. `over` says that its run has ended. */
 export function ActionLine({ action, over }: { action: Action; over: boolean }) {
@@ -193,24 +193,26 @@ const FATES = {
   running: { icon: "call", verb: "Calling" },
   made: { icon: "call", tone: "good", verb: "Called" },
   failed: { icon: "cross", tone: "bad", verb: "Failed" },
+  unanswered: { icon: "call", verb: "No answer" },
   unknown: { icon: "call", tone: "unsure", verb: "No answer" },
 } as const;
 
 function CallLine({ call, over }: { call: Call; over: boolean }) {
   const { called, returned, approved } = call;
-  const cutOff = over && !returned;
+  const cutOff =
+    over &&
+    !returned &&
+    (called.read_only ? CUT_OFF : `${CUT_OFF} The call may have taken effect.`);
   return (
     <Line
       {...FATES[fateOf(call, over)]}
       subject={`${called.server}/${called.tool}`}
       note={called.preview}
-      outcome={
-        cutOff ? CUT_OFF : (returned?.error?.message ?? (approved ? returned?.preview : undefined))
-      }
+      outcome={cutOff || (returned?.error?.message ?? (approved ? returned?.preview : undefined))}
       end={returned ? duration(called.at, returned.at) : !over && "running…"}
     >
       <WholeValue seq={called.seq} />
-      {cutOff && <p>{CUT_OFF}</p>}
+      {cutOff && <p>{cutOff}</p>}
       {returned?.error && <h4>Error</h4>}
       {returned?.error && <Block text={returned.error.message} />}
       {returned && !returned.error && <WholeValue seq={returned.seq} />}

@@ -116,8 +116,8 @@ export const EventBody = z.discriminatedUnion("type", [
   event("cell.finished", { turn: z.int(), output: text, failed: z.boolean(), files }).describe(
     "It ended. `output` is what the model is shown, and `files` names any that it wrote.",
   ),
-  event("tool.called", { ...call, preview: text }).describe(
-    "A call was sent. `preview` has up to 500 characters of its arguments.",
+  event("tool.called", { ...call, preview: text, read_only: z.literal(true).optional() }).describe(
+    "A call was sent. `preview` has up to 500 characters of its arguments. `read_only` is there if its tool is marked so.",
   ),
   event("tool.returned", {
     ...call,

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { delaysOf } from "../../console/session/delays.ts";
+import { callTroubles } from "../../console/session/fates.ts";
 import { Timeline } from "../../console/session/timeline.ts";
 import { NO_USAGE } from "../../src/api/usage.ts";
 
@@ -43,6 +44,13 @@ test("a tool counts as in the context once, and no longer after a compaction", (
   const load = { type: "tools.loaded", server: "shop", tools: ["a", "b"] };
   const events = [replied(1), load, load, replied(2), { type: "context.compacted" }, replied(3)];
   expect(timelineOf(events).turns.map(({ loaded }) => loaded)).toEqual([0, 2, 0]);
+});
+
+test("a call that was cut off may have taken effect, unless it only reads", () => {
+  const called = (call_id, read_only?) => ({ type: "tool.called", call_id, read_only });
+  const ended = { type: "run.cancelled", error: { code: "cancelled" }, usage: NO_USAGE };
+  const [run] = timelineOf([called("a", true), called("b"), ended]).runs;
+  expect(callTroubles([], run)).toEqual(["1 call may have taken effect"]);
 });
 
 test("a run is waiting for its model only while nothing else is under way", () => {

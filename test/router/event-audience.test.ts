@@ -33,7 +33,7 @@ const FIELDS = {
   "skill.returned": "name failed preview",
   "cell.started": "turn code",
   "cell.finished": "turn output failed files",
-  "tool.called": "call_id server tool preview",
+  "tool.called": "call_id server tool preview read_only",
   "tool.returned": "call_id server tool preview files error",
   "tool.paused": "call_id server tool",
   "tool.resumed": "call_id server tool",

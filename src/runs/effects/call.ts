@@ -189,12 +189,7 @@ function send(
   const entry = (seq: number): Entry<unknown> => ({
     event:
       round === 0
-        ? {
-            type: "tool.called",
-            call_id: callId(scope, key, seq),
-            ...names,
-            preview: preview(request.arguments),
-          }
+        ? calledEvent(callId(scope, key, seq), request)
         : { type: "tool.resumed", call_id: callId(scope, key), ...names },
     detail: round === 0 ? request : undefined,
     deferrable,
@@ -262,6 +257,11 @@ function refusal(words: CallWords, answer: Answer, call: Names & { call_id: stri
   return answer.outcome === "denied"
     ? rejection("approval_denied", words.denied(call, answer.reason), call)
     : rejection("approval_expired", words.expired(call), call);
+}
+
+export function calledEvent(call_id: string, { tool, arguments: values }: Call) {
+  const named = { type: "tool.called", call_id, server: tool.server, tool: tool.name } as const;
+  return { ...named, preview: preview(values), ...(tool.readOnly && { read_only: true as const }) };
 }
 
 export function preview(value: Json): string {

@@ -1,6 +1,6 @@
 import { BatonError } from "../../api/errors.ts";
 import type { Answer } from "../../api/waits.ts";
-import { preview, requireReadOnly } from "../effects/call.ts";
+import { calledEvent, requireReadOnly } from "../effects/call.ts";
 import { delegate } from "../effects/delegate.ts";
 import type { EffectScope } from "../effects/effect-scope.ts";
 import type { Effects } from "../effects/effects.ts";
@@ -121,8 +121,7 @@ function repeat(
     answered(scope, approvalKey(key), question, answer, request);
   }
   if (event.type === "tool.returned") {
-    const called = { type: "tool.called", ...named, preview: preview(values) } as const;
-    attempt.append(intentKey(key), { event: called, detail: request });
+    attempt.append(intentKey(key), { event: calledEvent(named.call_id, request), detail: request });
   }
   const received = "files" in detail ? detail.files : undefined;
   const end: Entry<ActionResult> = {

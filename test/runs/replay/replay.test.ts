@@ -94,6 +94,8 @@ test("a candidate gets the recorded results in order, and the report says how it
   const run = await past(SALE);
   expect(run.output).toBe("[10, 7, True]");
   const events = await session.events();
+  const marked = (await session.events("tool.called")).filter(({ read_only }) => read_only);
+  expect(marked.map(({ tool }) => tool)).toEqual(["stock", "stock", "broken"]);
   const like = (from, to, more?) => replay(run, SALE.replace(from, to), more);
 
   const same = await like('count=3, note="x"', 'note="x", count=3.0');
