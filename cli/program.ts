@@ -58,7 +58,10 @@ withConnection(program.command("apply"))
   .description("Bring a Baton in line with a configuration file.")
   .argument("[file]", "the configuration", "baton.jsonc")
   .option("--dry-run", "only show what would change")
-  .option("--prune", "also delete what the file's sections neither list nor name")
+  .option(
+    "--prune",
+    "also delete what the file's sections neither list nor name, and drop candidates that it leaves out",
+  )
   .option("--shared", "configure what all tenants share (key: BATON_ADMIN_KEY)")
   .action(async (file, options) => (await import("./config/apply.ts")).apply(file, options));
 

@@ -10,6 +10,7 @@ import {
   type TracingConfig,
   type UserLimits,
 } from "../../client/index.ts";
+import type { Candidate } from "../../src/api/agent-fields.ts";
 import { type AgentConfig, namesUsedBy } from "../../src/api/agents.ts";
 import { CliError } from "../errors.ts";
 import { differences, hasSecrets, tracingDifferences } from "./differences.ts";
@@ -50,12 +51,17 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
   const ownSearch = isTenant && search.shared ? undefined : search;
   const own = (view?: View) => (isTenant && view?.shared ? undefined : view);
 
-  const saves = SECTIONS.flatMap((section) => {
+  const saving = SECTIONS.flatMap((section) => {
     const entries = new Map<string, Record<string, unknown>>(Object.entries(config[section] ?? {}));
     return ordered(section, entries).map(([name, wanted]) =>
-      saving(section, name, wanted, own(existing[section].get(name))),
+      savingEntry(section, name, wanted, own(existing[section].get(name))),
     );
   });
+  const saves: Step[] = [];
+  for (const step of saving) {
+    const agent = step.section === "agents" && !prune && own(existing.agents.get(step.name));
+    saves.push(agent ? await keepingCandidate(target, step, agent) : step);
+  }
   const needed = new Set(
     [...saves, ...references].map(({ section, name }) => `${section}/${name}`),
   );
@@ -109,7 +115,21 @@ function savingSearch(config: SearchConfig, current: SearchConfig | undefined): 
   return { ...step, action: "change", details: current && [`embeddings: ${from} → ${to}`] };
 }
 
-function saving(
+/** A trial that was begun elsewhere goes on, unless the file now has the candidate's settings. */
+async function keepingCandidate(target: Target, step: Step, current: View): Promise<Step> {
+  const { name, config = {} } = step;
+  const candidate = current.candidate as Candidate | undefined;
+  if (!candidate || "candidate" in config) return step;
+  const kept = savingEntry("agents", name, { ...config, candidate }, current);
+  if (kept.action === "change") {
+    const tried = await target.agents.version(name, candidate.version);
+    if (differences("agents", { ...config }, tried.config).length === 0) return step;
+  }
+  const note = `Version ${candidate.version} stays the candidate. --prune would drop it.`;
+  return { ...kept, details: [...(kept.details ?? []), note] };
+}
+
+function savingEntry(
   section: Section,
   name: string,
   config: Record<string, unknown>,

@@ -49,7 +49,7 @@ export function addEvalCommands(program: Command): void {
     .argument("[file]", FILE, "tasks.jsonl")
     .requiredOption(
       "--agent <names...>",
-      "the agents; the others are compared with the first",
+      "the agents, each as name or name@version; the others are compared with the first",
       agentNames,
     )
     .addOption(checkOption())

@@ -15,8 +15,9 @@ export interface Trial {
   /** Stands for all that would only call for a new grading: the judge's endpoint and the rubric. */
   judging?: string;
   task: Task;
+  /** As it was given, so with any `@version`. */
   agent: string;
-  /** The live version, while a candidate would otherwise get some of the tasks. */
+  /** That version. Or the live one, while a candidate would otherwise get some of the tasks. */
   pinned?: number;
   readOnly: RunRequest["read_only"];
   approve: boolean;
@@ -68,21 +69,35 @@ export function contentOf({ input, grade, setup, now }: Task, { approve }: Plan)
   return hashOf([input, grade.judge ? "judged" : grade, approve, ...world]);
 }
 
-async function pinOf(baton: Baton, name: string): Promise<number | undefined> {
+/** Reads `support` or `support@2`. */
+export function agentIn(text: string): { name: string; version?: number } {
+  const [, name, version] = /^(.+)@(\d+)$/.exec(text) ?? [];
+  return name ? { name, version: Number(version) } : { name: text };
+}
+
+async function pinOf(baton: Baton, given: string): Promise<number | undefined> {
+  const { name, version } = agentIn(given);
+  if (version !== undefined) return version;
   const agent = await unless("forbidden", baton.agents.get(name));
   return agent?.candidate && agent.version;
 }
 
 /** All that would make an agent's earlier results stale. A key that may only run can read none of it. */
-async function agentVersion(baton: Baton, name: string, depth = 1): Promise<string> {
-  const agent = await unless("forbidden", baton.agents.get(name));
+async function agentVersion(baton: Baton, given: string, depth = 1): Promise<string> {
+  const { name, version } = agentIn(given);
+  const agent = await unless("forbidden", settingsOf(baton, name, version));
   if (!agent || depth > 3) return "";
   const { endpoints, agents } = namesUsedBy(agent);
   const models = endpoints.map((endpoint) => endpointVersion(baton, endpoint));
   const workers = [...new Set(agents)].map((worker) => agentVersion(baton, worker, depth + 1));
   const library = agent.kind === "tools" ? await libraryOf(baton, name) : [];
-  const { version: _, candidate: _candidate, ...settings } = agent;
-  return hashOf([settings, await Promise.all([...models, ...workers]), ...library]);
+  return hashOf([agent, await Promise.all([...models, ...workers]), ...library]);
+}
+
+async function settingsOf(baton: Baton, name: string, version: number | undefined) {
+  if (version !== undefined) return (await baton.agents.version(name, version)).config;
+  const { version: _, candidate: _candidate, ...settings } = await baton.agents.get(name);
+  return settings;
 }
 
 /** The skills and examples that a run with no end user may be shown. */

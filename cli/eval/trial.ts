@@ -5,7 +5,7 @@ import { clipMiddle, textOf } from "../../src/api/text.ts";
 import { NO_USAGE, type Usage } from "../../src/api/usage.ts";
 import { unless } from "../connection.ts";
 import { patiently } from "./batch.ts";
-import { hashOf, type Trial } from "./plan.ts";
+import { agentIn, hashOf, type Trial } from "./plan.ts";
 import { isScored, type Result, type Results } from "./results.ts";
 
 const OUTPUT_CHARACTERS = 1_000;
@@ -26,7 +26,15 @@ export async function runTrial(baton: Baton, results: Results, trial: Trial): Pr
     if (graded) return { ...before, retry, judging, reward: graded.reward };
   }
   const session = baton.session(idempotencyKey);
-  const request = { agent, agent_version: pinned, input, grade, setup, now, read_only: readOnly };
+  const request = {
+    agent: agentIn(agent).name,
+    agent_version: pinned,
+    input,
+    grade,
+    setup,
+    now,
+    read_only: readOnly,
+  };
   const started = await patiently(() => session.run(request, { idempotencyKey }));
   const ended = await finish(session, started, trial.approve);
   const { id, status, error, reward, output, usage } = ended;

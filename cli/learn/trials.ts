@@ -61,7 +61,9 @@ export async function tryLessons(
   async function run({ kind }: Tried, at: number, lessons: Tried[]): Promise<Result> {
     const plan = trialOf.get(kind.setAside[at] as Trial["task"]) as Trial;
     const key = hashOf([plan.key, lessons.map(({ lesson }) => lesson)]);
-    const trial = { ...plan, key, agent: lessons.length > 0 ? staging.after : staging.before };
+    const agent = lessons.length > 0 ? staging.after : staging.before;
+    // A copy has neither the live agent's candidate nor its version numbers.
+    const trial = { ...plan, key, agent, pinned: undefined };
     const known = results.of(trial);
     if (known && isScored(known)) return known;
     const result = await runTrial(baton, results, trial);

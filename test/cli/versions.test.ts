@@ -5,7 +5,7 @@ import { scratch } from "./scratch.ts";
 
 const baton = batonForFile();
 
-test("a change is saved, tried, compared and promoted, and an evaluation stays on the live version", async () => {
+test("a change is saved, tried, compared and promoted, and an evaluation gets the version that it means", async () => {
   const { tenant } = await setUpAgent(baton, {
     script: () => python("final_answer(2)"),
     agent: { instructions: "Greet.\nBe brief." },
@@ -13,6 +13,7 @@ test("a change is saved, tried, compared and promoted, and an evaluation stays o
   const agent = { kind: "tools", model: "model", instructions: "Greet.\nBe warm." };
   const cwd = scratch({
     "baton.jsonc": JSON.stringify({ agents: { agent } }),
+    "other.jsonc": JSON.stringify({ agents: { agent: { ...agent, instructions: "Wave." } } }),
     "tasks.csv": "question,answer\n1+1,2\n",
   });
   const cli = async (line) => {
@@ -38,6 +39,23 @@ test("a change is saved, tried, compared and promoted, and an evaluation stays o
   expect(await cli("versions compare agent")).toMatch(/too few sessions to tell|too early to tell/);
   expect(await cli("summary --by version --agent agent")).toMatch(/\n1 +1 +1 +0 +0 +1\.00 +- /);
 
+  expect(await cli("eval tasks.csv --agent agent agent@2")).toMatch(/\nagent@2 /);
+  const { data } = await ok(tenant.get("/v1/runs?limit=1"));
+  expect(data).toMatchObject([{ agent: "agent", agent_version: 2, input: "1+1" }]);
+
   await cli("versions promote agent");
   expect(await cli("apply")).toContain("0 changes");
+
+  const sides = async () => {
+    const { version, candidate } = await ok(tenant.get("/v1/agents/agent"));
+    return [version, candidate?.version];
+  };
+  await cli("versions try agent 1 --share 0.1");
+  expect(await cli("apply other.jsonc")).toContain("Version 1 stays the candidate.");
+  expect(await sides()).toEqual([3, 1]);
+  await cli("apply other.jsonc --prune");
+  expect(await sides()).toEqual([3, undefined]);
+  await ok(tenant.put("/v1/agents/agent/candidate", { version: 2, share: 0.1 }));
+  await cli("apply");
+  expect(await sides()).toEqual([2, undefined]);
 });

@@ -112,6 +112,8 @@ test("a skill is mended, kept only where it helps, and live only once it is appl
       kind: "tools",
       model: "model",
       escalate: { model: "strong" },
+      // The copies that it tries have no version 2.
+      candidate: { version: 1, share: 0 },
     }),
   );
   const output = await cli(LEARN);
