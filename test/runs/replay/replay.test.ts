@@ -376,7 +376,10 @@ test("the command reports on the runs that it finds, resumes, and says in its st
   const first = await command(["replay", "new", "--agent", "agent"]);
   expect(first.status, first.stderr).toBe(2);
   expect(first.stdout).toContain('shop/sell {"count":2,"note":"x"}, was {"count":1,"note":"x"}');
-  expect(first.stdout).toContain("2 runs: 1 same; 1 different.");
+  expect(first.stdout).toContain("Tried new, version 1.\n2 runs: 1 same; 1 different.");
+  expect(first.stdout).toMatch(/Candidate +[\d,]+ tokens +no price/);
+  expect(first.stdout).not.toContain("$0");
+  expect((await command(["replay", "new", "--since", "yesterday"])).stderr).toContain("12h or 7d");
 
   const asked = model.requests.length;
   const [, id] = /--resume (\S+)/.exec(first.stderr);
