@@ -48,9 +48,9 @@ export class VersionStore {
     return row && { version: row.version, createdAt: row.createdAt, agent: JSON.parse(row.body) };
   }
 
-  /** Its number is above `taken`. Drops the oldest that are past the limits, but for those `inUse`. */
-  add(agent: Agent, inUse: number[], taken: number): Version {
-    const version = Math.max(this.#last(agent.name), taken) + 1;
+  /** Drops the oldest that are past the limits, but for those `inUse`. */
+  add(agent: Agent, inUse: number[]): Version {
+    const version = this.#last(agent.name) + 1;
     const createdAt = Date.now();
     this.#database.query(
       "INSERT INTO agent_versions VALUES (?, ?, ?, ?)",

@@ -129,11 +129,7 @@ function findOrAddVersion(store: ConfigStore, agent: Agent, candidate?: number):
     ...inUse.map((version) => store.versions.get(agent.name, version)),
     store.versions.before(agent.name),
   ].find((kept) => kept?.version !== candidate && isDeepStrictEqual(kept?.agent, asStored));
-  if (same) return same;
-  // The runs of a shared agent that this one hides have the same name.
-  const hidden = stored ? undefined : store.shared("agent", agent.name)?.value;
-  const taken = Math.max(hidden?.version ?? 0, hidden?.candidate?.version ?? 0);
-  return store.versions.add(agent, inUse.concat(candidate ?? []), taken);
+  return same ?? store.versions.add(agent, inUse.concat(candidate ?? []));
 }
 
 function versionsIn(stored: StoredAgent): Version[] {

@@ -28,7 +28,8 @@ export async function compareVersions(
   query: ComparisonQuery,
 ): Promise<Comparison> {
   const versions = versionsToCompare(store, agent, query);
-  // Count only from when both versions existed.
+  // Count only from when both versions existed. This also leaves out the runs of a shared agent
+  // that this one hides, whose numbers are its own.
   const saved = versions.map((version) => getVersion(store, agent, version).created_at);
   const since = Math.max(query.since ?? 0, ...saved.map((time) => (time ? Date.parse(time) : 0)));
   const runs: RunFacts[] = [];

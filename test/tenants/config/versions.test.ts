@@ -117,6 +117,4 @@ test("a tenant gets a shared agent's live version and candidate, and can change 
     failsWith("not_found"),
   );
   expect(thrownBy(() => rollBack(tenant.store, "agent", 2))).toMatchObject(failsWith("forbidden"));
-  addAgent(tenant.store, "agent");
-  expect(numbers(tenant.store)).toEqual([4]);
 });
