@@ -53,11 +53,12 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
     config.hasLibrary = true;
   }
   // A replay is listed as its user's, and takes nothing from their rate or budget.
-  const payer = isReplaySession(request.session) ? undefined : user;
+  const isReplay = isReplaySession(request.session);
+  const payer = isReplay ? undefined : user;
   budget.check(now, payer);
   return database.transaction(() => {
     if (user !== undefined) {
-      if (request.child) users.confirm(user);
+      if (request.child || isReplay) users.confirm(user);
       else users.enter(user, request.epoch);
     }
     if (!request.child && !sessions.isLastRun(request)) {

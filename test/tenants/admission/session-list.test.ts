@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { REPLAY_PREFIX } from "../../../src/api/names.ts";
 import { ERASED_PER_SWEEP } from "../../../src/tenants/admission/session-list.ts";
 import { NOW, tenantWithAgent } from "../parts.ts";
 
@@ -96,4 +97,16 @@ test("a deleted tenant's sessions are erased in bounded sweeps, and one that fai
   expect(await sessions.eraseAll(NOW)).toBeNull();
   expect(logged).toHaveBeenCalledOnce();
   logged.mockRestore();
+});
+
+test("a replay that arrives after its user's deletion does not bring them back", () => {
+  const { admit, users, sessions } = tenantWithAgent();
+  const replay = (name) => admit(`${REPLAY_PREFIX}${name}`, NOW, { user: "ada" });
+  users.enter("ada");
+  replay("early");
+  users.markDeleting("ada");
+  users.remove("ada");
+  expect(() => replay("late")).toThrow("was deleted");
+  expect(users.epochOf("ada")).toBeNull();
+  expect(sessions.page(undefined, 9).data).toMatchObject([{ name: `${REPLAY_PREFIX}early` }]);
 });
