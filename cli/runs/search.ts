@@ -1,6 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { Baton, RunQuery } from "../../client/index.ts";
-import { type ConnectionOptions, connect } from "../connection.ts";
+import { isBuiltIn } from "../../src/api/agents.ts";
+import { Name } from "../../src/api/names.ts";
+import { type ConnectionOptions, connect, unless } from "../connection.ts";
 import { oneLine, timestamp } from "../format.ts";
 import { fraction, versionNumber, wholeNumber } from "../options.ts";
 import { firstItems } from "../pages.ts";
@@ -87,7 +89,19 @@ export async function findRuns(baton: Baton, words: string[], options: SearchOpt
     return page;
   });
   tellGaps({ incomplete });
+  if (runs.length === 0 && agent) await tellMissingAgents(baton, agent);
   return runs;
+}
+
+/** Only for an empty result, since the runs of a deleted agent can still be found by its name. */
+async function tellMissingAgents(baton: Baton, names: string): Promise<void> {
+  for (const name of names.split(",")) {
+    // A key that may read runs may not be allowed to read agents.
+    const lookUp = () => unless("forbidden", baton.agents.get(name)).then(() => true);
+    const isKnown =
+      isBuiltIn(name) || (Name.safeParse(name).success && (await unless("not_found", lookUp())));
+    if (!isKnown) tell(`There is no agent named "${name}". Check the spelling of --agent.`);
+  }
 }
 
 /** Says which runs a search, a summary or a comparison could not count. */
@@ -108,9 +122,11 @@ export async function searchRuns(words: string[], options: SearchOptions): Promi
   if (runs.length === 0) return tell("No run matches.");
   const rows = runs.map((run) => [
     timestamp(run.created_at),
-    ...[run.session, run.agent, run.user ?? "", run.error?.code ?? run.status],
+    ...[run.session, run.id, run.agent, run.user ?? "", run.error?.code ?? run.status],
     run.reward?.score?.toFixed(2) ?? "",
     oneLine(run.input, 60),
+    oneLine(run.error?.message ?? "", 200),
   ]);
-  print(table([["CREATED", "SESSION", "AGENT", "USER", "STATUS", "SCORE", "INPUT"], ...rows]));
+  const heads = ["CREATED", "SESSION", "RUN", "AGENT", "USER", "STATUS", "SCORE", "INPUT"];
+  print(table([[...heads, runs.some(({ error }) => error) ? "ERROR" : ""], ...rows]));
 }

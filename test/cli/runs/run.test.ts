@@ -2,7 +2,15 @@ import { expect, test } from "vitest";
 import { describeWait } from "../../../cli/runs/questions.ts";
 import { typedNumber } from "../../../client/text.ts";
 import { Numeral } from "../../../src/api/exact-json.ts";
-import { batonForFile, python, runsItsInput, setUpAgent, takes } from "../../support/agents.ts";
+import {
+  batonForFile,
+  eventually,
+  ok,
+  python,
+  runsItsInput,
+  setUpAgent,
+  takes,
+} from "../../support/agents.ts";
 import { batonAs } from "../command.ts";
 
 const server = batonForFile();
@@ -158,4 +166,17 @@ test("Ctrl-C cancels the run", async () => {
   const args = ["run", "agent", "shop.refund(order=1)", "--session", "main"];
   expect((await baton(args, { terminal: [["Approve?", "\x03"]] })).status).toBe(130);
   expect(await session.events("run.cancelled")).toHaveLength(1);
+});
+
+test("runs shows a failure's id and error, and says when there is no such agent", async () => {
+  const script = () => ({ status: 400, content: "Out of ink." });
+  const { baton, session, tenant } = await setUp({ script });
+  const { id, error } = await session.run("Go.");
+  await eventually(async () =>
+    expect((await ok(tenant.get("/v1/runs?status=failed"))).data).toHaveLength(1),
+  );
+  const { stdout } = await baton(["runs", "--status", "failed"]);
+  expect(stdout).toMatch(new RegExp(`RUN.*ERROR\\n.*${id}.*${error.code}.*Out of ink`));
+  const { stderr } = await baton(["runs", "--status", "completed", "--agent", "agent,agnet"]);
+  expect(stderr).toMatch(/^There is no agent named "agnet".*\nNo run matches/);
 });
