@@ -67,15 +67,6 @@ export class Collection<Config extends object, View> {
 }
 
 export class Endpoints extends Collection<EndpointConfig, Endpoint> {
-  /** With `keep_secrets`, the stored key and headers stay where `config` leaves them out. */
-  override async put(
-    name: string,
-    config: EndpointConfig,
-    query?: { keep_secrets?: boolean },
-  ): Promise<Endpoint> {
-    return this.transport.json({ method: "PUT", path: this.pathOf(name), query, body: config });
-  }
-
   /** Sends it one prompt, which counts toward the budget. */
   async try(name: string, prompt: { input?: string } = {}): Promise<PromptReply> {
     return this.transport.json({ method: "POST", path: `${this.pathOf(name)}/try`, body: prompt });

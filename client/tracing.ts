@@ -22,9 +22,8 @@ export class TracingSetting {
     return this.#transport.json({ method: "GET", path });
   }
 
-  /** With `keep_secrets`, the stored headers stay if `config` has none, and so does a masked URL. */
-  put(config: TracingConfig, query?: { keep_secrets?: boolean }): Promise<Tracing> {
-    return this.#transport.json({ method: "PUT", path, query, body: config });
+  put(config: TracingConfig): Promise<Tracing> {
+    return this.#transport.json({ method: "PUT", path, body: config });
   }
 
   /** Changes only these fields, as a collection's `change` does. */

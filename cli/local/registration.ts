@@ -1,6 +1,8 @@
 import { createHmac } from "node:crypto";
 import type { Baton, Endpoint, EndpointConfig, Server } from "../../client/index.ts";
+import { changeBetween } from "../../src/api/changes.ts";
 import { isSameHost } from "../../src/api/endpoint-address.ts";
+import type { JsonObject } from "../../src/api/exact-json.ts";
 import { unless } from "../connection.ts";
 import type { Bridge } from "../mcp/bridge.ts";
 import type { McpServer } from "../mcp/config.ts";
@@ -37,10 +39,12 @@ export async function registerEndpoint(
     const config = { ...running, ...kept, ...fresh, base_url, model, api_key: key };
     // Only Chat Completions takes a grammar, so that is what this model speaks.
     if (constrained_decoding) config.protocol = undefined;
-    const keep_secrets = current?.base_url !== undefined && isSameHost(current.base_url, base_url);
-    await baton.endpoints.put(name, config, { keep_secrets });
+    const keepsSecrets = current?.base_url !== undefined && isSameHost(current.base_url, base_url);
+    await (keepsSecrets
+      ? baton.endpoints.change(name, changeBetween(kept as JsonObject, config as JsonObject))
+      : baton.endpoints.put(name, config));
     const hadSecrets = current?.header_names?.length || (current?.has_api_key && key === undefined);
-    if (hadSecrets && !keep_secrets) {
+    if (hadSecrets && !keepsSecrets) {
       tell(
         `The endpoint "${name}" has moved to another host, so its stored key and headers were removed. Save them again if that host needs them.`,
       );

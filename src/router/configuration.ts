@@ -25,13 +25,6 @@ const ToolQuery = z.object({
   limit: z.coerce.number().int().min(1).max(100).default(10),
 });
 
-const EndpointQuery = z.object({
-  keep_secrets: z
-    .enum(["true", "false"])
-    .optional()
-    .describe("Keep the stored `api_key` and `headers` where the body leaves them out."),
-});
-
 const ofServer = { params: { name: ServerName } };
 
 /** The routes that list, read and delete one kind of configuration. */
@@ -74,13 +67,11 @@ export function storedRoutes(
 export const configurationRoutes = [
   ...storedRoutes("Endpoint", reply.Endpoint),
   ...savingRoutes("Endpoint", {
-    query: EndpointQuery,
     body: EndpointConfig,
     view: reply.Endpoint,
-    save(context, name, body, { condition, query }) {
+    save(context, name, body, { condition }) {
       checkUrl(body.base_url, { local: isLocal(context.env) });
-      const keepSecrets = query?.keep_secrets === "true";
-      return callersTenant(context).change("putEndpoint", name, body, keepSecrets, condition);
+      return callersTenant(context).change("putEndpoint", name, body, condition);
     },
   }),
   ...storedRoutes("Server", reply.Server),

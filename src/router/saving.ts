@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { withChange } from "../api/changes.ts";
+import { isLoopback } from "../api/endpoint-address.ts";
 import { BatonError, isBatonError } from "../api/errors.ts";
 import { type Json, type JsonObject, objectOf } from "../api/exact-json.ts";
 import { JsonObject as AnyObject } from "../api/json.ts";
@@ -22,36 +23,26 @@ interface Saving<Schema extends z.ZodType> {
   changed?: z.ZodType<z.output<Schema>>;
   view: z.ZodType;
   name?: z.ZodType<string>;
-  /** Of the `PUT`. */
-  query?: z.ZodObject;
   save(
     context: AppContext,
     name: string,
     config: z.output<Schema>,
-    how: { condition?: Condition; query?: Record<string, unknown>; saved?: JsonObject },
+    how: { condition?: Condition; saved?: JsonObject },
   ): unknown;
 }
 
 /** The three ways to save an entry: in place of any other, under a free name, and in part. */
 export function savingRoutes<Schema extends z.ZodType>(
   Kind: Capitalize<Exclude<SavedKind, "tracing">>,
-  {
-    body,
-    changed = body as z.ZodType<z.output<Schema>>,
-    view,
-    name = Name,
-    query,
-    save,
-  }: Saving<Schema>,
+  { body, changed = body as z.ZodType<z.output<Schema>>, view, name = Name, save }: Saving<Schema>,
 ): Route[] {
   const kind = Kind.toLowerCase() as SavedKind;
   const common = { params: { name }, body: body as z.ZodType<z.output<Schema>> };
   return [
     route(
       `PUT /${kind}s/{name}`,
-      { id: `put${Kind}`, summary: `Save the ${kind}`, ...common, query, replies: { 200: view } },
-      (context, { name, body, query }) =>
-        save(context, name, body, { query: query as Record<string, unknown> }),
+      { id: `put${Kind}`, summary: `Save the ${kind}`, ...common, replies: { 200: view } },
+      (context, { name, body }) => save(context, name, body, {}),
     ),
     route(
       `POST /${kind}s/{name}`,
@@ -129,7 +120,9 @@ const SECRETS: [path: string, address: (config: JsonObject) => Json | undefined]
 ];
 
 /** An OpenAPI document may name any address, so with no `base_url` only the same one is the same. */
-function mainAddress({ base_url, url, openapi }: JsonObject): Json | undefined {
+function mainAddress({ base_url, url, openapi, model }: JsonObject): Json | undefined {
+  // A model on this machine may get another port at each start.
+  if (model && typeof base_url === "string" && isLoopback(base_url)) return "http://localhost";
   return base_url ?? url ?? [openapi ?? null];
 }
 

@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { Tracing, TracingConfig } from "../api/tracing.ts";
 import { isLocal } from "../durable-objects/env.ts";
 import type { Condition } from "../tenants/config/saved.ts";
@@ -7,23 +6,9 @@ import { type AppContext, callersTenant } from "./context.ts";
 import { route } from "./route.ts";
 import { Change, changeEntry, patched } from "./saving.ts";
 
-const TracingQuery = z.object({
-  keep_secrets: z
-    .enum(["true", "false"])
-    .optional()
-    .describe(
-      "Keep the stored `headers` if the body leaves them out, and the stored `url` if the body gives it as it is shown.",
-    ),
-});
-
-function save(
-  context: AppContext,
-  config: TracingConfig,
-  keepSecrets: boolean,
-  condition?: Condition,
-) {
+function save(context: AppContext, config: TracingConfig, condition?: Condition) {
   checkUrl(config.url, { local: isLocal(context.env) });
-  return callersTenant(context).change("putTracing", config, keepSecrets, condition);
+  return callersTenant(context).change("putTracing", config, condition);
 }
 
 export const tracingRoutes = [
@@ -41,11 +26,10 @@ export const tracingRoutes = [
     {
       id: "putTracing",
       summary: "Send traces to an OpenTelemetry collector",
-      query: TracingQuery,
       body: TracingConfig,
       replies: { 200: Tracing },
     },
-    (context, { query, body }) => save(context, body, query.keep_secrets === "true"),
+    (context, { body }) => save(context, body),
   ),
   route(
     "PATCH /tracing",
@@ -57,7 +41,7 @@ export const tracingRoutes = [
     },
     (context, { body }) =>
       changeEntry(context, "tracing", "", (saved, condition) =>
-        save(context, patched(TracingConfig, saved, body), false, condition),
+        save(context, patched(TracingConfig, saved, body), condition),
       ),
   ),
   route(

@@ -138,13 +138,12 @@ test("on Chat Completions, headers are sent and never shown, and cached tokens h
   expect(JSON.stringify([shown, exported])).not.toMatch(/gateway-secret|b3du|sealed_headers/);
 });
 
-test("keep_secrets keeps the key and headers that a save leaves out, but for no other host", async () => {
+test("a change keeps the key and headers for another port of this machine, but for no other host", async () => {
   const { session, model, tenant } = await setUpAgent(baton, {
     script: ["Done."],
     endpoint: { ...secrets, base_url: "http://localhost:1/v1" },
   });
-  const save = (fields) =>
-    tenant.put("/v1/endpoints/model?keep_secrets=true", { model: "scripted", ...fields });
+  const save = (fields) => tenant.patch("/v1/endpoints/model", fields);
   const moved = await save({ base_url: "https://elsewhere.example/v1" });
   expect([moved.status, moved.body.error.message]).toEqual([
     400,

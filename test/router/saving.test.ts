@@ -7,7 +7,6 @@ import { ServerConfig } from "../../src/sources/registry.ts";
 import { documentOf, json, startApi } from "../sources/openapi/api.ts";
 import { batonForFile, eventually, gate, ok, python, setUpAgent } from "../support/agents.ts";
 import { startMcpServer } from "../support/mcp-server.ts";
-import { startScriptedModel } from "../support/scripted-model.ts";
 
 const baton = batonForFile();
 const secret = `whsec_${btoa("a secret for this test")}`;
@@ -146,9 +145,8 @@ test("a change keeps an endpoint's other fields and secrets, and sends them to n
   expect(model.requests[0].messages).toEqual([{ role: "user", content: "Hi?" }]);
   expect(model.headers[0]).toMatchObject({ authorization: "Bearer key", "x-b": "2", "x-c": "3" });
 
-  const other = await startScriptedModel([]);
-  onTestFinished(other.close);
-  const move = (more) => patch(tenant, "/v1/endpoints/model", { base_url: other.url, ...more });
+  const base_url = "https://other.example/v1";
+  const move = (more) => patch(tenant, "/v1/endpoints/model", { base_url, ...more });
   expect((await move()).body.error.message).toMatch(/^api_key: .*another host.*; headers: /);
   expect((await move({ api_key: null, headers: { "x-b": "4" } })).status).toBe(400);
   await ok(move({ api_key: "new", headers: null }));

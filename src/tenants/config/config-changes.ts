@@ -9,7 +9,7 @@ import type { Authorizations, OAuthCallback } from "../servers/authorizations.ts
 import { deleteUnused, refuseIfUsed } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
 import { listedView, type Patterns, viewOf } from "./config-views.ts";
-import { checkFallback, keptSecrets, sealEndpoint } from "./endpoints.ts";
+import { checkFallback, sealEndpoint } from "./endpoints.ts";
 import { sealHook } from "./hooks.ts";
 import { type Condition, check, type Stores } from "./saved.ts";
 import type { SharedCopy, SharedSource } from "./sharing.ts";
@@ -27,20 +27,13 @@ export interface Configuration extends Stores {
 
 /** Every change that can be made to a configuration. `Tenant.change` makes one, by its name. */
 const CHANGES = {
-  async putEndpoint(
-    parts,
-    name: string,
-    config: EndpointConfig,
-    keepSecrets?: boolean,
-    condition?: Condition,
-  ) {
+  async putEndpoint(parts, name: string, config: EndpointConfig, condition?: Condition) {
     const { store, vault } = parts;
     const sealed = await sealEndpoint(vault, name, config);
     check(parts, "endpoint", name, condition);
     store.refuseIfInWorker("endpoint", name);
     checkFallback(store, name, config);
-    const stored = keepSecrets && store.own("endpoint", name)?.value;
-    store.put("endpoint", { ...sealed, ...(stored && keptSecrets(stored, config)) });
+    store.put("endpoint", sealed);
     return viewOf(store, "endpoint", name);
   },
 
@@ -112,8 +105,8 @@ const CHANGES = {
   /** Null deletes the setting. */
   putSearch: ({ embeddings }, config: SearchConfig | null) => embeddings.configure(config),
 
-  putTracing: (parts, config: TracingConfig, keepSecrets: boolean, condition?: Condition) =>
-    parts.tracing.put(config, keepSecrets, () => check(parts, "tracing", "", condition)),
+  putTracing: (parts, config: TracingConfig, condition?: Condition) =>
+    parts.tracing.put(config, () => check(parts, "tracing", "", condition)),
 
   deleteTracing: async ({ tracing }) => tracing.delete(),
 

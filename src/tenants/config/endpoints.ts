@@ -1,4 +1,3 @@
-import { isSameHost } from "../../api/endpoint-address.ts";
 import type { EndpointConfig } from "../../api/endpoints.ts";
 import { BatonError } from "../../api/errors.ts";
 import type { SealedEndpoint } from "../admission/admission.ts";
@@ -31,20 +30,6 @@ export function checkFallback(store: ConfigStore, name: string, { fallback = [] 
         : `there is no endpoint "${other}". Save it first. For two that fall back on each other, save one without its fallback first.`;
     throw new BatonError("invalid_request", `fallback: ${fault}`);
   }
-}
-
-/** The stored secrets that `config` leaves out. Whoever could send them elsewhere could read them. */
-export function keptSecrets(stored: SealedEndpoint, config: EndpointConfig) {
-  const { api_key, sealed_headers, header_names } = stored;
-  const kept = {
-    ...(config.api_key === undefined && api_key && { api_key }),
-    ...(!config.headers && header_names?.length && { sealed_headers, header_names }),
-  };
-  if (Object.keys(kept).length === 0 || isSameHost(stored.base_url, config.base_url)) return kept;
-  throw new BatonError(
-    "invalid_request",
-    "The stored key and headers cannot go to another host. Give them again, or leave out keep_secrets.",
-  );
 }
 
 /** With its secrets in the clear, for as long as a request takes. */

@@ -1,4 +1,3 @@
-import { isSameHost } from "../../api/endpoint-address.ts";
 import { BatonError } from "../../api/errors.ts";
 import type { Tracing, TracingConfig } from "../../api/tracing.ts";
 import type { Database } from "../../storage/database.ts";
@@ -13,8 +12,6 @@ import type { Vault } from "../security/vault.ts";
 import { maskUrl } from "../servers/server-secrets.ts";
 import { readState, writeState } from "../state.ts";
 import type { ConfigStore } from "./config-store.ts";
-
-type Address = Pick<TracingConfig, "url" | "headers">;
 
 /** A tenant's collector of traces. */
 export class TracingSetting {
@@ -38,12 +35,7 @@ export class TracingSetting {
   }
 
   /** `check` may refuse the save, in the same turn as its write. */
-  async put(
-    { content, ...given }: TracingConfig,
-    keepSecrets: boolean,
-    check: () => void,
-  ): Promise<Tracing> {
-    const address = keepSecrets ? await this.#withStored(given) : given;
+  async put({ content, ...address }: TracingConfig, check: () => void): Promise<Tracing> {
     const secrets = await this.#vault.seal(JSON.stringify(address));
     check();
     writeState(this.#database, "tracing", {
@@ -93,19 +85,5 @@ export class TracingSetting {
   noteExport(address: Sealed, state: CollectorState): void {
     const stored = readState(this.#database, "tracing");
     if (stored?.secrets === address) writeState(this.#database, "tracing", { ...stored, ...state });
-  }
-
-  /** Whoever could send the stored headers elsewhere could read them. */
-  async #withStored(given: Address): Promise<Address> {
-    const stored = readState(this.#database, "tracing");
-    if (!stored) return given;
-    const kept: Address = JSON.parse(await this.#vault.open(stored.secrets));
-    const url = given.url === stored.url ? kept.url : given.url;
-    if (given.headers || stored.header_names.length === 0) return { ...given, url };
-    if (isSameHost(kept.url, url)) return { url, headers: kept.headers };
-    throw new BatonError(
-      "invalid_request",
-      "The stored headers cannot go to another host. Give them again, or leave out keep_secrets.",
-    );
   }
 }

@@ -68,12 +68,12 @@ test("the setting shows no secret, keeps them for the same host, and can be dele
     error: null,
   };
   expect(await tracing.put({ url, headers: { "x-key": KEY } })).toEqual(shown);
-  await tracing.put({ url: shown.url, content: true }, { keep_secrets: true });
+  await tracing.change({ content: true });
   await collector.traceOf(await session.run("1"));
   expect(collector.requests).toMatchObject([
     { url: "/T0KEN/v1/traces?key=hush", headers: { "x-key": KEY } },
   ]);
-  const elsewhere = tracing.put({ url: "https://other.example.com" }, { keep_secrets: true });
+  const elsewhere = tracing.change({ url: "https://other.example.com" });
   await expect(elsewhere).rejects.toThrow("cannot go to another host");
   await expect(tracing.put({ url: url.replace("//", "//me:pw@") })).rejects.toThrow(
     "Authorization header",
