@@ -10,7 +10,9 @@ const DAY = 86_400_000;
 const WaitKind = z.enum(Wait.options.map(({ shape }) => shape.kind.value));
 
 export const ListedRun = Run.extend({
-  escalated: z.boolean().describe("Whether a larger model took it over."),
+  escalated: z
+    .boolean()
+    .describe("Whether a larger model took over from it, or from one of its workers."),
   open_waits: z
     .partialRecord(WaitKind, z.int())
     .optional()

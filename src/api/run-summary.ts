@@ -25,7 +25,7 @@ export const RunFigures = z.object({
   completed: z.int(),
   failed: z.int(),
   cancelled: z.int(),
-  escalated: z.int().describe("The runs that a larger model took over."),
+  escalated: z.int().describe("The runs in which a larger model took over, also from a worker."),
   completed_alone: z
     .int()
     .describe("The runs that completed without that, but for the gateway's cells."),

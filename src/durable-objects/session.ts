@@ -24,6 +24,7 @@ import { changeText, PAST_WORDS } from "../runs/views/change-text.ts";
 import { chatFeed, chatPauses, latestRuns } from "../runs/views/chat-feed.ts";
 import { type ChildAddress, type Export, exportSession, wholeEvent } from "../runs/views/export.ts";
 import { indexEntries, indexEntry } from "../runs/views/index-entry.ts";
+import type { ChildRun } from "../runs/views/served.ts";
 import { transcriptOf } from "../runs/views/transcript.ts";
 import type { RunEntry } from "../tenants/runs/run-entry.ts";
 import type { Indexable } from "../tenants/runs/run-search.ts";
@@ -248,7 +249,7 @@ export class Session extends DurableObject<Env> implements ChildObject, Indexabl
     return (await this.#stored?.activityForParent(most)) ?? { lines: [], total: 0 };
   }
 
-  cancelChild(): Promise<Run | null> {
+  cancelChild(): Promise<ChildRun | null> {
     return this.#inTurn(() => this.#stored?.cancelForParent() ?? null);
   }
 

@@ -1,5 +1,5 @@
 import type { FileRef } from "../api/files.ts";
-import type { Run, RunRequest } from "../api/runs.ts";
+import type { RunRequest } from "../api/runs.ts";
 import type { ToolSources } from "../api/tool-source.ts";
 import type { TrajectoryCall } from "../api/trajectories.ts";
 import type { Answer } from "../api/waits.ts";
@@ -14,6 +14,7 @@ import type { Action, Recording } from "./journal/actions.ts";
 import type { Change } from "./journal/keys.ts";
 import type { Parent, ReplaySettings } from "./journal/run-store.ts";
 import type { ChildReport, ParentReply } from "./spending/parent-link.ts";
+import type { ChildRun } from "./views/served.ts";
 
 /** A worker's task, with what it inherits from the run that it works for. */
 export type ChildTask = Pick<
@@ -30,7 +31,7 @@ export type ChildTask = Pick<
 /** With the search for the run's task, if its agent will begin with that. */
 export type SearchedAdmission = Admission & { search?: EarlySearch };
 
-export type ChildNews = { run: Run } | { report: ChildReport };
+export type ChildNews = { run: ChildRun } | { report: ChildReport };
 
 export type ActivityLine = Record<string, string>;
 
@@ -65,7 +66,7 @@ export interface ChildSession {
   /** What they did, in about `most` lines. */
   childActivity(most: number): Promise<Activity>;
   /** Resolves once the run has ended. One that arrives later is never granted a model call. */
-  cancelChild(): Promise<Run | null>;
+  cancelChild(): Promise<ChildRun | null>;
   erase(): Promise<void>;
 }
 

@@ -175,3 +175,45 @@ test("an escalated run is marked and teaches only its later replies, and a condu
   expect(await searcher(tenant)("")).toEqual([conducted.id, escalated.id]);
   expect(await searcher(tenant)("escalated=true")).toEqual([escalated.id]);
 });
+
+test("a run is priced and escalated by the models that served it, its workers' too", async () => {
+  const plan = 'model_id = [0]\nsubtasks = ["Work."]\naccess_list = [[]]';
+  const stuck = [python("print(1)"), "Done."];
+  const { tenant, session } = await setUpAgent(baton, {
+    script: (request) =>
+      request.model === "down" ? { status: 503 } : (replies.shift() ?? "Done."),
+  });
+  const replies = ["Done.", "Done.", ...stuck, plan, ...stuck];
+  const { base_url } = await ok(tenant.get("/v1/endpoints/model"));
+  const price = { input: 1, output: 1 };
+  const endpoints = {
+    paid: { price },
+    spare: { price, fallback: ["model"] },
+    down: { model: "down", fallback: ["paid"] },
+    "paid-down": { model: "down", price, fallback: ["model"] },
+  };
+  for (const [name, fields] of Object.entries(endpoints)) {
+    await ok(tenant.put(`/v1/endpoints/${name}`, { base_url, model: "scripted", ...fields }));
+  }
+  const escalating = (model) => ({ model: "paid", max_turns: 1, escalate: { model } });
+  await ok(tenant.put("/v1/agents/worker", { kind: "tools", ...escalating("model") }));
+  const cases = {
+    "to-paid": [{ model: "down" }, 0, 0],
+    "to-free": [{ model: "paid-down" }, 1, 0],
+    climbs: [escalating("spare"), 0, 1],
+    team: [{ kind: "conductor", model: "paid", workers: [{ agent: "worker" }] }, 1, 1],
+  };
+  const expected = [];
+  for (const [agent, [config, unpriced, escalated]] of Object.entries(cases)) {
+    await ok(tenant.put(`/v1/agents/${agent}`, { kind: "tools", ...config }));
+    await session.run("Go.", { agent });
+    const figures = { key: agent, completed: 1, completed_alone: 1 - escalated };
+    expected.push(expect.objectContaining({ ...figures, unpriced, escalated }));
+  }
+  await eventually(async () => {
+    const { data } = await ok(tenant.get("/v1/runs/summary?by=agent"));
+    expect(data).toEqual(expect.arrayContaining(expected));
+  });
+  const { data } = await ok(tenant.get("/v1/runs?escalated=true"));
+  expect(data.map(({ agent }) => agent)).toEqual(["team", "climbs"]);
+});

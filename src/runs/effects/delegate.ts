@@ -12,6 +12,7 @@ import type { Meter } from "../spending/meter.ts";
 import type { ParentReply } from "../spending/parent-link.ts";
 import { workerContext } from "../tracing/ids.ts";
 import { abridged, RECORD_CHARACTERS } from "../views/change-text.ts";
+import type { ChildRun } from "../views/served.ts";
 import type { Attempt } from "./attempt.ts";
 import { waitForCredential } from "./authorization.ts";
 import type { EffectScope } from "./effect-scope.ts";
@@ -36,7 +37,7 @@ export async function delegate(
   delegation: Delegation,
 ): Promise<ChildOutcome> {
   const finished = await scope.attempt.compositeStep(key, () => runChild(scope, key, delegation));
-  const { changes: _, ...outcome } = finished.detail;
+  const { changes: _, served: __, ...outcome } = finished.detail;
   return outcome;
 }
 
@@ -55,7 +56,7 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
   const { child } = started.event;
   const input = started.detail;
 
-  const { output, error, usage, files } = await follow(
+  const { output, error, usage, files, served } = await follow(
     scope,
     key,
     started.event,
@@ -63,7 +64,7 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
     delegation.replay,
   ).catch((error) => {
     const usage = record.children.get(child)?.usage ?? NO_USAGE;
-    return { output: null, error: errorBodyOf(error), usage, files: [] };
+    return { output: null, error: errorBodyOf(error), usage, files: [], served: undefined };
   });
   withdrawWaits(attempt, key);
   const session = childOf(scope.services, record.id, child);
@@ -72,7 +73,7 @@ async function runChild(scope: EffectScope, key: ChildKey, delegation: Delegatio
   const outcome = error ? { error, acted: usage.tool_calls > 0 } : { output };
   const finished = attempt.append(key, {
     event: { type: "child.finished", child, usage, error: error ?? undefined },
-    detail: { ...outcome, changes },
+    detail: { ...outcome, changes, served },
     alongside: written && scope.files.adopt(written).commit,
   });
   scope.meter.releaseChild(child);
@@ -86,7 +87,7 @@ async function follow(
   { child, agent, round, step }: BodyOf<"child.started">,
   input: string,
   replay: Delegation["replay"],
-): Promise<Run> {
+): Promise<ChildRun> {
   const { attempt, services } = scope;
   const { id, settings } = attempt.record;
   const depth = (settings.parent?.depth ?? 1) + 1;

@@ -175,8 +175,14 @@ export function cellActionOf(cell: CellKey, { key }: Keyed): ActionKey | undefin
 /** `acted` is whether it had called tools by the time it failed. */
 export type ChildOutcome = { output: Json } | { error: ErrorBody; acted: boolean };
 
-/** The detail of `child.finished`. Format 1 has no `changes`. */
-export type FinishedChild = ChildOutcome & { changes?: Change[] };
+/** Whether a larger model took over a run or one of its workers, and whether any model had no price. */
+export interface Served {
+  escalated: boolean;
+  unpriced: boolean;
+}
+
+/** The detail of `child.finished`. Format 1 has no `changes` or `served`. */
+export type FinishedChild = ChildOutcome & { changes?: Change[]; served?: Served };
 
 export type ChildKey = Key<FinishedChild>;
 

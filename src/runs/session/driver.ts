@@ -3,7 +3,6 @@ import { type ErrorBody, errorBodyOf, isBatonError } from "../../api/errors.ts";
 import type { ModelDelta } from "../../api/events.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { logFault } from "../../api/log.ts";
-import type { Run } from "../../api/runs.ts";
 import type { Answer, AnsweredBy } from "../../api/waits.ts";
 import type { SwapSpace } from "../../interpreter/cell.ts";
 import type { Lease } from "../../tenants/admission/admission.ts";
@@ -22,6 +21,7 @@ import { childOf, type SessionServices, Unreachable } from "../session-services.
 import { BudgetLease } from "../spending/budget-lease.ts";
 import { countLostAgain, Meter } from "../spending/meter.ts";
 import type { ParentLink } from "../spending/parent-link.ts";
+import type { ChildRun } from "../views/served.ts";
 import { isStopping, type Lifecycle } from "./lifecycle.ts";
 import { Place } from "./run-limit.ts";
 
@@ -123,7 +123,7 @@ export class Driver {
     if (this.#stopping === record.id) return;
     this.#stopping = record.id;
     const { services, lifecycle } = this.#parts;
-    const ended = new Map<string, Run | null>();
+    const ended = new Map<string, ChildRun | null>();
     const cancel = async (child: string) => {
       ended.set(child, await childOf(services, record.id, child).cancelChild());
     };

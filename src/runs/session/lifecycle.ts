@@ -1,6 +1,5 @@
 import type { EventBody } from "../../api/events.ts";
 import type { Reward } from "../../api/grades.ts";
-import type { Run } from "../../api/runs.ts";
 import type { Wait } from "../../api/waits.ts";
 import type { RunEntry } from "../../tenants/runs/run-entry.ts";
 import { type Post, postsForEnd, postsForWait } from "../../webhooks/slack/posts.ts";
@@ -13,6 +12,7 @@ import { carriedOver } from "../situation/situation.ts";
 import { usageReport } from "../spending/budget-lease.ts";
 import type { SpanExporter } from "../tracing/exporter.ts";
 import { indexEntry, isIndexed } from "../views/index-entry.ts";
+import type { ChildRun } from "../views/served.ts";
 import type { Outbox } from "./outbox.ts";
 
 /** Listing them all after each answer would make a run's events grow with the square of its waits. */
@@ -97,15 +97,16 @@ export class Lifecycle {
   }
 
   /** Ends a stopping run. `children` are the runs of the workers that have said that they ended. */
-  stopped(record: RunRecord, children: Map<string, Run | null>): void {
+  stopped(record: RunRecord, children: Map<string, ChildRun | null>): void {
     const { journal } = this.#store;
     const outcome = record.get(STOPPING_KEY).detail;
     journal.atomically(() => {
       for (const [child, run] of children) {
         if (!run) continue;
-        const { usage, error } = run;
+        const { usage, error, served } = run;
         record.append(null, {
           event: { type: "child.finished", child, usage, error: error ?? undefined },
+          detail: { served },
         });
       }
       this.end(record, outcome);

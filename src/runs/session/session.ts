@@ -25,6 +25,7 @@ import { SpanExporter } from "../tracing/exporter.ts";
 import { activityOf } from "../views/activity.ts";
 import { changesOf } from "../views/changes.ts";
 import { Feed } from "../views/feed.ts";
+import { type ChildRun, servedOf } from "../views/served.ts";
 import { callsOf, trajectoriesOf } from "../views/trajectory.ts";
 import { type Answerer, checkMayAnswer, isNewAnswer } from "./answers.ts";
 import { Driver } from "./driver.ts";
@@ -148,9 +149,14 @@ export class OpenSession {
     return this.atRest(id);
   }
 
-  async cancelForParent(): Promise<Run | null> {
+  async cancelForParent(): Promise<ChildRun | null> {
     const row = this.#childRun;
-    return row ? this.cancel(row.id, "The run that it worked for has ended.") : null;
+    if (!row) return null;
+    return this.#forParent(await this.cancel(row.id, "The run that it worked for has ended."));
+  }
+
+  #forParent(run: Run): ChildRun {
+    return { ...run, served: servedOf(this.store.record(this.store.row(run.id))) };
   }
 
   async newsForParent(id: string, reply?: ParentReply): Promise<ChildNews> {
@@ -163,7 +169,7 @@ export class OpenSession {
       if (report) return { report };
       await this.#news.promise;
     }
-    return { run: this.run(id) };
+    return { run: this.#forParent(this.run(id)) };
   }
 
   changes(id: string): Promise<Change[]> {

@@ -1,11 +1,10 @@
-import { namesUsedBy } from "../../api/agents.ts";
 import { isReplaySession } from "../../api/names.ts";
-import type { ListedRun } from "../../api/run-search.ts";
 import type { RunRequest } from "../../api/runs.ts";
-import { NO_USAGE, totalTokens } from "../../api/usage.ts";
+import { NO_USAGE } from "../../api/usage.ts";
 import { type RunEntry, runEntry, UNCONFIRMED } from "../../tenants/runs/run-entry.ts";
-import { agentOf, type RunRow, type RunSettings } from "../journal/run-store.ts";
+import type { RunRow, RunSettings } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
+import { servedOf } from "./served.ts";
 
 // What a session tells its tenant's index of runs.
 
@@ -36,28 +35,10 @@ export function admissionEntry(
 }
 
 export function indexEntry(store: SessionStore, row: RunRow): RunEntry {
-  const { journal } = store;
-  const escalations = journal.entriesOf(["run.escalated"], row.firstSeq, row.lastSeq ?? undefined);
-  const escalated = escalations.some(({ run }) => run === row.id);
-  const run = { ...store.view(row), escalated };
-  const settings = store.settings(row);
-  const unpriced = run.usage.model_calls > 0 && lacksPrice(settings, run);
-  return { ...runEntry(run, journal.lastSeq), draw: settings.config.draw, unpriced };
-}
-
-function lacksPrice(settings: RunSettings, run: Pick<ListedRun, "escalated" | "usage">): boolean {
-  const agent = agentOf(settings);
-  if (!agent) return false;
-  const { endpoints } = settings.config;
-  const named = namesUsedBy(agent);
-  const unpriced = (name: string) => !endpoints[name]?.price;
-  // Tokens for nothing may have come from a fallback or from a worker's own endpoint.
-  if (run.usage.cost === 0 && totalTokens(run.usage) > 0) {
-    return named.agents.length > 0 || Object.keys(endpoints).some(unpriced);
-  }
-  return (agent.kind === "tools" && !run.escalated ? [agent.model] : named.endpoints).some(
-    unpriced,
-  );
+  const record = store.record(row);
+  const { escalated, unpriced } = servedOf(record);
+  const entry = runEntry({ ...store.view(row), escalated }, store.journal.lastSeq);
+  return { ...entry, draw: record.settings.config.draw, unpriced };
 }
 
 /**
