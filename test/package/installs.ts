@@ -1,5 +1,5 @@
 // Installs the package in empty folders, from npm pack's file and from a git URL, and does in each
-// what a new user would. It takes minutes, so .ci/run calls it, and `npm test` does not.
+// what a new user would. It takes minutes, so `npm test` does not call it. See CONTRIBUTING.md.
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";

@@ -118,6 +118,6 @@ test("export hides secrets, and takes an end user's runs only when asked", async
   expect(read("b.jsonl")).not.toMatch(/shop\.ie|"ada/);
 
   expect(await cli("runs mail --user ada")).toMatch(
-    /INPUT\n\S+ +adas +agent +ada +completed +1.00 +Mail Ann[^\n]*\n$/,
+    /INPUT\n\S+ +adas +run_\w+ +agent +ada +completed +1.00 +Mail Ann[^\n]*\n$/,
   );
 });
