@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { InvalidArgumentError } from "commander";
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
@@ -17,7 +18,9 @@ export function fraction(text: string): number {
 
 /** The option takes every word up to the next one, and so would a path that follows it. */
 export function agentNames(text: string, before: string[] = []): string[] {
-  if (/[\\/]/.test(text)) throw new InvalidArgumentError("Put a file or folder before --agent.");
+  if (/[\\/]/.test(text) || (/\.(jsonl?|[ct]sv)$/i.test(text) && existsSync(text))) {
+    throw new InvalidArgumentError("Put a file or folder before this option.");
+  }
   return [...new Set([...before, ...text.split(",")])];
 }
 

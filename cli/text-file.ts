@@ -8,6 +8,7 @@ export function readText(file: string): string {
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === "ENOENT") throw new CliError(`There is no file ${file}`);
+    if (code === "EISDIR") throw new CliError(`${file} is a folder. Name a file.`);
     if (code !== "ERR_ENCODING_INVALID_ENCODED_DATA") {
       throw new CliError(`Cannot read ${file}: ${reasonOf(error)}`);
     }

@@ -10,7 +10,7 @@ import { pageOf } from "./page.ts";
 import { contentOf, type Plan, type Trial, trialsOf } from "./plan.ts";
 import { type Report, reportOf } from "./report.ts";
 import { isScored, Results } from "./results.ts";
-import { type Grading, readTasks, type Task } from "./tasks.ts";
+import { type Grading, readTasks, type Task, warnOfIdleJudge } from "./tasks.ts";
 import { runTrial } from "./trial.ts";
 
 interface Options extends ConnectionOptions, Grading, Plan {
@@ -23,6 +23,7 @@ interface Options extends ConnectionOptions, Grading, Plan {
 
 export async function evaluate(file: string, options: Options): Promise<void> {
   const tasks = readTasks(file, options);
+  warnOfIdleJudge(tasks, options);
   const baton = connect(options);
   const trials = await trialsOf(baton, tasks.slice(0, options.limit), options);
   const folder = options.out ?? path.join("evals", path.parse(file).name);

@@ -87,7 +87,7 @@ export class Results {
       );
     }
     if (!(await lock(path.join(folder, ".lock"), 0))) {
-      throw new CliError(`Another evaluation is writing to ${folder}. Wait for it, or give --out.`);
+      throw new CliError(`Another command is writing to ${folder}. Wait for it, or give --out.`);
     }
     if (fresh && existsSync(file)) renameSync(file, path.join(folder, `runs-${Date.now()}.jsonl`));
     const whole = existsSync(file) ? readFileSync(file).lastIndexOf("\n") + 1 : 0;

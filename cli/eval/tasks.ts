@@ -94,11 +94,15 @@ function gradeOf(
   );
 }
 
-/** A judge takes any task, so a misnamed answer would otherwise pass unnoticed. */
-function warnOfUnused(rows: Row[], tasks: Task[]): void {
-  if (!tasks.some(({ grade }) => grade.judge)) {
+/** For a command whose judge has only these tasks to grade. */
+export function warnOfIdleJudge(tasks: Task[], { judge }: Grading): void {
+  if (judge && !tasks.some(({ grade }) => grade.judge)) {
     tell("Every task has its own way to be graded, so the judge is not used. --generic uses it.");
   }
+}
+
+/** A judge takes any task, so a misnamed answer would otherwise pass unnoticed. */
+function warnOfUnused(rows: Row[], tasks: Task[]): void {
   const bare = rows.filter((_, at) => tasks[at]?.grade.judge && !tasks[at].grade.rubric);
   const names = new Set(bare.flatMap(({ fields }) => [...fields.keys()]));
   const unread = [...names.difference(READ_WITH_A_JUDGE).values()];

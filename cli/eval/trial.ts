@@ -9,7 +9,7 @@ import { agentIn, hashOf, type Trial } from "./plan.ts";
 import { isScored, type Result, type Results } from "./results.ts";
 
 const OUTPUT_CHARACTERS = 1_000;
-const DENIAL = "Nobody is here to approve this.";
+export const DENIAL = "Nobody is here to approve this.";
 
 /** Asking again for a run that was started before gives that run, so none is paid for twice. */
 export async function runTrial(baton: Baton, results: Results, trial: Trial): Promise<Result> {

@@ -44,7 +44,7 @@ export async function labelledRuns(
   const right = runs.filter((run) => run.right).length;
   if (right === 0 || right === runs.length) {
     const fix = file
-      ? 'A run needs an "answer", and a "score" that is 1 if it was right and 0 if not.'
+      ? 'A run needs an "answer", and a "score" that is 1 if it was right and 0 if not. "baton export" and "baton import" keep wrong runs only with --min-score 0.'
       : 'Grade some by their outcome with "baton eval", give them your own scores, or name a file.';
     throw new CliError(
       `A judge is measured on both right and wrong runs. ${file ?? "The tenant"} has ${right} right and ${runs.length - right} wrong${agent ? ` for ${agent}` : ""}. ${fix}`,
@@ -107,7 +107,9 @@ async function* runsInFile(file: string, agent?: string): AsyncGenerator<Found> 
   for await (const text of linesOf(file)) {
     number++;
     if (!text.trim()) continue;
-    const { data: line, error } = Line.safeParse(tryParse(text.trim()));
+    const { data: line, error } = Line.safeParse(tryParse(text.trim()), {
+      error: ({ input }) => (input === undefined ? "it is missing" : undefined),
+    });
     if (error) {
       const faults = error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
       const fault = error.issues[0]?.path.length ? faults.join("; ") : "it is not a JSON object";

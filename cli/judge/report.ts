@@ -76,8 +76,10 @@ export function reportText({ right, wrong, judges, baseline }: JudgeReport): str
     [`${baseline.prefers} calls (baseline)`, ...cells(baseline.separation), "0", "0"],
   ];
   const notes = judges.flatMap(({ judge, separation, better_than_chance }) => {
-    if (!better_than_chance)
-      return `${judge} is not shown to be better than chance. Do not train on it.`;
+    if (!better_than_chance) {
+      const hope = (separation?.auc ?? 0) > 0.5 ? ", unless more runs show that it is" : "";
+      return `${judge} is not shown to be better than chance. Do not train on it${hope}.`;
+    }
     const beaten = (separation?.auc ?? 0) <= (baseline.separation?.auc ?? 0);
     return beaten ? `${judge} does no better than counting the calls.` : [];
   });

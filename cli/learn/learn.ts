@@ -8,6 +8,7 @@ import { CliError, reasonOf } from "../errors.ts";
 import { forEach } from "../eval/batch.ts";
 import { spent } from "../eval/figures.ts";
 import { mustRunAlone } from "../eval/isolation.ts";
+import { DENIAL } from "../eval/trial.ts";
 import { points } from "../format.ts";
 import { exportRuns } from "../logs/export.ts";
 import { count, print, printJson, table, tell } from "../terminal.ts";
@@ -17,6 +18,7 @@ import { openFolder, saveLessons, saveSetAside, saveSolved } from "./folder.ts";
 import { divide, group } from "./kinds.ts";
 import { type Workshop, type Written, writeLesson } from "./lessons.ts";
 import { canBeChecked, gather, type Kind, type KnownTask, type Sources } from "./material.ts";
+import type { Notebook } from "./notebook.ts";
 import { reportOf, reportText } from "./report.ts";
 import { Staging } from "./staging.ts";
 import { Teacher } from "./teacher.ts";
@@ -46,13 +48,14 @@ export async function learn(files: string[], options: Options): Promise<void> {
   if (agent.kind !== "tools")
     throw new CliError(`"${agent.name}" is a conductor. Name a tool agent.`);
   await baton.endpoints.get(options.teacher);
+  if (options.judge) await baton.endpoints.get(options.judge);
   const folder = options.out ?? path.join("learned", agent.name);
   const { results, notebook, id } = await openFolder(folder, options.fresh);
-  const tasks = gather([...files, ...(await fetchRuns(folder, options))], options);
+  const tasks = gather([...files, ...(await fetchRuns(folder, notebook, options))], options);
   const staging = new Staging(baton, agent, id);
   const oneAtATime = tasks.some((task) => mustRunAlone(task, options));
   if (oneAtATime && options.concurrency > 1) {
-    tell("Episodes run one at a time. If the setup makes a world for each, give --independent.");
+    tell("Runs go one at a time. If the setup makes a world for each, give --independent.");
   }
   const shop: Workshop = {
     teacher: new Teacher(baton, notebook, staging.teacher, options.teacher),
@@ -76,9 +79,16 @@ export async function learn(files: string[], options: Options): Promise<void> {
         `${count(faults.length, "kind")} lacked a reply. The same command asks again. ${faults[0]}`,
       );
     }
+    for (const { kind, lesson, setback } of written) {
+      if (!lesson && setback) tell(`${kind.name} has no lesson. ${setback}`);
+    }
+    if (!options.approve && written.some(({ setback }) => setback?.includes(DENIAL))) {
+      tell("Calls that need approval were denied. Give --approve to allow them.");
+    }
     return written;
   }
 
+  let failure: string | undefined;
   await whileStaged(new Staging(connect(options), agent, id), folder, interrupted, async () => {
     await staging.open(options.teacher);
     const kinds = await findKinds(tasks, shop);
@@ -95,24 +105,36 @@ export async function learn(files: string[], options: Options): Promise<void> {
     const file = saveLessons(folder, agent.name, tried);
     if (options.json) printJson(report);
     else print(reportText(report));
-    if (kept.length === 0) throw new CliError("No lesson made the agent better, so none was kept.");
+    if (kept.length === 0) {
+      failure = written.some(({ lesson }) => lesson)
+        ? "No lesson made the agent better, so none was kept."
+        : "The teacher wrote no lesson that works. The same command reuses its replies, and --fresh asks again.";
+      return;
+    }
     tell(
       `Kept ${count(kept.length, "lesson")} of ${kinds.length}. None is live. Read them in ${folder}, and then:`,
     );
     tell(`  baton apply ${file}`);
   });
+  if (failure) throw new CliError(failure);
 }
 
 /** They are fetched once, since with a run more or less the teacher would be paid again. */
-async function fetchRuns(folder: string, options: Options): Promise<string[]> {
-  const { from, since, until, fresh } = options;
+async function fetchRuns(folder: string, notebook: Notebook, options: Options): Promise<string[]> {
+  const { from, since, until, minScore } = options;
   if (!from && (since ?? until))
     throw new CliError("--since and --until need --from, with an agent.");
   if (!from) return [];
   const out = path.join(folder, "past-runs.jsonl");
-  if (fresh || !existsSync(out))
-    await exportRuns(undefined, { ...options, agent: from, ungraded: true, out });
-  else tell(`Going on with the runs in ${out}. --fresh would fetch them again.`);
+  // The period is no part of it, since an age such as 1d is another time in each command.
+  const wanted = JSON.stringify([from.toSorted(), minScore]);
+  if (existsSync(out) && notebook.read("fetched") === wanted) {
+    tell(`Going on with the runs in ${out}. For newer ones or another period, give --fresh.`);
+  } else {
+    const which = { ...options, agent: from, ungraded: true, out };
+    await exportRuns(undefined, which, "Their data is theirs alone.");
+    notebook.write("fetched", wanted);
+  }
   return [out];
 }
 

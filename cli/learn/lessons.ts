@@ -1,5 +1,6 @@
 import { BatonError } from "../../client/index.ts";
 import { EXAMPLE_LIMITS } from "../../src/api/examples.ts";
+import { clipMiddle } from "../../src/api/text.ts";
 import type { Episodes, Outcome } from "./episodes.ts";
 import type { Kind, KnownTask } from "./material.ts";
 import type { Notebook } from "./notebook.ts";
@@ -19,6 +20,8 @@ export interface Written {
   rounds: number;
   /** Why the teacher's last round came to nothing, if it did. */
   fault?: string;
+  /** What went wrong when its code was last tried, if anything did. */
+  setback?: string;
 }
 
 export interface Workshop {
@@ -32,6 +35,7 @@ export interface Workshop {
 }
 
 const LEAST_SCORE = 0.5;
+const SETBACK_CHARACTERS = 600;
 
 /** Has the teacher write and mend a kind's lesson, until it does the shown tasks. */
 export async function writeLesson(shop: Workshop, briefing: Briefing): Promise<Written> {
@@ -62,6 +66,9 @@ export async function writeLesson(shop: Workshop, briefing: Briefing): Promise<W
     }
     const { fault, outcomes } = await noted(["test", reply], () => test(shop, kind, blocks));
     feedback.last = { reply, fault, outcomes };
+    written.setback = fault
+      ? `The teacher's reply was refused. ${fault}`
+      : setbackIn(kind, outcomes);
     const score = outcomes.reduce((sum, outcome) => sum + outcome.score, 0) / kind.shown.length;
     if (score < written.score) continue;
     written.score = score;
@@ -73,6 +80,14 @@ export async function writeLesson(shop: Workshop, briefing: Briefing): Promise<W
     });
   }
   return written;
+}
+
+function setbackIn({ shown }: Kind, outcomes: Outcome[]): string | undefined {
+  const at = outcomes.findIndex(({ score }) => score < 1);
+  const failed = outcomes[at];
+  if (!failed) return undefined;
+  const [why = ""] = (failed.reason ?? failed.output).trim().split("\n");
+  return `Its code failed task ${shown[at]?.id}: ${clipMiddle(why, SETBACK_CHARACTERS)}`;
 }
 
 async function test(

@@ -8,6 +8,7 @@ import { CliError } from "../errors.ts";
 import type { Row } from "../eval/sheet.ts";
 import { readSheet } from "../eval/task-file.ts";
 import { type Grading, readTasks, type Task } from "../eval/tasks.ts";
+import { hasStandIn } from "../logs/redaction.ts";
 import { count, tell } from "../terminal.ts";
 import type { Call } from "./calls.ts";
 
@@ -74,6 +75,12 @@ export function gather(files: string[], sources: Sources): KnownTask[] {
       `Left out ${count(runs.length - usable.length, "run")} of end users, whose data is theirs alone.`,
     );
   }
+  const redacted = usable.filter(({ input, calls }) => hasStandIn(JSON.stringify([input, calls])));
+  if (redacted.length > 0) {
+    tell(
+      `Found made-up values from redaction in ${count(redacted.length, "run")}. They match nothing in your data, so export again without it.`,
+    );
+  }
   const isGood = ({ score, answer }: PastRun) =>
     (score ?? Number(answer != null)) >= sources.minScore;
   for (const run of usable.toSorted((a, b) => Number(isGood(b)) - Number(isGood(a)))) {
@@ -93,6 +100,11 @@ export function gather(files: string[], sources: Sources): KnownTask[] {
 function pastRunIn(file: string, { line, fields }: Row): PastRun {
   const { data, error } = PastRun.safeParse(Object.fromEntries(fields));
   if (data) return data;
+  if (!fields.has("run")) {
+    throw new CliError(
+      `${file}, line ${line} is a chat log. Convert the file with "baton import".`,
+    );
+  }
   throw new CliError(
     `${file}, line ${line}: its "${error.issues[0]?.path.join(".")}" is not as "baton export" writes it. "baton import" converts other logs.`,
   );

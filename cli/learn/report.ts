@@ -34,6 +34,7 @@ export function reportOf(agent: string, kinds: Tried[], teacher: Usage) {
       final: runsOf(one.final),
       kept: one.kept,
       fault: one.fault,
+      setback: one.lesson ? undefined : one.setback,
     })),
   };
 }
@@ -79,18 +80,19 @@ export function reportText({ before, after, final, kinds, teacher }: Report): st
   });
   const parts = [
     table([["Kind", "Lesson", "Tasks", "Rounds", "Shown %", "Before", "After"], ...byKind], 2),
-    table(
-      [
+    totals.length > 0 &&
+      table(
         [
-          "Set-aside tasks",
-          "Score % (95% interval)",
-          "Runs",
-          ...MEASURES.map(({ title }) => title),
+          [
+            "Set-aside tasks",
+            "Score % (95% interval)",
+            "Runs",
+            ...MEASURES.map(({ title }) => title),
+          ],
+          ...totals,
         ],
-        ...totals,
-      ],
-      1,
-    ),
+        1,
+      ),
   ];
   const notes = [
     ...(before.runs < after.runs
@@ -100,5 +102,5 @@ export function reportText({ before, after, final, kinds, teacher }: Report): st
       : []),
     `The teacher used ${spent(teacher)}.`,
   ];
-  return [...parts, notes.join("\n")].join("\n\n");
+  return [...parts.filter(Boolean), notes.join("\n")].join("\n\n");
 }

@@ -40,7 +40,9 @@ export class Teacher {
     let fault: string | undefined;
     if (exchange.reply === undefined) {
       const { output, error, usage } = await this.#run(request, [subject, exchange.tries]);
-      fault = error?.message ?? faultIn?.(textOf(output));
+      // The agent is a conductor of one step, which is nothing to the user.
+      fault =
+        error?.message.replace(/^Step 0 of round 1 failed\. /, "") ?? faultIn?.(textOf(output));
       exchange = {
         tries: exchange.tries + 1,
         usage: addUsage(exchange.usage, usage),

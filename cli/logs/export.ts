@@ -25,7 +25,11 @@ interface Options extends ConnectionOptions, RunFilters {
 type Found = Pick<Run, "id" | "session" | "agent" | "status" | "reward"> &
   Partial<Pick<Run, "user">>;
 
-export async function exportRuns(folder: string | undefined, options: Options): Promise<void> {
+export async function exportRuns(
+  folder: string | undefined,
+  options: Options,
+  aboutUsers = "--include-users takes them.",
+): Promise<void> {
   const { agent: agents, minScore, redact = false, redactPattern, out } = options;
   const baton = connect(options);
   if (out) checkWritable(out);
@@ -49,13 +53,13 @@ export async function exportRuns(folder: string | undefined, options: Options): 
     const { gone, large, personal, exported } = counts;
     if (gone > 0) tell(`Left out ${count(gone, "run")} whose sessions are gone.`);
     if (large > 0) tell(`Left out ${count(large, "run")} whose calls are over 8 MB.`);
-    if (personal > 0)
-      tell(`Left out ${count(personal, "run")} of end users. --include-users takes them.`);
+    if (personal > 0) tell(`Left out ${count(personal, "run")} of end users. ${aboutUsers}`);
     if (exported === 0) {
+      const none = `No run${agents ? ` of ${agents.join(" or ")}` : ""}`;
       throw new CliError(
-        minScore > 0
-          ? `No run with a policy's replies scored ${minScore} or more. Grade some with "baton eval", or lower --min-score: 0 takes runs with no grade too.`
-          : `No run with a policy's replies was found${agents ? ` for ${agents.join(", ")}` : ""}.`,
+        takesUngraded(options)
+          ? `${none} was found${minScore > 0 ? ` that scored ${minScore} or more, or completed with no score` : ""}. "baton runs" lists those that there are.`
+          : `${none} scored ${minScore} or more. Grade some with "baton eval", or lower --min-score: 0 takes runs with no grade too.`,
       );
     }
   }

@@ -35,6 +35,10 @@ const digitsOf = (text: string) => text.replace(/\D/g, "");
 /** Without its country, a number is the same however it is dialled. */
 const phoneKey = (text: string) => digitsOf(text).slice(-9);
 
+/** Knows the stand-ins for addresses and patterns. Those for numbers look like any other. */
+export const hasStandIn = (text: string): boolean =>
+  /redacted_[0-9a-f]{8}|person-[0-9a-f]{8}@example\.com/.test(text);
+
 /**
  * Replaces personal data with made-up values of the same shape. One value always gets the same
  * stand-in, so an address that a search returned is still the one that the next call uses. The key

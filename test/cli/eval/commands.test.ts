@@ -181,7 +181,7 @@ test("export --min-score 0 takes runs that were never graded, with their functio
 });
 
 test.each([
-  ["export --agent agent evals/tasks", "Put a file or folder before --agent"],
+  ["export --agent agent evals/tasks", "Put a file or folder before this option"],
   ["export --out evals", "Cannot write evals: it is a folder"],
   ["rubrics tasks.csv --model model --out evals", "Cannot write evals: it is a folder"],
   ["rubrics tasks.csv --model model --out copy.jsonl", "Give it the same ending"],

@@ -45,7 +45,9 @@ test("measures each way of judging on a file, and goes on after the judge was do
   expect(output).toMatch(/fewer calls \(baseline\) +1\.00/);
   expect(output).toContain("rubric is not shown to be better than chance");
   expect(output).toContain("yes-no does no better than counting the calls");
-  expect(await cli("judge bad.jsonl --judge judge", 1)).toContain("bad.jsonl, line 2: calls:");
+  expect(await cli("judge bad.jsonl --judge judge", 1)).toContain(
+    "bad.jsonl, line 2: calls: it is missing",
+  );
 });
 
 test("takes the server's true verdicts, and judges an exported run from its journal", async () => {

@@ -154,7 +154,9 @@ test("a live skill is neither replaced nor missing from the trials", async () =>
   const { cli, tenant, report } = await setUp(tasksOf("refund"));
   const live = { code: skillOf("refund_order"), agents: ["agent"] };
   await ok(tenant.put("/v1/skills/refund_order", live));
-  expect(await cli(LEARN, 1)).toContain("No lesson made the agent better");
+  const output = await cli(LEARN, 1);
+  expect(output).toContain("No lesson made the agent better");
+  expect(output).not.toContain("goes on from there");
   expect(report().kinds).toMatchObject([
     { name: "refund_order_2", before: [{ score: 1 }], kept: false },
   ]);
@@ -210,7 +212,7 @@ test("past runs are checked by their changes, under an evaluation's rules, and n
   const runs = [
     ...NAMES.map((name) => runOf(name)),
     runOf("Private", { user: "u1" }),
-    runOf("Botched", { score: 0 }),
+    runOf("Botched redacted_0123abcd", { score: 0 }),
   ];
   const { cli, asked, mcp, read, stored } = await setUp(runs, (request) =>
     tasksBlocks(request, (name) => `print(shop.refund(order=shop.find(name="${name}")["number"]))`),
@@ -220,6 +222,7 @@ test("past runs are checked by their changes, under an evaluation's rules, and n
 
   const output = await cli(`${LEARN} --setup shop/reset`);
   expect(output).toContain("Left out 1 run of end users");
+  expect(output).toContain("made-up values from redaction in 1 run");
   expect(output).toMatch(/refund_order +examples kept/);
   expect(asked().join() + read("learned/agent/baton.jsonc")).not.toMatch(/Private|Botched/);
   expect(await stored()).toEqual(["agent"]);
@@ -248,9 +251,14 @@ test("runs are fetched from the server once, so that a later one costs no new re
   );
   const line =
     "learn --from agent --since 1h --agent agent --teacher strong --independent --stop-after writing";
-  expect(await cli(line)).toMatch(/refund_order +1 +100.0/);
+  const output = await cli(line);
+  expect(output).toMatch(/refund_order +1 +100.0/);
+  expect(output).toContain("Left out 1 run of end users. Their data is theirs alone.");
   await session.run(inputOf("cancel", "Ada"));
   expect(await cli(line)).toContain("Going on with the runs in");
+  expect(await cli(line.replace("--from agent", "--from other"), 1)).toContain(
+    "No run of other was found",
+  );
   expect(asked()).toHaveLength(2);
   expect(asked().join()).not.toContain("Cy");
 });
@@ -264,7 +272,10 @@ test("a kind that the teacher fails is asked for again, and a skill that is refu
       return round === 1 ? skillReply(request, "other_name") : "DONE";
     },
   );
-  expect(await cli(`${LEARN} --stop-after writing`)).toContain("1 kind lacked a reply");
+  const output = await cli(`${LEARN} --stop-after writing`);
+  expect(output).toContain("1 kind lacked a reply");
+  expect(output).toContain('no usable reply. Endpoint "strong"');
+  expect(output).toMatch(/refund_order has no lesson\..* defines no function named refund_order/);
   expect(asked().join()).toContain("defines no function named refund_order");
   down = false;
   expect(await cli(`${LEARN} --stop-after writing`)).toMatch(/cancel_order +1 +100.0/);
