@@ -86,6 +86,8 @@ function comparable(section: Section, current: Fields, wanted: Fields): Fields {
       return {
         ...current,
         ...unlessLeftOut("prompt_version"),
+        ...unlessLeftOut("candidate"),
+        ...(wanted.candidate === null && { candidate: current.candidate ?? null }),
         ...(current.loading === defaultLoading(Number(current.prompt_version)) &&
           unlessLeftOut("loading")),
       };

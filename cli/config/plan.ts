@@ -59,8 +59,8 @@ export async function plan(target: Target, config: ConfigFile, prune: boolean): 
   });
   const saves: Step[] = [];
   for (const step of saving) {
-    const agent = step.section === "agents" && !prune && own(existing.agents.get(step.name));
-    saves.push(agent ? await keepingCandidate(target, step, agent) : step);
+    const agent = step.section === "agents" && own(existing.agents.get(step.name));
+    saves.push(agent ? await withTrial(target, step, agent, prune) : step);
   }
   const needed = new Set(
     [...saves, ...references].map(({ section, name }) => `${section}/${name}`),
@@ -115,18 +115,18 @@ function savingSearch(config: SearchConfig, current: SearchConfig | undefined): 
   return { ...step, action: "change", details: current && [`embeddings: ${from} → ${to}`] };
 }
 
-/** A trial that was begun elsewhere goes on, unless the file now has the candidate's settings. */
-async function keepingCandidate(target: Target, step: Step, current: View): Promise<Step> {
-  const { name, config = {} } = step;
+/** Says what becomes of a trial that the file does not mention. Only `prune` drops it. */
+async function withTrial(target: Target, step: Step, current: View, prune: boolean): Promise<Step> {
+  const { name, config = {}, details = [] } = step;
   const candidate = current.candidate as Candidate | undefined;
   if (!candidate || "candidate" in config) return step;
-  const kept = savingEntry("agents", name, { ...config, candidate }, current);
-  if (kept.action === "change") {
-    const tried = await target.agents.version(name, candidate.version);
-    if (differences("agents", { ...config }, tried.config).length === 0) return step;
-  }
-  const note = `Version ${candidate.version} stays the candidate. --prune would drop it.`;
-  return { ...kept, details: [...(kept.details ?? []), note] };
+  if (prune) return savingEntry("agents", name, { ...config, candidate: null }, current);
+  const tried = step.action === "change" && (await target.agents.version(name, candidate.version));
+  const note =
+    tried && differences("agents", { ...config }, tried.config).length === 0
+      ? `These are the settings of the candidate, so version ${candidate.version} is promoted.`
+      : `Version ${candidate.version} stays the candidate. --prune would drop it.`;
+  return { ...step, details: [...details, note] };
 }
 
 function savingEntry(

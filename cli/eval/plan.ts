@@ -79,7 +79,7 @@ async function pinOf(baton: Baton, given: string): Promise<number | undefined> {
   const { name, version } = agentIn(given);
   if (version !== undefined) return version;
   const agent = await unless("forbidden", baton.agents.get(name));
-  return agent?.candidate && agent.version;
+  return agent?.candidate ? agent.version : undefined;
 }
 
 /** All that would make an agent's earlier results stale. A key that may only run can read none of it. */

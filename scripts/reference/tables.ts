@@ -28,12 +28,18 @@ export function fieldTable(schema: z.ZodType, except: string[] = []): string {
         const isRequired = object.required?.includes(name);
         const shown = isRequired ? "required" : defaultOf(field);
         const row = [code(prefix + name), typeOf(field), shown, field.description];
-        return hasOwnRows(field) ? [row, ...rows(field, `${prefix}${name}.`)] : [row];
+        const inner = withoutNull(field);
+        return hasOwnRows(inner) ? [row, ...rows(inner, `${prefix}${name}.`)] : [row];
       });
   return table(["Field", "Type", "Default", "Meaning"], rows(jsonSchemaOf(schema), ""));
 }
 
 const hasOwnRows = (field: JsonSchema) => fieldsOf(field).some(([, part]) => part.description);
+
+function withoutNull(field: JsonSchema): JsonSchema {
+  const [only, other] = field.anyOf?.filter(({ type }) => type !== "null") ?? [];
+  return only && !other ? only : field;
+}
 
 function defaultOf(field: JsonSchema): string {
   const text = JSON.stringify(field.default) ?? "";

@@ -50,7 +50,7 @@ export const agentFields = {
     .describe(
       "How long a run may wait for an approval, an answer or a reply. By default an hour for a reply, and otherwise no limit.",
     ),
-  candidate: Candidate.optional().describe(
-    "`{version, share}`: that share of new sessions gets another version. It is not part of a version.",
+  candidate: Candidate.nullish().describe(
+    "`{version, share}`: that share of new sessions gets another version. It is not part of a version. A save that leaves it out keeps the agent's candidate, and null drops it.",
   ),
 };

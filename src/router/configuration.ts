@@ -111,9 +111,11 @@ export const configurationRoutes = [
   ...savingRoutes("Agent", {
     body: AgentConfig,
     view: reply.Agent,
-    save(context, name, body, { condition }) {
+    save(context, name, body, { condition, saved }) {
       checkOutputSchema(body.output_schema);
-      return callersTenant(context).change("putAgent", name, body, condition);
+      // A PATCH begins with the saved candidate, so it lacks one only if it removed it.
+      const config = saved ? { candidate: null, ...body } : body;
+      return callersTenant(context).change("putAgent", name, config, condition);
     },
   }),
   ...versionRoutes,

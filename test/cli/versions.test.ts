@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { differences } from "../../cli/config/differences.ts";
 import { batonForFile, eventually, ok, python, sessionOf, setUpAgent } from "../support/agents.ts";
 import { batonAs } from "./command.ts";
 import { scratch } from "./scratch.ts";
@@ -14,6 +15,7 @@ test("a change is saved, tried, compared and promoted, and an evaluation gets th
   const cwd = scratch({
     "baton.jsonc": JSON.stringify({ agents: { agent } }),
     "other.jsonc": JSON.stringify({ agents: { agent: { ...agent, instructions: "Wave." } } }),
+    "ended.jsonc": JSON.stringify({ agents: { agent: { ...agent, candidate: null } } }),
     "tasks.csv": "question,answer\n1+1,2\n",
   });
   const cli = async (line) => {
@@ -56,6 +58,10 @@ test("a change is saved, tried, compared and promoted, and an evaluation gets th
   await cli("apply other.jsonc --prune");
   expect(await sides()).toEqual([3, undefined]);
   await ok(tenant.put("/v1/agents/agent/candidate", { version: 2, share: 0.1 }));
-  await cli("apply");
+  expect(await cli("apply")).toContain("version 2 is promoted.");
   expect(await sides()).toEqual([2, undefined]);
+  await ok(tenant.put("/v1/agents/agent/candidate", { version: 1, share: 0.1 }));
+  await cli("apply ended.jsonc");
+  expect(await sides()).toEqual([2, undefined]);
+  expect(differences("agents", { candidate: null }, {})).toEqual([]);
 });

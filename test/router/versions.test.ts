@@ -86,6 +86,10 @@ test("a candidate takes some new sessions, and the comparison finds that it is w
     version: 2,
     candidate,
   });
+  expect((await agents.change("agent", { candidate: null })).candidate).toBeUndefined();
+  await agents.setCandidate("agent", candidate);
+  await agents.put("agent", saying("two"));
+  await agents.change("agent", { description: null });
   expect(await ok(tenant.get("/v1/agents/agent/candidate"))).toEqual(candidate);
   expect((await client.compareVersions("agent")).failures.verdict).toBe("too_few");
 

@@ -211,7 +211,7 @@ export class ConfigStore {
   }
 }
 
-export function checkSize(kind: Kind, value: { name: string; candidate?: object }): void {
+export function checkSize(kind: Kind, value: { name: string; candidate?: object | null }): void {
   if (Buffer.byteLength(JSON.stringify(value)) <= MAX_ENTRY_BYTES) return;
   const what = `${kind} "${value.name}"${value.candidate ? " with its candidate" : ""}`;
   throw new BatonError(

@@ -14,7 +14,10 @@ import type { Version } from "./version-store.ts";
 // live and which is the candidate, and has a copy of both, which is all that a tenant gets of a
 // shared agent.
 
-/** Saves the settings and makes them live. */
+/**
+ * Saves the settings and makes them live. With no `candidate` a trial goes on, unless these are the
+ * candidate's settings, which promotes it.
+ */
 export function putAgent(
   store: ConfigStore,
   name: string,
@@ -23,15 +26,18 @@ export function putAgent(
 ): void {
   const agent = settleAgent(store, name, config, patterns);
   store.transaction(() => {
-    if (candidate && !store.own("agent", name)) {
+    const before = store.own("agent", name)?.value;
+    if (candidate && !before) {
       throw new BatonError(
         "invalid_request",
         `candidate: the agent "${name}" is new, so it has no other version. Save it without one first.`,
       );
     }
-    const trial = candidate && trialOf(store, name, candidate);
+    const kept = candidate === null ? undefined : before?.candidate;
+    const trial = candidate ? trialOf(store, name, candidate) : kept;
     const { version } = findOrAddVersion(store, agent, candidate?.version);
-    store.put("agent", { ...agent, version, candidate: trial });
+    const isPromoted = trial?.version === version;
+    store.put("agent", { ...agent, version, candidate: isPromoted ? undefined : trial });
   });
 }
 

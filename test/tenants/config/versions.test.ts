@@ -47,10 +47,12 @@ test("a session keeps its side through new shares, a new live version and a rest
   addAgent(store, "agent", { instructions: "3", candidate: { version: 1, share: 0.01 } });
   expect(sides(tenantParts({ database }))).toEqual(drawn);
   expect([versionIn(tenant, "new"), numbers(store)]).toEqual([1, [3, 2, 1]]);
+  addAgent(store, "agent", { instructions: "4" });
+  expect([versionIn(tenant, "old"), versionIn(tenant, "new")]).toEqual([4, 1]);
 
-  setCandidate(store, "agent", null);
+  addAgent(store, "agent", { instructions: "4", candidate: null });
   setCandidate(store, "agent", { version: 1, share: 1 });
-  expect(versionIn(tenant, "new")).toBe(3);
+  expect(versionIn(tenant, "new")).toBe(4);
 });
 
 test("saving the candidate's settings promotes it, and older settings are a new version", () => {
