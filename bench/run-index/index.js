@@ -27,9 +27,14 @@ function entryOf(n, ended) {
     reward: ended && n % 2 ? { value: score, score } : null,
     created_at: new Date(START + n * 1000).toISOString(),
     ended_at: ended ? new Date(START + n * 1000 + 500).toISOString() : null,
-    ...{ agent_version: 1 + (n % 2), escalated: false, clipped: false },
+    ...{ escalated: false, clipped: false },
   };
-  return { version: ended ? 9 : 0, body: JSON.stringify(run), text: `${input} ${output ?? ""}` };
+  return {
+    version: ended ? 9 : 0,
+    agentVersion: 1 + (n % 2),
+    body: JSON.stringify(run),
+    text: `${input} ${output ?? ""}`,
+  };
 }
 
 export class Tenant extends Product {

@@ -11,7 +11,6 @@ import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import { agentsInUse } from "../config/config-entries.ts";
 import type { ConfigStore } from "../config/config-store.ts";
-import { withAgentVersion } from "../runs/run-entry.ts";
 import type { RunSearch } from "../runs/run-search.ts";
 import type { Users } from "../users/users.ts";
 import type { Admission, AdmissionRequest } from "./admission.ts";
@@ -46,7 +45,7 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
       if (shared) sharedEndpoints.push(value.name);
     }
   }
-  const { agent } = config;
+  const { agent, agentVersion, draw } = config;
   const fault = agent && mismatch(request, agent);
   if (fault) throw new BatonError("invalid_request", fault);
   if (agent?.kind === "tools" && !isBuiltIn(agent.name) && account.library.hasAnyFor(agent.name)) {
@@ -66,7 +65,7 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
       countRun(database, now);
       sessions.noteRun(request, now);
     }
-    if (request.entry) account.runs.index.add(withAgentVersion(request.entry, config));
+    if (request.entry) account.runs.index.add({ ...request.entry, agentVersion, draw });
     const run = runKey(request);
     ledger.open(run, sharedEndpoints, now);
     const lease = request.startsNow ? budget.lease(run, now, payer) : null;

@@ -11,8 +11,10 @@ const SEARCHED_CHARACTERS = 8_000;
 export interface RunEntry {
   /** The session's last `seq` when this was made, so that a late entry changes nothing. */
   version: number;
-  /** JSON of a `ListedRun`: as text, its numbers stay exact between objects. */
+  /** JSON of an `EntryBody`: as text, its numbers stay exact between objects. */
   body: string;
+  /** Beside the body, since the tenant chooses it, and the `draw`, when it admits the run. */
+  agentVersion?: number;
   /** What `query` searches. */
   text: string;
   /**
@@ -25,15 +27,20 @@ export interface RunEntry {
   unpriced?: boolean;
 }
 
+export type EntryBody = Omit<ListedRun, "agent_version">;
+
 export const PINNED = "pinned";
 
 /** The version of an entry that its session may never have stored, or may have outdated unheard. */
 export const UNCONFIRMED = 0;
 
-export function runEntry(run: Omit<ListedRun, "clipped">, version: number): RunEntry {
+export function runEntry(
+  { agent_version, ...run }: Omit<ListedRun, "clipped">,
+  version: number,
+): RunEntry {
   const answer = run.output === null ? "" : textOf(run.output);
   const waits = shortWaits(run.waiting_for);
-  const listed: ListedRun = {
+  const listed: EntryBody = {
     ...run,
     input: clipEnd(run.input, SHOWN_CHARACTERS),
     output: answer.length > SHOWN_CHARACTERS ? clipEnd(answer, SHOWN_CHARACTERS) : run.output,
@@ -54,22 +61,18 @@ export function runEntry(run: Omit<ListedRun, "clipped">, version: number): RunE
     listed.error?.message ?? "",
     Object.values(run.metadata).join(" "),
   ];
-  return { version, body: JSON.stringify(listed), text: texts.map(bothEnds).join("\n") };
+  return {
+    version,
+    body: JSON.stringify(listed),
+    agentVersion: agent_version ?? undefined,
+    text: texts.map(bothEnds).join("\n"),
+  };
 }
 
 function countsOf(waits: Wait[]): ListedRun["open_waits"] {
   const counts: ListedRun["open_waits"] = {};
   for (const { kind } of waits) counts[kind] = (counts[kind] ?? 0) + 1;
   return counts;
-}
-
-/** The tenant fills these in, since it chooses the agent's version when it admits the run. */
-export function withAgentVersion(
-  entry: RunEntry,
-  { agentVersion, draw }: { agentVersion?: number; draw?: string },
-): RunEntry {
-  const run: ListedRun = { ...JSON.parse(entry.body), agent_version: agentVersion ?? null };
-  return { ...entry, body: JSON.stringify(run), draw };
 }
 
 /** A wait is left out before it is cut, since nobody should approve half of a call. */

@@ -145,7 +145,8 @@ export class RunIndex {
       return bytes <= PAGE_BYTES;
     });
     const bodies = this.#database.query<{ body: string }>(
-      "SELECT body FROM json_each(?) CROSS JOIN runs ON position = value ORDER BY key",
+      `SELECT json_set(body, '$.agent_version', agent_version) AS body
+       FROM json_each(?) CROSS JOIN runs ON position = value ORDER BY key`,
       JSON.stringify(kept.map(({ position }) => position)),
     );
     const last = kept.length < found.length ? kept.at(-1) : undefined;
@@ -195,8 +196,9 @@ export class RunIndex {
     );
   }
 
-  #write({ version, body, text, draw, unpriced }: RunEntry, mayAdd: boolean): void {
+  #write({ version, body, agentVersion, text, draw, unpriced }: RunEntry, mayAdd: boolean): void {
     const run: ListedRun = JSON.parse(body);
+    run.agent_version = agentVersion ?? null;
     const [old] = this.#database.query<{ position: number; version: number }>(
       "SELECT position, version FROM runs WHERE session = ? AND id = ?",
       ...[run.session, run.id],
@@ -215,7 +217,7 @@ export class RunIndex {
       cost: run.usage.cost,
       tokens: totalTokens(run.usage),
       duration_ms: run.ended_at === null ? null : Math.max(0, Date.parse(run.ended_at) - created),
-      agent_version: run.agent_version ?? null,
+      agent_version: run.agent_version,
       draw: draw ?? null,
       unpriced: Number(unpriced ?? false),
       body,

@@ -42,6 +42,12 @@ test("a session keeps its side through new shares, a new live version and a rest
 
   setCandidate(store, "agent", { version: 1, share: 1 });
   expect([versionIn(tenant, "old"), versionIn(tenant, "new")]).toEqual([2, 1]);
+  const [admitted] = tenant.runs.index.page({
+    agent: ["agent"],
+    agent_version: [1],
+    limit: 1,
+  }).data;
+  expect(JSON.parse(admitted)).toMatchObject({ status: "running", agent_version: 1 });
   expect(versionIn(tenant, "worker", { child: true, entry: undefined })).toBe(2);
   expect(versionIn(tenant, "new", { agentVersion: 2 })).toBe(2);
   addAgent(store, "agent", { instructions: "3", candidate: { version: 1, share: 0.01 } });
