@@ -14,12 +14,18 @@ import {
   keyOf,
 } from "../journal/keys.ts";
 import type { RunView } from "../journal/run-record.ts";
-import { agentOf } from "../journal/run-store.ts";
+import { agentOf, type ReplaySettings } from "../journal/run-store.ts";
 import type { SessionStore } from "../journal/session-store.ts";
 import { childOf, type SessionServices } from "../session-services.ts";
 
 /** The idempotency key of a replay's run, by which its session finds it. */
 export const REPLAY_KEY = "replay";
+
+/** The settings of the replay that the session was made for, if it was made for one. */
+export function replayIn({ runs }: SessionStore): ReplaySettings | undefined {
+  const run = runs.withIdempotencyKey(REPLAY_KEY);
+  return run && runs.settings(run.id).replay;
+}
 
 /** What a run did, for a replay to take its results from, or to be compared with. */
 export async function recordingOf(

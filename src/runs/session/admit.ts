@@ -2,7 +2,6 @@ import { BatonError } from "../../api/errors.ts";
 import type { FileRef } from "../../api/files.ts";
 import type { Grade, Job } from "../../api/grades.ts";
 import { LIMITS } from "../../api/limits.ts";
-import { isReplaySession } from "../../api/names.ts";
 import type { RunRequest } from "../../api/runs.ts";
 import type { ToolCall } from "../../api/servers.ts";
 import type { TraceContext } from "../../api/tracing.ts";
@@ -48,6 +47,7 @@ export interface Submission {
   /** The caller's span. */
   trace?: TraceContext;
   scheduled?: true;
+  /** Only this makes the run a replay. */
   replay?: ReplaySettings;
   /** What the new session of a replay begins with. */
   startingPoint?: StartingPoint;
@@ -96,11 +96,7 @@ export async function admit(
   startsNow: boolean,
 ): Promise<Admitted> {
   const { id, request, parent, job } = submission;
-  const isReplay = isReplaySession(services.session);
-  if (isReplay && !submission.replay && job?.kind !== "judge") {
-    const message = "This session is a replay's, and takes no other run. Use another session.";
-    throw new BatonError("conflict", message);
-  }
+  const replay = submission.replay !== undefined;
   const child = parent !== undefined;
   const grade = job?.kind === "grader" ? job.grade : request.grade;
   checkOutputSchema(request.output_schema);
@@ -118,10 +114,11 @@ export async function admit(
     policy: request.policy,
     workers: request.workers,
     child,
+    replay,
     startsNow,
     task: startsNow ? boundQuery(request.input) : undefined,
     entry:
-      child || job || isReplay
+      child || job || replay
         ? undefined
         : admissionEntry({ id, session: services.session }, request, told),
   });

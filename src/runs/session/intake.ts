@@ -6,6 +6,7 @@ import type { Policy } from "../effects/effects.ts";
 import { attachments, requireBucket } from "../files/session-files.ts";
 import type { Upload } from "../files/upload.ts";
 import { SESSION_FORMAT } from "../journal/format.ts";
+import { replayIn } from "../replay/recording.ts";
 import { restore } from "../replay/starting-point.ts";
 import type { SessionServices } from "../session-services.ts";
 import { admit, checkRoom, prepare, repeatOf, type Submission } from "./admit.ts";
@@ -14,6 +15,7 @@ import {
   forOwner,
   noSuchSession,
   type Ownership,
+  refuseReplayName,
   type SessionAddress,
 } from "./ownership.ts";
 import { OpenSession } from "./session.ts";
@@ -73,7 +75,10 @@ export class Intake {
     const store = this.stored?.store;
     const repeat = store && repeatOf(store, sent);
     if (repeat) return repeat.id;
-    const submission = forOwner(this.ownership, sent);
+    // The judging of a replay is a part of it, so its user does not pay for that either.
+    const replay = store && sent.job?.kind === "judge" ? replayIn(store) : sent.replay;
+    if (!replay) refuseReplayName(address.session);
+    const submission = forOwner(this.ownership, { ...sent, replay });
     const { request } = submission;
     if (submission.job?.kind === "grader") this.existing.store.ended(submission.job.run);
     const open = store?.runs.open() ?? [];
@@ -92,6 +97,7 @@ export class Intake {
 
   async openForUpload(address: SessionAddress, upload: Upload): Promise<OpenSession> {
     this.#checkClaim(address);
+    refuseReplayName(address.session);
     const services = this.#servicesAt(address);
     requireBucket(services);
     const before = this.ownership;

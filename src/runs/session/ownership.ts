@@ -1,5 +1,5 @@
 import { BatonError } from "../../api/errors.ts";
-import { isReplaySession, TEMPORARY_PREFIX } from "../../api/names.ts";
+import { isReplaySession, REPLAY_PREFIX, TEMPORARY_PREFIX } from "../../api/names.ts";
 import type { Submission } from "./admit.ts";
 
 // Whose a session is, and who may reach it. A tenant's sessions share one space of names, and a
@@ -62,6 +62,15 @@ export function checkVisitor(
 function mayBegin(user: string, session: string): boolean {
   if (!session.includes(":")) return true;
   return session.startsWith(`${user}:`) && !session.startsWith(TEMPORARY_PREFIX);
+}
+
+/** Lists and erasure find replays' sessions by their names, so nothing else may go into one. */
+export function refuseReplayName(session: string): void {
+  if (!isReplaySession(session)) return;
+  throw new BatonError(
+    "conflict",
+    `A session whose name begins with "${REPLAY_PREFIX}" is a replay's, and takes no other run and no upload. Use another session.`,
+  );
 }
 
 const claimed = (fix: string) =>

@@ -63,6 +63,8 @@ export interface AdmissionRequest {
   workers?: number[];
   /** A worker's run: its session is not listed, and it does not count toward the rate. */
   child: boolean;
+  /** It has `settings.replay`. It is listed as its user's, and takes nothing from their rate or budget. */
+  replay?: boolean;
   /** A run that must queue takes no lease, which the run before it might be waiting for. */
   startsNow: boolean;
   /** The input of a run that starts now, so that its first search can come with the admission. */

@@ -6,7 +6,6 @@ import {
   ToolAgentConfig,
 } from "../../api/agents.ts";
 import { BatonError } from "../../api/errors.ts";
-import { isReplaySession } from "../../api/names.ts";
 import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import { agentsInUse } from "../config/config-entries.ts";
@@ -36,7 +35,7 @@ export interface Account {
 /** A run that is refused leaves nothing stored, and does not count toward the rate. */
 export function admitRun(account: Account, request: AdmissionRequest, now: number): Admission {
   const { database, store, ledger, budget, sessions, users } = account;
-  const { user } = request;
+  const { user, replay } = request;
   const { config, sharedEndpoints } = resolve(account, request);
   if (request.judge !== undefined && !Object.hasOwn(config.endpoints, request.judge)) {
     for (const { value, shared } of resolveEndpoints(store, [request.judge], false)) {
@@ -51,13 +50,11 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   if (agent?.kind === "tools" && !isBuiltIn(agent.name) && account.library.hasAnyFor(agent.name)) {
     config.hasLibrary = true;
   }
-  // A replay is listed as its user's, and takes nothing from their rate or budget.
-  const isReplay = isReplaySession(request.session);
-  const payer = isReplay ? undefined : user;
+  const payer = replay ? undefined : user;
   budget.check(now, payer);
   return database.transaction(() => {
     if (user !== undefined) {
-      if (request.child || isReplay) users.confirm(user);
+      if (request.child || replay) users.confirm(user);
       else users.enter(user, request.epoch);
     }
     if (!request.child && !sessions.isLastRun(request)) {

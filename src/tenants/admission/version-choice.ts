@@ -1,6 +1,5 @@
 import type { Agent } from "../../api/agents.ts";
 import { hashJson } from "../../api/hash.ts";
-import { isReplaySession } from "../../api/names.ts";
 import { liveAgent } from "../config/config-entries.ts";
 import type { ConfigStore } from "../config/config-store.ts";
 import { usableVersion } from "../config/versions.ts";
@@ -24,7 +23,7 @@ export interface ChosenVersion {
 export function chooseVersion(
   store: ConfigStore,
   index: RunIndex,
-  { agent: name, agentVersion: asked, session, child }: AdmissionRequest,
+  { agent: name, agentVersion: asked, session, child, replay }: AdmissionRequest,
 ): ChosenVersion {
   const { value: stored, shared } = store.get("agent", name);
   if (asked !== undefined) {
@@ -32,7 +31,7 @@ export function chooseVersion(
   }
   const live = { agent: liveAgent(stored), shared, version: stored.version };
   const { candidate } = stored;
-  if (!candidate || child || isReplaySession(session)) return live;
+  if (!candidate || child || replay) return live;
 
   const earlier = index.unpinnedRun(session, name);
   const [trial, share] = earlier

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { jobAgent } from "../../../src/api/grades.ts";
 import { Replay } from "../../../src/api/replays.ts";
 import { batonAs } from "../../cli/command.ts";
 import {
@@ -343,12 +344,21 @@ test("it leaves no trace but its usage, is closed to tokens, and is erased with 
   await eventually(async () =>
     expect(await usage()).toContainEqual(expect.objectContaining({ agent: "new", model_calls: 2 })),
   );
+  const judging = { model: "model", run: { session: id, id: candidate.id } };
+  await ok(tenant.post("/v1/judgments", judging));
+  const judge = expect.objectContaining({ agent: jobAgent("judge") });
+  await eventually(async () => expect(await usage()).toContainEqual(judge));
+  const { spent } = await ok(tenant.get("/v1/users/ada"));
+  expect(spent.tokens).toBe(run.usage.input_tokens + run.usage.output_tokens);
   expect(await lists()).toEqual({ runs: [run.id], sessions: ["main"], notes: ["Likes tea"] });
 
   const user = baton.client((await ok(tenant.post("/v1/users/ada/tokens", {}))).token);
   expect((await user.post("/v1/replays", { session: "main", run: run.id })).status).toBe(403);
   expect((await user.get(`/v1/sessions/${id}/events`)).status).toBe(404);
-  expect((await sessionOf(baton, tenant, id).post("Go.")).status).toBe(409);
+  for (const name of [id, "temp:replay:unused"]) {
+    expect((await sessionOf(baton, tenant, name).post("Go.")).status).toBe(409);
+    expect((await tenant.put(`/v1/sessions/${name}/files/a.txt`, {})).status).toBe(409);
+  }
   expect((await post({ session: id, id: run.id })).status).toBe(409);
   expect((await post({ session: "main", id: "run_0" })).status).toBe(404);
   expect((await tenant.get("/v1/replays/main")).status).toBe(404);

@@ -101,7 +101,7 @@ test("a deleted tenant's sessions are erased in bounded sweeps, and one that fai
 
 test("a replay that arrives after its user's deletion does not bring them back", () => {
   const { admit, users, sessions } = tenantWithAgent();
-  const replay = (name) => admit(`${REPLAY_PREFIX}${name}`, NOW, { user: "ada" });
+  const replay = (name) => admit(`${REPLAY_PREFIX}${name}`, NOW, { user: "ada", replay: true });
   users.enter("ada");
   replay("early");
   users.markDeleting("ada");
