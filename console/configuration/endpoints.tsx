@@ -3,6 +3,7 @@ import type { Endpoint, PromptReply } from "../../client/index.ts";
 import { useAccess } from "../access.ts";
 import { dollars, short, whole } from "../format.ts";
 import { Form } from "../forms/form.tsx";
+import { outageText } from "../operations/outages.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Block } from "../text/code.tsx";
 import { HEADER_HINTS, type Kind, type PanelProps, STORED, storedHeaders } from "./kind.ts";
@@ -33,6 +34,8 @@ export const endpoints: Kind<Endpoint> = {
     `${short(context_tokens)} tokens of context`,
     price && `${dollars(price.input)} in and ${dollars(price.output)} out, per million`,
   ],
+  alarm: (endpoint) =>
+    endpoint.outage && { tag: "Down", text: `It ${outageText(endpoint.outage)}` },
   TryIt: Prompt,
 };
 

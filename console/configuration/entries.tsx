@@ -42,6 +42,7 @@ export function Entries({ kind }: { kind: Kind }) {
                 <a href={entryLink(kind.name, entry.name)}>
                   <b>{entry.name}</b>
                   {entry.shared && <span class="tag">Shared</span>}
+                  {kind.alarm?.(entry) && <span class="tag warn">{kind.alarm(entry)?.tag}</span>}
                   {!!entry.warnings?.length && <span class="tag warn">Warning</span>}
                   <span class="note">{kind.facts(entry).filter(Boolean).join(" · ")}</span>
                 </a>

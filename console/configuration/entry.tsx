@@ -95,6 +95,7 @@ export function EntryPage({ kind, name }: { kind: Kind; name: string }) {
         <Loaded from={loading}>
           {(entry) => (
             <>
+              {kind.alarm?.(entry) && <p class="notice">{kind.alarm(entry)?.text}</p>}
               {entry.warnings?.map((warning) => (
                 <p class="notice">{warning}</p>
               ))}

@@ -31,6 +31,8 @@ export interface Kind<Shown extends Entry = Entry> {
   bodyOf?(entry: Shown): object;
   /** What a list says of it. */
   facts(entry: Shown): (string | false | null | undefined)[];
+  /** What is wrong with it just now: a word for a list, and a sentence for its page. */
+  alarm?(entry: Shown): { tag: string; text: string } | undefined;
   /** Another way to save a change, which is taken when its field is filled in. */
   otherwise?: {
     field: Field;

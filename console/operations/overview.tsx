@@ -8,6 +8,7 @@ import { usePolling } from "../requests.ts";
 import { link, type Query, type Route } from "../route.ts";
 import { AgentFilter, ChoiceFilter, Filters } from "./listing.tsx";
 import { MEASURES, type Measure } from "./measures.ts";
+import { Outages } from "./outages.tsx";
 import { PERIOD_CHOICES, slotsOf } from "./periods.ts";
 import { StillIndexing } from "./runs.tsx";
 
@@ -51,6 +52,7 @@ export function OverviewPage({ query: { period = "7d", agent, view } }: { query:
       title="Overview"
       lead="Runs by when they started, in your time zone. Choose a bar or a row to list its runs."
     >
+      <Outages />
       <Filters>
         <ChoiceFilter
           name="period"

@@ -100,6 +100,11 @@ const in_worker = z
   .literal(true)
   .optional()
   .describe("Shown to the operator: it comes from `createBaton`, so only a deploy can change it.");
+export const Outage = z.object({
+  since: Time.describe("When a run first found it unavailable."),
+  last_failed_at: Time.describe("When one last did. Only runs try it, so it may be back."),
+});
+export type Outage = z.infer<typeof Outage>;
 export const Endpoint = z.object({
   ...saved,
   in_worker,
@@ -107,6 +112,7 @@ export const Endpoint = z.object({
   base_url: base_url.optional(),
   has_api_key: z.boolean().optional(),
   header_names: z.array(z.string()).optional(),
+  outage: Outage.optional().describe("Present while the tenant's runs know it to be down."),
 });
 
 export const Authorization = z.object({

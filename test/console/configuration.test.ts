@@ -83,8 +83,17 @@ inBrowser("configuring in the console", () => {
 
   test("a half-filled form outlives the page but for its secrets, and sends only its changes", async () => {
     const endpoint = { api_key: "old-key", headers: { "x-a": "1", "x-b": "2" } };
-    const { tenant, model } = await setUpAgent(baton, { script: [], endpoint });
-    const page = await openAt(tenant, "endpoints/model");
+    const script = [{ status: 503, headers: { "retry-after": "600" } }];
+    const { tenant, model, session } = await setUpAgent(baton, { script, endpoint });
+    await session.run();
+    const page = await openAt(tenant, "endpoints");
+    await shows(page.getByLabel("The endpoints"), /model\s+Down/);
+    await page.visit("Overview");
+    const notice = page.getByText("has been down since");
+    await notice.waitFor();
+    await picture(page, "outage");
+    await notice.getByRole("link", { name: "model" }).click();
+    await shows(page.getByRole("main"), "It has been down since");
     await page.field("Model").fill("larger");
     await page.field("API key").fill("new-key");
     await page.go("agents");

@@ -22,6 +22,11 @@ async function setUp(main, backup) {
   return { ...made, spare, charges, config };
 }
 
+async function downIn(tenant) {
+  const { data } = await ok(tenant.get("/v1/endpoints"));
+  return data.filter(({ outage }) => outage).map(({ name }) => name);
+}
+
 test("a run goes on with the fallback, repeats no call, and spares later runs the wait", async () => {
   const { session, tenant, model, spare, charges } = await setUp(
     [python("pay.charge(cents=500)"), DOWN],
@@ -39,15 +44,31 @@ test("a run goes on with the fallback, repeats no call, and spares later runs th
 
   expect((await sessionOf(baton, tenant, "other").run()).output).toBe("Done.");
   expect(model.requests).toHaveLength(2);
+
+  expect(await downIn(tenant)).toEqual(["model"]);
+  const { outage } = await ok(tenant.get("/v1/endpoints/model"));
+  expect(outage).toEqual({ since: expect.stringMatching(/Z$/), last_failed_at: outage.since });
+  await ok(tenant.request("PATCH", "/v1/endpoints/model", { model: "mended" }));
+  expect(await downIn(tenant)).toEqual([]);
 });
 
 test("an endpoint that was down is still asked when its fallback is down too", async () => {
   const gone = { status: 503, headers: { "retry-after": "600" } };
-  const { session } = await setUp([DOWN, "Back."], ["Spare.", gone]);
+  const { session, tenant } = await setUp([DOWN, "Back."], ["Spare.", gone]);
   expect((await session.run()).output).toBe("Spare.");
   expect((await session.run()).output).toBe("Back.");
   expect((await session.run()).output).toBe("Back.");
   expect(await session.events("model.fell_back")).toHaveLength(2);
+  expect(await downIn(tenant)).toEqual(["spare"]);
+});
+
+test("an endpoint with no fallback shows as down too, until it answers", async () => {
+  const script = [{ status: 503, headers: { "retry-after": "600" } }, "Back."];
+  const { session, tenant } = await setUpAgent(baton, { script });
+  expect((await session.run()).error.code).toBe("endpoint_unavailable");
+  expect(await downIn(tenant)).toEqual(["model"]);
+  expect((await session.run()).output).toBe("Back.");
+  expect(await downIn(tenant)).toEqual([]);
 });
 
 test("a refusal is not an outage, and a fallback must exist", async () => {
@@ -67,6 +88,9 @@ test("one run at a time tries an endpoint that was down", () => {
   expect(outages.admit(["a", "b"], 1)).toEqual({ down: ["a"], recovering: [] });
   expect(outages.admit(["a"], RETRY_AFTER_MS)).toEqual({ down: [], recovering: ["a"] });
   expect(outages.admit(["a"], RETRY_AFTER_MS + 1)).toEqual({ down: ["a"], recovering: [] });
+  outages.note("a", false, RETRY_AFTER_MS + 1);
+  const times = Object.values(outages.of("a")).map(Date.parse);
+  expect(times).toEqual([0, RETRY_AFTER_MS + 1]);
   outages.note("a", true, RETRY_AFTER_MS + 2);
   expect(outages.admit(["a"], RETRY_AFTER_MS + 3)).toBeUndefined();
 });

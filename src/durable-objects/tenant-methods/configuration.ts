@@ -6,9 +6,10 @@ import {
   type ChangeName,
   type ChangeResult,
   type ChangeValues,
+  type Configuration,
 } from "../../tenants/config/config-changes.ts";
 import type { Kind } from "../../tenants/config/config-entries.ts";
-import { listViews, viewOf } from "../../tenants/config/config-views.ts";
+import { listViews, type ViewState, viewOf } from "../../tenants/config/config-views.ts";
 import { pinSession } from "../../tenants/config/hooks.ts";
 import { type SavedKind, savedEntry } from "../../tenants/config/saved.ts";
 import { getVersion, listVersions } from "../../tenants/config/versions.ts";
@@ -24,15 +25,20 @@ export interface Changing {
   ): Promise<ChangeResult<Name>>;
 }
 
+/** Patterns are costly to make, so only agents get them. */
+async function stateFor({ patterns, outages }: Configuration, kind: Kind): Promise<ViewState> {
+  return kind === "agent" ? { patterns: await patterns() } : { outages };
+}
+
 export const configurationMethods = {
   async getConfig(life, kind: Kind, name: string) {
-    const { store, patterns } = await life.current();
-    return viewOf(store, kind, name, kind === "agent" ? await patterns() : undefined);
+    const parts = await life.current();
+    return viewOf(parts.store, kind, name, await stateFor(parts, kind));
   },
 
   async listConfig(life, kind: Kind, query: PageQuery) {
-    const { store, patterns } = await life.current();
-    return listViews(store, kind, query, kind === "agent" ? await patterns() : undefined);
+    const parts = await life.current();
+    return listViews(parts.store, kind, query, await stateFor(parts, kind));
   },
 
   /** Returns once the change is in force for every tenant that it bears on. */

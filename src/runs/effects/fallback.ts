@@ -40,8 +40,9 @@ export async function askWithFallback(
       if (isFirstReply && [...down, ...recovering].includes(endpoint)) report(endpoint, true);
       return;
     } catch (error) {
-      if (next === undefined || !isBatonError(error, "endpoint_unavailable")) throw error;
+      if (!isBatonError(error, "endpoint_unavailable")) throw error;
       report(endpoint, false);
+      if (next === undefined) throw error;
       const { code, message } = error;
       attempt.emit({
         event: { type: "model.fell_back", ...place, endpoint, next, error: { code, message } },

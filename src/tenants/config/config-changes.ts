@@ -5,6 +5,7 @@ import type { HookConfig } from "../../api/hooks.ts";
 import type { SearchConfig } from "../../api/search.ts";
 import type { AuthorizationResponse, ServerFields } from "../../api/servers.ts";
 import type { TracingConfig } from "../../api/tracing.ts";
+import type { Outages } from "../admission/outages.ts";
 import type { Authorizations, OAuthCallback } from "../servers/authorizations.ts";
 import { deleteUnused, refuseIfUsed } from "./agents.ts";
 import type { Kind } from "./config-entries.ts";
@@ -19,6 +20,7 @@ export interface Configuration extends Stores {
   authorizations: Authorizations;
   signIns: { serverChanged(server: string): void };
   patterns(): Promise<Patterns>;
+  outages: Outages;
   embeddings: { configure(config: SearchConfig | null): Promise<void> };
   /** The one object that holds the shared configuration has a source, and every other a copy. */
   source?: SharedSource;
@@ -34,6 +36,8 @@ const CHANGES = {
     store.refuseIfInWorker("endpoint", name);
     checkFallback(store, name, config);
     store.put("endpoint", sealed);
+    // The save may be what mends it.
+    parts.outages.forget(name);
     return viewOf(store, "endpoint", name);
   },
 
@@ -74,7 +78,7 @@ const CHANGES = {
     const audit = await patterns();
     check(parts, "agent", name, condition);
     putAgent(store, name, config, audit);
-    return viewOf(store, "agent", name, audit);
+    return viewOf(store, "agent", name, { patterns: audit });
   },
 
   async saveVersion({ store, patterns }, name: string, config: AgentConfig) {
@@ -84,13 +88,13 @@ const CHANGES = {
   async rollBack({ store, patterns }, name: string, version: number) {
     const audit = await patterns();
     rollBack(store, name, version);
-    return viewOf(store, "agent", name, audit);
+    return viewOf(store, "agent", name, { patterns: audit });
   },
 
   async setCandidate({ store, patterns }, name: string, candidate: Candidate | null) {
     const audit = await patterns();
     setCandidate(store, name, candidate);
-    return viewOf(store, "agent", name, audit);
+    return viewOf(store, "agent", name, { patterns: audit });
   },
 
   async putHook(parts, name: string, config: HookConfig, condition?: Condition) {

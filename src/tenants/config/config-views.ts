@@ -1,6 +1,7 @@
 import type { AgentConfig } from "../../api/agents.ts";
 import type { Page } from "../../api/json.ts";
 import type { PageQuery } from "../../api/tenants.ts";
+import type { Outages } from "../admission/outages.ts";
 import type { Entry, Kind } from "./config-entries.ts";
 import type { ConfigStore } from "./config-store.ts";
 
@@ -16,8 +17,14 @@ export interface Patterns {
   warnings(agent: AgentConfig, server?: string): string[];
 }
 
-const VIEWS: { [K in Kind]: (entry: Entry<K>, patterns?: Patterns) => { name: string } } = {
-  agent: ({ value: { candidate, ...agent } }, patterns) => {
+/** What a view tells besides the settings: an agent's warnings, and an endpoint's outage. */
+export interface ViewState {
+  patterns?: Patterns;
+  outages?: Outages;
+}
+
+const VIEWS: { [K in Kind]: (entry: Entry<K>, state: ViewState) => { name: string } } = {
+  agent: ({ value: { candidate, ...agent } }, { patterns }) => {
     const warnings = patterns?.warnings(agent) ?? [];
     return {
       ...agent,
@@ -30,11 +37,12 @@ const VIEWS: { [K in Kind]: (entry: Entry<K>, patterns?: Patterns) => { name: st
 
   hook: ({ value: { secrets: _, ...rest } }) => rest,
 
-  endpoint: ({
-    value: { api_key, sealed_headers: _, header_names, base_url, parameters, ...rest },
-    shared,
-  }) => ({
+  endpoint: (
+    { value: { api_key, sealed_headers: _, header_names, base_url, parameters, ...rest }, shared },
+    { outages },
+  ) => ({
     ...rest,
+    outage: outages?.of(rest.name),
     ...(!shared && { base_url, parameters, has_api_key: api_key !== undefined, header_names }),
   }),
 
@@ -59,12 +67,12 @@ export function viewOf<K extends Kind>(
   store: ConfigStore,
   kind: K,
   name: string,
-  patterns?: Patterns,
+  state: ViewState = {},
 ): ConfigView {
   const entry = store.get(kind, name);
   const inWorker = store.holdsShared && store.isInWorker(kind, name);
   return {
-    ...VIEWS[kind](entry, patterns),
+    ...VIEWS[kind](entry, state),
     shared: entry.shared || store.holdsShared,
     ...(inWorker && { in_worker: true, base_url: undefined }),
   };
@@ -92,13 +100,13 @@ export function listViews(
   store: ConfigStore,
   kind: Kind,
   query: PageQuery,
-  patterns?: Patterns,
+  state?: ViewState,
 ): Page<ConfigView> {
   const names = store.names(kind, query.after, query.limit + 1);
   const data: ConfigView[] = [];
   let characters = 0;
   for (const name of names.slice(0, query.limit)) {
-    const view = viewOf(store, kind, name, patterns);
+    const view = viewOf(store, kind, name, state);
     data.push(view);
     characters += JSON.stringify(view).length;
     if (characters > PAGE_CHARACTERS) break;
