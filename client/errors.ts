@@ -1,3 +1,5 @@
+import type { FieldError } from "../src/api/errors.ts";
+
 /** Every way in which a call can fail, but for its `signal`. A run that fails is not an error. */
 export class BatonError extends Error {
   override readonly name = "BatonError";
@@ -8,10 +10,17 @@ export class BatonError extends Error {
   /** What to look for in the Worker's logs. */
   readonly requestId: string | undefined;
   readonly retryAfterSeconds: number | undefined;
+  /** What `message` says of each field of the request. Empty if it is about none. */
+  readonly fields: FieldError[];
 
-  constructor(code: string, message: string, from: { response?: Response; cause?: unknown } = {}) {
+  constructor(
+    code: string,
+    message: string,
+    from: { response?: Response; cause?: unknown; fields?: FieldError[] } = {},
+  ) {
     super(message, from.cause === undefined ? {} : { cause: from.cause });
     this.code = code;
+    this.fields = from.fields ?? [];
     this.status = from.response?.status ?? 0;
     this.requestId = from.response?.headers.get("x-request-id") ?? undefined;
     this.retryAfterSeconds = Number(from.response?.headers.get("retry-after")) || undefined;
@@ -21,9 +30,10 @@ export class BatonError extends Error {
 /** The error that a reply with a status of 400 or more stands for. */
 export async function refusalOf(response: Response): Promise<BatonError> {
   const body = await response.json().catch(() => null);
-  const { code, message } = (body as { error?: Record<string, unknown> } | null)?.error ?? {};
+  const { code, message, fields } =
+    (body as { error?: Record<string, unknown> } | null)?.error ?? {};
   if (typeof code !== "string" || typeof message !== "string") return badReply(response);
-  return new BatonError(code, message, { response });
+  return new BatonError(code, message, { response, fields: Array.isArray(fields) ? fields : [] });
 }
 
 export function badReply(response: Response): BatonError {

@@ -18,6 +18,7 @@ import type * as sources from "../src/sources/registry.ts";
 export type { Candidate } from "../src/api/agent-fields.ts";
 export type { UndeliveredCallback } from "../src/api/callbacks.ts";
 export type { CatalogSize } from "../src/api/catalog-size.ts";
+export type { FieldError } from "../src/api/errors.ts";
 export type { Event, EventType, ModelDelta } from "../src/api/events.ts";
 export type { Example, ExampleConfig } from "../src/api/examples.ts";
 export type { SessionFile } from "../src/api/files.ts";

@@ -1,6 +1,7 @@
 import type { Agent, AgentConfig, JsonObject } from "../../client/index.ts";
 import { withChange } from "../../src/api/changes.ts";
 import { objectOf } from "../../src/api/exact-json.ts";
+import { refusal } from "../forms/faults.ts";
 import { type Field, fieldsOf } from "../forms/fields.ts";
 import type { Kind } from "./kind.ts";
 
@@ -14,9 +15,9 @@ export const SHARE = {
 };
 
 /** `path` is that of the field, where a fault is then shown. */
-export function fromPercent(given: unknown, path: string): number {
+export function fromPercent(given: unknown, path: string[]): number {
   if (Number(given) >= 0 && Number(given) <= 100) return Number((Number(given) / 100).toFixed(6));
-  throw new Error(`${path}: give a number from 0 to 100.`);
+  throw refusal(path, "Give a number from 0 to 100.");
 }
 
 const [FIELD] = fieldsOf({
@@ -35,10 +36,11 @@ const [FIELD] = fieldsOf({
 export const AS_CANDIDATE: Kind<Agent>["otherwise"] = {
   field: FIELD as Field,
   async save({ agents }, { name }, { as_candidate, ...change }) {
-    const share = fromPercent(objectOf(as_candidate).share, "as_candidate.share");
+    const share = fromPercent(objectOf(as_candidate).share, ["as_candidate", "share"]);
     if (Object.keys(change).length === 0) {
-      throw new Error(
-        "as_candidate: change a setting first, or it is the same as the live version.",
+      throw refusal(
+        ["as_candidate"],
+        "Change a setting first, or it is the same as the live version.",
       );
     }
     const live = await agents.version(name, (await agents.get(name)).version);

@@ -114,7 +114,7 @@ function Pair(props: { agent: Agent; versions: AgentVersion[]; reload(): void })
             "Saving…",
           ]}
           submit={async ({ values }) => {
-            const share = fromPercent(values.share, "share");
+            const share = fromPercent(values.share, ["share"]);
             await agents.setCandidate(name, { version: to.version, share });
             reload();
           }}

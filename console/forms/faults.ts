@@ -1,46 +1,38 @@
-import { BatonError } from "../../client/index.ts";
+import { BatonError, type FieldError } from "../../client/index.ts";
 import { type Drafts, type EitherDraft, type Faults, type GroupDraft, own } from "./drafts.ts";
 import type { Field } from "./fields.ts";
 
 /** The key of a fault that lies in no one field. */
 export const WHOLE = "";
 
-/** The API writes `field: fault; field: fault.`, and a fault may have semicolons of its own. */
-export function faultsOf(error: Error, fields: Field[], drafts: Drafts): Faults {
-  const paths = new Set(fields.flatMap((one) => pathsOf(one, own(drafts, one.name), one.name)));
-  if (error instanceof BatonError && paths.has("name") && /^There is already/.test(error.message)) {
-    return new Map([["name", error.message]]);
-  }
-  const placeOf = (path: string): string =>
-    paths.has(path) || path === WHOLE ? path : placeOf(path.replace(/[.[]?[^.[]*$/, ""));
+/** For a form that checks a field itself. */
+export const refusal = (path: FieldError["path"], message: string): BatonError =>
+  new BatonError("invalid_request", message, { fields: [{ path, message }] });
 
+/** Each fault goes to its field's control, or else to the nearest control that holds that field. */
+export function faultsOf(error: Error, fields: Field[], drafts: Drafts): Faults {
+  const named = error instanceof BatonError ? error.fields : [];
+  if (named.length === 0) return new Map([[WHOLE, error.message]]);
+  const controls = new Set(fields.flatMap((one) => pathsOf(one, own(drafts, one.name), one.name)));
   const faults: Faults = new Map();
-  let last = WHOLE;
-  for (const part of error.message.replace(/^The name in the path:/, "name:").split("; ")) {
-    // A fault inside one of several forms is written `workers[0]: model: ...`.
-    const [, first = "", second = "", rest = ""] =
-      /^(\w\S*): (?:([\w[]\S*): )?(.*)$/s.exec(part) ?? [];
-    const inner = first + (second.startsWith("[") ? second : `.${second}`);
-    const isInner = second !== "" && placeOf(inner).length > first.length;
-    const named = isInner ? inner : first;
-    const place = placeOf(named);
-    if (place === WHOLE) {
-      faults.set(last, faults.has(last) ? `${faults.get(last)}; ${part}` : part);
-      continue;
-    }
-    const fault = place !== named ? part : isInner ? rest : part.slice(first.length + 2);
-    faults.set(place, [faults.get(place), fault].filter(Boolean).join("; "));
-    last = place;
+  for (const { path, message } of named) {
+    const depth = 1 + path.findLastIndex((_, at) => controls.has(written(path.slice(0, at + 1))));
+    const place = written(path.slice(0, depth));
+    const text = depth < path.length ? `${written(path)}: ${message}` : sentence(message);
+    faults.set(place, faults.has(place) ? `${faults.get(place)} ${text}` : text);
   }
-  return new Map([...faults].map(([path, text]) => [path, path ? sentence(text) : text]));
+  return faults;
 }
+
+/** As a control's path is: `workers[0].model`. */
+const written = (path: FieldError["path"]): string =>
+  path.map((key, at) => (typeof key === "number" ? `[${key}]` : at ? `.${key}` : key)).join("");
 
 /** Any other first word may be a name, whose case matters. */
 const OPENING = /^(?:give|use|write|leave|take|change|this|there|the|an?|it) (?!is not defined)/;
 
 function sentence(text: string): string {
-  const start = OPENING.test(text) ? text.charAt(0).toUpperCase() : text.charAt(0);
-  return start + text.slice(1).replace(/\.?$/, ".");
+  return OPENING.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
 }
 
 /** The paths of the controls that a draft has now. */

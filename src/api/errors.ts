@@ -54,18 +54,42 @@ export type ErrorCode = keyof typeof ERRORS;
 export const ErrorBody = z.object({ code: z.string(), message: z.string() });
 export type ErrorBody = z.infer<typeof ErrorBody>;
 
+export const FieldError = z.object({
+  path: z
+    .array(z.union([z.string(), z.int()]))
+    .describe(
+      "The keys that lead to a field of the body, or a parameter's name. Empty for the whole body.",
+    ),
+  message: z.string().describe("What is wrong there, and the fix."),
+});
+export type FieldError = z.infer<typeof FieldError>;
+
 /** The one error type. Its message is shown to callers, so it names the cause and the fix. */
 export class BatonError extends Error {
   override readonly name = "BatonError";
   readonly code: ErrorCode;
   /** For `rate_limited`: how long until trying again can succeed. */
   readonly retryAfterSeconds: number | undefined;
+  /** What the message says of each field, if the fault lies in fields of the request. */
+  fields: FieldError[] | undefined;
 
   constructor(code: ErrorCode, message: string, retryAfterSeconds?: number) {
     super(message);
     this.code = code;
     this.retryAfterSeconds = retryAfterSeconds;
   }
+
+  at(fields: FieldError[]): this {
+    this.fields = fields;
+    return this;
+  }
+}
+
+/** Refuses a request for one of its fields. The message is "field: fault". */
+export function invalidField(field: string | FieldError["path"], fault: string): BatonError {
+  const path = [field].flat();
+  const error = new BatonError("invalid_request", `${path.join(".")}: ${fault}`);
+  return error.at([{ path, message: fault }]);
 }
 
 /** Use this, not `instanceof`: between objects an error keeps its fields but loses its class. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Loading, type Agent as StoredAgent, ToolAgentConfig } from "./agents.ts";
 import { ConductorConfig } from "./conductors.ts";
 import { EndpointConfig } from "./endpoints.ts";
-import { ErrorBody } from "./errors.ts";
+import { ErrorBody, FieldError } from "./errors.ts";
 import { EventBody, type Event as StoredEvent } from "./events.ts";
 import { HookConfig, SlackConfig } from "./hooks.ts";
 import { Json, JsonObject, type Page } from "./json.ts";
@@ -30,7 +30,11 @@ export function pageOf<Item extends z.ZodType>(item: Item) {
   return z.object({ data: z.array(item), next });
 }
 
-export const ErrorReply = z.object({ error: ErrorBody });
+export const ErrorReply = z.object({
+  error: ErrorBody.extend({
+    fields: z.array(FieldError).optional().describe("If the fault lies in fields of the request."),
+  }),
+});
 
 const limit = z.number().nullable();
 const TenantSettings = tiedTo<tenants.TenantSettings>()(

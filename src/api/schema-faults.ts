@@ -1,6 +1,7 @@
 // Says in plain words why a value does not fit its schema, for the API and for baton.jsonc.
 import type * as z from "zod";
 import { toDotPath } from "zod/v4/core";
+import type { FieldError } from "./errors.ts";
 import { clipEnd } from "./text.ts";
 
 type Issue = z.core.$ZodIssue;
@@ -31,14 +32,30 @@ export function faultOf(issue: Issue): string {
     return `there is no field ${keys.join(" or ")}; check its spelling, or leave it out`;
   }
   if (issue.code === "invalid_key") return issue.issues.map(faultOf).join(", ");
-  if (issue.code === "invalid_union" && issue.errors.length > 0) {
-    const closest = issue.errors.reduce((best, next) => (next.length < best.length ? next : best));
-    return issuesWorthTelling(closest)
+  const closest = closestForm(issue);
+  if (closest) {
+    return closest
       .map((inner) => [toDotPath(inner.path), faultOf(inner)].filter(Boolean).join(": "))
       .join(", ");
   }
   const isZodsWording = /^(Too (big|small)|Invalid option): /.test(issue.message);
   return (isZodsWording && whatToGive(issue)) || issue.message;
+}
+
+/** The same faults one by one, with each that lies inside one of several forms at its own path. */
+export function fieldErrorsOf(issue: Issue, base: FieldError["path"]): FieldError[] {
+  const keys = issue.path.map((key) => (typeof key === "number" ? key : clipEnd(String(key), 200)));
+  const path = [...base, ...keys];
+  const inner = closestForm(issue)?.flatMap((each) => fieldErrorsOf(each, path));
+  return inner ?? [{ path, message: `${clipEnd(faultOf(issue), 400)}.` }];
+}
+
+/** For a value that fits none of several forms: its issues with the one that it came closest to. */
+function closestForm(issue: Issue): Issue[] | undefined {
+  if (issue.code !== "invalid_union" || issue.errors.length === 0) return undefined;
+  return issuesWorthTelling(
+    issue.errors.reduce((best, next) => (next.length < best.length ? next : best)),
+  );
 }
 
 function whatToGive(issue: Issue): string | undefined {

@@ -12,7 +12,7 @@ export async function readBody<Schema extends z.ZodType>(
   context: AppContext,
   schema: Schema,
 ): Promise<z.output<Schema>> {
-  return validate(schema, parseJson(await readBytes(context.req.raw)), "The body");
+  return validate(schema, parseJson(await readBytes(context.req.raw)), "The body", []);
 }
 
 /** A client that is cut off while it sends sees a broken pipe, and not the refusal. */

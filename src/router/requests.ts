@@ -77,5 +77,8 @@ export const replyWithError: ErrorHandler<AppEnv> = (thrown, context) => {
       );
   if (error.retryAfterSeconds) context.header("retry-after", String(error.retryAfterSeconds));
   if (error.code === "unauthorized") context.header("www-authenticate", "Bearer");
-  return context.json({ error: errorBodyOf(error) }, httpStatus(error));
+  return context.json(
+    { error: { ...errorBodyOf(error), fields: error.fields } },
+    httpStatus(error),
+  );
 };

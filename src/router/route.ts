@@ -75,7 +75,7 @@ export function route<Line extends `${string} /${string}`, Declared extends Oper
     const input: Record<string, unknown> = {};
     refuseUnknownParameters(context, query);
     for (const [name, schema] of params) {
-      input[name] = validate(schema, context.req.param(name), `The ${name} in the path`);
+      input[name] = validate(schema, context.req.param(name), `The ${name} in the path`, [name]);
     }
     if (query && !raw) input.query = readQuery(context, query);
     if (body && !raw) input.body = await readBody(context, body);

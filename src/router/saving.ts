@@ -106,7 +106,7 @@ export function patched<Schema extends z.ZodType>(
   const before = Object.fromEntries(kept);
   const after = withChange(before, change);
   refuseMovedSecrets(before, after, change);
-  return validate(schema, after, "The body");
+  return validate(schema, after, "The body", []);
 }
 
 /** Each place that holds a secret, and the address that decides where that is sent. */
@@ -144,8 +144,8 @@ function refuseMovedSecrets(before: JsonObject, after: JsonObject, change: JsonO
   });
   if (moved.length === 0) return;
   const fault = "a stored secret cannot go to another host, so give it again or remove it";
-  throw new BatonError(
-    "invalid_request",
-    `${[...new Set(moved)].map((path) => `${path}: ${fault}`).join("; ")}.`,
-  );
+  const paths = [...new Set(moved)];
+  const message = `${paths.map((path) => `${path}: ${fault}`).join("; ")}.`;
+  const fields = paths.map((path) => ({ path: path.split("."), message: `${fault}.` }));
+  throw new BatonError("invalid_request", message).at(fields);
 }

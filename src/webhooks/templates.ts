@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { BatonError } from "../api/errors.ts";
+import { BatonError, invalidField } from "../api/errors.ts";
 import { isObject } from "../api/exact-json.ts";
 import { hashJson } from "../api/hash.ts";
 import { PLACEHOLDER, pathsIn } from "../api/hooks.ts";
@@ -34,9 +34,9 @@ export function meets(payload: Json, conditions: JsonObject): boolean {
 export function checkConditions(conditions: JsonObject): void {
   JSON.stringify(conditions, (_, value) => {
     if (!isRounded(value)) return value;
-    throw new BatonError(
-      "invalid_request",
-      "when: a number above 2^53 loses digits. Write it in quotes, which match that number too.",
+    throw invalidField(
+      "when",
+      "a number above 2^53 loses digits. Write it in quotes, which match that number too.",
     );
   });
 }

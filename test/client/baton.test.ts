@@ -33,6 +33,19 @@ test("configures, lists page by page, searches and deletes", async () => {
     requestId: expect.any(String),
   });
   await expect(baton.agents.delete("..")).rejects.toThrow("cannot be a name");
+
+  const workers = [{ model: "a; b: c" }];
+  const conductor = { kind: "conductor" as const, model: "model", workers, wait_seconds: 0 };
+  const refused = await baton.agents.put("team", conductor).catch((error) => error);
+  const badName = "use 1 to 128 of the characters A-Z a-z 0-9 _ . : -.";
+  expect(refused.message).toMatch(/^wait_seconds: give more than 0; workers\[0\]/);
+  expect(refused.fields).toEqual([
+    { path: ["wait_seconds"], message: "give more than 0." },
+    { path: ["workers", 0, "model"], message: badName },
+  ]);
+  await expect(baton.agents.get("a b")).rejects.toMatchObject({
+    fields: [{ path: ["name"], message: badName }],
+  });
 });
 
 test("a missing id does not become a user or a session", () => {

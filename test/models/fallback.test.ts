@@ -79,6 +79,8 @@ test("a refusal is not an outage, and a fallback must exist", async () => {
   for (const name of ["model", "spar"]) {
     const { body } = await tenant.put("/v1/endpoints/model", { ...config, fallback: [name] });
     expect(body.error.message).toMatch(/^fallback: /);
+    const message = body.error.message.replace("fallback: ", "");
+    expect(body.error.fields).toEqual([{ path: ["fallback"], message }]);
   }
 });
 

@@ -1,4 +1,4 @@
-import { BatonError } from "../../api/errors.ts";
+import { BatonError, invalidField } from "../../api/errors.ts";
 import { EXAMPLE_LIMITS, type Example } from "../../api/examples.ts";
 import { SKILL_LIMITS, type Skill, type SkillConfig } from "../../api/skills.ts";
 import type { Binding } from "../../interpreter/cell.ts";
@@ -81,8 +81,7 @@ const exampleView = ({ tools: _, ...view }: StoredExample): Example => view;
 export const libraryView = (stored: StoredSkill | StoredExample): Skill | Example =>
   "code" in stored ? skillView(stored) : exampleView(stored);
 
-const refusal = (field: string, fault: string) =>
-  new BatonError("invalid_request", `${field}: ${fault}.`);
+const refusal = (field: string, fault: string) => invalidField(field, `${fault}.`);
 
 /** The servers that any of the agents has. */
 function scopeOf(store: ConfigStore, agents: string[] = []): Scope {

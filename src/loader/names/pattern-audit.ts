@@ -1,5 +1,5 @@
 import type { AgentConfig, ToolAgentConfig } from "../../api/agents.ts";
-import { BatonError } from "../../api/errors.ts";
+import { invalidField } from "../../api/errors.ts";
 import type { Scope, ServerSummary } from "../catalog/catalog.ts";
 import { type Named, NameIndex } from "./name-index.ts";
 import { type PatternList, ToolPattern } from "./tool-patterns.ts";
@@ -57,7 +57,7 @@ export class PatternAudit {
         !agent.servers &&
         (miss.named.length === 0 || miss.pattern.server.includes("*"));
       if (unlisted || forTenants) continue;
-      throw new BatonError("invalid_request", `${miss.list}: ${this.#describe(miss)}`);
+      throw invalidField(miss.list, this.#describe(miss));
     }
   }
 

@@ -44,7 +44,7 @@ export const chatRoutes = [
     },
     async (context, { agent }) => {
       const sent = parseJson(await withoutHistory(context.req.raw.body));
-      const request = validate(UiChatRequest, sent, "The body");
+      const request = validate(UiChatRequest, sent, "The body", []);
       const chat = new Chat(context, request.id, request.user);
       const message = request.messages.at(-1) as SentMessage;
       if (message.role === "user") {

@@ -1,4 +1,4 @@
-import { BatonError } from "../../api/errors.ts";
+import { BatonError, invalidField } from "../../api/errors.ts";
 import { FILE_LIMITS, type FileRef, type SessionFile } from "../../api/files.ts";
 import { logFault } from "../../api/log.ts";
 import { sizeText } from "../../api/text.ts";
@@ -44,7 +44,7 @@ export function attachments(services: SessionServices, store?: SessionStore, nam
   return [...new Set(names)].map((name) => {
     const file = store?.files.find(name);
     if (file) return file;
-    throw new BatonError("invalid_request", `files: ${noSuchFile(name)}`);
+    throw invalidField("files", noSuchFile(name));
   });
 }
 

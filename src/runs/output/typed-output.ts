@@ -1,4 +1,4 @@
-import { BatonError } from "../../api/errors.ts";
+import { invalidField } from "../../api/errors.ts";
 import { parseExact } from "../../api/exact-json.ts";
 import { type Json, type JsonObject, tryParse } from "../../api/json.ts";
 import { StrictValidator } from "../../loader/schemas/strict-validator.ts";
@@ -23,7 +23,7 @@ export const outputSchemaOf = (settings: RunSettings): JsonObject | undefined =>
 /** Refuses a schema that no answer could be checked against. */
 export function checkOutputSchema(schema: JsonObject | undefined, field = "output_schema"): void {
   const fault = schema && new StrictValidator(schema).schemaFault();
-  if (fault) throw new BatonError("invalid_request", `${field}: ${fault}.`);
+  if (fault) throw invalidField(field, `${fault}.`);
 }
 
 export const invalidOutput = (tries: number, fault: string): string =>

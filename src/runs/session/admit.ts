@@ -1,4 +1,4 @@
-import { BatonError } from "../../api/errors.ts";
+import { BatonError, invalidField } from "../../api/errors.ts";
 import type { FileRef } from "../../api/files.ts";
 import type { Grade, Job } from "../../api/grades.ts";
 import { LIMITS } from "../../api/limits.ts";
@@ -189,21 +189,19 @@ async function checkNamedCalls(
   setup: ToolCall | undefined,
   { verify, calls = [] }: Grade = {},
 ): Promise<void> {
-  const expected = calls.map((call, at) => ({ call, path: `grade.calls.${at}` }));
+  const expected = calls.map((call, at) => ({ call, path: ["grade", "calls", at] }));
   const named = [
-    ...(setup ? [{ call: setup, path: "setup" }] : []),
-    ...(verify ? [{ call: verify, path: "grade.verify" }] : []),
+    ...(setup ? [{ call: setup, path: ["setup"] }] : []),
+    ...(verify ? [{ call: verify, path: ["grade", "verify"] }] : []),
     ...expected,
   ];
   if (named.length === 0) return;
-  const refuse = (path: string, fault: string) =>
-    new BatonError("invalid_request", `${path}: ${fault}`);
 
   const version = await services.tenant.catalogVersion();
   const known = await services.catalog(version).servers(named.map(({ call }) => call.server));
   for (const { call, path } of named) {
     if (known.some(({ name }) => name === call.server)) continue;
-    throw refuse(path, `there is no server "${call.server}". GET /v1/servers lists them.`);
+    throw invalidField(path, `there is no server "${call.server}". GET /v1/servers lists them.`);
   }
 
   const servers = new ServerConnections(services);
@@ -212,11 +210,14 @@ async function checkNamedCalls(
     const { server, tool } = call;
     if ((await servers.tools(server, [tool])).length === 0) {
       const fix = "Give its name as the server lists it";
-      throw refuse(path, `the server "${server}" has no tool "${tool}". ${fix}.`);
+      throw invalidField(path, `the server "${server}" has no tool "${tool}". ${fix}.`);
     }
     if (await servers.isReadOnly(server, tool)) {
       const fix = "Name only the calls that change something";
-      throw refuse(path, `${server}/${tool} is read-only, so its calls are not counted. ${fix}.`);
+      throw invalidField(
+        path,
+        `${server}/${tool} is read-only, so its calls are not counted. ${fix}.`,
+      );
     }
   }
 }

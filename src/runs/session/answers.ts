@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { Validator } from "@cfworker/json-schema";
-import { BatonError } from "../../api/errors.ts";
+import { BatonError, invalidField } from "../../api/errors.ts";
 import { rounded } from "../../api/exact-json.ts";
 import type { JsonObject } from "../../api/json.ts";
 import { type Answer, type AnsweredBy, QUESTION_LIMITS, type Wait } from "../../api/waits.ts";
@@ -51,34 +51,36 @@ export function isNewAnswer(
   }
   if (ended) throw new BatonError("conflict", "The run has ended, so it waits for nothing.");
   const fault = misfit(open.wait, answer);
-  if (fault) throw new BatonError("invalid_request", fault);
+  if (fault) throw fault;
   return true;
 }
 
-function misfit(wait: Wait, answer: Answer): string | null {
+function misfit(wait: Wait, answer: Answer): BatonError | null {
   if (wait.kind === "question" && answer.outcome === "denied") return null;
   if (wait.kind === "question" && answer.outcome === "replied") {
     const most = QUESTION_LIMITS.replyCharacters;
-    return answer.reply.length > most ? `reply: give at most ${most} characters.` : null;
+    return answer.reply.length > most
+      ? invalidField("reply", `give at most ${most} characters.`)
+      : null;
   }
   const takesText = wait.kind === "reply" || wait.kind === "question";
   if (takesText !== (answer.outcome === "replied")) {
     const field = takesText ? "reply" : "approve";
-    return `The wait "${wait.id}" is of the kind "${wait.kind}": answer it with ${field}.`;
+    const message = `The wait "${wait.id}" is of the kind "${wait.kind}": answer it with ${field}.`;
+    return new BatonError("invalid_request", message);
   }
   if (answer.outcome !== "approved") return null;
   if (wait.kind === "elicitation" && wait.schema)
     return formFault(wait.schema, answer.content ?? {});
-  return answer.content ? "content: this wait has no form. Leave it out." : null;
+  return answer.content ? invalidField("content", "this wait has no form. Leave it out.") : null;
 }
 
 /** A form is flat and has no patterns, so nothing else in a server's schema is followed. */
-function formFault(schema: JsonObject, content: JsonObject): string | null {
+function formFault(schema: JsonObject, content: JsonObject): BatonError | null {
   const plain = JSON.parse(JSON.stringify(schema), (key, value) =>
     ["pattern", "$ref"].includes(key) && typeof value === "string" ? undefined : value,
   );
   const fault = new Validator(plain, "2020-12").validate(rounded(content)).errors.at(-1);
-  return fault
-    ? `content${fault.instanceLocation.slice(1).replaceAll("/", ".")}: ${fault.error}`
-    : null;
+  if (!fault) return null;
+  return invalidField(["content", ...fault.instanceLocation.split("/").slice(1)], fault.error);
 }

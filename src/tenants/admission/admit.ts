@@ -5,7 +5,7 @@ import {
   NEWEST_PROMPT_VERSION,
   ToolAgentConfig,
 } from "../../api/agents.ts";
-import { BatonError } from "../../api/errors.ts";
+import { type BatonError, invalidField } from "../../api/errors.ts";
 import type { Database } from "../../storage/database.ts";
 import { type ResolvedAgent, resolveAgent, resolveEndpoints } from "../config/agents.ts";
 import { agentsInUse } from "../config/config-entries.ts";
@@ -46,7 +46,7 @@ export function admitRun(account: Account, request: AdmissionRequest, now: numbe
   }
   const { agent, agentVersion, draw } = config;
   const fault = agent && mismatch(request, agent);
-  if (fault) throw new BatonError("invalid_request", fault);
+  if (fault) throw fault;
   if (agent?.kind === "tools" && !isBuiltIn(agent.name) && account.library.hasAnyFor(agent.name)) {
     config.hasLibrary = true;
   }
@@ -104,18 +104,26 @@ function gatewayAgent(store: ConfigStore): Agent {
 }
 
 /** An option of the run that its agent does not have. */
-function mismatch({ policy, workers }: AdmissionRequest, agent: Agent): string | null {
+function mismatch({ policy, workers }: AdmissionRequest, agent: Agent): BatonError | null {
   if (agent.kind === "tools") {
-    if (workers) return `workers: "${agent.name}" is a tool agent, which has none. Leave it out.`;
+    if (workers)
+      return invalidField(
+        "workers",
+        `"${agent.name}" is a tool agent, which has none. Leave it out.`,
+      );
     if (policy && agent.calling !== "code") {
-      return `policy: an external policy needs an agent whose calling is "code".`;
+      return invalidField("policy", `an external policy needs an agent whose calling is "code".`);
     }
     return null;
   }
   const unknown = workers?.find((position) => position >= agent.workers.length);
   if (unknown !== undefined) {
-    return `workers: "${agent.name}" has no worker ${unknown}. Give positions from 0 to ${agent.workers.length - 1}.`;
+    return invalidField(
+      "workers",
+      `"${agent.name}" has no worker ${unknown}. Give positions from 0 to ${agent.workers.length - 1}.`,
+    );
   }
-  if (workers && new Set(workers).size < workers.length) return "workers: give each position once.";
+  if (workers && new Set(workers).size < workers.length)
+    return invalidField("workers", "give each position once.");
   return null;
 }

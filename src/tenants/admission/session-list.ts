@@ -1,4 +1,4 @@
-import { BatonError } from "../../api/errors.ts";
+import { BatonError, invalidField } from "../../api/errors.ts";
 import { hashJson } from "../../api/hash.ts";
 import type { Page } from "../../api/json.ts";
 import { logFault } from "../../api/log.ts";
@@ -111,7 +111,7 @@ export class SessionList {
     const keys: (keyof Row)[] = order === "last_run" ? ["last_run_at", "position"] : ["position"];
     const cursor = after?.split("-").map(Number) ?? keys.map(() => Number.MAX_SAFE_INTEGER);
     if (cursor.length !== keys.length) {
-      throw new BatonError("invalid_request", "after: it is from a list in another order.");
+      throw invalidField("after", "it is from a list in another order.");
     }
     const filters = Object.entries({
       "user = ?": user,

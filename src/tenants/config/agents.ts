@@ -7,7 +7,7 @@ import {
   namesUsedBy,
   type ToolAgentConfig,
 } from "../../api/agents.ts";
-import { BatonError } from "../../api/errors.ts";
+import { BatonError, invalidField } from "../../api/errors.ts";
 import type { RunConfig } from "../admission/admission.ts";
 import { agentsInUse, type Kind, SEARCH } from "./config-entries.ts";
 import { type ConfigStore, unknownName } from "./config-store.ts";
@@ -45,9 +45,9 @@ export function settleAgent(
 
 function loadingOf({ loading }: ToolAgentConfig, version: number): Loading {
   if (version > 1 || loading !== "search") return loading ?? defaultLoading(version);
-  throw new BatonError(
-    "invalid_request",
-    `loading: prompt version 1 has no "search". Add "prompt_version": ${NEWEST_PROMPT_VERSION.tools}.`,
+  throw invalidField(
+    "loading",
+    `prompt version 1 has no "search". Add "prompt_version": ${NEWEST_PROMPT_VERSION.tools}.`,
   );
 }
 
@@ -58,9 +58,9 @@ function promptVersion(store: ConfigStore, name: string, config: AgentConfig): n
   const kept = before?.kind === config.kind ? before.prompt_version : newest;
   const version = config.prompt_version ?? kept;
   if (version > newest) {
-    throw new BatonError(
-      "invalid_request",
-      `prompt_version: there is no version ${version}. The newest is ${newest}.`,
+    throw invalidField(
+      "prompt_version",
+      `there is no version ${version}. The newest is ${newest}.`,
     );
   }
   return version;

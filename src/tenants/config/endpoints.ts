@@ -1,5 +1,5 @@
 import type { EndpointConfig } from "../../api/endpoints.ts";
-import { BatonError } from "../../api/errors.ts";
+import { invalidField } from "../../api/errors.ts";
 import type { SealedEndpoint } from "../admission/admission.ts";
 import type { Vault } from "../security/vault.ts";
 import type { ConfigStore } from "./config-store.ts";
@@ -28,7 +28,7 @@ export function checkFallback(store: ConfigStore, name: string, { fallback = [] 
       other === name
         ? "an endpoint cannot fall back on itself. Name another."
         : `there is no endpoint "${other}". Save it first. For two that fall back on each other, save one without its fallback first.`;
-    throw new BatonError("invalid_request", `fallback: ${fault}`);
+    throw invalidField("fallback", fault);
   }
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Candidate } from "../../api/agent-fields.ts";
 import type { Agent, AgentConfig } from "../../api/agents.ts";
-import { BatonError, isBatonError } from "../../api/errors.ts";
+import { BatonError, invalidField, isBatonError } from "../../api/errors.ts";
 import type { Page } from "../../api/json.ts";
 import type { AgentVersion, VersionQuery } from "../../api/versions.ts";
 import { checkReferences, settleAgent } from "./agents.ts";
@@ -28,9 +28,9 @@ export function putAgent(
   store.transaction(() => {
     const before = store.own("agent", name)?.value;
     if (candidate && !before) {
-      throw new BatonError(
-        "invalid_request",
-        `candidate: the agent "${name}" is new, so it has no other version. Save it without one first.`,
+      throw invalidField(
+        "candidate",
+        `the agent "${name}" is new, so it has no other version. Save it without one first.`,
       );
     }
     const kept = candidate === null ? undefined : before?.candidate;
@@ -50,9 +50,9 @@ export function saveVersion(
 ): AgentVersion {
   const entry = store.getOwn("agent", name);
   if (candidate) {
-    throw new BatonError(
-      "invalid_request",
-      `candidate: a version has none. Leave it out, and then PUT the agent's /candidate.`,
+    throw invalidField(
+      "candidate",
+      `a version has none. Leave it out, and then PUT the agent's /candidate.`,
     );
   }
   const agent = settleAgent(store, name, config, patterns);
@@ -71,9 +71,9 @@ export function rollBack(store: ConfigStore, name: string, version: number): voi
 export function setCandidate(store: ConfigStore, name: string, candidate: Candidate | null): void {
   const { value } = store.getOwn("agent", name);
   if (candidate?.version === value.version) {
-    throw new BatonError(
-      "invalid_request",
-      `version: ${value.version} is the live version. Name another as the candidate.`,
+    throw invalidField(
+      "version",
+      `${value.version} is the live version. Name another as the candidate.`,
     );
   }
   store.put("agent", {

@@ -1,4 +1,4 @@
-import { BatonError } from "../../api/errors.ts";
+import { invalidField } from "../../api/errors.ts";
 import {
   type Comparison,
   type ComparisonQuery,
@@ -52,11 +52,11 @@ function versionsToCompare(
   const stored = store.get("agent", agent).value;
   const { baseline = stored.version, candidate = stored.candidate?.version } = query;
   if (candidate !== undefined && candidate !== baseline) return [baseline, candidate];
-  throw new BatonError(
-    "invalid_request",
+  throw invalidField(
+    "candidate",
     candidate === undefined
-      ? `candidate: the agent "${agent}" has none. Name the version to compare.`
-      : `candidate: version ${baseline} is the baseline too. Name two versions.`,
+      ? `the agent "${agent}" has none. Name the version to compare.`
+      : `version ${baseline} is the baseline too. Name two versions.`,
   );
 }
 

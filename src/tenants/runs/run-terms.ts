@@ -1,4 +1,4 @@
-import { BatonError } from "../../api/errors.ts";
+import { invalidField } from "../../api/errors.ts";
 import { hashJson } from "../../api/hash.ts";
 import type { ListedRun, RunQuery } from "../../api/run-search.ts";
 
@@ -86,7 +86,7 @@ function labelTags(metadata: ListedRun["metadata"]): string[] {
 function queryWords(query: string | undefined): string[] {
   const words = wordsOf(query ?? "");
   if (words.length > 0 || !query?.trim()) return words;
-  throw new BatonError("invalid_request", "query: give at least one letter or digit.");
+  throw invalidField("query", "give at least one letter or digit.");
 }
 
 /** Whole tenths where they fit, and hundredths at the ends. */
@@ -95,7 +95,7 @@ function scoreTags(
   { min_score = 0, max_score = 1 }: Partial<RunQuery>,
 ): string[] {
   if (min_score > max_score) {
-    throw new BatonError("invalid_request", "min_score: it is above max_score. Swap them.");
+    throw invalidField("min_score", "it is above max_score. Swap them.");
   }
   const tags = [];
   for (let at = hundredths(min_score); at <= hundredths(max_score); ) {

@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { BatonError } from "../../api/errors.ts";
+import { invalidField } from "../../api/errors.ts";
 import type { ScheduleConfig } from "../../api/schedules.ts";
 import { utcOffsetIn } from "../../api/time-zones.ts";
 
@@ -12,16 +12,17 @@ const EXAMPLE = 'Give minute, hour, day of the month, month and day of the week:
 export function firstDueTime(timing: Timing, now: number): number {
   // The library would take a text with a colon for a date, and a seventh field for years.
   if (timing.cron.includes(":") || ![1, 5, 6].includes(fieldsOf(timing).length)) {
-    throw invalid(`cron: this is not a cron expression. ${EXAMPLE}`);
+    throw invalidField("cron", `this is not a cron expression. ${EXAMPLE}`);
   }
   let due: number | null;
   try {
     due = dueTimeAfter(timing, now);
   } catch (error) {
     const fault = (error as Error).message.replace(/^Cron\w+: |\.$/g, "");
-    throw invalid(`cron: ${fault}. ${EXAMPLE}`);
+    throw invalidField("cron", `${fault}. ${EXAMPLE}`);
   }
-  if (due === null) throw invalid("cron: that time never comes. Check the day and the month.");
+  if (due === null)
+    throw invalidField("cron", "that time never comes. Check the day and the month.");
   return due;
 }
 
@@ -69,4 +70,3 @@ function whenFirstReached(clock: Clock, shown: number): number {
 }
 
 const fieldsOf = ({ cron }: Timing) => cron.trim().split(/\s+/);
-const invalid = (message: string) => new BatonError("invalid_request", message);

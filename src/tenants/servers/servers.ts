@@ -1,4 +1,4 @@
-import { BatonError, isBatonError } from "../../api/errors.ts";
+import { BatonError, invalidField, isBatonError } from "../../api/errors.ts";
 import type { Listing, ServerFields, SkippedTool, ToolDefinition } from "../../api/servers.ts";
 import { clipEnd } from "../../api/text.ts";
 import type { OpenServer, ToolSources } from "../../api/tool-source.ts";
@@ -235,14 +235,15 @@ export class Servers {
 
 /** Users' calls leave the tenant's headers out, but its URL is the same for all. */
 function checkPerUser({ per_user, connect_url }: ServerFields, url: string | undefined): void {
-  const refuse = (fault: string) => new BatonError("invalid_request", fault);
-  if (connect_url && !per_user) throw refuse('connect_url: it needs "per_user": true.');
+  if (connect_url && !per_user) throw invalidField("connect_url", 'it needs "per_user": true.');
   if (!per_user) return;
-  if (!url) throw refuse("per_user: this kind of server has no URL to send credentials to.");
+  if (!url)
+    throw invalidField("per_user", "this kind of server has no URL to send credentials to.");
   const key = [...new URL(url).searchParams.keys()].find((name) => SECRET_FIELD.test(name));
   if (key === undefined) return;
-  throw refuse(
-    `per_user: every user's calls would bear the "${clipEnd(key, 60)}" in the server's URL. Move it to headers.`,
+  throw invalidField(
+    "per_user",
+    `every user's calls would bear the "${clipEnd(key, 60)}" in the server's URL. Move it to headers.`,
   );
 }
 
