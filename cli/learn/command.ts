@@ -3,7 +3,7 @@ import { Check } from "../../src/api/grades.ts";
 import { ToolCall } from "../../src/api/servers.ts";
 import { withConnection } from "../connection.ts";
 import { agentNames, fraction, wholeNumber } from "../options.ts";
-import { withPeriod } from "../runs/search.ts";
+import { withPeriod } from "../runs/period.ts";
 
 export function addLearnCommand(program: Command): void {
   withPeriod(withConnection(program.command("learn")))

@@ -126,10 +126,9 @@ async function fetchRuns(folder: string, notebook: Notebook, options: Options): 
     throw new CliError("--since and --until need --from, with an agent.");
   if (!from) return [];
   const out = path.join(folder, "past-runs.jsonl");
-  // The period is no part of it, since an age such as 1d is another time in each command.
-  const wanted = JSON.stringify([from.toSorted(), minScore]);
+  const wanted = JSON.stringify([from.toSorted(), minScore, since, until]);
   if (existsSync(out) && notebook.read("fetched") === wanted) {
-    tell(`Going on with the runs in ${out}. For newer ones or another period, give --fresh.`);
+    tell(`Going on with the runs in ${out}. For newer ones, give --fresh.`);
   } else {
     const which = { ...options, agent: from, ungraded: true, out };
     await exportRuns(undefined, which, "Their data is theirs alone.");

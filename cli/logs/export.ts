@@ -4,6 +4,7 @@ import { type ConnectionOptions, connect, unless } from "../connection.ts";
 import { CliError } from "../errors.ts";
 import { Results } from "../eval/results.ts";
 import { checkWritable } from "../eval/task-file.ts";
+import { periodOf } from "../runs/period.ts";
 import type { RunFilters } from "../runs/search.ts";
 import { count, tell } from "../terminal.ts";
 import { Redactor } from "./redaction.ts";
@@ -87,9 +88,9 @@ function runsIn(folder: string, { since, until, user, metadata }: Options): Foun
 }
 
 async function* runsOf(baton: Baton, options: Options): AsyncGenerator<Found> {
-  const { since, until, user, metadata, agent, minScore, maxScore } = options;
+  const { user, metadata, agent, minScore, maxScore } = options;
   const query: RunQuery = {
-    ...{ since, until, user, metadata, agent },
+    ...{ user, metadata, agent, ...periodOf(options) },
     ...(!takesUngraded(options) && { min_score: minScore, max_score: maxScore }),
   };
   for (let waited = 0; (await baton.searchRuns({ limit: 1 })).incomplete; waited++) {

@@ -7,8 +7,7 @@ import { oneLine, timestamp } from "../format.ts";
 import { fraction, versionNumber, wholeNumber } from "../options.ts";
 import { firstItems } from "../pages.ts";
 import { print, printJson, table, tell } from "../terminal.ts";
-
-const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
+import { periodOf, withPeriod } from "./period.ts";
 
 export type RunFilters = Pick<RunQuery, "user" | "since" | "until" | "metadata">;
 
@@ -48,26 +47,6 @@ export function withRunSearch(command: Command): Command {
     .option("--limit <number>", "how many", wholeNumber(1, 1_000_000), 20);
 }
 
-export function withPeriod(command: Command, zone = "UTC"): Command {
-  return command
-    .option(
-      "--since <time>",
-      `a day in ${zone}, a time in ISO 8601, or an age such as 12h or 7d`,
-      time,
-    )
-    .option("--until <time>", "likewise; a day is included", time);
-}
-
-function time(text: string): string {
-  const [, amount, unit] = /^(\d{1,5})([mhd])$/.exec(text) ?? [];
-  const age = Number(amount) * UNIT_MS[unit as keyof typeof UNIT_MS];
-  if (unit) return new Date(Date.now() - age).toISOString();
-  if (/^\d{4}-/.test(text)) return text;
-  throw new InvalidArgumentError(
-    "Give an age such as 30m, 12h or 7d, a day such as 2026-03-01, or a time such as 2026-03-01T09:00:00Z.",
-  );
-}
-
 function label(text: string, before: Record<string, string> = {}): Record<string, string> {
   const at = text.indexOf("=");
   if (at < 1) throw new InvalidArgumentError("Give a name and a value, such as plan=pro.");
@@ -75,9 +54,9 @@ function label(text: string, before: Record<string, string> = {}): Record<string
 }
 
 export async function findRuns(baton: Baton, words: string[], options: SearchOptions) {
-  const { status, agent, user, session, since, until, metadata, error, escalated } = options;
+  const { status, agent, user, session, metadata, error, escalated } = options;
   const query: RunQuery = {
-    ...{ status, agent, user, session, since, until, metadata, error, escalated },
+    ...{ status, agent, user, session, metadata, error, escalated, ...periodOf(options) },
     ...{ query: words.join(" "), min_score: options.minScore, max_score: options.maxScore },
     waiting_for: options.waitingFor,
     agent_version: options.agentVersion,

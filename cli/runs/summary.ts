@@ -3,7 +3,8 @@ import type { RunFigures, SummaryQuery } from "../../client/index.ts";
 import { type ConnectionOptions, connect, withConnection } from "../connection.ts";
 import { dollars, orDash, score, seconds } from "../format.ts";
 import { print, printJson, table, tell } from "../terminal.ts";
-import { tellGaps, withPeriod } from "./search.ts";
+import { periodOf, withPeriod } from "./period.ts";
+import { tellGaps } from "./search.ts";
 
 type Options = ConnectionOptions & SummaryQuery & { json?: boolean };
 
@@ -22,9 +23,9 @@ export function addSummaryCommand(program: Command): void {
 }
 
 async function summary(options: Options): Promise<void> {
-  const { by, agent, since, until } = options;
+  const { by, agent } = options;
   const { timezone = Intl.DateTimeFormat().resolvedOptions().timeZone } = options;
-  const found = await connect(options).summarizeRuns({ by, agent, since, until, timezone });
+  const found = await connect(options).summarizeRuns({ by, agent, timezone, ...periodOf(options) });
   tellGaps(found);
   if (options.json) return printJson(found);
   if (found.data.length === 0) return tell("No run matches.");

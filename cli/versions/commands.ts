@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { withConnection } from "../connection.ts";
 import { fraction, versionNumber, wholeNumber } from "../options.ts";
-import { withPeriod } from "../runs/search.ts";
+import { withPeriod } from "../runs/period.ts";
 
 const changing = () => import("./change.ts");
 const reading = () => import("./read.ts");

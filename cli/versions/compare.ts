@@ -1,14 +1,17 @@
 import type { ComparisonQuery, Measure } from "../../client/index.ts";
 import { type ConnectionOptions, connect } from "../connection.ts";
 import { dollars, type Format, orDash, percent, score, seconds, timestamp } from "../format.ts";
+import { periodOf } from "../runs/period.ts";
 import { tellGaps } from "../runs/search.ts";
 import { print, printJson, table } from "../terminal.ts";
 
 type Options = ConnectionOptions & Pick<ComparisonQuery, "since" | "until"> & { json?: boolean };
 
 export async function compare(agent: string, versions: ComparisonQuery, options: Options) {
-  const { since, until } = options;
-  const found = await connect(options).compareVersions(agent, { ...versions, since, until });
+  const found = await connect(options).compareVersions(agent, {
+    ...versions,
+    ...periodOf(options),
+  });
   tellGaps(found);
   if (options.json) return printJson(found);
   const sides = [found.baseline, found.candidate];

@@ -256,6 +256,7 @@ test("runs are fetched from the server once, so that a later one costs no new re
   expect(output).toContain("Left out 1 run of end users. Their data is theirs alone.");
   await session.run(inputOf("cancel", "Ada"));
   expect(await cli(line)).toContain("Going on with the runs in");
+  expect(await cli(`${line} --until 30m`, 1)).toContain("No run of agent was found");
   expect(await cli(line.replace("--from agent", "--from other"), 1)).toContain(
     "No run of other was found",
   );
