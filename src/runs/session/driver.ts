@@ -70,6 +70,11 @@ export class Driver {
     return this.#live?.meter;
   }
 
+  /** How long the run has been waiting for a place, or 0 if it is not. */
+  get waitedMs(): number {
+    return this.#live?.place.waitedMs ?? 0;
+  }
+
   /** Starts or recovers the head of the queue, unless it is under way or waits. */
   drive(lease: Lease | null = null): void {
     const { store, lifecycle } = this.#parts;
@@ -179,6 +184,7 @@ export class Driver {
         // The runs that it waits for may need this part of the budget.
         meter.budget.release();
         await attempt.work(() => place.wait(attempt.signal));
+        this.#parts.changed();
       }
       if (attempt.recoveries > 0) await attempt.work(services.flush);
       const limit = pLimit(LIMITS.callsAtOnce);

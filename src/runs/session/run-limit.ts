@@ -105,11 +105,16 @@ export class Place {
   readonly #limit: RunLimit;
   readonly #tenant: string;
   readonly #session: string;
+  #waitingSince: number | undefined;
 
   constructor(tenant: string, session: string, depth = 1) {
     this.#limit = limits[Math.min(depth, limits.length) - 1] as RunLimit;
     this.#tenant = tenant;
     this.#session = `${tenant}/${session}`;
+  }
+
+  get waitedMs(): number {
+    return this.#waitingSince === undefined ? 0 : Date.now() - this.#waitingSince;
   }
 
   /** False if it has joined the queue instead. */
@@ -124,6 +129,7 @@ export class Place {
     const end = () => {
       if (timer !== undefined) clearTimeout(timer);
       signal.removeEventListener("abort", end);
+      this.#waitingSince = undefined;
       resolve();
     };
     const ask = () => {
@@ -132,6 +138,7 @@ export class Place {
       else timer = setTimeout(ask, pause);
     };
     signal.addEventListener("abort", end);
+    this.#waitingSince = Date.now();
     ask();
     return promise;
   }

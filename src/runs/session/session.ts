@@ -76,7 +76,13 @@ export class OpenSession {
       () => this.#closed || this.#watchdog.arm(),
     );
     this.files = new SessionFiles(store, services, () => this.#changed());
-    this.#watchdog = new Watchdog(store, [this.#outbox, this.#spans], this.files, services);
+    this.#watchdog = new Watchdog(
+      store,
+      [this.#outbox, this.#spans],
+      this.files,
+      services,
+      () => this.#driver.waitedMs,
+    );
     this.#lifecycle = new Lifecycle(store, this.#outbox, this.#spans);
     this.#driver = new Driver({
       store,

@@ -4,6 +4,11 @@ import type { SessionServices } from "../session-services.ts";
 
 /** How soon after a crash a run resumes. Each period costs one row written. */
 const PERIOD_MS = 3000;
+/**
+ * The period of a run that waits for a place grows to this. Otherwise a long queue's alarms would
+ * take the time of the runs that it waits for.
+ */
+const LONGEST_PERIOD_MS = 30_000;
 
 /** Something that delivers what the session owes. */
 interface Sender {
@@ -20,6 +25,7 @@ export class Watchdog {
   readonly #senders: Sender[];
   readonly #files: SessionFiles;
   readonly #services: SessionServices;
+  readonly #waitedMs: () => number;
   /** What the alarm is set to; undefined while that is not known. */
   #armedFor: number | null | undefined;
 
@@ -28,11 +34,13 @@ export class Watchdog {
     senders: Sender[],
     files: SessionFiles,
     services: SessionServices,
+    waitedMs: () => number,
   ) {
     this.#store = store;
     this.#senders = senders;
     this.#files = files;
     this.#services = services;
+    this.#waitedMs = waitedMs;
   }
 
   rang(): void {
@@ -41,13 +49,18 @@ export class Watchdog {
 
   arm(): void {
     const { soon, deadline } = this.#needs();
-    const time = Math.min(soon ? Date.now() + PERIOD_MS : Infinity, deadline);
+    const time = Math.min(soon ? Date.now() + this.#period() : Infinity, deadline);
     const wanted = time === Infinity ? null : time;
     const armed = this.#armedFor;
     // An earlier alarm will do while there is work. An idle session must not be woken for nothing.
     if (wanted === armed || (soon && armed && armed <= time)) return;
     this.#armedFor = wanted;
     this.#services.setAlarm(wanted);
+  }
+
+  #period(): number {
+    if (this.#senders.some(({ sending }) => sending)) return PERIOD_MS;
+    return Math.min(Math.max(PERIOD_MS, 2 * this.#waitedMs()), LONGEST_PERIOD_MS);
   }
 
   #needs(): { soon: boolean; deadline: number } {

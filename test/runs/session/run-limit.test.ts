@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { LAPSE_MS, RunLimit, STANDSTILL_MS } from "../../../src/runs/session/run-limit.ts";
-import { startRig } from "../../durability/rig.ts";
+import { sessionNamed, startRig } from "../../durability/rig.ts";
 import { eventually, gate, ok, python, sessionOf, setUpAgent } from "../../support/agents.ts";
 
 describe("the queue", () => {
@@ -41,19 +41,23 @@ describe("the queue", () => {
 });
 
 test("with one place at each depth, runs take turns through workers, waits and cancels", async () => {
+  const PERIOD_MS = 200;
   const rig = await startRig();
   onTestFinished(rig.close);
   await rig.deploy((code) =>
     code
       .replace(/RUNS_AT_ONCE = \[.*?\]/, "RUNS_AT_ONCE = [1, 1, 1]")
-      .replace(/STANDSTILL_MS = \w+/, "STANDSTILL_MS = Infinity"),
+      .replace(/STANDSTILL_MS = \w+/, "STANDSTILL_MS = Infinity")
+      .replace(/\bPERIOD_MS = \w+/, `PERIOD_MS = ${PERIOD_MS}`),
   );
-  const held = gate();
+  const [held, planned] = [gate(), gate()];
   const plan = 'model_id = [0, 0, 0]\nsubtasks = ["A.", "B.", "C."]\naccess_list = [[], [], "all"]';
   const replies = { hold: () => held.opened.then(() => "Held."), ask: () => python("bank.pay()") };
   const { tenant, model } = await setUpAgent(rig, {
     script: ({ messages, model }) =>
-      model === "planner" ? plan : (replies[messages.at(-1).content]?.() ?? "Done."),
+      model === "planner"
+        ? planned.opened.then(() => plan)
+        : (replies[messages.at(-1).content]?.() ?? "Done."),
     servers: { bank: [{ name: "pay" }] },
     agent: { approve: ["bank/pay"] },
     // So scarce that a queued run must give back what it was leased.
@@ -77,7 +81,14 @@ test("with one place at each depth, runs take turns through workers, waits and c
   expect(await cancelled.cancel(await cancelled.start())).toMatchObject({ status: "cancelled" });
   expect(model.requests).toHaveLength(2);
 
+  // The watchdog leaves a run that waits its turn alone for longer, but only while it waits.
+  const nextAlarmMs = async () =>
+    Math.min(...(await rig.alarms(sessionNamed("[de]"))).map((at) => at - Date.now()));
+  await eventually(async () => expect(await nextAlarmMs()).toBeGreaterThan(3 * PERIOD_MS));
   held.open();
+  await eventually(() => expect(model.requests.at(-1).model).toBe("planner"));
+  expect(await nextAlarmMs()).toBeLessThanOrEqual(PERIOD_MS);
+  planned.open();
   await asker.reaches(waiting, "completed");
   for (const [at, each] of teams.entries()) await each.reaches(queued[at], "completed");
 });
