@@ -62,6 +62,21 @@ def test_trees_give_the_scores_and_gradients_of_rows(monkeypatch, tiny, seed, mo
     torch.testing.assert_close(by_trees, by_rows, atol=1e-3, rtol=1e-3)
 
 
+def test_a_batch_of_many_trees_holds_the_activations_of_one(monkeypatch, tiny):
+    monkeypatch.setattr(tree_scoring, "TREE_TOKENS", 40)
+
+    def held(count):
+        model, sizes = load_model(tiny, "float32").to(DEVICE), []
+        add_fused_lm_head(model)
+        tree_scoring.score_by_trees(model)
+        batch = padded_batch([[first] * 40 for first in range(count)], 0)
+        with torch.autograd.graph.saved_tensors_hooks(lambda one: sizes.append(one.numel()), id):
+            model(**batch, fused_lm_head=True)
+        return sum(sizes)
+
+    assert held(8) < 1.1 * held(1)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_in_bfloat16_trees_round_about_as_much_as_rows_do(tiny, seed):
     batch = padded_batch(relatives(seed), seed)
@@ -75,6 +90,7 @@ def test_in_bfloat16_trees_round_about_as_much_as_rows_do(tiny, seed):
 def test_a_tree_writes_what_each_prompt_alone_does_turn_after_turn(monkeypatch, tiny, chat, most):
     monkeypatch.setattr(tree_sampling, "TREE_TOKENS", most)
     monkeypatch.setattr(tree_sampling, "READ_AT_ONCE", 5)
+    monkeypatch.setattr(tree_sampling, "ROOM_TOKENS", 3)
     model, prompts = load_model(tiny, "float32").to(DEVICE), relatives(most)
     sample = TreeSampler(load_model(tiny, "float32").to(DEVICE), [chat.end], 6, temperature=0)
     for _ in range(2):

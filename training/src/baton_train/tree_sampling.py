@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from transformers import DynamicCache
+from transformers import Cache, DynamicLayer
 
 from .prefix_tree import PrefixTree, families
 from .sampling import Turn
@@ -11,6 +11,27 @@ from .tree_attention import attend_by_trees
 
 TREE_TOKENS = 8192
 READ_AT_ONCE = 256
+ROOM_TOKENS = 1024
+
+
+class RoomyLayer(DynamicLayer):
+    """Keeps room for more tokens. `DynamicLayer` copies the whole tree's cache to add each one."""
+
+    _room: torch.Tensor | None = None
+
+    def update(
+        self, key_states: torch.Tensor, value_states: torch.Tensor, *_: Any, **__: Any
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        new = torch.stack([key_states, value_states])
+        start = self.get_seq_length()
+        end = start + new.shape[-2]
+        room = new[..., :0, :] if self._room is None else self._room
+        if end > room.shape[-2]:
+            room = torch.nn.functional.pad(room, (0, 0, 0, end - room.shape[-2] + ROOM_TOKENS))
+        room[..., start:end, :] = new
+        self._room, self.is_initialized = room, True
+        self.keys, self.values = room[..., :end, :]
+        return self.keys, self.values
 
 
 class TreeSampler:
@@ -35,7 +56,7 @@ class TreeSampler:
 
     def _forget(self) -> None:
         self._tree = PrefixTree()
-        self._cache = DynamicCache(config=self._model.config)
+        self._cache = Cache(layer_class_to_replicate=RoomyLayer)
         self._states: list[torch.Tensor] = []
 
     def _sample(self, prompts: list[list[int]]) -> list[Turn]:

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import torch
+from torch.utils.checkpoint import checkpoint
 from trl.trainer.utils import FusedCausalLMOutput
 
 from .prefix_tree import PrefixTree, families
@@ -40,12 +41,16 @@ def score_by_trees(model: Any) -> None:
         rows = [row[kept].tolist() for row, kept in zip(ids, present, strict=True)]
         # Where each token's scores are, among those of all the trees.
         places, outputs, scored = torch.zeros_like(ids), [], 0
-        for family in families(rows, TREE_TOKENS):
+        trees = list(families(rows, TREE_TOKENS))
+        for family in trees:
             tree = PrefixTree()
             paths = torch.tensor([node for at in family for node in tree.path(rows[at])])
             needed = paths.to(ids.device)[counted[family][present[family]]]
             wanted, where = needed.unique(return_inverse=True)
-            outputs.append(score_tree(tree, wanted.tolist()))
+            score = functools.partial(score_tree, tree, wanted.tolist())
+            # A batch may have many trees, so only one's activations are held at a time.
+            kept = family is trees[-1] or model.is_activation_checkpointing
+            outputs.append(score() if kept else checkpoint(score, use_reentrant=False))
             places[family] = places[family].masked_scatter(counted[family], where + scored)
             scored += len(wanted)
         return _spread(outputs, places[:, 1:], counted[:, 1:])
