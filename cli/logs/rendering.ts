@@ -116,7 +116,9 @@ class CellWriter {
       };
       if (calls.length === 0) {
         if (/```(?:py|python)\s/.test(text))
-          throw new Unusable("an answer that would run as a cell");
+          throw new Unusable(
+            "Python in an answer, which Baton would run. A file that Baton exported needs no import",
+          );
         messages.push({ role: "assistant", content: text, weight });
         continue;
       }
