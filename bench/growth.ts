@@ -5,6 +5,7 @@ import { type BatonSide, startBatonSide, withInspectedBaton } from "./speed/bato
 import { CROWD, runCrowd, warmUp } from "./speed/crowd.ts";
 import { startFloor } from "./speed/floor.ts";
 import { type Mocks, withMocks } from "./speed/job.ts";
+import { weighCrowd } from "./speed/memory.ts";
 import { type StartSide, withSide } from "./speed/side.ts";
 import { amount, median, timed, times } from "./statistics.ts";
 
@@ -15,12 +16,18 @@ const TOOLS = 1000;
 const SAMPLES = 15;
 /** A run's time is the median of this many on either side of it, and its own. */
 const NEIGHBOURS = 10;
+const CROWDS = "100 and 1,000 new sessions at once";
 const NO_FASTER_THAN_THE_JOB = "at most 10 times";
 
 /** Time and memory at the usual size, and at ten times that. */
 export function measureGrowth(only?: string): AsyncGenerator<Figure> {
   return inParts(
-    { tools: moreTools, runs: () => withMocks(moreRuns), sessions: () => withMocks(moreSessions) },
+    {
+      tools: moreTools,
+      runs: () => withMocks(moreRuns),
+      sessions: () => withMocks(moreSessions),
+      memory: () => withMocks(crowdMemory),
+    },
     only,
   );
 }
@@ -101,18 +108,12 @@ async function inTurn(side: BatonSide, mocks: Mocks, sessions: string[]): Promis
 
 /** The floor shows how much of the growth is the runtime's own. */
 async function* moreSessions(mocks: Mocks): AsyncGenerator<Figure> {
-  const sizes = "100 and 1,000 new sessions at once";
   const atBoth = async (read: (size: number) => Promise<Readings>) =>
     [await read(CROWD), await read(10 * CROWD)] as const;
   const baton = await atBoth((size) => timeCrowd(startBatonSide, mocks, size));
-  yield* growth(sizes, ...baton, NO_FASTER_THAN_THE_JOB);
+  yield* growth(CROWDS, ...baton, NO_FASTER_THAN_THE_JOB);
   const floor = await atBoth((size) => timeCrowd(startFloor, mocks, size));
-  yield* growth(`${sizes}, the floor`, ...floor);
-  yield* growth(
-    sizes,
-    ...(await atBoth((size) => weighCrowd(mocks, size))),
-    NO_FASTER_THAN_THE_JOB,
-  );
+  yield* growth(`${CROWDS}, the floor`, ...floor);
 }
 
 function timeCrowd(start: StartSide, mocks: Mocks, size: number): Promise<Readings> {
@@ -127,13 +128,8 @@ function timeCrowd(start: StartSide, mocks: Mocks, size: number): Promise<Readin
   });
 }
 
-/** A load of its own, since the inspector slows it. */
-function weighCrowd(mocks: Mocks, size: number): Promise<Readings> {
-  return withInspectedBaton(mocks, async (side, isolate): Promise<Readings> => {
-    await warmUp(side);
-    const peak = await isolate.peakInUse(runCrowd(side, mocks, size));
-    return { "the isolate's peak memory after a collection": [totalOf(peak), "MB"] };
-  });
+async function* crowdMemory(mocks: Mocks): AsyncGenerator<Figure> {
+  yield await weighCrowd(mocks, 10 * CROWD, "peakInUse");
 }
 
 function growth(sizes: string, usual: Readings, large: Readings, target?: string): Figure[] {

@@ -5,24 +5,28 @@ import { withInspectedBaton } from "./baton.ts";
 import { CROWD, runCrowd, warmUp } from "./crowd.ts";
 import type { Mocks } from "./job.ts";
 
-const READINGS = [
-  ["peakHeld", "with garbage"],
-  ["peakInUse", "after collections"],
-] as const;
+const READINGS = { peakHeld: "with garbage", peakInUse: "after collections" };
+
+export async function* measureIsolate(mocks: Mocks): AsyncGenerator<Figure> {
+  yield await weighCrowd(mocks, CROWD, "peakHeld");
+  yield await weighCrowd(mocks, CROWD, "peakInUse");
+}
 
 /** Reading memory slows a crowd and collecting changes it, so each reading has its own process. */
-export async function* measureIsolate(mocks: Mocks): AsyncGenerator<Figure> {
-  for (const [reading, what] of READINGS) {
-    const peak = await withInspectedBaton(mocks, async (side, isolate) => {
-      await warmUp(side);
-      return isolate[reading](runCrowd(side, mocks, CROWD));
-    });
-    yield {
-      figure: `${CROWD} new sessions at once, the isolate's peak memory ${what}`,
-      value: itemized(peak),
-      target: "at most 110 MB",
-    };
-  }
+export async function weighCrowd(
+  mocks: Mocks,
+  size: number,
+  reading: keyof typeof READINGS,
+): Promise<Figure> {
+  const peak = await withInspectedBaton(mocks, async (side, isolate) => {
+    await warmUp(side);
+    return isolate[reading](runCrowd(side, mocks, size));
+  });
+  return {
+    figure: `${size} new sessions at once, the isolate's peak memory ${READINGS[reading]}`,
+    value: itemized(peak),
+    target: "at most 110 MB",
+  };
 }
 
 function itemized(memory: IsolateMemory): string {
