@@ -1,8 +1,6 @@
 import type { FileRef } from "../../api/files.ts";
 import { LIMITS } from "../../api/limits.ts";
-import { utcOffsetIn } from "../../api/time-zones.ts";
 import type {
-  Cell,
   CellHost,
   CellResult,
   HostReply,
@@ -11,6 +9,7 @@ import type {
 } from "../../interpreter/cell.ts";
 import { runCell } from "../../interpreter/run-cell.ts";
 import { listed } from "../files/run-files.ts";
+import type { PastCell } from "../journal/actions.ts";
 import type { StoredEntry } from "../journal/journal.ts";
 import {
   type ActionKey,
@@ -20,9 +19,9 @@ import {
   cellActionOf,
   hashOf,
 } from "../journal/keys.ts";
-import type { RunView } from "../journal/run-record.ts";
 import type { Variables } from "../journal/variables.ts";
 import type { Attempt } from "./attempt.ts";
+import { onRunClock } from "./cell-clock.ts";
 import type { EffectScope } from "./effect-scope.ts";
 import { withdrawWaits } from "./wait.ts";
 
@@ -32,6 +31,8 @@ export interface CellRequest {
   act(key: ActionKey, request: HostRequest, callNumber: number): Promise<unknown>;
   /** The output of a cell that had to be stopped. */
   words: { diverged: string; tooManyActions: string };
+  /** A past run's cell, whose times and random numbers this one is to have. */
+  like?: PastCell;
 }
 
 export interface CellRun {
@@ -52,7 +53,7 @@ export async function cell(
   { attempt, services, swapSpace, files }: EffectScope,
   variables: Pick<Variables, "bytes">,
   key: CellKey,
-  { act, words }: CellRequest,
+  { act, words, like }: CellRequest,
 ): Promise<CellRun> {
   const { at, event, detail } = attempt.record.get(key);
   const { files: pinned, ...setup } = detail;
@@ -61,12 +62,13 @@ export async function cell(
   for (;;) {
     const host = new JournalHost(actions);
     const run = async () => {
-      const clocked = onRunClock(attempt.record, at, host);
+      const clocked = onRunClock(attempt.record, at, host, like?.clock);
       const folder = pinned === undefined ? undefined : files.forCell(pinned, host.received);
       const given = {
         code: event.code,
         ...setup,
         ...clocked,
+        seed: like?.seed ?? setup.seed,
         files: folder,
         variables: variables.bytes,
       };
@@ -89,30 +91,6 @@ export async function cell(
     const { shown, received } = host;
     return { result, shown, received, entries: attempt.record.entries.slice(actions.firstEntry) };
   }
-}
-
-/** A cell's start and its host, with a clock that read the run's `now` when the run was queued. */
-function onRunClock(
-  { settings, queuedAt }: RunView,
-  now: number,
-  host: CellHost,
-): Pick<Cell, "now" | "utcOffset" | "host"> {
-  const inZone = settings.timezone === undefined ? undefined : utcOffsetIn(settings.timezone);
-  if (settings.now === undefined) return { now, utcOffset: inZone, host };
-  const offset = Date.parse(settings.now.replace(/[+-]\d\d:\d\d$/, "Z")) - Date.parse(settings.now);
-  const shift = Date.parse(settings.now) - queuedAt;
-  return {
-    now: now + shift,
-    // So `datetime.now()` gives the date that the model was told.
-    utcOffset: inZone ?? (() => offset / 1000),
-    host: {
-      start: (requests) => host.start(requests),
-      async next(deadline) {
-        const delivery = await host.next(deadline === null ? null : deadline - shift);
-        return delivery && { ...delivery, at: delivery.at + shift };
-      },
-    },
-  };
 }
 
 /** On a replay, the cell did not ask for something that the journal says it did. */

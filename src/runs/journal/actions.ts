@@ -42,6 +42,8 @@ export interface Recording {
   run: Replay["original"];
   /** Empty until the run has ended. */
   actions: Action[];
+  /** By the key of each one's start. */
+  cells: Record<string, PastCell>;
   /** The files that it made itself: one has no `id` once it has been replaced or deleted. */
   written: { name: string; id?: string }[];
   /** The code of its error, or for a conductor's failed step, of what made that fail. */
@@ -51,6 +53,13 @@ export interface Recording {
   hasNotes: boolean;
   /** If the run is itself a replay. */
   replay?: ReplaySettings;
+}
+
+/** What a cell's calls may depend on, besides its code, its variables and their results. */
+export interface PastCell {
+  seed: string;
+  /** At its start and at each result, in milliseconds since the run was queued. */
+  clock: number[];
 }
 
 export const callIdentity = (server: string, tool: string, values: JsonObject): string =>

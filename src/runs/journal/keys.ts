@@ -170,6 +170,9 @@ export function cellActionOf(cell: CellKey, { key }: Keyed): ActionKey | undefin
   return keyOf(end < 0 ? key : key.slice(0, end));
 }
 
+/** The key of the cell that an entry starts, or of which it is an action. */
+export const cellOf = ({ key }: Keyed): CellKey => keyOf(String(key).replace(/ action .*/s, ""));
+
 // Child runs
 
 /** `acted` is whether it had called tools by the time it failed. */

@@ -50,6 +50,7 @@ export async function replayEffects(
         const request = await scope.attempt.work(decide);
         return "event" in request ? request : call(scope, key, request);
       }),
+    cell: async (key, request) => effects.cell(key, { ...request, like: await tape.cellAt(key) }),
     wait: (key, question) => ask(scope, key, question),
     delegate: (key, delegation) =>
       delegate(scope, key, { ...delegation, replay: () => tape.settingsForWorker() }),

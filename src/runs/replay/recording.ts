@@ -10,6 +10,8 @@ import {
   answerKey,
   approvalKey,
   callBegunBy,
+  cellActionOf,
+  cellOf,
   intentKey,
   keyOf,
 } from "../journal/keys.ts";
@@ -45,12 +47,25 @@ export async function recordingOf(
       seconds: hasEnded(run.status) ? secondsOf(record, actions) : null,
     },
     actions,
+    cells: cellsOf(record),
     written: writtenBy(store, run, actions),
     cause: run.error?.code === "step_failed" ? causeOfFailedStep(record) : run.error?.code,
     catalogVersion,
     hasNotes: agent?.kind === "tools" && agent.memory === true && run.user !== null,
     replay,
   };
+}
+
+function cellsOf(record: RunView): Recording["cells"] {
+  const cells: Recording["cells"] = {};
+  for (const entry of record.entries) {
+    const elapsed = entry.at - record.queuedAt;
+    const key = cellOf(entry);
+    if (entry.type === "cell.started")
+      cells[key] = { seed: record.get(key).detail.seed, clock: [elapsed] };
+    else if (cellActionOf(key, entry) === entry.key) cells[key]?.clock.push(elapsed);
+  }
+  return cells;
 }
 
 /** A file that came from a tool is part of a result, and a candidate may read less. */

@@ -1,5 +1,6 @@
 import type { EffectScope } from "../effects/effect-scope.ts";
-import type { Action } from "../journal/actions.ts";
+import type { Action, PastCell, Recording } from "../journal/actions.ts";
+import type { CellKey } from "../journal/keys.ts";
 import type { ReplaySettings } from "../journal/run-store.ts";
 import { childOf } from "../session-services.ts";
 import { Cursor } from "./cursor.ts";
@@ -10,7 +11,7 @@ export class Tape {
   readonly #scope: EffectScope;
   readonly #settings: ReplaySettings;
   /** The cursor is past what the run has asked for, up to its entry `#read`, and what came before it. */
-  #loaded: Promise<{ past: Action[]; cursor: Cursor }> | undefined;
+  #loaded: Promise<Recording & { cursor: Cursor }> | undefined;
   #read = 0;
 
   constructor(scope: EffectScope, settings: ReplaySettings) {
@@ -24,11 +25,16 @@ export class Tape {
     return (identity) => this.#catchUp(cursor).next(identity);
   }
 
+  /** The past run's cell in the same place, if it had one there. */
+  async cellAt(key: CellKey): Promise<PastCell | undefined> {
+    return (await this.#load()).cells[key];
+  }
+
   /** For a worker, which goes on where the workers before it left off. */
   async settingsForWorker(): Promise<ReplaySettings> {
     const { attempt, services } = this.#scope;
     const { id, children } = attempt.record;
-    const { past, cursor: own } = await this.#load();
+    const { actions: past, cursor: own } = await this.#load();
     const cursor = new Cursor(past, this.#catchUp(own).taken);
     for (const child of [...children.keys()]) {
       const actions = await attempt.work(() => childOf(services, id, child).childActions());
@@ -42,7 +48,7 @@ export class Tape {
     const { session, run, taken = {} } = this.#settings;
     this.#loaded ??= attempt
       .work(() => services.recording(session, run))
-      .then(({ actions: past }) => ({ past, cursor: new Cursor(past, Object.entries(taken)) }));
+      .then((past) => ({ ...past, cursor: new Cursor(past.actions, Object.entries(taken)) }));
     return this.#loaded;
   }
 

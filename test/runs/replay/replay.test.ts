@@ -178,6 +178,16 @@ test("a read gets the result from its side of a change, or else the verdict is o
   }
 });
 
+test("a call that holds the exact time or a random id is the same call again", async () => {
+  const { past, replay } = await setUp();
+  const code = `import datetime, uuid
+for count in (1, 2):
+    shop.sell(count=count, note=f"{datetime.datetime.now()} {uuid.uuid4()}")`;
+  for (const more of [{}, { now: "2024-02-29T12:00:00+01:00" }]) {
+    expect(await replay(await past(code, more), code)).toMatchObject({ verdict: "same" });
+  }
+});
+
 test("the files that a run wrote are part of its answer", async () => {
   const { past, replay, session, tenant } = await setUp();
   const write = (text) => `with open("total.txt", "w") as file: file.write("${text}")`;
